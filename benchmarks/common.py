@@ -1,0 +1,63 @@
+"""What the benchmarks share: the checkout as `octant`, timing, and one process for each side."""
+
+import importlib.util
+import json
+import os
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+SAMPLES = Path(os.environ.get("OCTANT_SAMPLES", ROOT.parent / "shared/data")).resolve()
+TOOLS = SAMPLES.parent / "tools"
+SCRATCH = Path(tempfile.gettempdir()) / "octant-benchmarks"
+
+_spec = importlib.util.spec_from_file_location("octant", ROOT / "__init__.py")
+sys.modules["octant"] = octant = importlib.util.module_from_spec(_spec)
+_spec.loader.exec_module(octant)
+sys.path.append(str(TOOLS))
+SCRATCH.mkdir(exist_ok=True)
+
+
+def seconds(work):
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def best_of(repeats, work):
+    return min(seconds(work) for _ in range(repeats))
+
+
+def peak_megabytes():
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+
+
+def isolated(function, *arguments):
+    """Call one of the running script's functions in a fresh process, so peaks do not mix."""
+    script = Path(sys.argv[0]).resolve()
+    code = (
+        f"import json, sys; sys.path.insert(0, {str(script.parent)!r}); import {script.stem} as m;"
+        f"print('\\nRESULT', json.dumps(m.{function.__name__}(*{arguments!r})), flush=True);"
+        "import os; os._exit(0)"
+    )
+    output = subprocess.run([sys.executable, "-c", code], check=True, stdout=subprocess.PIPE)
+    return json.loads(output.stdout.decode().rpartition("\nRESULT ")[2].splitlines()[0])
+
+
+def playbot(splats=None):
+    """The PLAYBOT capture as a PLY, tiled to a number of splats if one is given."""
+    path = SCRATCH / f"playbot-{splats or 'original'}.ply"
+    if not path.exists():
+        count = ["--splats", str(splats)] if splats else []
+        subprocess.run([sys.executable, TOOLS / "playbot_ply.py", path, *count], check=True)
+    return str(path)
+
+
+def table(header, rows):
+    for row in (header, ["---"] * len(header), *rows):
+        print("| " + " | ".join(map(str, row)) + " |", flush=True)
+    print()

@@ -1,0 +1,1 @@
+"""Geometry and file formats on numpy alone. Nothing here imports bpy."""

@@ -1,0 +1,37 @@
+"""Array types and index arithmetic shared by the hierarchies."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.integer[Any]]
+Mask = NDArray[np.bool_]
+
+MORTON_BITS = 21
+_SPREAD_STEPS = (
+    (32, 0x001F00000000FFFF),
+    (16, 0x001F0000FF0000FF),
+    (8, 0x100F00F00F00F00F),
+    (4, 0x10C30C30C30C30C3),
+    (2, 0x1249249249249249),
+)
+
+
+def ranges(starts: Ints, ends: Ints) -> Ints:
+    """Every index of the half-open ranges, in order."""
+    lengths = ends - starts
+    return np.repeat(ends - np.cumsum(lengths), lengths) + np.arange(lengths.sum())
+
+
+def morton(cells: Ints) -> Ints:
+    """Interleave (n, 3) cell coordinates of up to MORTON_BITS bits, x in the lowest bit."""
+    code = np.zeros(len(cells), np.int64)
+    for axis in range(3):
+        bits = cells[:, axis].astype(np.int64)
+        for shift, mask in _SPREAD_STEPS:
+            bits |= bits << shift
+            bits &= mask
+        code |= bits << axis
+    return code

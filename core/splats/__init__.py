@@ -1,0 +1,1 @@
+"""The splat model, its packed form and its file formats."""

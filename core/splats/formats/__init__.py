@@ -1,0 +1,1 @@
+"""Readers that turn splat files into the one splat model."""
