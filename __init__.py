@@ -1,1 +1,53 @@
-"""Octant."""
+"""Octant gives Blender only what the camera can see, at the detail it can see.
+
+Importing this, or `octant.core`, does not need bpy.
+"""
+
+from typing import TYPE_CHECKING
+
+from .core.errors import OctantError
+from .core.octree import Octree, query_box, query_ray, query_sphere
+from .core.stats import Stats
+
+if TYPE_CHECKING:
+    import bpy
+
+__all__ = [
+    "OctantError",
+    "Octree",
+    "Stats",
+    "query_box",
+    "query_ray",
+    "query_sphere",
+    "register",
+    "scene_tree",
+    "stats",
+    "unregister",
+]
+
+
+def register() -> None:
+    from . import registration
+
+    registration.register()
+
+
+def unregister() -> None:
+    """Also shows everything that live culling hid."""
+    from . import registration
+
+    registration.unregister()
+
+
+def stats(scene: "bpy.types.Scene") -> Stats:
+    """What Octant is doing in a scene, as the sidebar shows it."""
+    from .addon.statistics import scene_stats
+
+    return scene_stats(scene)
+
+
+def scene_tree(scene: "bpy.types.Scene") -> tuple[Octree, "list[bpy.types.Object]"]:
+    """An octree of the scene's objects as they are now, and the objects that its ids index."""
+    from .addon.statistics import object_tree
+
+    return object_tree(scene)

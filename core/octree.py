@@ -40,6 +40,11 @@ class Octree:
     quarter of the boxes have changed places, all are sorted into nodes again.
     """
 
+    _ids: Ints  # by slot, as are the boxes and the nodes that hold them
+    _boxes: Floats
+    _node_of: Ints
+    _slot_of: Ints  # by id
+
     def __init__(
         self, boxes: ArrayLike = (), ids: ArrayLike | None = None, limits: Limits | None = None
     ) -> None:
@@ -114,7 +119,9 @@ class Octree:
         inside = np.flatnonzero(states == State.INSIDE)
         crossing = np.flatnonzero(states == State.CROSSING)
         unsorted = np.arange(nodes.end[0], len(self._ids))
-        doubtful = np.concatenate([ranges(nodes.start[crossing], nodes.own_end[crossing]), unsorted])
+        doubtful = np.concatenate(
+            [ranges(nodes.start[crossing], nodes.own_end[crossing]), unsorted]
+        )
         passed = doubtful[shape.touches(self._boxes.take(doubtful, axis=0))]
         ids = self._ids[np.concatenate([ranges(nodes.start[inside], nodes.end[inside]), passed])]
         return Hits(ids[ids != ABSENT], states, len(doubtful))

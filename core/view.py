@@ -102,12 +102,10 @@ class View:
         return np.column_stack([across, -depth]) @ self.to_world[:3, :3].T + self.eye
 
     def pixels_per_unit(self, distance: Floats) -> Floats:
-        """The most pixels that a unit of length can cover at each distance from the eye."""
+        """The pixels that a unit of length covers at each distance from the eye."""
         focal = float(np.max(self.size / (self.high - self.low)))
         if self.projection is Projection.ORTHOGRAPHIC:
             return np.full_like(distance, focal)
         if self.projection is Projection.PANORAMIC:
             focal = max(self.size)  # enough for a panorama one radian wide or wider
-        else:  # perspective stretches what lies towards the frame's corners
-            focal *= 1 + float(np.sum(np.maximum(-self.low, self.high) ** 2))
         return focal / np.maximum(distance, 1e-9)

@@ -1,5 +1,6 @@
 import importlib.util
 import os
+import subprocess
 import sys
 from pathlib import Path
 
@@ -14,7 +15,11 @@ sys.modules["octant"] = importlib.util.module_from_spec(_spec)
 _spec.loader.exec_module(sys.modules["octant"])
 
 settings.register_profile(
-    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
 
@@ -25,3 +30,42 @@ def samples():
     if not folder.is_dir():
         pytest.skip("the sample files are absent: set OCTANT_SAMPLES")
     return folder
+
+
+@pytest.fixture(scope="session")
+def reference(samples):
+    """The independent rasteriser that lies beside the samples."""
+    path = samples.parent / "tools/reference_render.py"
+    if not path.exists():
+        pytest.skip(f"{path} is absent")
+    spec = importlib.util.spec_from_file_location("reference_render", path)
+    sys.modules[spec.name] = module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+@pytest.fixture(scope="session")
+def yashica(samples):
+    return samples / "splats/brush-yashica-t4.ply"
+
+
+@pytest.fixture(scope="session")
+def playbot(samples, tmp_path_factory):
+    path = tmp_path_factory.mktemp("playbot") / "playbot.ply"
+    subprocess.run([sys.executable, samples.parent / "tools/playbot_ply.py", path], check=True)
+    return path
+
+
+@pytest.fixture
+def scene(capfd):
+    """An empty file with Octant on. Blender swallows a handler's exception, so look for one."""
+    import bpy
+
+    import octant
+
+    bpy.ops.wm.read_factory_settings(use_empty=True)
+    octant.register()
+    yield bpy.context.scene
+    octant.unregister()
+    output = "".join(capfd.readouterr())
+    assert "Traceback" not in output, output

@@ -1,0 +1,16 @@
+"""The `octant` command of the wheel, where Blender is a Python module."""
+
+import sys
+
+from . import register
+
+
+def main() -> int:
+    register()
+    from .addon import cli  # needs bpy, which `register` has loaded
+
+    return cli.main(sys.argv[1:])
+
+
+if __name__ == "__main__":
+    sys.exit(main())

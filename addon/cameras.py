@@ -1,0 +1,75 @@
+"""Blender's cameras and viewports as Views."""
+
+from collections.abc import Iterator
+
+import bpy
+import numpy as np
+
+from ..core.view import View
+
+
+def render_size(scene: bpy.types.Scene) -> tuple[int, int]:
+    render = scene.render
+    share = render.resolution_percentage / 100
+    return max(int(render.resolution_x * share), 1), max(int(render.resolution_y * share), 1)
+
+
+def active_camera(scene: bpy.types.Scene) -> bpy.types.Object | None:
+    return scene.camera if scene.camera and scene.camera.type == "CAMERA" else None
+
+
+def camera_view(
+    camera: bpy.types.Object, scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph
+) -> View:
+    """The camera as `depsgraph` has evaluated it, framed by the scene's output settings."""
+    evaluated = camera.evaluated_get(depsgraph)
+    width, height = size = render_size(scene)
+    window = evaluated.calc_matrix_camera(
+        depsgraph,
+        x=width,
+        y=height,
+        scale_x=scene.render.pixel_aspect_x,
+        scale_y=scene.render.pixel_aspect_y,
+    )
+    data = evaluated.data
+    return View.from_matrices(
+        np.array(evaluated.matrix_world),
+        np.array(window),
+        (data.clip_start, data.clip_end),
+        size,
+        panoramic=is_panoramic(evaluated),
+    )
+
+
+def is_panoramic(camera: bpy.types.Object) -> bool:
+    return camera.data.type not in {"PERSP", "ORTHO"}
+
+
+def viewports(view_layer: bpy.types.ViewLayer | None = None) -> Iterator[bpy.types.Area]:
+    """The 3D viewports on screen, or only those that show `view_layer`."""
+    for window in () if bpy.app.background else bpy.context.window_manager.windows:
+        if view_layer in (None, window.view_layer):
+            yield from (area for area in window.screen.areas if area.type == "VIEW_3D")
+
+
+def viewport_views(view_layer: bpy.types.ViewLayer) -> list[View]:
+    views = []
+    for area in viewports(view_layer):
+        space = area.spaces.active
+        for region in area.regions:
+            if region.type != "WINDOW" or not region.data.view_matrix.determinant():
+                continue
+            near, far = space.clip_start, space.clip_end
+            if region.data.view_perspective == "CAMERA" and space.camera.type == "CAMERA":
+                near, far = space.camera.data.clip_start, space.camera.data.clip_end
+            elif not region.data.is_perspective:
+                near = -far  # an orthographic viewport also sees behind its pivot
+            pose, window = region.data.view_matrix.inverted(), region.data.window_matrix
+            size = (region.width, region.height)
+            views.append(View.from_matrices(np.array(pose), np.array(window), (near, far), size))
+    return views
+
+
+def redraw_viewports() -> None:
+    for area in viewports():
+        area.tag_redraw()

@@ -1,0 +1,1 @@
+"""Hiding the objects that a view does not need."""

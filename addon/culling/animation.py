@@ -1,0 +1,52 @@
+"""Reading what a data-block's animation touches."""
+
+from collections.abc import Iterator
+
+import bpy
+
+
+def action_curves(user: bpy.types.AnimData | bpy.types.NlaStrip) -> Iterator[bpy.types.FCurve]:
+    if user.action and user.action_slot:
+        for layer in user.action.layers:
+            for strip in layer.strips:
+                if bag := strip.channelbag(user.action_slot):
+                    yield from bag.fcurves
+
+
+def curves(block: bpy.types.ID) -> Iterator[bpy.types.FCurve]:
+    """From the action, every NLA strip and the drivers."""
+    if data := getattr(block, "animation_data", None):
+        yield from action_curves(data)
+        yield from data.drivers
+        strips = [strip for track in data.nla_tracks for strip in track.strips]
+        while strips:
+            strip = strips.pop()
+            strips += strip.strips
+            yield from action_curves(strip)
+
+
+def paths(block: bpy.types.ID) -> set[str]:
+    return {curve.data_path for curve in curves(block)}
+
+
+def largest(owner: bpy.types.bpy_struct, name: str) -> float:
+    """The greatest size that a number can take at any frame; infinite where that is not plain."""
+    size = abs(getattr(owner, name))
+    data = owner.id_data.animation_data
+    if not data:
+        return size
+    path = owner.path_from_id(name)
+    for curve in (curve for curve in curves(owner.id_data) if curve.data_path == path):
+        keys = curve.keyframe_points
+        blended = len(data.nla_tracks) or curve.driver
+        overshoots = any(key.interpolation in {"BACK", "ELASTIC"} for key in keys)
+        if (
+            blended
+            or overshoots
+            or curve.modifiers
+            or curve.extrapolation != "CONSTANT"
+            or not keys
+        ):
+            return float("inf")
+        size = max(size, *(abs(p.y) for k in keys for p in (k.co, k.handle_left, k.handle_right)))
+    return size

@@ -1,0 +1,108 @@
+"""Hiding objects so that it can always be taken back.
+
+Each record lives in the same data-block as the flag that it describes, so undo, duplication and
+autosave carry both or neither: the eye is a view layer's, the disable flags are an object's own.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+import bpy
+import numpy as np
+
+from .. import bulk
+
+EYE_RECORD = "octant_hidden_v1"  # on a view layer: the objects whose eye Octant closed
+FLAG_RECORDS = {"hide_viewport": "octant_disabled_v1", "hide_render": "octant_unrendered_v1"}
+
+
+def eye_record(view_layer: bpy.types.ViewLayer) -> list[bpy.types.Object]:
+    return [obj for obj in view_layer.get(EYE_RECORD, ()) if obj]
+
+
+def write_eye_record(view_layer: bpy.types.ViewLayer, hidden: list[bpy.types.Object]) -> None:
+    """An empty record still says that the layer is culled."""
+    view_layer[EYE_RECORD] = hidden
+
+
+def set_eyes(
+    view_layer: bpy.types.ViewLayer, objects: Sequence[bpy.types.Object], hidden: bool
+) -> None:
+    for obj in objects:
+        obj.hide_set(hidden, view_layer=view_layer)
+    if objects:
+        # A read makes the layer resync. Blender 5 can crash if a handler returns before it has.
+        objects[-1].hide_get(view_layer=view_layer)
+
+
+def set_recorded(
+    flag: str, hide: Sequence[bpy.types.Object], show: Sequence[bpy.types.Object]
+) -> None:
+    """Set `hide_viewport` or `hide_render`, and keep the record of it."""
+    for obj in hide:
+        obj[FLAG_RECORDS[flag]] = True
+    set_flag(flag, hide, show)
+    for obj in show:
+        obj.pop(FLAG_RECORDS[flag], None)
+
+
+def set_flag(flag: str, hide: Sequence[bpy.types.Object], show: Sequence[bpy.types.Object]) -> None:
+    """Blender's own write walks every collection, so a loop of them takes 20 s at 30,000 objects.
+
+    This writes all at once and then makes the update calls that those writes would have made.
+    """
+    changed = [*hide, *show]
+    if not changed:
+        return
+    objects = bpy.data.objects
+    uids, values = bulk.uids(objects), bulk.flags(objects, flag)
+    values[np.isin(uids, [obj.session_uid for obj in hide])] = True
+    values[np.isin(uids, [obj.session_uid for obj in show])] = False
+    objects.foreach_set(flag, values)
+    for obj in changed:
+        obj.update_tag(refresh={"OBJECT"})
+    setattr(changed[0], flag, bool(hide))
+
+
+def restore_layer(view_layer: bpy.types.ViewLayer) -> list[bpy.types.Object]:
+    """Gives the objects that this revealed."""
+    closed = [obj for obj in eye_record(view_layer) if obj.hide_get(view_layer=view_layer)]
+    set_eyes(view_layer, closed, False)
+    view_layer.pop(EYE_RECORD, None)
+    return closed
+
+
+def restore_flag(flag: str, objects: Iterable[bpy.types.Object]) -> list[bpy.types.Object]:
+    """Gives the objects that this revealed."""
+    recorded = [obj for obj in objects if FLAG_RECORDS[flag] in obj]
+    disabled = [obj for obj in recorded if getattr(obj, flag)]
+    set_recorded(flag, [], recorded)
+    return disabled
+
+
+def restore_everything() -> None:
+    for view_layer in culled_layers():
+        restore_layer(view_layer)
+    for flag in FLAG_RECORDS:
+        restore_flag(flag, bpy.data.objects)
+
+
+def culled_layers() -> list[bpy.types.ViewLayer]:
+    return [
+        layer for scene in bpy.data.scenes for layer in scene.view_layers if EYE_RECORD in layer
+    ]
+
+
+@contextmanager
+def lifted() -> Iterator[None]:
+    """The file as the user made it, with no record left in it, for the length of the block."""
+    closed = {view_layer: restore_layer(view_layer) for view_layer in culled_layers()}
+    disabled = {flag: restore_flag(flag, bpy.data.objects) for flag in FLAG_RECORDS}
+    try:
+        yield
+    finally:
+        for view_layer, objects in closed.items():
+            write_eye_record(view_layer, objects)
+            set_eyes(view_layer, objects, True)
+        for flag, objects in disabled.items():
+            set_recorded(flag, [obj for obj in objects if not getattr(obj, flag)], [])

@@ -1,0 +1,112 @@
+"""The objects out of view that a lit picture still needs."""
+
+import math
+
+import bpy
+import numpy as np
+
+from ...core import boxes as box
+from ...core import indirect
+from ...core.arrays import Floats, Ints, Mask
+from ...core.indirect import Lamp, Sun
+from ...core.reasons import Reason
+from ...core.shapes import Convex
+from ...core.view import View
+from . import bounds
+from .inventory import Inventory
+
+_SMALLEST_MIRROR = 0.02  # of the frame's width; a smaller one changes too few pixels to matter
+_MOST_MIRRORS = 32
+
+
+def keep_indirect(
+    reasons: Ints,
+    seen: Mask,
+    inventory: Inventory,
+    views: list[View],
+    depsgraph: bpy.types.Depsgraph,
+) -> None:
+    """Give a reason to those of the OUTSIDE objects that light, shade or are mirrored in `seen`."""
+    settings, boxes = depsgraph.scene.octant, inventory.boxes
+
+    def keep(rows: Ints | Mask, reason: Reason) -> None:
+        reasons[rows] = np.where(reasons[rows] == Reason.OUTSIDE, reason, reasons[rows])
+
+    keep(inventory.table["emits"], Reason.EMISSIVE)
+    frustums = [view.frustum() for view in views]
+    receivers = frustums
+    # A shadow ends beyond the last thing that could show it.
+    if seen.any() and not _is_foggy(depsgraph.scene) and Reason.UNKNOWN_BOUNDS not in reasons:
+        around_seen = Convex.of_box(box.union(boxes[seen]))
+        receivers = [frustum & around_seen for frustum in frustums]
+
+    if settings.keep_distance > 0:
+        mirrors = np.flatnonzero(seen & inventory.table["reflects"])
+        for view in views:
+            for rows, region in _reflections(mirrors, inventory, view, depsgraph):
+                keep(rows, Reason.REFLECTED)
+                receivers = [*receivers, region] if region else receivers
+    if settings.keep_shadows:
+        lights = _lights(inventory, reasons, depsgraph)
+        for region in receivers:
+            outside = np.flatnonzero(reasons == Reason.OUTSIDE)
+            keep(outside[indirect.shades(boxes[outside], lights, region)], Reason.SHADOW)
+    if settings.keep_distance > 0:
+        for frustum in frustums:
+            keep(inventory.tree.query(frustum.grown(settings.keep_distance)).ids, Reason.NEARBY)
+
+
+def _is_foggy(scene: bpy.types.Scene) -> bool:
+    nodes = scene.world.node_tree.nodes if scene.world and scene.world.node_tree else ()
+    return any(node.type == "OUTPUT_WORLD" and node.inputs["Volume"].is_linked for node in nodes)
+
+
+def _reflections(
+    mirrors: Ints, inventory: Inventory, view: View, depsgraph: bpy.types.Depsgraph
+) -> list[tuple[Ints, Convex | None]]:
+    """For each mirror that matters, the rows that it shows, and its region if it is flat."""
+    boxes = inventory.boxes
+    pixels = 2 * box.radii(boxes[mirrors])
+    pixels *= view.pixels_per_unit(box.distances(boxes[mirrors], view.eye))
+    pixels = np.minimum(pixels, max(view.size))
+    large = pixels >= _SMALLEST_MIRROR * view.size[0]
+    if large.sum() > _MOST_MIRRORS:
+        return [(np.flatnonzero(inventory.known), None)]
+    found: list[tuple[Ints, Convex | None]] = []
+    for row, width in zip(mirrors[large], pixels[large], strict=True):
+        region = None
+        obj = inventory.objects[row].evaluated_get(depsgraph)
+        if obj.is_evaluated and not inventory.table["instances"][row]:
+            local = np.array(bounds.own_box(obj))
+            region = indirect.mirrored_region(view, local, np.array(obj.matrix_world, float))
+        if region:
+            found.append((inventory.tree.query(region).ids, region))
+        else:
+            shown = indirect.seen_in_curved_mirror(boxes, boxes[row], width)
+            found.append((np.flatnonzero(shown), None))
+    return found
+
+
+def _lights(
+    inventory: Inventory, reasons: Ints, depsgraph: bpy.types.Depsgraph
+) -> list[Sun | Lamp]:
+    table = inventory.table
+    glowing = (table["emits"] | table["holds_lights"]) & (reasons != Reason.USER_HIDDEN)
+    lights: list[Sun | Lamp] = []
+    lamps: list[Floats] = list(inventory.boxes[glowing & inventory.known])
+    for original in inventory.pick(table["is_light"]):
+        obj = original.evaluated_get(depsgraph)
+        light, matrix = obj.data, np.array(obj.matrix_world, float)
+        if inventory.for_render and obj.hide_render:
+            continue
+        if light.type == "SUN":
+            direction = -matrix[:3, 2] / max(float(np.linalg.norm(matrix[:3, 2])), 1e-30)
+            lights.append(Sun(direction, math.tan(min(light.angle / 2, 1.57))))
+            continue
+        radius = light.shadow_soft_size
+        if light.type == "AREA":
+            oblong = light.shape in {"RECTANGLE", "ELLIPSE"}
+            radius = math.hypot(light.size, light.size_y if oblong else light.size) / 2
+        radius *= np.linalg.norm(matrix[:3, :3], axis=0).max(initial=1)
+        lamps.append(box.grown(np.tile(matrix[:3, 3], 2), radius / math.sqrt(3)))
+    return lights + indirect.lamps_around(np.reshape(lamps, (-1, 6)))

@@ -1,0 +1,75 @@
+"""What happens to Octant's state when a file is saved, loaded or undone, or the add-on stops."""
+
+from contextlib import ExitStack
+
+import bpy
+
+from . import overlay
+from .culling import hiding, viewport
+from .handlers import Handlers, run_timer
+from .splats import node_group
+
+_saving = ExitStack()
+
+
+def start() -> None:
+    _HANDLERS.attach()
+    if isinstance(bpy.data, bpy.types.BlendData):
+        _take_over_file()
+    else:  # Blender withholds the file while it enables an add-on
+        run_timer(_take_over_file)
+
+
+def stop() -> None:
+    _HANDLERS.attach(False)
+    run_timer(_take_over_file, False)
+    overlay.stop()
+    viewport.stop()
+    hiding.restore_everything()
+
+
+def _take_over_file(*_: object) -> None:
+    """An autosave skips the save handlers, so a file can arrive with objects still hidden."""
+    run_timer(_take_over_file, False)
+    viewport.forget()
+    hiding.restore_everything()
+    node_group.rebuild_outdated()
+    viewport.resume()
+    overlay.sync()
+
+
+def _before_replacing_data(*_: object) -> None:
+    viewport.forget()
+
+
+def _after_undo(*_: object) -> None:
+    viewport.adopt_records()
+    overlay.sync()
+
+
+def _after_append(*_: object) -> None:
+    node_group.rebuild_outdated()
+    viewport.after_append()
+
+
+def _before_save(*_: object) -> None:
+    _saving.enter_context(viewport.lifted())
+
+
+def _after_save(*_: object) -> None:
+    _saving.close()
+
+
+_HANDLERS = Handlers(
+    load_pre=_before_replacing_data,
+    load_post=_take_over_file,
+    load_post_fail=_after_undo,
+    undo_pre=_before_replacing_data,
+    redo_pre=_before_replacing_data,
+    undo_post=_after_undo,
+    redo_post=_after_undo,
+    blend_import_post=_after_append,
+    save_pre=_before_save,
+    save_post=_after_save,
+    save_post_fail=_after_save,
+)

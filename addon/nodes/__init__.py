@@ -1,0 +1,1 @@
+"""Node trees written as the formulas that they compute."""

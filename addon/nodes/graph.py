@@ -1,0 +1,191 @@
+"""A small expression language over node trees: arithmetic on a Value adds the nodes for it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import bpy
+
+_SOCKET_TO_DATA = {"VALUE": "FLOAT", "VECTOR": "FLOAT_VECTOR", "RGBA": "FLOAT_COLOR"}
+_SCALAR_VECTOR_MATH = {"LENGTH", "DISTANCE", "DOT_PRODUCT"}
+
+
+@dataclass(frozen=True, eq=False)
+class Value:
+    """An output socket."""
+
+    graph: "Graph"
+    socket: bpy.types.NodeSocket
+
+    def __add__(self, other: Any) -> "Value":
+        return self.graph.math("ADD", self, other)
+
+    def __sub__(self, other: Any) -> "Value":
+        return self.graph.math("SUBTRACT", self, other)
+
+    def __rsub__(self, other: Any) -> "Value":
+        return self.graph.math("SUBTRACT", other, self)
+
+    def __mul__(self, other: Any) -> "Value":
+        return self.graph.math("MULTIPLY", self, other)
+
+    def __truediv__(self, other: Any) -> "Value":
+        return self.graph.math("DIVIDE", self, other)
+
+    def __rtruediv__(self, other: Any) -> "Value":
+        return self.graph.math("DIVIDE", other, self)
+
+    def __pow__(self, other: Any) -> "Value":
+        return self.graph.math("POWER", self, other)
+
+    def __rpow__(self, other: Any) -> "Value":
+        return self.graph.math("POWER", other, self)
+
+    __radd__ = __add__
+    __rmul__ = __mul__
+
+    def __lt__(self, other: Any) -> "Value":
+        return self._compare("LESS_THAN", other)
+
+    def __le__(self, other: Any) -> "Value":
+        return self._compare("LESS_EQUAL", other)
+
+    def __gt__(self, other: Any) -> "Value":
+        return self._compare("GREATER_THAN", other)
+
+    def __ge__(self, other: Any) -> "Value":
+        return self._compare("GREATER_EQUAL", other)
+
+    def __and__(self, other: Any) -> "Value":
+        return self.graph.node("FunctionNodeBooleanMath", self, other, operation="AND")
+
+    def __or__(self, other: Any) -> "Value":
+        return self.graph.node("FunctionNodeBooleanMath", self, other, operation="OR")
+
+    def __invert__(self) -> "Value":
+        return self.graph.node("FunctionNodeBooleanMath", self, operation="NOT")
+
+    def __getitem__(self, output: str) -> "Value":
+        """Another output of the same node."""
+        outputs = self.socket.node.outputs
+        return Value(self.graph, next(s for s in outputs if s.enabled and s.name == output))
+
+    def xyz(self) -> tuple["Value", "Value", "Value"]:
+        parts = self.graph.node("ShaderNodeSeparateXYZ", self)
+        return parts["X"], parts["Y"], parts["Z"]
+
+    def bits(self, first: int, count: int) -> "Value":
+        """An unsigned field of an integer."""
+        bit_math = "FunctionNodeBitMath"
+        shifted = (
+            self.graph.node(bit_math, self, Shift=-first, operation="SHIFT") if first else self
+        )
+        return self.graph.node(bit_math, shifted, 2**count - 1, operation="AND")
+
+    def then(self, node_type: str, *inputs: Any, **named: Any) -> "Value":
+        """Feed this into the first input of a new node."""
+        return self.graph.node(node_type, self, *inputs, **named)
+
+    def _compare(self, operation: str, other: Any) -> "Value":
+        return self.graph.node("FunctionNodeCompare", self, other, operation=operation)
+
+
+class Graph:
+    """Adds nodes to a tree."""
+
+    def __init__(self, tree: bpy.types.NodeTree) -> None:
+        self.tree = tree
+        self._frame: bpy.types.Node | None = None
+
+    @contextmanager
+    def frame(self, label: str) -> Iterator[None]:
+        self._frame = self.tree.nodes.new("NodeFrame")
+        self._frame.label = label
+        yield
+        self._frame = None
+
+    def add(self, node_type: str, *inputs: Any, **named: Any) -> bpy.types.Node:
+        """Lower-case keywords set properties; capitalised ones feed the input of that name."""
+        node = self.tree.nodes.new(node_type)
+        node.parent = self._frame
+        for name, value in named.items():
+            if name.islower():
+                setattr(node, name, value)
+        sockets = [socket for socket in node.inputs if socket.enabled]
+        for socket, value in zip(sockets, inputs, strict=False):
+            self.feed(socket, value)
+        for name, value in named.items():
+            if not name.islower():
+                self.feed(next(s for s in sockets if s.name == name.replace("_", " ")), value)
+        return node
+
+    def node(self, node_type: str, *inputs: Any, **named: Any) -> Value:
+        """Add a node and give its first output."""
+        outputs = self.add(node_type, *inputs, **named).outputs
+        return Value(self, next(socket for socket in outputs if socket.enabled))
+
+    def feed(self, socket: bpy.types.NodeSocket, value: Any) -> None:
+        if isinstance(value, Value):
+            self.tree.links.new(value.socket, socket)
+        elif socket.type == "VECTOR" and isinstance(value, int | float):
+            socket.default_value = (value,) * 3
+        elif value is not None:
+            socket.default_value = value
+
+    def input(self, name: str) -> Value:
+        """A group input, on a node of its own so that its link stays short."""
+        value = self.node("NodeGroupInput")[name]
+        for socket in value.socket.node.outputs:
+            socket.hide = socket != value.socket
+        return value
+
+    def math(self, operation: str, *operands: Any) -> Value:
+        """Vector, integer or float maths, by what the operands are."""
+        kinds = set(map(_kind, operands))
+        if "VECTOR" in kinds:
+            result = self.node("ShaderNodeVectorMath", *operands, operation=operation)
+            return result["Value"] if operation in _SCALAR_VECTOR_MATH else result
+        whole = kinds == {"INT"} and operation not in {"DIVIDE", "POWER"}
+        node_type = "FunctionNodeIntegerMath" if whole else "ShaderNodeMath"
+        return self.node(node_type, *operands, operation=operation)
+
+    def vector(self, x: Any, y: Any, z: Any) -> Value:
+        return self.node("ShaderNodeCombineXYZ", x, y, z)
+
+    def choose(self, condition: Value, if_true: Any, if_false: Any) -> Value:
+        """With a single condition, not a field, only the chosen side is computed."""
+        kind = _kind(if_true if isinstance(if_true, Value) else if_false)
+        kind = "FLOAT" if kind == "VALUE" else kind
+        return self.node("GeometryNodeSwitch", condition, if_false, if_true, input_type=kind)
+
+    def attribute(self, name: str, data_type: str) -> Value:
+        return self.node("GeometryNodeInputNamedAttribute", name, data_type=data_type)
+
+    def store(self, geometry: Value, name: str, value: Value, data_type: str = "") -> Value:
+        data_type = data_type or _SOCKET_TO_DATA.get(_kind(value), _kind(value))
+        store = "GeometryNodeStoreNamedAttribute"
+        return self.node(store, geometry, Name=name, Value=value, data_type=data_type)
+
+    def sample(self, geometry: Value, value: Value, index: Any) -> Value:
+        data_type = _SOCKET_TO_DATA.get(_kind(value), _kind(value))
+        return self.node("GeometryNodeSampleIndex", geometry, value, index, data_type=data_type)
+
+    def remove_attributes(self, geometry: Value, pattern: str) -> Value:
+        stripped = self.node("GeometryNodeRemoveAttribute", geometry, Name=pattern)
+        set_menu(stripped.socket.node, "Pattern Mode", "Wildcard")
+        return stripped
+
+
+def set_menu(node: bpy.types.Node, name: str, choice: str) -> None:
+    """Blender 5 turned many of a node's menus from properties into inputs."""
+    if name in node.inputs:
+        node.inputs[name].default_value = choice
+    else:
+        setattr(node, name.lower().replace(" ", "_"), choice.upper())
+
+
+def _kind(operand: Any) -> str:
+    if isinstance(operand, Value):
+        return operand.socket.type
+    return {tuple: "VECTOR", int: "INT", bool: "BOOLEAN"}.get(type(operand), "VALUE")

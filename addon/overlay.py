@@ -1,0 +1,135 @@
+"""The viewport overlay. Its batch is rebuilt only when what it shows has changed."""
+
+from dataclasses import dataclass, replace
+
+import blf
+import bpy
+import gpu
+import numpy as np
+from gpu_extras.batch import batch_for_shader
+
+from ..core import boxes as box
+from ..core import wireframe
+from ..core.arrays import Floats, Ints
+from ..core.stats import Stats
+from ..core.view import Projection
+from ..core.wireframe import NodeDrawing
+from . import cameras
+from .culling import viewport
+from .culling.layer import LayerCuller
+
+_FRUSTUM_COLOUR = (1.0, 1.0, 1.0, 1.0)
+_MOST_LABELS = 400
+
+
+@dataclass
+class _Drawing:
+    made_from: Stats  # a culler makes a new record for each pass
+    batch: gpu.types.GPUBatch
+    label_positions: Floats
+    label_counts: Ints
+
+
+_handles: list[object] = []
+_drawings: dict[int, _Drawing] = {}
+
+
+def sync() -> None:
+    """Attach the draw handlers while some scene shows the overlay."""
+    stop()
+    if any(scene.octant.show_overlay for scene in bpy.data.scenes):
+        add = bpy.types.SpaceView3D.draw_handler_add
+        _handles.append(add(_draw_lines, (), "WINDOW", "POST_VIEW"))
+        _handles.append(add(_draw_labels, (), "WINDOW", "POST_PIXEL"))
+    cameras.redraw_viewports()
+
+
+def stop() -> None:
+    _drawings.clear()
+    while _handles:
+        bpy.types.SpaceView3D.draw_handler_remove(_handles.pop(), "WINDOW")
+
+
+def _shader() -> gpu.types.GPUShader:
+    return gpu.shader.from_builtin("POLYLINE_FLAT_COLOR")
+
+
+def _current() -> _Drawing | None:
+    context = bpy.context
+    settings, culler = context.scene.octant, viewport.culler_of(context.view_layer)
+    if not (settings.show_overlay and context.space_data.overlay.show_overlays and culler):
+        return None
+    key = context.view_layer.as_pointer()
+    drawing = _drawings.get(key)
+    if not drawing or drawing.made_from is not culler.stats:
+        parts, frustums = _octree_parts(culler, settings), _frustums(culler, settings)
+        drawing = _drawings[key] = _build(culler.stats, parts, frustums)
+    return drawing
+
+
+def _octree_parts(culler: LayerCuller, settings: bpy.types.PropertyGroup) -> list[NodeDrawing]:
+    depths = range(settings.overlay_min_depth, settings.overlay_max_depth + 1)
+    parts = []
+    for tree in (culler.inventory.tree.still, culler.inventory.tree.moving):
+        states = None
+        if settings.overlay_colour == "STATE" and culler.views:
+            frustums = [view.with_margin(settings.margin).frustum() for view in culler.views]
+            states = np.array([tree.query(frustum).states for frustum in frustums]).max(axis=0)
+        parts.append(wireframe.draw_nodes(tree, states, depths))
+    return parts
+
+
+def _frustums(culler: LayerCuller, settings: bpy.types.PropertyGroup) -> Floats:
+    """The corners of each view, cut off where the scene ends."""
+    boxes = culler.inventory.boxes[culler.inventory.known]
+    corners = []
+    for view in culler.views if settings.overlay_frustum and settings.follow == "CAMERA" else ():
+        if len(boxes) and view.projection is not Projection.PANORAMIC:
+            farthest = ((view.eye - box.corners(box.union(boxes))) @ view.to_world[:3, 2]).max()
+            corners.append(replace(view, far=np.clip(farthest, view.near, view.far)).corners())
+    return np.reshape(corners, (-1, 8, 3))
+
+
+def _build(made_from: Stats, parts: list[NodeDrawing], frustums: Floats) -> _Drawing:
+    corners = np.concatenate([*(box.corners(part.boxes) for part in parts), frustums])
+    colours = [*(part.colours for part in parts), np.tile(_FRUSTUM_COLOUR, (len(frustums), 1))]
+    content = {
+        "pos": np.ascontiguousarray(wireframe.edges(corners), np.float32),
+        "color": np.repeat(np.concatenate(colours), box.EDGES.size, axis=0).astype(np.float32),
+    }
+    return _Drawing(
+        made_from,
+        batch_for_shader(_shader(), "LINES", content),
+        np.concatenate([part.label_positions for part in parts]),
+        np.concatenate([part.label_counts for part in parts]),
+    )
+
+
+def _draw_lines() -> None:
+    if drawing := _current():
+        shader = _shader()
+        shader.uniform_float("viewportSize", gpu.state.viewport_get()[2:])
+        shader.uniform_float("lineWidth", bpy.context.preferences.system.pixel_size)
+        gpu.state.blend_set("ALPHA")
+        drawing.batch.draw(shader)
+        gpu.state.blend_set("NONE")
+
+
+def _draw_labels() -> None:
+    context = bpy.context
+    if not (context.scene.octant.overlay_counts and (drawing := _current())):
+        return
+    matrix = np.array(context.region_data.perspective_matrix)
+    clip = drawing.label_positions @ matrix[:, :3].T + matrix[:, 3]
+    on_screen = np.flatnonzero((np.abs(clip[:, :2]) < clip[:, 3:]).all(axis=1))
+    nearest = on_screen[np.argsort(clip[on_screen, 2])[:_MOST_LABELS]]
+    size = (context.region.width, context.region.height)
+    places = (clip[nearest, :2] / clip[nearest, 3:] + 1) / 2 * size
+    blf.size(0, 12 * context.preferences.system.ui_scale)
+    blf.color(0, 1, 1, 1, 1)
+    blf.enable(0, blf.SHADOW)
+    blf.shadow(0, 6, 0, 0, 0, 1)
+    for (x, y), count in zip(places, drawing.label_counts[nearest], strict=True):
+        blf.position(0, x, y, 0)
+        blf.draw(0, str(count))
+    blf.disable(0, blf.SHADOW)

@@ -1,0 +1,1 @@
+"""Splat objects: their storage, their modifier and their look."""

@@ -1,0 +1,34 @@
+"""The statistics record of a scene."""
+
+from dataclasses import replace
+
+import bpy
+import numpy as np
+
+from ..core.octree import Octree
+from ..core.stats import Stats
+from .culling import viewport
+from .culling.inventory import Inventory, limits_of
+from .splats import storage
+
+
+def shown_layer(scene: bpy.types.Scene) -> bpy.types.ViewLayer:
+    return bpy.context.view_layer if bpy.context.scene == scene else scene.view_layers[0]
+
+
+def scene_stats(scene: bpy.types.Scene) -> Stats:
+    view_layer = shown_layer(scene)
+    viewport.evaluated(scene, view_layer)
+    culler = viewport.culler_of(view_layer)
+    stats = replace(culler.stats) if culler else Stats()
+    for info in {obj.data: storage.info(obj) for obj in scene.objects}.values():
+        if info:
+            stats.splats_stored += info.count
+            stats.splat_bytes += info.bytes
+    return stats
+
+
+def object_tree(scene: bpy.types.Scene) -> tuple[Octree, list[bpy.types.Object]]:
+    inventory = Inventory(viewport.evaluated(scene, shown_layer(scene)), lit=False)
+    rows = np.flatnonzero(inventory.known)
+    return Octree(inventory.boxes[rows], limits=limits_of(scene)), inventory.pick(rows)

@@ -1,0 +1,43 @@
+"""Block-wise numpy work on every core. numpy releases the interpreter lock while it computes."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from typing import TypeVar
+
+from .progress import Job
+
+In = TypeVar("In")
+Out = TypeVar("Out")
+
+WORKERS = min(os.cpu_count() or 1, 4)  # more than this queue up for the lock
+
+
+def mapped(function: Callable[[In], Out], blocks: Iterable[In]) -> Iterator[Out]:
+    """Like `map`. Unlike `Executor.map`, it takes blocks only as needed, which bounds memory."""
+    with ThreadPoolExecutor(WORKERS) as pool:
+        running: deque[Future[Out]] = deque()
+        for block in blocks:
+            running.append(pool.submit(function, block))
+            if len(running) > WORKERS:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+
+
+def in_background(job: Job[Out]) -> Job[Out]:
+    """Run a job's steps on another thread, so that a long one does not freeze the caller."""
+    done = 0.0
+    try:
+        with ThreadPoolExecutor(1) as thread:
+            while True:
+                step = thread.submit(next, job)
+                while not wait([step], timeout=0.02).done:
+                    yield done
+                done = step.result()
+                yield done
+    except StopIteration as end:
+        return end.value
+    finally:
+        job.close()

@@ -1,0 +1,157 @@
+"""Splats as the vertex attributes that a .blend stores. docs/format.md gives the bit layout."""
+
+import math
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..arrays import Floats, Ints
+from .model import SH_C0, Splats, logit, sh_count
+
+FORMAT_VERSION = 1
+
+POSITION = "position"
+COLOUR = "octant_colour"
+SCALE = "octant_scale"
+ROTATION = "octant_rotation"
+SH = "octant_sh_{}"
+PALETTE = "octant_palette"
+PALETTE_ENTRY = "octant_palette_entry"
+ROTATION_W = "octant_rotation_w"  # the FLOAT encoding only
+OPACITY = "octant_opacity"  # likewise
+
+LOG_SCALE_MIN = -13.0
+LOG_SCALE_STEP = 24 / 1023
+COLOUR_RANGE_GROWTH = 3  # colours span 0..1, or 3, 9 or 27 times that around 0.5
+ROTATION_STEP = math.sqrt(0.5) / 511
+SH_LEVELS = 15  # on each side of zero
+GAIN_STEPS_PER_OCTAVE = 1024
+GAIN_ONE = 24 * GAIN_STEPS_PER_OCTAVE
+SLOT_BITS = 15
+
+Attributes = dict[str, NDArray[Any]]
+
+
+class Encoding(StrEnum):
+    PACKED = "PACKED"
+    PALETTE = "PALETTE"  # PACKED, with higher SH looked up in a shared palette
+    FLOAT = "FLOAT"
+
+
+@dataclass(frozen=True)
+class Layout:
+    encoding: Encoding
+    sh_degree: int
+
+    @property
+    def sh_words(self) -> int:
+        """Two slots to a word: first the gain, then each higher coefficient."""
+        return (sh_count(self.sh_degree) + 1) // 2 if self.sh_degree else 0
+
+
+def pack(splats: Splats, layout: Layout) -> Attributes:
+    """One row for each splat. A palette is made afterwards, from PACKED attributes."""
+    if layout.encoding is Encoding.FLOAT:
+        return {
+            POSITION: splats.position.T,
+            SCALE: splats.log_scale.T,
+            ROTATION_W: splats.rotation[0],
+            ROTATION: splats.rotation[1:].T,
+            OPACITY: splats.logit_opacity,
+            COLOUR: splats.sh[0].T,
+            **{SH.format(k): values.T for k, values in enumerate(splats.sh[1:])},
+        }
+    offset = splats.sh[0] * np.float32(SH_C0)
+    reach = 2 * np.abs(offset).max(axis=0)
+    span = sum((reach > COLOUR_RANGE_GROWTH**k).astype(np.int32) for k in range(3))
+    colour = _rounded((offset / _colour_range(span) + 0.5) * 255, 255)
+    scale = _rounded((splats.log_scale - LOG_SCALE_MIN) / LOG_SCALE_STEP, 1023)
+    attributes = {
+        POSITION: splats.position.T,
+        COLOUR: _joined(colour, 8) | _rounded(splats.opacity * 255, 255) << 24,
+        SCALE: _joined(scale, 10) | span << 30,
+        ROTATION: _pack_rotation(splats.unit_rotation),
+    }
+    if layout.sh_degree:
+        attributes |= {SH.format(k): word for k, word in enumerate(pack_sh(splats.sh[1:]))}
+    return attributes
+
+
+def unpack(attributes: Attributes, layout: Layout) -> Splats:
+    """The inverse of `pack`."""
+    position = attributes[POSITION].T
+    if layout.encoding is Encoding.FLOAT:
+        names = [COLOUR, *map(SH.format, range(sh_count(layout.sh_degree) - 1))]
+        rotation = np.vstack([attributes[ROTATION_W], attributes[ROTATION].T])
+        sh = np.stack([attributes[name].T for name in names])
+        return Splats(position, attributes[SCALE].T, rotation, attributes[OPACITY], sh)
+    colour = _fields(attributes[COLOUR], 8, 4) / 255
+    sh = ((colour[:3] - 0.5) * _colour_range(attributes[SCALE] >> 30 & 3) / SH_C0)[None]
+    if layout.sh_degree:
+        words = np.stack([attributes[SH.format(k)] for k in range(layout.sh_words)])
+        sh = np.concatenate([sh, unpack_sh(words, layout.sh_degree)])
+    log_scale = _fields(attributes[SCALE], 10, 3) * LOG_SCALE_STEP + LOG_SCALE_MIN
+    return Splats(position, log_scale, _unpack_rotation(attributes[ROTATION]), logit(colour[3]), sh)
+
+
+def pack_sh(higher: Floats) -> Ints:
+    """(coefficients, 3, n) as (words, n): five bits a value, times one gain for each splat."""
+    largest = np.maximum(higher.max(axis=(0, 1)), -higher.min(axis=(0, 1)))
+    largest = np.maximum(largest, 2.0**-24)
+    levels = higher * (SH_LEVELS / largest)
+    levels += SH_LEVELS + 0.5
+    fields = levels.astype(np.int16)
+    slots = np.zeros((len(higher) // 2 * 2 + 2, len(largest)), np.int32)
+    slots[0] = pack_gain(largest)
+    slots[1 : len(higher) + 1] = fields[:, 0] + fields[:, 1] * 32 + fields[:, 2] * 1024
+    return slots[0::2] | slots[1::2] << SLOT_BITS
+
+
+def unpack_sh(words: Ints, degree: int) -> Floats:
+    slots = np.stack([words, words >> SLOT_BITS], axis=1).reshape(2 * len(words), -1)
+    fields = _fields(slots[1 : sh_count(degree)], 5, 3).swapaxes(0, 1)
+    gain = (slots[0] & 2**SLOT_BITS - 1).astype(np.float32)
+    return (fields - SH_LEVELS) * (np.exp2((gain - GAIN_ONE) / GAIN_STEPS_PER_OCTAVE) / SH_LEVELS)
+
+
+def pack_gain(gain: Floats) -> Ints:
+    octaves = np.log2(np.maximum(gain, 2.0**-24))
+    return _rounded(octaves * GAIN_STEPS_PER_OCTAVE + GAIN_ONE, 2**SLOT_BITS - 1)
+
+
+def _colour_range(span: Any) -> Floats:
+    return (COLOUR_RANGE_GROWTH ** np.arange(4)).astype(np.float32).take(span)
+
+
+def _pack_rotation(unit: Floats) -> Ints:
+    """The three smallest components in order, then which one was left out."""
+    size = np.abs(unit)
+    late = np.maximum(size[2], size[3]) > np.maximum(size[0], size[1])
+    largest = (late * 2 + np.where(late, size[3] > size[2], size[1] > size[0])).astype(np.int32)
+    three = np.where(largest <= np.arange(3)[:, None], unit[1:], unit[:3])
+    sign = np.sign(unit.max(axis=0) + unit.min(axis=0))
+    sign[sign == 0] = np.sign(unit[largest[sign == 0], sign == 0])
+    return _joined(_rounded(three * (sign / ROTATION_STEP) + 511, 1022), 10) | largest << 30
+
+
+def _unpack_rotation(word: Ints) -> Floats:
+    a, b, c = (_fields(word, 10, 3) - 511) * ROTATION_STEP
+    d = np.sqrt(np.maximum(1 - a * a - b * b - c * c, 0))
+    k = word >> 30 & 3
+    second, third = np.where(k == 0, a, b), np.where(k == 3, c, b)
+    return np.where(k == np.arange(4)[:, None], d, np.stack([a, second, third, c]))
+
+
+def _rounded(values: Floats, most: int) -> Ints:
+    return (np.clip(values, 0, most) + 0.5).astype(np.int32)
+
+
+def _joined(fields: Ints, bits: int) -> Ints:
+    return fields[0] | fields[1] << bits | fields[2] << 2 * bits
+
+
+def _fields(word: Ints, bits: int, count: int) -> Floats:
+    return np.stack([word >> bits * k & 2**bits - 1 for k in range(count)]).astype(np.float32)

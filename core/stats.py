@@ -1,0 +1,33 @@
+"""The one statistics record."""
+
+from dataclasses import dataclass, field
+
+from .arrays import Ints
+from .reasons import Reason, is_culled, tally
+
+
+@dataclass
+class Stats:
+    objects_shown: int = 0
+    objects_culled: int = 0
+    kept_selected: int = 0  # out of view, but selected or being edited
+    triangles_saved: int = 0
+    nodes_visited: int = 0
+    tree_depth: int = 0
+    query_ms: float = 0.0
+    apply_ms: float = 0.0
+    reasons: dict[str, int] = field(default_factory=dict)
+    splats_stored: int = 0
+    splat_bytes: int = 0
+
+    @classmethod
+    def of_objects(cls, reasons: Ints, triangles: Ints) -> "Stats":
+        culled = is_culled(reasons)
+        counts = tally(reasons)
+        return cls(
+            objects_shown=int(((reasons > Reason.USER_HIDDEN) & ~culled).sum()),
+            objects_culled=int(culled.sum()),
+            kept_selected=counts.get(Reason.SELECTED.name, 0),
+            triangles_saved=int(triangles[culled].sum()),
+            reasons=counts,
+        )

@@ -1,0 +1,65 @@
+"""The overlay's lines and labels, as arrays."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from . import boxes as box
+from .arrays import Floats, Ints
+from .octree import Octree, State
+
+STATE_COLOURS = np.array(
+    [
+        [0.55, 0.55, 0.55, 0.5],  # State.UNVISITED
+        [1.0, 0.25, 0.2, 0.45],
+        [1.0, 0.8, 0.1, 0.8],
+        [0.2, 1.0, 0.35, 0.9],
+    ]
+)
+DEPTH_COLOURS = np.array(
+    [
+        [1.0, 0.3, 0.3, 0.8],
+        [1.0, 0.7, 0.15, 0.8],
+        [0.35, 0.95, 0.3, 0.8],
+        [0.15, 0.85, 0.95, 0.8],
+        [0.4, 0.5, 1.0, 0.8],
+        [0.95, 0.4, 1.0, 0.8],
+    ]
+)
+
+
+@dataclass
+class NodeDrawing:
+    boxes: Floats
+    colours: Floats
+    label_positions: Floats
+    label_counts: Ints
+
+
+def draw_nodes(tree: Octree, states: Ints | None, depths: range) -> NodeDrawing:
+    """Coloured by state where states are given, and otherwise by depth."""
+    nodes, counts = tree.nodes, tree.counts()
+    drawn = (nodes.depth >= depths.start) & (nodes.depth < depths.stop) & (counts > 0)
+    if states is None:
+        colours = DEPTH_COLOURS[nodes.depth % len(DEPTH_COLOURS)]
+    else:
+        colours = STATE_COLOURS[_inherited(states, tree)]
+    labelled = drawn & ((nodes.child_count == 0) | (nodes.depth == depths.stop - 1))
+    return NodeDrawing(
+        nodes.bounds[drawn], colours[drawn], box.centres(nodes.bounds[labelled]), counts[labelled]
+    )
+
+
+def edges(corners: Floats) -> Floats:
+    """(..., 8, 3) corners as pairs of line ends."""
+    return corners[..., box.EDGES.ravel(), :].reshape(-1, 3)
+
+
+def _inherited(states: Ints, tree: Octree) -> Ints:
+    """A query stops at a node that is inside or outside; its descendants are the same."""
+    nodes, states = tree.nodes, states.copy()
+    parent = np.concatenate([[0], np.repeat(np.arange(len(nodes)), nodes.child_count)])
+    for depth in range(1, tree.depth + 1):
+        skipped = (nodes.depth == depth) & (states == State.UNVISITED)
+        states[skipped] = states[parent[skipped]]
+    return states

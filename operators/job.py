@@ -1,0 +1,78 @@
+"""The base of operators that take long."""
+
+import time
+from typing import Any
+
+import bpy
+
+from ..core.errors import OctantError
+from ..core.progress import Job, finish
+
+_SECONDS_PER_TICK = 0.03
+
+
+class JobOperator(bpy.types.Operator):
+    """From the interface, the job shows progress and Esc stops it. From a script, it blocks."""
+
+    blocks_input = True  # for jobs that an edit would upset
+
+    def job(self, context: bpy.types.Context) -> Job[None]:
+        raise NotImplementedError
+
+    def invoke(self, context: bpy.types.Context, _event: bpy.types.Event) -> set[str]:
+        return self.execute(context)
+
+    def execute(self, context: bpy.types.Context) -> set[str]:
+        self._job = self.job(context)
+        if self.options.is_invoke and not self.options.is_repeat and not bpy.app.background:
+            self._timer = context.window_manager.event_timer_add(0.01, window=context.window)
+            context.window_manager.modal_handler_add(self)
+            return {"RUNNING_MODAL"}
+        try:
+            finish(self._job)
+        except OctantError as error:
+            return self._fail(error)
+        return {"FINISHED"}
+
+    def modal(self, context: bpy.types.Context, event: Any) -> set[str]:
+        if event.type == "ESC":
+            self.cancel(context)
+            self.report({"INFO"}, f"{self.bl_label} was cancelled")
+            return {"CANCELLED"}
+        if event.type != "TIMER":
+            return {"RUNNING_MODAL" if self.blocks_input else "PASS_THROUGH"}
+        running = False
+        try:
+            deadline = time.monotonic() + _SECONDS_PER_TICK
+            done = next(self._job)
+            while time.monotonic() < deadline:
+                done = next(self._job)
+            running = True
+        except StopIteration:
+            return {"FINISHED"}
+        except OctantError as error:
+            return self._fail(error)
+        finally:
+            if not running:
+                self.cancel(context)
+
+        def draw_progress(header: bpy.types.Header, _context: bpy.types.Context) -> None:
+            row = header.layout.row()
+            row.ui_units_x = 14
+            row.progress(factor=done, text=f"{self.bl_label}: {done:.0%}")
+            header.layout.label(text="Cancel", icon="EVENT_ESC")
+
+        context.workspace.status_text_set(draw_progress)
+        return {"RUNNING_MODAL"}
+
+    def cancel(self, context: bpy.types.Context) -> None:
+        if timer := getattr(self, "_timer", None):  # a dismissed file browser also cancels
+            self._timer = None
+            context.window_manager.event_timer_remove(timer)
+            self._job.close()
+            if context.workspace:
+                context.workspace.status_text_set(None)
+
+    def _fail(self, error: OctantError) -> set[str]:
+        self.report({"ERROR"}, str(error))
+        return {"CANCELLED"}

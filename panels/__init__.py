@@ -1,0 +1,5 @@
+"""The sidebar's Octant tab. Panels only draw."""
+
+from . import culling, splats
+
+CLASSES = [*culling.CLASSES, *splats.CLASSES]

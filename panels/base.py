@@ -1,0 +1,31 @@
+"""What every Octant panel shares."""
+
+import bpy
+
+
+class SidebarPanel(bpy.types.Panel):
+    bl_space_type = "VIEW_3D"
+    bl_region_type = "UI"
+    bl_category = "Octant"
+
+    def split_layout(self) -> bpy.types.UILayout:
+        self.layout.use_property_split = True
+        self.layout.use_property_decorate = False
+        return self.layout
+
+
+def figures(layout: bpy.types.UILayout, rows: dict[str, int | str]) -> None:
+    column = layout.column(align=True)
+    for name, value in rows.items():
+        split = column.split(factor=0.6)
+        split.label(text=name)
+        right = split.row()
+        right.alignment = "RIGHT"
+        right.label(text=value if isinstance(value, str) else f"{value:,}")
+
+
+def notice(layout: bpy.types.UILayout, *lines: str, icon: str = "INFO") -> bpy.types.UILayout:
+    column = layout.box().column(align=True)
+    for number, line in enumerate(lines):
+        column.label(text=line, icon="BLANK1" if number else icon)
+    return column

@@ -1,0 +1,115 @@
+"""Culling, its statistics and its overlay."""
+
+import bpy
+
+from ..addon import cameras
+from ..addon.culling import viewport
+from .base import SidebarPanel, figures, notice
+
+
+class OCTANT_PT_culling(SidebarPanel):
+    bl_label = "Culling"
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout, settings = self.split_layout(), context.scene.octant
+        column = layout.column(heading="Cull", align=True)
+        column.prop(settings, "cull_viewport")
+        layout.prop(settings, "follow")
+        layout.prop(settings, "margin")
+        camera = cameras.active_camera(context.scene)
+        if camera is None and settings.follow == "CAMERA":
+            notice(layout, "No active camera:", "nothing is culled")
+        elif camera and cameras.is_panoramic(camera):
+            notice(layout, "Panoramic camera:", "nothing is culled by direction")
+        row = layout.row(align=True)
+        row.operator("octant.cull")
+        row.operator("octant.restore")
+
+
+class CullingSubpanel(SidebarPanel):
+    bl_parent_id = "OCTANT_PT_culling"
+    bl_options = {"DEFAULT_CLOSED"}
+
+
+class OCTANT_PT_keep(CullingSubpanel):
+    bl_label = "Keep"
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout, settings = self.split_layout(), context.scene.octant
+        layout.prop(settings, "keep_shadows")
+        layout.prop(settings, "keep_distance")
+        column = layout.column(heading="Never Cull", align=True)
+        for block in (context.object, context.collection):
+            if block and not block.is_embedded_data:
+                column.prop(block.octant, "never_cull", text=block.name, translate=False)
+
+
+class OCTANT_PT_limits(CullingSubpanel):
+    bl_label = "Also Cull"
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout = self.split_layout()
+        layout.prop(context.scene.octant, "max_distance")
+        layout.prop(context.scene.octant, "min_pixels")
+
+
+class OCTANT_PT_tree(CullingSubpanel):
+    bl_label = "Octree"
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout = self.split_layout()
+        for name in ("node_capacity", "max_depth", "min_node_size"):
+            layout.prop(context.scene.octant, name)
+        layout.operator("octant.build_tree")
+
+
+class OCTANT_PT_statistics(SidebarPanel):
+    bl_label = "Statistics"
+
+    def draw(self, context: bpy.types.Context) -> None:
+        if not (culler := viewport.culler_of(context.view_layer)):
+            self.layout.label(text="Nothing is culled")
+            return
+        stats = culler.stats
+        rows: dict[str, int | str] = {
+            "Objects shown": stats.objects_shown,
+            "Objects culled": stats.objects_culled,
+            "Kept, selected": stats.kept_selected,
+            "Triangles saved": stats.triangles_saved,
+            "Nodes visited": stats.nodes_visited,
+            "Tree depth": stats.tree_depth,
+            "Query": f"{stats.query_ms:.1f} ms",
+            "Apply": f"{stats.apply_ms:.1f} ms",
+        }
+        figures(self.layout, rows)
+
+
+class OCTANT_PT_overlay(SidebarPanel):
+    bl_label = "Overlay"
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw_header(self, context: bpy.types.Context) -> None:
+        self.layout.prop(context.scene.octant, "show_overlay", text="")
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout, settings = self.split_layout(), context.scene.octant
+        layout.active = settings.show_overlay
+        if not viewport.culler_of(context.view_layer):
+            layout.operator("octant.build_tree")
+        layout.prop(settings, "overlay_colour")
+        column = layout.column(align=True)
+        column.prop(settings, "overlay_min_depth")
+        column.prop(settings, "overlay_max_depth")
+        column = layout.column(heading="Show", align=True)
+        column.prop(settings, "overlay_counts")
+        column.prop(settings, "overlay_frustum")
+
+
+CLASSES = [
+    OCTANT_PT_culling,
+    OCTANT_PT_keep,
+    OCTANT_PT_limits,
+    OCTANT_PT_tree,
+    OCTANT_PT_statistics,
+    OCTANT_PT_overlay,
+]

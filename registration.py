@@ -1,0 +1,37 @@
+"""Adding Octant to Blender, and taking it out again."""
+
+import atexit
+from contextlib import ExitStack
+
+import bpy
+
+from . import operators, panels
+from .addon import cli, lifecycle, settings
+
+_undo = ExitStack()
+
+
+def register() -> None:
+    if hasattr(bpy.types.Scene, "octant"):
+        return
+    for cls in (*settings.CLASSES, *operators.CLASSES, *panels.CLASSES):
+        bpy.utils.register_class(cls)
+        _undo.callback(bpy.utils.unregister_class, cls)
+    for owner, group in settings.OWNERS.items():
+        owner.octant = bpy.props.PointerProperty(type=group, override={"LIBRARY_OVERRIDABLE"})
+        _undo.callback(delattr, owner, "octant")
+    for menu, draw in operators.MENU_ENTRIES:
+        menu.append(draw)
+        _undo.callback(menu.remove, draw)
+    command = bpy.utils.register_cli_command("octant", cli.main)
+    _undo.callback(bpy.utils.unregister_cli_command, command)
+    lifecycle.start()
+    _undo.callback(lifecycle.stop)
+    # As a Python module, Blender 4.5 hangs at exit while a handler is attached.
+    if not bpy.app.binary_path:
+        atexit.register(unregister)
+        _undo.callback(atexit.unregister, unregister)
+
+
+def unregister() -> None:
+    _undo.close()

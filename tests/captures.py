@@ -1,0 +1,46 @@
+"""Making splat files, and turning Octant's splats into the reference rasteriser's."""
+
+import numpy as np
+from plyfile import PlyData, PlyElement
+
+from octant.core.progress import finish
+from octant.core.splats import packing, palette
+from octant.core.splats.formats.ply import open_ply
+from octant.core.splats.loading import Quality, load
+
+
+def columns(count=50, degree=3, seed=0):
+    rng = np.random.default_rng(seed)
+    values = {axis: rng.normal(0, 1, count) for axis in "xyz"}
+    values |= {f"f_dc_{i}": rng.normal(0, 1, count) for i in range(3)}
+    values |= {f"f_rest_{i}": rng.normal(0, 0.1, count) for i in range(3 * (degree + 1) ** 2 - 3)}
+    values["opacity"] = rng.uniform(-2, 4, count)
+    values |= {f"scale_{i}": rng.uniform(-4, -1.5, count) for i in range(3)}
+    values |= {f"rot_{i}": rng.normal(0, 1, count) for i in range(4)}
+    return {name: column.astype("f4") for name, column in values.items()}
+
+
+def write_ply(path, values, before=(), after=(), **options):
+    rows = np.rec.fromarrays(list(values.values()), names=list(values))
+    PlyData([*before, PlyElement.describe(rows, "vertex"), *after], **options).write(path)
+    return path
+
+
+def stored(path, quality="LOSSLESS", **options):
+    return finish(load(open_ply(path), Quality(quality), **options))
+
+
+def unpacked(attributes, layout):
+    if layout.encoding == "PALETTE":
+        attributes = palette.expand(attributes, layout)
+    return packing.unpack(attributes, layout)
+
+
+def read(path, quality="LOSSLESS"):
+    result = stored(path, quality)
+    return unpacked(result.attributes, result.layout)
+
+
+def for_reference(reference, splats):
+    parts = splats.position.T, np.exp(splats.log_scale.T), splats.unit_rotation.T, splats.opacity
+    return reference.Splats(*(p.astype(float) for p in parts), splats.sh.transpose(2, 0, 1))

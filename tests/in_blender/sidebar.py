@@ -1,0 +1,84 @@
+"""The sidebar, the overlay and a dropped file, in a real window."""
+
+import sys
+from pathlib import Path
+
+import bpy
+from mathutils import Euler
+
+sys.path.insert(0, str(Path(__file__).parent))
+from bl_ext.user_default import octant
+from bl_ext.user_default.octant import panels
+from bl_ext.user_default.octant.addon import demo
+from driver import (
+    FOLDER,
+    changed,
+    drive,
+    in_viewport,
+    open_sidebar,
+    photograph,
+    press,
+    until,
+    viewport,
+)
+
+
+def open_every_panel():
+    for panel in panels.CLASSES:
+        bpy.utils.unregister_class(panel)
+    for panel in panels.CLASSES:
+        panel.bl_options = set()
+        bpy.utils.register_class(panel)
+
+
+def steps():
+    scene = demo.build()
+    settings = scene.octant
+    yield
+    space = viewport().spaces.active
+    space.clip_end, view = 5000, space.region_3d
+    view.view_location, view.view_distance = (0, 0, 0), 1100
+    view.view_rotation = Euler((0.9, 0, 0.7)).to_quaternion()
+    yield from open_sidebar()
+    idle = yield from photograph("idle", "UI")
+    settings.cull_viewport = True
+    assert changed(idle, (yield from photograph("culled", "UI"))) > 1000
+
+    plain = yield from photograph("culled")
+    settings.show_overlay = True
+    by_state = yield from photograph("overlay-state")
+    assert changed(plain, by_state) > 5000
+    assert ((by_state[..., 1] > 0.8) & (by_state[..., 0] < 0.45)).sum() > 200  # green: inside
+    settings.overlay_colour, settings.overlay_counts, settings.overlay_max_depth = "DEPTH", True, 2
+    assert changed(by_state, (yield from photograph("overlay-depth"))) > 5000
+    space.overlay.show_overlays = False
+    without = yield from photograph("overlays-off")
+    settings.show_overlay = False
+    assert changed(without, (yield from photograph("overlays-off"))) == 0
+    space.overlay.show_overlays = True
+
+    from_camera = octant.stats(scene).objects_culled
+    settings.follow = "VIEWPORT"
+    assert octant.stats(scene).objects_culled < from_camera / 2
+    view.view_distance, view.view_location = 20, (200, 200, 0)
+    yield from until(lambda: octant.stats(scene).objects_culled > from_camera)
+    settings.follow = "CAMERA"
+    space.shading.type = "RENDERED"
+    yield from until(lambda: "SHADOW" in octant.stats(scene).reasons)
+    space.shading.type = "SOLID"
+
+    with in_viewport():
+        bpy.ops.octant.import_splats("INVOKE_DEFAULT", filepath=str(FOLDER / "dropped.ply"))
+    yield from photograph("dropped")
+    press("RET")
+    yield from until(lambda: "dropped" in bpy.data.objects)
+    view.view_distance, view.view_location = 8, (0, 0, 0)
+    scene.camera.data.type, scene.view_settings.view_transform = "PANO", "AgX"
+    bpy.data.objects["dropped"].octant.output = "NATIVE"
+    yield from photograph("notices")
+    open_every_panel()
+    bpy.context.preferences.view.ui_scale = 0.7
+    yield from photograph("all-panels")
+
+
+drive(steps())

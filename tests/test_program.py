@@ -1,0 +1,95 @@
+"""The built zip, installed in the Blender program."""
+
+import os
+import shutil
+import subprocess
+import sys
+import zipfile
+
+import captures
+import pytest
+from scenes import ROOT, child_environment, read_picture
+
+pytestmark = pytest.mark.program
+PROGRAM = os.environ.get("BLENDER") or shutil.which("blender")
+
+
+@pytest.fixture(scope="module")
+def archive(tmp_path_factory):
+    if not PROGRAM:
+        pytest.skip("no Blender program: set BLENDER, or put blender on PATH")
+    folder = tmp_path_factory.mktemp("dist")
+    subprocess.run([sys.executable, ROOT / "tools/build_extension.py", folder], check=True)
+    return next(folder.glob("*.zip"))
+
+
+@pytest.fixture(scope="module")
+def blender(archive, tmp_path_factory):
+    home = tmp_path_factory.mktemp("home")
+
+    def run(*arguments, screen_folder=None, succeeds=True):
+        if screen_folder and not shutil.which("xvfb-run"):
+            pytest.skip("windowed tests need xvfb-run")
+        screen = ["xvfb-run", "-a", "-s", f"-screen 0 1600x1000x24 -fbdir {screen_folder}"]
+        done = subprocess.run(
+            [*(screen if screen_folder else []), PROGRAM, *map(str, arguments)],
+            env=child_environment(BLENDER_USER_RESOURCES=str(home)),
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            timeout=400,
+        )
+        assert (done.returncode == 0) == succeeds and "Traceback" not in done.stdout, done.stdout
+        return done.stdout
+
+    run("-c", "extension", "install-file", "-r", "user_default", "--enable", archive)
+    no_splash = (
+        "import bpy; bpy.context.preferences.view.show_splash = False; bpy.ops.wm.save_userpref()"
+    )
+    run("-b", "--python-expr", no_splash)
+    return run
+
+
+@pytest.fixture
+def run_script(blender, tmp_path):
+    captures.write_ply(tmp_path / "dropped.ply", captures.columns(2000))
+
+    def run(name, window=True):
+        mode = ["--enable-event-simulate", "-p", 0, 0, 1600, 1000] if window else ["-b"]
+        script = ROOT / "tests/in_blender" / name
+        return blender(
+            *mode,
+            "--python-exit-code",
+            1,
+            "-P",
+            script,
+            "--",
+            tmp_path,
+            screen_folder=window and tmp_path,
+        )
+
+    return run
+
+
+def test_the_zip_holds_its_wheel_and_no_development_files(archive):
+    names = zipfile.ZipFile(archive).namelist()
+    assert "wheels/plyfile-1.1.3-py3-none-any.whl" in names
+    assert not [name for name in names if name.startswith((".", "tests", "benchmarks", "docs"))]
+
+
+def test_headless(run_script):
+    assert "ALL STEPS PASSED" in run_script("headless.py", window=False)
+
+
+def test_sidebar_and_overlay(run_script):
+    assert "ALL STEPS PASSED" in run_script("sidebar.py")
+
+
+def test_command_line(blender, tmp_path):
+    scan = captures.write_ply(tmp_path / "scan.ply", captures.columns(30))
+    blender(
+        "-c", "octant", "import", scan, "-o", tmp_path / "a.blend", "--render", tmp_path / "a.png"
+    )
+    assert read_picture(tmp_path / "a.png").max() > 0.5
+    assert "objects_shown" in blender("-c", "octant", "cull", tmp_path / "a.blend")
+    assert "does not exist" in blender("-c", "octant", "cull", "absent.blend", succeeds=False)

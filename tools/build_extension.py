@@ -1,0 +1,35 @@
+"""Build dist/octant-<version>.zip with its wheels, and validate it, with Blender's own builder."""
+
+import argparse
+import importlib.util
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+def run(*arguments: object) -> None:
+    subprocess.run([sys.executable, *map(str, arguments)], check=True, cwd=ROOT)
+
+
+def build(folder: Path) -> Path:
+    manifest = tomllib.loads((ROOT / "blender_manifest.toml").read_text())
+    for wheel in manifest["wheels"]:
+        if not (ROOT / wheel).exists():
+            name, version = Path(wheel).name.split("-")[:2]
+            run("-m", "pip", "download", "-q", "--no-deps", "-d", "wheels", f"{name}=={version}")
+    bpy = importlib.util.find_spec("bpy")
+    builder = next(Path(bpy.origin).parent.glob("*/scripts/addons_core/bl_pkg/cli/blender_ext.py"))
+    folder.mkdir(parents=True, exist_ok=True)
+    archive = folder.resolve() / f"octant-{manifest['version']}.zip"
+    run(builder, "build", "--output-filepath", archive)
+    run(builder, "validate", archive)
+    return archive
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, nargs="?", default=ROOT / "dist")
+    print(build(parser.parse_args().folder))
