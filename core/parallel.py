@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import TypeVar
 
+import numpy as np
+
 from .progress import Job
 
 In = TypeVar("In")
@@ -16,6 +18,9 @@ WORKERS = min(os.cpu_count() or 1, 4)  # more than this queue up for the lock
 
 def mapped(function: Callable[[In], Out], blocks: Iterable[In]) -> Iterator[Out]:
     """Like `map`. Unlike `Executor.map`, it takes blocks only as needed, which bounds memory."""
+    # glibc keeps freed memory only up to the largest buffer yet freed. Freeing a large one first
+    # saves each block from faulting its pages in anew, which is a third of an import's time.
+    np.empty(30 << 20, np.uint8)
     with ThreadPoolExecutor(WORKERS) as pool:
         running: deque[Future[Out]] = deque()
         for block in blocks:

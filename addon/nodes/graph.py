@@ -112,6 +112,8 @@ class Graph:
         for name, value in named.items():
             if name.islower():
                 setattr(node, name, value)
+        if node_type == "GeometryNodeGroup":
+            node.label = node.node_tree.name.lstrip(".")
         sockets = [socket for socket in node.inputs if socket.enabled]
         for socket, value in zip(sockets, inputs, strict=False):
             self.feed(socket, value)

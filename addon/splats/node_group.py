@@ -5,12 +5,12 @@ import bpy
 from ...core.splats.packing import Encoding, Layout
 from ..nodes import layout as node_layout
 from ..nodes.graph import Graph
+from ..nodes.groups import GRAPH_VERSION
 from . import controls, output_nodes
 from .camera_nodes import active_camera
 from .select_nodes import selection
 from .unpack_nodes import unpack
 
-GRAPH_VERSION = 1  # raise it whenever the generated nodes change
 STAMP = "octant_splat_group"
 
 

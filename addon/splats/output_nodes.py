@@ -1,12 +1,13 @@
 """The three things that unpacked splats become: Blender's own splats, quads or points."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable
 
 import bpy
 
-from ...core.splats.model import MIN_OPACITY, SH_C0
+from ...core.splats.model import MIN_OPACITY, SH_C0, sh_count
 from ..nodes.graph import Graph, Value, set_menu
+from ..nodes.groups import grouped
 from . import materials
 from .camera_nodes import CameraFields, view_ray
 from .unpack_nodes import SplatFields
@@ -34,30 +35,16 @@ def native(g: Graph, points: Value, splat: SplatFields) -> Value:
 
 
 def quads(g: Graph, points: Value, splat: SplatFields, camera: CameraFields) -> Value:
-    with g.frame("Colour from the camera"):
+    with g.frame("Colour and shape from the camera"):
         ray = view_ray(g, camera)
         colour = splat.colour
-        for coefficient, weight in zip(splat.higher_sh, _sh_basis(*ray.xyz()), strict=False):
-            colour = g.math("MULTIPLY_ADD", coefficient, weight, colour)
+        bands: list[Callable[..., Value]] = [_sh_band_1, _sh_band_2, _sh_band_3]
+        for degree, sh_band in enumerate(bands, 1):
+            if coefficients := splat.higher_sh[degree**2 - 1 : sh_count(degree) - 1]:
+                colour += sh_band(g, ray, *coefficients)
         points = g.store(points, materials.COLOUR, _linear(g, colour, splat.opacity))
-
-    with g.frame("Plane of greatest response"):
-        # Where the splat is a unit sphere, that plane is perpendicular to the view ray.
-        rotate = "FunctionNodeRotateVector"
-        scale = g.math("MAXIMUM", splat.scale, g.math("LENGTH", splat.scale) * 1e-4)
-        normal = g.node(rotate, ray, splat.rotation.then("FunctionNodeInvertRotation")) / scale
-        normal = g.math("NORMALIZE", normal)
-        helper = g.choose(g.math("ABSOLUTE", normal.xyz()[0]) > 0.8, (0, 1, 0), (1, 0, 0))
-        across = g.math("NORMALIZE", g.math("CROSS_PRODUCT", normal, helper))
-        along = g.math("CROSS_PRODUCT", normal, across)
-        reach = g.math("SQRT", 2 * g.math("LOGARITHM", splat.opacity / MIN_OPACITY, math.e))
-        x, y = (g.node(rotate, axis * (scale * reach), splat.rotation) for axis in (across, along))
-        centre = g.node("GeometryNodeInputPosition")
-        z = g.math("NORMALIZE", g.math("CROSS_PRODUCT", x, y))
-        columns = [*x.xyz(), 0, *y.xyz(), 0, *z.xyz(), 0, *centre.xyz(), 1]
-        points = g.store(
-            points, "placement", g.node("FunctionNodeCombineMatrix", *columns), "FLOAT4X4"
-        )
+        placement = _placement(g, ray, splat.scale, splat.rotation, splat.opacity)
+        points = g.store(points, "placement", placement, "FLOAT4X4")
 
     with g.frame("Quads"):
         quad = g.node("GeometryNodeMeshGrid", 2, 2, 2, 2)
@@ -81,13 +68,30 @@ def plain_points(g: Graph, points: Value, splat: SplatFields) -> Value:
         typical = points.then("GeometryNodeAttributeStatistic", Attribute=middle)["Median"]
         radius = g.math("MINIMUM", middle, typical * 2) * splat.opacity
         points = points.then("GeometryNodeSetPointRadius", Radius=radius * 1.5)
-        points = g.store(points, materials.COLOUR, _linear(g, splat.colour, 1.0))
+        points = g.store(points, materials.COLOUR, _linear(g, splat.colour, splat.opacity))
         return g.remove_attributes(points, _PACKED_ATTRIBUTES).then(
             "GeometryNodeSetMaterial", Material=materials.ensure(materials.POINT)
         )
 
 
-def _linear(g: Graph, srgb: Value, alpha: Value | float) -> Value:
+@grouped("Plane of Greatest Response")
+def _placement(g: Graph, ray: Value, scale: Value, rotation: Value, opacity: Value) -> Value:
+    """Where the splat is a unit sphere, that plane is perpendicular to the view ray."""
+    rotate = "FunctionNodeRotateVector"
+    scale = g.math("MAXIMUM", scale, g.math("LENGTH", scale) * 1e-4)
+    normal = g.math("NORMALIZE", g.node(rotate, ray, rotation.then("FunctionNodeInvertRotation")) / scale)
+    helper = g.choose(g.math("ABSOLUTE", normal.xyz()[0]) > 0.8, (0, 1, 0), (1, 0, 0))
+    across = g.math("NORMALIZE", g.math("CROSS_PRODUCT", normal, helper))
+    along = g.math("CROSS_PRODUCT", normal, across)
+    size = scale * g.math("SQRT", 2 * g.math("LOGARITHM", opacity / MIN_OPACITY, math.e))
+    x, y = (g.node(rotate, axis * size, rotation) for axis in (across, along))
+    z = g.math("NORMALIZE", g.math("CROSS_PRODUCT", x, y))
+    centre = g.node("GeometryNodeInputPosition")
+    return g.node("FunctionNodeCombineMatrix", *x.xyz(), 0, *y.xyz(), 0, *z.xyz(), 0, *centre.xyz(), 1)
+
+
+@grouped("sRGB to Linear")
+def _linear(g: Graph, srgb: Value, alpha: Value) -> Value:
     channels = [
         g.choose(part < 0.04045, part / 12.92, ((part + 0.055) / 1.055) ** 2.4)
         for part in g.math("MAXIMUM", srgb, 0).xyz()
@@ -95,15 +99,32 @@ def _linear(g: Graph, srgb: Value, alpha: Value | float) -> Value:
     return g.node("FunctionNodeCombineColor", *channels, alpha)
 
 
-def _sh_basis(x: Value, y: Value, z: Value) -> Iterator[Value]:
-    """Real spherical harmonics from degree 1, in the order and signs that trainers use."""
-    first = math.sqrt(3 / (4 * math.pi))
-    yield from (y * -first, z * first, x * -first)
-    xx, yy, zz, xy = x * x, y * y, z * z, x * y
-    second = math.sqrt(15 / (4 * math.pi))
-    yield from (xy * second, y * z * -second, (3 * zz - 1) * math.sqrt(5 / (16 * math.pi)))
-    yield from (x * z * -second, (xx - yy) * (second / 2))
-    outer, middle, inner = (math.sqrt(n / (32 * math.pi)) for n in (35, 840, 21))
-    yield from (y * (yy - 3 * xx) * outer, xy * z * middle, y * (1 - 5 * zz) * inner)
-    yield z * (5 * zz - 3) * math.sqrt(7 / (16 * math.pi))
-    yield from (x * (1 - 5 * zz) * inner, z * (xx - yy) * (middle / 2), x * (3 * yy - xx) * outer)
+# Real spherical harmonics, in the order and with the signs that trainers use.
+
+
+@grouped("SH Degree 1")
+def _sh_band_1(g: Graph, ray: Value, a: Value, b: Value, c: Value) -> Value:
+    x, y, z = ray.xyz()
+    return (b * z - a * y - c * x) * math.sqrt(3 / (4 * math.pi))
+
+
+@grouped("SH Degree 2")
+def _sh_band_2(g: Graph, ray: Value, a: Value, b: Value, c: Value, d: Value, e: Value) -> Value:
+    x, y, z = ray.xyz()
+    zonal = (z * z * 3 - 1) / math.sqrt(12)
+    total = a * (x * y) - b * (y * z) + c * zonal - d * (x * z) + e * ((x * x - y * y) / 2)
+    return total * math.sqrt(15 / (4 * math.pi))
+
+
+@grouped("SH Degree 3")
+def _sh_band_3(
+    g: Graph, ray: Value, a: Value, b: Value, c: Value, d: Value, e: Value, f: Value, h: Value
+) -> Value:
+    x, y, z = ray.xyz()
+    xx, yy, polar = x * x, y * y, 1 - 5 * z * z
+    outer = a * (y * (yy - 3 * xx)) + h * (x * (3 * yy - xx))
+    middle = b * (x * y * z) + f * (z * (xx - yy) / 2)
+    inner = c * (y * polar) + e * (x * polar)
+    zonal = d * (z * (polar + 2) * -math.sqrt(14))
+    total = outer * math.sqrt(35) + middle * math.sqrt(840) + inner * math.sqrt(21) + zonal
+    return total / math.sqrt(32 * math.pi)

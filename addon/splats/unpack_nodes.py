@@ -6,6 +6,7 @@ from ...core.splats import packing
 from ...core.splats.model import SH_C0, sh_count
 from ...core.splats.packing import SLOT_BITS, Encoding, Layout
 from ..nodes.graph import Graph, Value
+from ..nodes.groups import grouped
 
 
 @dataclass
@@ -24,8 +25,9 @@ def unpack(g: Graph, layout: Layout, stored: Value) -> SplatFields:
     with g.frame("Unpack colour and shape"):
         word = g.attribute(packing.COLOUR, "INT")
         span = packing.COLOUR_RANGE_GROWTH ** g.attribute(packing.SCALE, "INT").bits(30, 2)
-        colour = (_three(word, 0, 8) / 255 - 0.5) * span + 0.5
-        fields = SplatFields(colour, opacity(g, layout), scale(g, layout), _rotation(g), [])
+        colour = (_three(g, word, 0, 8) / 255 - 0.5) * span + 0.5
+        rotation = _rotation(g, g.attribute(packing.ROTATION, "INT"))
+        fields = SplatFields(colour, opacity(g, layout), scale(g, layout), rotation, [])
     if layout.sh_degree:
         with g.frame("Unpack view-dependent colour"):
             fields.higher_sh = _higher_sh(g, layout, stored)
@@ -42,7 +44,7 @@ def scale(g: Graph, layout: Layout) -> Value:
     if layout.encoding is Encoding.FLOAT:
         logs = g.attribute(packing.SCALE, "FLOAT_VECTOR")
     else:
-        steps = _three(g.attribute(packing.SCALE, "INT"), 0, 10)
+        steps = _three(g, g.attribute(packing.SCALE, "INT"), 0, 10)
         logs = g.math("MULTIPLY_ADD", steps, packing.LOG_SCALE_STEP, packing.LOG_SCALE_MIN)
     return g.vector(*(g.math("EXPONENT", part) for part in logs.xyz()))
 
@@ -61,13 +63,14 @@ def _floats(g: Graph, layout: Layout) -> SplatFields:
     )
 
 
-def _three(word: Value, first: int, bits: int) -> Value:
-    return word.graph.vector(*(word.bits(first + bits * k, bits) for k in range(3)))
+@grouped("Three Bit Fields")
+def _three(g: Graph, word: Value, first: int, bits: int) -> Value:
+    return g.vector(*(word.bits(first + bits * k, bits) for k in range(3)))
 
 
-def _rotation(g: Graph) -> Value:
-    word = g.attribute(packing.ROTATION, "INT")
-    three = (_three(word, 0, 10) - 511) * packing.ROTATION_STEP
+@grouped("Unpack Rotation")
+def _rotation(g: Graph, word: Value) -> Value:
+    three = (_three(g, word, 0, 10) - 511) * packing.ROTATION_STEP
     a, b, c = three.xyz()
     largest = g.math("SQRT", 1 - g.math("DOT_PRODUCT", three, three))
     place = word.bits(30, 2)
@@ -93,6 +96,6 @@ def _higher_sh(g: Graph, layout: Layout, stored: Value) -> list[Value]:
     gain = 2 ** ((with_gain.bits(0, SLOT_BITS) - packing.GAIN_ONE) / packing.GAIN_STEPS_PER_OCTAVE)
     step, lowest = gain / packing.SH_LEVELS, gain * -1.0
     return [
-        g.math("MULTIPLY_ADD", _three(words[slot // 2], slot % 2 * SLOT_BITS, 5), step, lowest)
+        g.math("MULTIPLY_ADD", _three(g, words[slot // 2], slot % 2 * SLOT_BITS, 5), step, lowest)
         for slot in range(1, sh_count(layout.sh_degree))
     ]
