@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import bpy
 import numpy as np
 
+from ..core.errors import OctantError
 from ..core.view import View
 
 
@@ -16,6 +17,11 @@ def render_size(scene: bpy.types.Scene) -> tuple[int, int]:
 
 def active_camera(scene: bpy.types.Scene) -> bpy.types.Object | None:
     return scene.camera if scene.camera and scene.camera.type == "CAMERA" else None
+
+
+def require_camera(scene: bpy.types.Scene) -> None:
+    if not active_camera(scene):
+        raise OctantError(f'Scene "{scene.name}" has no camera; add one and make it active.')
 
 
 def camera_view(

@@ -2,7 +2,6 @@
 
 import argparse
 import sys
-from dataclasses import asdict
 from pathlib import Path
 from typing import TypeVar
 
@@ -11,8 +10,9 @@ import bpy
 from ..core.errors import OctantError
 from ..core.progress import Job, finish
 from ..core.splats.loading import Quality
+from ..core.stats import Stats
 from . import demo, staging
-from .culling import viewport
+from .culling import bake, verify, viewport
 from .splats import importing
 from .statistics import scene_stats
 
@@ -51,6 +51,20 @@ def _parser() -> argparse.ArgumentParser:
     command.add_argument("--render", type=Path, metavar="PNG", help="render the frame")
     command.set_defaults(run=_cull)
 
+    command = commands.add_parser("verify", help="exit with 1 if culling changes the picture")
+    command.add_argument("blend", type=Path)
+    command.add_argument("--frames", type=_positive, default=5, help="how many to compare")
+    command.add_argument("--width", type=_positive, default=320, help="of each, in pixels")
+    command.add_argument("-o", "--output", type=Path, metavar="PNG", help="the difference image")
+    command.set_defaults(run=_verify)
+
+    command = commands.add_parser("bake", help="write each frame's visibility as keyframes")
+    command.add_argument("blend", type=Path)
+    command.add_argument("-o", "--output", type=Path, help="default: NAME-baked.blend beside it")
+    command.add_argument("--start", type=int, help="default: the scene's")
+    command.add_argument("--end", type=int, help="default: the scene's")
+    command.set_defaults(run=_bake)
+
     command = commands.add_parser("import", help="import a Gaussian splat file")
     command.add_argument("file", type=Path)
     command.add_argument("-o", "--output", type=Path, help="the .blend to save")
@@ -65,6 +79,12 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _positive(text: str) -> int:
+    if not text.isdigit() or not int(text):
+        raise argparse.ArgumentTypeError("give a whole number above 0")
+    return int(text)
+
+
 def _demo(options: argparse.Namespace) -> None:
     try:
         options.folder.mkdir(parents=True, exist_ok=True)
@@ -73,7 +93,7 @@ def _demo(options: argparse.Namespace) -> None:
             f"{options.folder} cannot be made ({error.strerror}); name another folder."
         ) from None
     scene = demo.build()
-    scene.octant.cull_viewport = True
+    scene.octant.cull_viewport = scene.octant.cull_render = True
     _deliver(scene, options.folder / "demo.blend", options.folder / "demo.png")
 
 
@@ -83,9 +103,31 @@ def _cull(options: argparse.Namespace) -> None:
         scene.frame_set(options.frame)
     if options.margin is not None:
         scene.octant.margin = options.margin
-    scene.octant.cull_viewport = True
+    scene.octant.cull_viewport = scene.octant.cull_render = True
     viewport.cull_once(scene, bpy.context.view_layer)
     _deliver(scene, options.output, options.render)
+
+
+def _verify(options: argparse.Namespace) -> int:
+    scene = staging.open_file(options.blend)
+    decibels = _run(verify.verify(scene, options.frames, options.width), "Verifying")
+    for frame, psnr in decibels.items():
+        print(f"frame {frame:<12}{psnr:.1f} dB")
+    if options.output:
+        bpy.data.images[verify.IMAGE].save(filepath=str(options.output.resolve()))
+    passed, message = verify.verdict(decibels)
+    print(message)
+    return 0 if passed else 1
+
+
+def _bake(options: argparse.Namespace) -> None:
+    scene = staging.open_file(options.blend)
+    start = scene.frame_start if options.start is None else options.start
+    end = scene.frame_end if options.end is None else options.end
+    record = _run(bake.bake(scene, start, end), "Baking")
+    output = options.output or options.blend.with_stem(f"{options.blend.stem}-baked")
+    staging.save(output)
+    print(f"Baked {record.objects:,} objects, frames {start} to {end}, into {output}")
 
 
 def _import(options: argparse.Namespace) -> None:
@@ -100,18 +142,24 @@ def _import(options: argparse.Namespace) -> None:
 
 
 def _deliver(scene: bpy.types.Scene, blend: Path | None, picture: Path | None) -> None:
-    stats = scene_stats(scene)
     if blend:
         staging.save(blend)
         print(f"Saved {blend}")
     if picture:
         staging.render(scene, picture)
         print(f"Rendered {picture}")
-    for name, value in asdict(stats).items():
-        if isinstance(value, dict):
-            value = ", ".join(f"{key.lower()} {count:,}" for key, count in value.items())
-        if value:
-            print(f"{name:18}{value if isinstance(value, str) else format(round(value, 1), ',')}")
+    _print_stats(scene_stats(scene))
+
+
+def _print_stats(stats: Stats, indent: str = "") -> None:
+    for name, value in vars(stats).items():
+        if isinstance(value, Stats):
+            print(name)
+            _print_stats(value, "  ")
+        elif isinstance(value, dict) and value:
+            print(f"{indent}{name:18}" + ", ".join(f"{k.lower()} {n:,}" for k, n in value.items()))
+        elif value or (name == "objects_culled" and stats.reasons):
+            print(f"{indent}{name:18}{round(value, 1):,}")
 
 
 def _run(job: Job[T], title: str) -> T:

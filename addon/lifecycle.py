@@ -4,8 +4,8 @@ from contextlib import ExitStack
 
 import bpy
 
-from . import overlay
-from .culling import hiding, viewport
+from . import overlay, results
+from .culling import hiding, render, viewport
 from .handlers import Handlers, run_timer
 from .splats import node_group
 
@@ -25,6 +25,9 @@ def stop() -> None:
     run_timer(_take_over_file, False)
     overlay.stop()
     viewport.stop()
+    render.stop()
+    for scene in bpy.data.scenes:
+        render.unlock(scene)
     hiding.restore_everything()
 
 
@@ -34,22 +37,27 @@ def _take_over_file(*_: object) -> None:
     viewport.forget()
     hiding.restore_everything()
     node_group.rebuild_outdated()
+    results.forget()
     viewport.resume()
+    render.sync()
     overlay.sync()
 
 
 def _before_replacing_data(*_: object) -> None:
+    render.forget()
     viewport.forget()
 
 
 def _after_undo(*_: object) -> None:
     viewport.adopt_records()
+    render.sync()
     overlay.sync()
 
 
 def _after_append(*_: object) -> None:
     node_group.rebuild_outdated()
     viewport.after_append()
+    render.sync()
 
 
 def _before_save(*_: object) -> None:

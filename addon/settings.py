@@ -7,13 +7,17 @@ from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty
 
 from ..core.octree_nodes import DEEPEST, Limits
 from . import overlay
-from .culling import viewport
+from .culling import render, viewport
 from .nodes.inputs import Input
 from .splats import controls, storage
 
 
 def _switched(settings: "SceneSettings", _context: bpy.types.Context) -> None:
     viewport.switched(settings.id_data)
+
+
+def _render_switched(settings: "SceneSettings", _context: bpy.types.Context) -> None:
+    render.switched(settings.id_data)
 
 
 def _rule_changed(settings: "SceneSettings", _context: bpy.types.Context) -> None:
@@ -50,6 +54,13 @@ class SceneSettings(bpy.types.PropertyGroup):
             name="Viewport",
             description="Hide objects that are out of view, on every frame change and camera move",
             update=_switched,
+            options=set(),
+        )
+        cull_render: BoolProperty(
+            name="Render",
+            description="Leave out of final renders what each frame does not need. "
+            "It locks the interface while rendering",
+            update=_render_switched,
             options=set(),
         )
         follow: EnumProperty(

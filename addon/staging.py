@@ -8,6 +8,7 @@ from mathutils import Vector
 
 from ..core.errors import OctantError
 from . import bulk
+from .render_result import save_render
 from .splats import look
 
 PICTURE_SIZE = (960, 540)
@@ -64,18 +65,13 @@ def check_writable(path: Path | None) -> None:
 
 
 def render(scene: bpy.types.Scene, path: Path) -> None:
-    settings = scene.render.image_settings
-    before = settings.file_format
-    settings.file_format = {".jpg": "JPEG", ".exr": "OPEN_EXR"}.get(path.suffix.lower(), "PNG")
     try:
         bpy.ops.render.render()
-        bpy.data.images["Render Result"].save_render(str(path.resolve()))
+        save_render(scene, path)
     except RuntimeError as error:
         raise OctantError(
             f"{path} was not rendered ({_cause(error)}); mend that and retry."
         ) from None
-    finally:
-        settings.file_format = before
 
 
 def save(path: Path) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..core.octree import Octree
 from ..core.stats import Stats
+from . import results
 from .culling import viewport
 from .culling.inventory import Inventory, limits_of
 from .splats import storage
@@ -20,7 +21,11 @@ def scene_stats(scene: bpy.types.Scene) -> Stats:
     view_layer = shown_layer(scene)
     viewport.evaluated(scene, view_layer)
     culler = viewport.culler_of(view_layer)
-    stats = replace(culler.stats) if culler else Stats()
+    found = results.of(scene)
+    rendered = found.render.stats if found.render else None
+    stats = replace(culler.stats if culler else rendered or Stats(), render=rendered)
+    stats.verified_db = min(found.verified_db.values()) if found.verified_db else None
+    stats.playback_ms = found.playback_ms
     for info in {obj.data: storage.info(obj) for obj in scene.objects}.values():
         if info:
             stats.splats_stored += info.count

@@ -32,7 +32,7 @@ class Lookahead:
         change = np.linalg.norm(step - np.linalg.solve(oldest, previous))
         if change >= 0.75 * np.linalg.norm(step - np.eye(4)):
             return []
-        turn = math.acos(np.clip((np.trace(step[:3, :3]) - 1) / 2, -1, 1))
+        turn = self._recent[1].step_to(self._recent[2])[1]
         steps = int(min(MOST_STEPS, MOST_TURN / max(turn, 1e-9)))
         ahead = {steps * k // _SAMPLES for k in range(1, _SAMPLES + 1)} - {0}
         poses = (latest @ np.linalg.matrix_power(step, k) for k in ahead)

@@ -35,7 +35,7 @@ LABELS = {
     Reason.OPTED_OUT: "Never cull",
     Reason.UNKNOWN_BOUNDS: "Bounds unknown",
     Reason.OWN_VISIBILITY: "Keyed visibility",
-    Reason.NOT_WORTH_HIDING: "Not worth hiding yet",
+    Reason.NOT_WORTH_HIDING: "Cheaper to keep",
     Reason.SHADOW: "Casts a shadow",
     Reason.EMISSIVE: "Gives light",
     Reason.NEARBY: "Near the view",

@@ -17,6 +17,9 @@ class Stats:
     query_ms: float = 0.0
     apply_ms: float = 0.0
     reasons: dict[str, int] = field(default_factory=dict)
+    render: "Stats | None" = None  # of the last frame rendered with culling
+    verified_db: float | None = None  # the worst frame of the last Verify
+    playback_ms: tuple[float, float] | None = None  # the last Measure: culling off, then on
     splats_stored: int = 0
     splat_bytes: int = 0
 

@@ -62,6 +62,11 @@ class View:
     def same_as(self, other: "View") -> bool:
         return all(map(np.array_equal, vars(self).values(), vars(other).values()))
 
+    def step_to(self, other: "View") -> tuple[float, float]:
+        """The distance and the angle between two views."""
+        cosine = (np.sum(self.to_world[:3, :3] * other.to_world[:3, :3]) - 1) / 2
+        return float(np.linalg.norm(self.eye - other.eye)), math.acos(np.clip(cosine, -1, 1))
+
     def with_margin(self, share: float) -> "View":
         """The frame extended on every side by a share of its width and height."""
         extra = (self.high - self.low) * share
@@ -73,12 +78,14 @@ class View:
             extra = offset + math.tan(min(angle, _WIDEST)) * self.far
             return replace(self, low=self.low - extra, high=self.high + extra)
         # Stepping back widens a frustum at every depth; a lopsided one is made to span its axis.
+        corner = math.hypot(1, *np.maximum(-self.low, self.high))
+        angle *= corner * (1 + angle)  # a turn moves the frame's corners more than its middle
         low = np.tan(np.clip(np.arctan(self.low) - angle, -_WIDEST, -1e-3))
         high = np.tan(np.clip(np.arctan(self.high) + angle, 1e-3, _WIDEST))
-        back = offset / float(min(-low.max(), high.min()))
+        back = offset / math.sin(math.atan(min(-low.max(), high.min())))
         pose = self.to_world.copy()
         pose[:3, 3] += pose[:3, 2] * back
-        far = self.far * (1 + angle) + back + offset
+        far = self.far * (1 + angle * corner) + back + offset
         return replace(self, to_world=pose, low=low, high=high, near=back - offset, far=far)
 
     def frustum(self) -> Convex:

@@ -1,6 +1,6 @@
 """Thin operators: each reads its arguments, calls `addon` and reports."""
 
-from . import culling, splats
+from . import culling, shots, splats
 
-CLASSES = [*culling.CLASSES, *splats.CLASSES]
+CLASSES = [*culling.CLASSES, *shots.CLASSES, *splats.CLASSES]
 MENU_ENTRIES = splats.MENU_ENTRIES

@@ -1,9 +1,13 @@
 """Viewport culling."""
 
-import bpy
+from typing import TYPE_CHECKING
 
-from ..addon.culling import viewport
+import bpy
+from bpy.props import BoolProperty, EnumProperty
+
+from ..addon.culling import selecting, viewport
 from ..core.errors import OctantError
+from ..core.reasons import LABELS, Reason
 
 
 class OCTANT_OT_build_tree(bpy.types.Operator):
@@ -49,4 +53,34 @@ class OCTANT_OT_restore(bpy.types.Operator):
         return {"FINISHED"}
 
 
-CLASSES = [OCTANT_OT_build_tree, OCTANT_OT_cull, OCTANT_OT_restore]
+class OCTANT_OT_select_by_reason(bpy.types.Operator):
+    """Reveal and select the objects that were kept or culled for this reason"""
+
+    bl_idname = "octant.select_by_reason"
+    bl_label = "Select by Reason"
+    bl_options = {"UNDO"}
+
+    if TYPE_CHECKING:
+        reason: str
+        render: bool
+    else:
+        reason: EnumProperty(
+            name="Reason", items=[(r.name, text, "") for r, text in LABELS.items()]
+        )
+        render: BoolProperty(
+            name="Render",
+            description="Go by the last render, not the viewport",
+            options={"SKIP_SAVE"},
+        )
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return context.mode == "OBJECT"
+
+    def execute(self, context: bpy.types.Context) -> set[str]:
+        count = selecting.select_by_reason(context, Reason[self.reason], self.render)
+        self.report({"INFO"}, f"{count:,} objects selected")
+        return {"FINISHED"}
+
+
+CLASSES = [OCTANT_OT_build_tree, OCTANT_OT_cull, OCTANT_OT_restore, OCTANT_OT_select_by_reason]

@@ -1,5 +1,5 @@
 """The sidebar's Octant tab. Panels only draw."""
 
-from . import culling, splats
+from . import culling, shots, splats
 
-CLASSES = [*culling.CLASSES, *splats.CLASSES]
+CLASSES = [*culling.CLASSES, *shots.CLASSES, *splats.CLASSES]

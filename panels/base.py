@@ -14,10 +14,10 @@ class SidebarPanel(bpy.types.Panel):
         return self.layout
 
 
-def figures(layout: bpy.types.UILayout, rows: dict[str, int | str]) -> None:
+def figures(layout: bpy.types.UILayout, rows: dict[str, int | str], share: float = 0.6) -> None:
     column = layout.column(align=True)
     for name, value in rows.items():
-        split = column.split(factor=0.6)
+        split = column.split(factor=share)
         split.label(text=name)
         right = split.row()
         right.alignment = "RIGHT"

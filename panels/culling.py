@@ -2,8 +2,10 @@
 
 import bpy
 
-from ..addon import cameras
+from ..addon import cameras, results
 from ..addon.culling import viewport
+from ..core.reasons import LABELS, Reason
+from ..core.stats import Stats
 from .base import SidebarPanel, figures, notice
 
 
@@ -14,6 +16,13 @@ class OCTANT_PT_culling(SidebarPanel):
         layout, settings = self.split_layout(), context.scene.octant
         column = layout.column(heading="Cull", align=True)
         column.prop(settings, "cull_viewport")
+        column.prop(settings, "cull_render")
+        if settings.cull_render and not context.scene.render.use_lock_interface:
+            box = notice(
+                layout, "Renders in a window are", "culled only with this on", icon="ERROR"
+            )
+            box.use_property_split = False
+            box.prop(context.scene.render, "use_lock_interface")
         layout.prop(settings, "follow")
         layout.prop(settings, "margin")
         camera = cameras.active_camera(context.scene)
@@ -68,7 +77,7 @@ class OCTANT_PT_statistics(SidebarPanel):
 
     def draw(self, context: bpy.types.Context) -> None:
         if not (culler := viewport.culler_of(context.view_layer)):
-            self.layout.label(text="Nothing is culled")
+            self.layout.label(text="The viewport is not culled")
             return
         stats = culler.stats
         rows: dict[str, int | str] = {
@@ -82,6 +91,47 @@ class OCTANT_PT_statistics(SidebarPanel):
             "Apply": f"{stats.apply_ms:.1f} ms",
         }
         figures(self.layout, rows)
+
+
+class OCTANT_PT_reasons(SidebarPanel):
+    bl_label = "Reasons"
+    bl_parent_id = "OCTANT_PT_statistics"
+    bl_options = {"DEFAULT_CLOSED"}
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return viewport.culler_of(context.view_layer) is not None
+
+    def draw(self, context: bpy.types.Context) -> None:
+        if culler := viewport.culler_of(context.view_layer):
+            _reasons(self.layout, culler.stats, render=False)
+
+
+class OCTANT_PT_last_render(SidebarPanel):
+    bl_label = "Last Render"
+    bl_parent_id = "OCTANT_PT_statistics"
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return results.of(context.scene).render is not None
+
+    def draw(self, context: bpy.types.Context) -> None:
+        if rendered := results.of(context.scene).render:
+            figures(self.layout, {"Triangles saved": rendered.stats.triangles_saved})
+            _reasons(self.layout, rendered.stats, render=True)
+
+
+def _reasons(layout: bpy.types.UILayout, stats: Stats, render: bool) -> None:
+    column = layout.column(align=True)
+    for name, count in stats.reasons.items():
+        row = column.row()
+        figures(row, {LABELS[Reason[name]]: count}, share=0.72)
+        button = row.row()
+        button.enabled = name != Reason.USER_HIDDEN.name
+        select = button.operator(
+            "octant.select_by_reason", text="", icon="RESTRICT_SELECT_OFF", emboss=False
+        )
+        select.reason, select.render = name, render
 
 
 class OCTANT_PT_overlay(SidebarPanel):
@@ -111,5 +161,7 @@ CLASSES = [
     OCTANT_PT_limits,
     OCTANT_PT_tree,
     OCTANT_PT_statistics,
+    OCTANT_PT_reasons,
+    OCTANT_PT_last_render,
     OCTANT_PT_overlay,
 ]

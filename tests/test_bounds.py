@@ -165,7 +165,7 @@ def test_predicted_bounds_hold_at_every_frame(scene, kind, settings):
     if kind == "DISPLACE":
         animate(modifier, "strength", {1: 0, 20: -9})
         scene.frame_set(1)
-    predicted = boxes.grown(Predictor(for_render=False).box(obj), 1e-5)
+    predicted = boxes.grown(Predictor().box(obj), 1e-5)
     for frame in range(1, 21):
         scene.frame_set(frame)
         mesh = obj.evaluated_get(bpy.context.evaluated_depsgraph_get()).data

@@ -18,7 +18,7 @@ def curves(block: bpy.types.ID) -> Iterator[bpy.types.FCurve]:
     if data := getattr(block, "animation_data", None):
         yield from action_curves(data)
         yield from data.drivers
-        strips = [strip for track in data.nla_tracks for strip in track.strips]
+        strips = [strip for track in data.nla_tracks if not track.mute for strip in track.strips]
         while strips:
             strip = strips.pop()
             strips += strip.strips
@@ -27,6 +27,10 @@ def curves(block: bpy.types.ID) -> Iterator[bpy.types.FCurve]:
 
 def paths(block: bpy.types.ID) -> set[str]:
     return {curve.data_path for curve in curves(block)}
+
+
+def keys_visibility(obj: bpy.types.Object) -> bool:
+    return bool(obj.animation_data and paths(obj) & {"hide_viewport", "hide_render"})
 
 
 def largest(owner: bpy.types.bpy_struct, name: str) -> float:
@@ -38,7 +42,9 @@ def largest(owner: bpy.types.bpy_struct, name: str) -> float:
     path = owner.path_from_id(name)
     for curve in (curve for curve in curves(owner.id_data) if curve.data_path == path):
         keys = curve.keyframe_points
-        blended = len(data.nla_tracks) or curve.driver
+        blended = (
+            curve.driver or curve not in action_curves(data) or data.action_blend_type != "REPLACE"
+        )
         overshoots = any(key.interpolation in {"BACK", "ELASTIC"} for key in keys)
         if (
             blended

@@ -28,11 +28,13 @@ def decide(
     reasons[user_hidden] = Reason.USER_HIDDEN
     reasons[~table["draws"]] = Reason.NONE
 
+    glows = table["holds_lights"] | table["emits"]
+    keep(reasons, glows, Reason.EMISSIVE)
     if inventory.lit and views:
-        keep_indirect(reasons, reasons == Reason.IN_VIEW, inventory, framed, depsgraph)
+        keep_indirect(reasons, user_hidden, inventory, framed, depsgraph)
     if views and (settings.max_distance > 0 or settings.min_pixels > 0):
         _apply_limits(reasons, inventory, views, settings)
-    keep(reasons, table["holds_lights"] | (table["emits"] & inventory.lit), Reason.EMISSIVE)
+        keep(reasons, glows, Reason.EMISSIVE)
     keep(reasons, table["keyed_visibility"], Reason.OWN_VISIBILITY)
     keep(reasons, table["never_cull"] | inventory.in_opted_out_collection, Reason.OPTED_OUT)
     return reasons, hits

@@ -68,7 +68,7 @@ class HiddenSet:
         if (was_closed != self.closed).any():
             hiding.write_eye_record(layer, inventory.pick(self.closed))
 
-        others = present & inventory.table["draws"] & ~self.hidden
+        others = (inventory.table["draws"] | inventory.table["is_light"]) & ~self.hidden
         self.by_user = np.zeros(len(inventory), bool)
         self.by_user[others] = [
             not obj.visible_get(view_layer=layer) for obj in inventory.pick(others)

@@ -31,8 +31,7 @@ def set_eyes(
     for obj in objects:
         obj.hide_set(hidden, view_layer=view_layer)
     if objects:
-        # A read makes the layer resync. Blender 5 can crash if a handler returns before it has.
-        objects[-1].hide_get(view_layer=view_layer)
+        _resync([view_layer], objects[0])
 
 
 def set_recorded(
@@ -62,6 +61,16 @@ def set_flag(flag: str, hide: Sequence[bpy.types.Object], show: Sequence[bpy.typ
     for obj in changed:
         obj.update_tag(refresh={"OBJECT"})
     setattr(changed[0], flag, bool(hide))
+    _resync((layer for scene in bpy.data.scenes for layer in scene.view_layers), changed[0])
+
+
+def _resync(view_layers: Iterable[bpy.types.ViewLayer], any_object: bpy.types.Object) -> None:
+    """A change of visibility leaves layers out of sync until something reads them.
+
+    Blender 5 crashes if a render starts, or a handler returns, before that.
+    """
+    for view_layer in view_layers:
+        any_object.hide_get(view_layer=view_layer)
 
 
 def restore_layer(view_layer: bpy.types.ViewLayer) -> list[bpy.types.Object]:

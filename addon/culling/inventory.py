@@ -49,6 +49,7 @@ class Inventory:
         self.boxes: Floats = np.zeros((0, 6))  # in world space; NaN where unknown
         self._poses: Floats = np.zeros((0, 16), np.float32)
         self._members: Ints = np.zeros(0, np.int32)
+        self._distrusted: Ints = np.zeros(0, np.int64)
         self._by_uid: Ints = np.zeros(0, np.int64)
         self._sorted_uids: Ints = np.zeros(0, np.int32)
 
@@ -127,6 +128,11 @@ class Inventory:
         if len(rows):
             self._place(rows, self._read(rows, depsgraph))
 
+    def distrust(self, rows: Mask) -> None:
+        """From now on, treat the bounds of these as unknown."""
+        self._distrusted = np.flatnonzero(rows)
+        self._place(self._distrusted, self.boxes[rows])
+
     def remeasure(self, rows: Ints, depsgraph: bpy.types.Depsgraph) -> bool:
         """Follow these objects to a new frame. False if none had to be followed."""
         table = self.table[rows]
@@ -142,7 +148,7 @@ class Inventory:
         return bool(moving.any())
 
     def _place(self, rows: Ints, boxes: Floats) -> None:
-        boxes[~np.isfinite(boxes).all(axis=1)] = np.nan
+        boxes[~np.isfinite(boxes).all(axis=1) | np.isin(rows, self._distrusted)] = np.nan
         changed = (boxes != self.boxes[rows]).any(axis=1)
         known = np.isfinite(boxes[:, 0])
         self.boxes[rows] = boxes
@@ -151,7 +157,7 @@ class Inventory:
 
     def _read(self, rows: Ints, depsgraph: bpy.types.Depsgraph) -> Floats:
         """Fill in the table, and give the world boxes."""
-        measurer, predictor = bounds.Measurer(depsgraph), prediction.Predictor(self.for_render)
+        measurer, predictor = bounds.Measurer(depsgraph), prediction.Predictor()
         materials = surfaces.Materials()
         records, local, matrices, padding = [], [], [], []
         for obj in self.pick(rows):
@@ -186,10 +192,7 @@ class Inventory:
                     draws,
                     obj.type == "LIGHT",
                     links.never_cull(obj),
-                    bool(
-                        obj.animation_data
-                        and animation.paths(obj) & {"hide_viewport", "hide_render"}
-                    ),
+                    animation.keys_visibility(obj),
                     not (obj.library or obj.override_library),
                     not predictable and bounds.may_instance(obj),
                     predictable,

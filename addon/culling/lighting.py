@@ -14,6 +14,7 @@ from ...core.shapes import Convex
 from ...core.view import View
 from . import bounds
 from .inventory import Inventory
+from .prediction import Predictor
 
 _SMALLEST_MIRROR = 0.02  # of the frame's width; a smaller one changes too few pixels to matter
 _MOST_MIRRORS = 32
@@ -21,18 +22,18 @@ _MOST_MIRRORS = 32
 
 def keep_indirect(
     reasons: Ints,
-    seen: Mask,
+    user_hidden: Mask,
     inventory: Inventory,
     views: list[View],
     depsgraph: bpy.types.Depsgraph,
 ) -> None:
-    """Give a reason to those of the OUTSIDE objects that light, shade or are mirrored in `seen`."""
+    """Give a reason to those of the OUTSIDE objects that light, shade or mirror the view."""
     settings, boxes = depsgraph.scene.octant, inventory.boxes
+    seen = reasons == Reason.IN_VIEW
 
     def keep(rows: Ints | Mask, reason: Reason) -> None:
         reasons[rows] = np.where(reasons[rows] == Reason.OUTSIDE, reason, reasons[rows])
 
-    keep(inventory.table["emits"], Reason.EMISSIVE)
     frustums = [view.frustum() for view in views]
     receivers = frustums
     # A shadow ends beyond the last thing that could show it.
@@ -47,7 +48,7 @@ def keep_indirect(
                 keep(rows, Reason.REFLECTED)
                 receivers = [*receivers, region] if region else receivers
     if settings.keep_shadows:
-        lights = _lights(inventory, reasons, depsgraph)
+        lights = _lights(inventory, ~user_hidden, depsgraph)
         for region in receivers:
             outside = np.flatnonzero(reasons == Reason.OUTSIDE)
             keep(outside[indirect.shades(boxes[outside], lights, region)], Reason.SHADOW)
@@ -88,17 +89,18 @@ def _reflections(
 
 
 def _lights(
-    inventory: Inventory, reasons: Ints, depsgraph: bpy.types.Depsgraph
+    inventory: Inventory, enabled: Mask, depsgraph: bpy.types.Depsgraph
 ) -> list[Sun | Lamp]:
     table = inventory.table
-    glowing = (table["emits"] | table["holds_lights"]) & (reasons != Reason.USER_HIDDEN)
+    glowing = (table["emits"] | table["holds_lights"]) & enabled
     lights: list[Sun | Lamp] = []
     lamps: list[Floats] = list(inventory.boxes[glowing & inventory.known])
-    for original in inventory.pick(table["is_light"]):
+    for original in inventory.pick(table["is_light"] & enabled):
         obj = original.evaluated_get(depsgraph)
-        light, matrix = obj.data, np.array(obj.matrix_world, float)
-        if inventory.for_render and obj.hide_render:
-            continue
+        pose = obj.matrix_world if obj.is_evaluated else Predictor().matrix(original)
+        if pose is None:  # disabled in the viewport, and moving: it could shine from anywhere
+            return [Sun(np.zeros(3), 1)]
+        light, matrix = obj.data, np.array(pose, float)
         if light.type == "SUN":
             direction = -matrix[:3, 2] / max(float(np.linalg.norm(matrix[:3, 2])), 1e-30)
             lights.append(Sun(direction, math.tan(min(light.angle / 2, 1.57))))

@@ -23,8 +23,7 @@ _HARMLESS_PATHS = ("modifiers[", "color", '["', "hide_")
 class Predictor:
     """For one state of the file: shared meshes and parents are read once."""
 
-    def __init__(self, for_render: bool) -> None:
-        self._shown = "show_render" if for_render else "show_viewport"
+    def __init__(self) -> None:
         self._matrices: dict[bpy.types.Object, Matrix | None] = {}
         self._mesh_boxes: dict[bpy.types.Mesh, Floats | None] = {}
 
@@ -36,9 +35,15 @@ class Predictor:
 
     def box(self, obj: bpy.types.Object) -> Floats | None:
         """In the object's own space."""
-        if obj.type != "MESH" or obj.instance_type != "NONE":
+        if (
+            obj.type != "MESH"
+            or obj.instance_type != "NONE"
+            or (obj.field and obj.field.type != "NONE")
+        ):
             return None
-        modifiers = [m for m in obj.modifiers if getattr(m, self._shown) or obj.animation_data]
+        modifiers = [
+            m for m in obj.modifiers if m.show_render or m.show_viewport or obj.animation_data
+        ]
         if any(m.type not in _WITHIN_INPUT and m.type not in _REACH for m in modifiers):
             return None
         if (mesh := obj.data) not in self._mesh_boxes:

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 
 import bpy
 
-from ...core.errors import OctantError
 from ...core.reasons import Reason
 from .. import cameras
 from ..handlers import Handlers, run_timer
@@ -49,7 +48,7 @@ def build_tree(scene: bpy.types.Scene, view_layer: bpy.types.ViewLayer) -> Layer
 
 def cull_once(scene: bpy.types.Scene, view_layer: bpy.types.ViewLayer) -> LayerCuller:
     if not followed_views(evaluated(scene, view_layer)):
-        raise OctantError(f'Scene "{scene.name}" has no camera; add one, or follow the viewport.')
+        cameras.require_camera(scene)
     return _restart(scene, view_layer, Pace.EXACT)
 
 
@@ -79,7 +78,7 @@ def resume() -> None:
 
 
 def settings_changed(scene: bpy.types.Scene, reread: bool = False) -> None:
-    for view_layer in scene.view_layers:
+    for view_layer in () if _state.paused else scene.view_layers:
         if culler := culler_of(view_layer):
             if reread:
                 culler = build_tree(scene, view_layer)

@@ -79,7 +79,9 @@ def _placement(g: Graph, ray: Value, scale: Value, rotation: Value, opacity: Val
     """Where the splat is a unit sphere, that plane is perpendicular to the view ray."""
     rotate = "FunctionNodeRotateVector"
     scale = g.math("MAXIMUM", scale, g.math("LENGTH", scale) * 1e-4)
-    normal = g.math("NORMALIZE", g.node(rotate, ray, rotation.then("FunctionNodeInvertRotation")) / scale)
+    normal = g.math(
+        "NORMALIZE", g.node(rotate, ray, rotation.then("FunctionNodeInvertRotation")) / scale
+    )
     helper = g.choose(g.math("ABSOLUTE", normal.xyz()[0]) > 0.8, (0, 1, 0), (1, 0, 0))
     across = g.math("NORMALIZE", g.math("CROSS_PRODUCT", normal, helper))
     along = g.math("CROSS_PRODUCT", normal, across)
@@ -87,7 +89,9 @@ def _placement(g: Graph, ray: Value, scale: Value, rotation: Value, opacity: Val
     x, y = (g.node(rotate, axis * size, rotation) for axis in (across, along))
     z = g.math("NORMALIZE", g.math("CROSS_PRODUCT", x, y))
     centre = g.node("GeometryNodeInputPosition")
-    return g.node("FunctionNodeCombineMatrix", *x.xyz(), 0, *y.xyz(), 0, *z.xyz(), 0, *centre.xyz(), 1)
+    return g.node(
+        "FunctionNodeCombineMatrix", *x.xyz(), 0, *y.xyz(), 0, *z.xyz(), 0, *centre.xyz(), 1
+    )
 
 
 @grouped("sRGB to Linear")

@@ -1,0 +1,44 @@
+"""Handing work from the render thread to the main thread, which owns Blender's data."""
+
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future, wait
+from queue import SimpleQueue
+
+from .handlers import run_timer
+
+_POLL_SECONDS = 0.02
+_PATIENCE_SECONDS = 3
+
+_requests: SimpleQueue[tuple[Callable[[], None], Future[None]]] = SimpleQueue()
+
+
+def is_current() -> bool:
+    return threading.current_thread() is threading.main_thread()
+
+
+def serve(wanted: bool) -> None:
+    run_timer(_answer, wanted)
+
+
+def call(function: Callable[[], None]) -> None:
+    """Returns once `function` has run."""
+    if not is_current():
+        done: Future[None] = Future()
+        _requests.put((function, done))
+        wait([done], _PATIENCE_SECONDS)
+        # No answer means that the main thread is waiting for this one, as it does on quitting.
+        if not done.cancel():
+            return done.result()
+    return function()
+
+
+def _answer() -> float:
+    while not _requests.empty():
+        function, done = _requests.get()
+        if done.set_running_or_notify_cancel():
+            try:
+                done.set_result(function())
+            except Exception as error:
+                done.set_exception(error)
+    return _POLL_SECONDS

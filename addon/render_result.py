@@ -1,0 +1,29 @@
+"""Writing the last render to a file, whatever the scene's own output format is."""
+
+from pathlib import Path
+
+import bpy
+
+_FORMATS = {".jpg": "JPEG", ".jpeg": "JPEG", ".exr": "OPEN_EXR"}
+
+
+def result_image() -> bpy.types.Image | None:
+    return next((image for image in bpy.data.images if image.type == "RENDER_RESULT"), None)
+
+
+def save_render(scene: bpy.types.Scene, path: Path) -> None:
+    settings = scene.render.image_settings
+    # Each of these limits the next, so all are put back, in this order.
+    names = ("media_type", "file_format", "color_mode", "color_depth", "views_format")
+    before = {name: getattr(settings, name) for name in names if hasattr(settings, name)}
+    try:
+        if "media_type" in before:
+            settings.media_type = "IMAGE"
+        settings.file_format = _FORMATS.get(path.suffix.lower(), "PNG")
+        settings.views_format = "INDIVIDUAL"
+        if image := result_image():
+            image.save_render(str(path.resolve()), scene=scene)
+    finally:
+        for name, value in before.items():
+            if value and getattr(settings, name) != value:
+                setattr(settings, name, value)
