@@ -17,20 +17,17 @@ def play(scene, frames=FRAMES):
     return 1000 * float(np.mean(times))
 
 
-def animated_modifiers():
-    grid = primitive(bpy.ops.mesh.primitive_grid_add, x_subdivisions=30, y_subdivisions=30)
+def animated_modifiers(side, mode):
+    grid = primitive(bpy.ops.mesh.primitive_grid_add, x_subdivisions=side - 1, y_subdivisions=side - 1)
     scene, objects = field(2000, 0.2, grid)
     for obj in objects:
         obj.modifiers.new("Wave", "WAVE")
     turn(scene.camera, 1)
     scene.frame_end = FRAMES + 1
-    off = play(scene)
-    scene.frame_set(1)
-    scene.octant.cull_viewport = True
-    live = play(scene)
-    scene.octant.cull_viewport = False
-    bpy.ops.octant.bake()
-    return off, live, play(scene)
+    scene.octant.cull_viewport = mode == "live"
+    if mode == "baked":
+        bpy.ops.octant.bake()
+    return min(play(scene) for _ in range(3))
 
 
 def plain_script(scene, depsgraph):
@@ -62,16 +59,11 @@ def cheap_objects(count, mode):
 
 
 if __name__ == "__main__":
-    off, live, baked = isolated(animated_modifiers)
-    cells = [
-        f"{off:.1f} ms",
-        f"{live:.1f} ms ({off / live:.1f}x)",
-        f"{baked:.1f} ms ({off / baked:.1f}x)",
-    ]
-    table(
-        ["A frame", "No culling", "Live", "Baked"],
-        [["2,000 animated modifiers, 20% in view", *cells]],
-    )
+    rows = []
+    for side in (32, 64):
+        off, *culled = (isolated(animated_modifiers, side, mode) for mode in ("off", "live", "baked"))
+        rows.append([f"{side**2:,}", f"{off:.1f} ms", *(f"{ms:.1f} ms ({off / ms:.1f}x)" for ms in culled)])
+    table(["Vertices in each of 2,000 waving objects", "No culling", "Live", "Baked"], rows)
 
     rows = []
     for count in (1000, 10_000, 50_000):

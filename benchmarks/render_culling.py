@@ -11,7 +11,8 @@ def measure(mode):
     import bpy
     from fields import field, primitive
 
-    scene, objects = field(1000, 0.1, primitive(bpy.ops.mesh.primitive_monkey_add, own=True))
+    sphere = primitive(bpy.ops.mesh.primitive_uv_sphere_add, own=True, segments=20, ring_count=12)
+    scene, objects = field(1000, 0.1, sphere)
     for obj in objects:
         obj.modifiers.new("Subdivide", "SUBSURF").render_levels = 3
         obj.cycles.use_camera_cull = True

@@ -8,8 +8,6 @@ import bpy
 from ..core.errors import OctantError
 from ..core.progress import Job, finish
 
-_SECONDS_PER_TICK = 0.03
-
 
 class JobOperator(bpy.types.Operator):
     """From the interface, the job shows progress and Esc stops it. From a script, it blocks."""
@@ -43,7 +41,7 @@ class JobOperator(bpy.types.Operator):
             return {"RUNNING_MODAL" if self.blocks_input else "PASS_THROUGH"}
         running = False
         try:
-            deadline = time.monotonic() + _SECONDS_PER_TICK
+            deadline = time.monotonic() + (0.2 if self.blocks_input else 0.01)
             done = next(self._job)
             while time.monotonic() < deadline:
                 done = next(self._job)

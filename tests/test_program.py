@@ -12,6 +12,8 @@ from scenes import ROOT, child_environment, read_picture
 
 pytestmark = pytest.mark.program
 PROGRAM = os.environ.get("BLENDER") or shutil.which("blender")
+# Runs its arguments, and meanwhile hands xdotool each line that is added to the file $0.
+WITH_INPUT = 'touch "$0"; tail -f --pid=$$ "$0" | xargs -r -L1 xdotool & "$@"'
 
 
 @pytest.fixture(scope="module")
@@ -28,9 +30,10 @@ def blender(archive, tmp_path_factory):
     home = tmp_path_factory.mktemp("home")
 
     def run(*arguments, screen_folder=None, succeeds=True):
-        if screen_folder and not shutil.which("xvfb-run"):
-            pytest.skip("windowed tests need xvfb-run")
+        if screen_folder and not (shutil.which("xvfb-run") and shutil.which("xdotool")):
+            pytest.skip("windowed tests need xvfb-run and xdotool")
         screen = ["xvfb-run", "-a", "-s", f"-screen 0 1600x1000x24 -fbdir {screen_folder}"]
+        screen += ["bash", "-c", WITH_INPUT, f"{screen_folder}/input"]
         done = subprocess.run(
             [*(screen if screen_folder else []), PROGRAM, *map(str, arguments)],
             env=child_environment(BLENDER_USER_RESOURCES=str(home)),
@@ -55,7 +58,7 @@ def run_script(blender, tmp_path):
     captures.write_ply(tmp_path / "dropped.ply", captures.columns(2000))
 
     def run(name, window=True):
-        mode = ["--enable-event-simulate", "-p", 0, 0, 1600, 1000] if window else ["-b"]
+        mode = ["-p", 0, 0, 1600, 1000] if window else ["-b"]
         script = ROOT / "tests/in_blender" / name
         return blender(
             *mode,
@@ -83,6 +86,10 @@ def test_headless(run_script):
 
 def test_sidebar_and_overlay(run_script):
     assert "ALL STEPS PASSED" in run_script("sidebar.py")
+
+
+def test_renders_and_long_jobs_in_a_window(run_script):
+    assert "ALL STEPS PASSED" in run_script("shot.py")
 
 
 def test_command_line(blender, tmp_path):

@@ -53,6 +53,7 @@ class LayerCuller:
         self.stats = Stats(tree_depth=self.inventory.tree.depth)
         self.outdated = True  # something other than the views has changed since the last pass
         self._lookahead = Lookahead()
+        self._spared = 0  # objects out of view that the last change left shown on purpose
 
     def follow(self, depsgraph: bpy.types.Depsgraph, edited: bool, unexplained: bool) -> None:
         """Take in a depsgraph's updates.
@@ -124,6 +125,7 @@ class LayerCuller:
         if pace is Pace.LIVE:
             hide = self._paced(unneeded, parkable, views, depsgraph)
         else:
+            self._spared = 0
             hide = unneeded if pace is Pace.EXACT else self.hidden.affordable(unneeded, parkable)
 
         decided = time.perf_counter()
@@ -153,11 +155,8 @@ class LayerCuller:
         hidden = self.hidden.hidden
         overdue = (hidden & ~unneeded).any() or (self.hidden.parked & ~parkable).any()
         shown = self.inventory.table["draws"] & ~hidden & ~self.hidden.by_user
-        worth = _WORTH_A_CHANGE * np.count_nonzero(shown)
-        if (
-            not overdue
-            and np.count_nonzero(self.hidden.affordable(unneeded, parkable) & shown) <= worth
-        ):
+        surplus = np.count_nonzero(self.hidden.affordable(unneeded, parkable) & shown)
+        if not overdue and surplus - self._spared <= _WORTH_A_CHANGE * np.count_nonzero(shown):
             return None
 
         def unneeded_by(others: list[View]) -> Mask:
@@ -167,4 +166,5 @@ class LayerCuller:
         if coming := self._lookahead.views():
             hide &= unneeded_by(coming)
         hide = self.hidden.affordable(hide, parkable)
-        return hide if overdue or np.count_nonzero(hide & shown) > worth else None
+        self._spared = int((self.hidden.affordable(unneeded, parkable) & ~hide).sum())
+        return hide if (hide != hidden).any() or overdue else None

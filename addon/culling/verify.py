@@ -119,9 +119,9 @@ def _own_render_slot() -> Iterator[None]:
         yield
         return
     slots = result.render_slots
-    if IMAGE not in slots:
+    if IMAGE not in [slot.name for slot in slots]:
         slots.new(name=IMAGE)
-    with overridden(slots, active_index=slots.find(IMAGE)):
+    with overridden(slots, active_index=[slot.name for slot in slots].index(IMAGE)):
         yield
 
 

@@ -1,5 +1,6 @@
 """Runs inside the Blender program: steps a generator on a timer, so the window draws in between."""
 
+import itertools
 import os
 import struct
 import sys
@@ -10,6 +11,7 @@ import bpy
 import numpy as np
 
 FOLDER = Path(sys.argv[sys.argv.index("--") + 1])
+_generations = itertools.count()
 
 
 def drive(steps):
@@ -26,7 +28,7 @@ def drive(steps):
     bpy.app.timers.register(tick, first_interval=1, persistent=True)
 
 
-def until(condition, seconds=120):
+def until(condition, seconds=60):
     for _ in range(seconds * 10):
         if condition():
             return
@@ -50,16 +52,39 @@ def in_viewport():
     return bpy.context.temp_override(window=window(), area=viewport(), region=region("WINDOW"))
 
 
+def xdotool(command):
+    """Real input, sent by the shell that started Blender."""
+    with (FOLDER / "input").open("a") as commands:
+        print(command, file=commands)
+
+
 def press(key):
-    for value in ("PRESS", "RELEASE"):
-        window().event_simulate(key, value, x=400, y=400)
+    xdotool(f"key {key}")
 
 
 def open_sidebar():
+    yield  # a file that was just loaded has no laid-out screen yet
+    xdotool("mousemove 500 500")
     viewport().spaces.active.show_region_ui = True
     yield from until(lambda: region("UI").active_panel_category not in {"", "UNSUPPORTED"})
     region("UI").active_panel_category = "Octant"
     yield
+
+
+def open_panels(*names):
+    """Open only these. Blender remembers a panel's state by its name, so each gets a new one."""
+    from bl_ext.user_default.octant.panels import CLASSES
+
+    for panel in reversed(CLASSES):
+        bpy.utils.unregister_class(panel)
+    suffix = f"_{next(_generations)}"
+    for panel in CLASSES:
+        panel.bl_idname = panel.__name__ + suffix
+        panel.bl_options = set() if panel.__name__.removeprefix("OCTANT_PT_") in names else {"DEFAULT_CLOSED"}
+        if parent := getattr(panel, "bl_parent_id", ""):
+            panel.bl_parent_id = parent.rstrip("_0123456789") + suffix
+        bpy.utils.register_class(panel)
+    bpy.context.preferences.view.ui_scale = 0.85
 
 
 def photograph(name, kind="WINDOW"):

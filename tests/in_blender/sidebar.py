@@ -8,7 +8,6 @@ from mathutils import Euler
 
 sys.path.insert(0, str(Path(__file__).parent))
 from bl_ext.user_default import octant
-from bl_ext.user_default.octant import panels
 from bl_ext.user_default.octant.addon import demo
 from driver import (
     FOLDER,
@@ -21,14 +20,6 @@ from driver import (
     until,
     viewport,
 )
-
-
-def open_every_panel():
-    for panel in panels.CLASSES:
-        bpy.utils.unregister_class(panel)
-    for panel in panels.CLASSES:
-        panel.bl_options = set()
-        bpy.utils.register_class(panel)
 
 
 def steps():
@@ -70,15 +61,12 @@ def steps():
     with in_viewport():
         bpy.ops.octant.import_splats("INVOKE_DEFAULT", filepath=str(FOLDER / "dropped.ply"))
     yield from photograph("dropped")
-    press("RET")
+    press("Return")
     yield from until(lambda: "dropped" in bpy.data.objects)
     view.view_distance, view.view_location = 8, (0, 0, 0)
     scene.camera.data.type, scene.view_settings.view_transform = "PANO", "AgX"
     bpy.data.objects["dropped"].octant.output = "NATIVE"
     yield from photograph("notices")
-    open_every_panel()
-    bpy.context.preferences.view.ui_scale = 0.7
-    yield from photograph("all-panels")
 
 
 drive(steps())
