@@ -18,7 +18,9 @@ def play(scene, frames=FRAMES):
 
 
 def animated_modifiers(side, mode):
-    grid = primitive(bpy.ops.mesh.primitive_grid_add, x_subdivisions=side - 1, y_subdivisions=side - 1)
+    grid = primitive(
+        bpy.ops.mesh.primitive_grid_add, x_subdivisions=side - 1, y_subdivisions=side - 1
+    )
     scene, objects = field(2000, 0.2, grid)
     for obj in objects:
         obj.modifiers.new("Wave", "WAVE")
@@ -61,8 +63,12 @@ def cheap_objects(count, mode):
 if __name__ == "__main__":
     rows = []
     for side in (32, 64):
-        off, *culled = (isolated(animated_modifiers, side, mode) for mode in ("off", "live", "baked"))
-        rows.append([f"{side**2:,}", f"{off:.1f} ms", *(f"{ms:.1f} ms ({off / ms:.1f}x)" for ms in culled)])
+        off, *culled = (
+            isolated(animated_modifiers, side, mode) for mode in ("off", "live", "baked")
+        )
+        rows.append(
+            [f"{side**2:,}", f"{off:.1f} ms", *(f"{ms:.1f} ms ({off / ms:.1f}x)" for ms in culled)]
+        )
     table(["Vertices in each of 2,000 waving objects", "No culling", "Live", "Baked"], rows)
 
     rows = []

@@ -80,7 +80,9 @@ def open_panels(*names):
     suffix = f"_{next(_generations)}"
     for panel in CLASSES:
         panel.bl_idname = panel.__name__ + suffix
-        panel.bl_options = set() if panel.__name__.removeprefix("OCTANT_PT_") in names else {"DEFAULT_CLOSED"}
+        panel.bl_options = (
+            set() if panel.__name__.removeprefix("OCTANT_PT_") in names else {"DEFAULT_CLOSED"}
+        )
         if parent := getattr(panel, "bl_parent_id", ""):
             panel.bl_parent_id = parent.rstrip("_0123456789") + suffix
         bpy.utils.register_class(panel)

@@ -8,7 +8,17 @@ import bpy
 sys.path.insert(0, str(Path(__file__).parent))
 from bl_ext.user_default import octant
 from bl_ext.user_default.octant.addon import demo
-from driver import FOLDER, drive, in_viewport, open_panels, open_sidebar, photograph, press, until, window
+from driver import (
+    FOLDER,
+    drive,
+    in_viewport,
+    open_panels,
+    open_sidebar,
+    photograph,
+    press,
+    until,
+    window,
+)
 
 
 def untouched():
@@ -55,7 +65,11 @@ def steps():
     assert untouched() and scene.frame_current == 1
 
     scene.frame_end = 20
-    for operator, options in (("measure", {"frames": 4}), ("bake", {}), ("verify", {"frames": 1, "width": 96})):
+    for operator, options in (
+        ("measure", {"frames": 4}),
+        ("bake", {}),
+        ("verify", {"frames": 1, "width": 96}),
+    ):
         start(getattr(bpy.ops.octant, operator), **options)
         yield from until(idle)
     stats = octant.stats(scene)
