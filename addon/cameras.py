@@ -76,6 +76,8 @@ def viewport_views(view_layer: bpy.types.ViewLayer) -> list[View]:
     return views
 
 
-def redraw_viewports() -> None:
+def redraw_viewports(only: str | None = None) -> None:
     for area in viewports():
-        area.tag_redraw()
+        for region in area.regions:
+            if only in (None, region.type):
+                region.tag_redraw()

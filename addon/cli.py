@@ -75,6 +75,9 @@ def _parser() -> argparse.ArgumentParser:
     command.add_argument(
         "--up-axis", type=str.upper, choices=["AUTO", *importing.UP_ROTATIONS], default="AUTO"
     )
+    command.add_argument(
+        "--lod", action=argparse.BooleanOptionalAction, default=True, help="build detail levels"
+    )
     command.set_defaults(run=_import)
     return parser
 
@@ -132,7 +135,9 @@ def _bake(options: argparse.Namespace) -> None:
 
 def _import(options: argparse.Namespace) -> None:
     scene = staging.empty_scene()
-    job = importing.import_splats(options.file, Quality(options.quality), options.up_axis)
+    job = importing.import_splats(
+        options.file, Quality(options.quality), options.lod, options.up_axis
+    )
     obj, notes = _run(job, "Importing")
     for note in notes:
         print(f"Note: {note}")

@@ -46,7 +46,7 @@ def build() -> bpy.types.Scene:
     scene.world = bpy.data.worlds.new("Sky")
     _nodes(scene.world)["Background"].inputs["Color"].default_value = (0.3, 0.45, 0.7, 1)
 
-    sculpture = add_object("Knot", finish(load(knot(20_000), Quality.BALANCED)), "Y")
+    sculpture = add_object("Knot", finish(load(knot(20_000), Quality.BALANCED, lod=True)), "Y")
     sculpture.location, sculpture.scale = (0, 0, 7), (2, 2, 2)
     camera = staging.add_camera(scene, Vector((9, -31, 12)), Vector((0, 0, 7)))
     camera.keyframe_insert("rotation_euler", frame=scene.frame_start)

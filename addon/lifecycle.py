@@ -7,7 +7,7 @@ import bpy
 from . import overlay, results
 from .culling import hiding, render, viewport
 from .handlers import Handlers, run_timer
-from .splats import node_group
+from .splats import drivers, figures_on_screen, node_group, registry
 
 _saving = ExitStack()
 
@@ -24,6 +24,8 @@ def stop() -> None:
     _HANDLERS.attach(False)
     run_timer(_take_over_file, False)
     overlay.stop()
+    figures_on_screen.stop()
+    registry.stop()
     viewport.stop()
     render.stop()
     for scene in bpy.data.scenes:
@@ -35,16 +37,24 @@ def _take_over_file(*_: object) -> None:
     """An autosave skips the save handlers, so a file can arrive with objects still hidden."""
     run_timer(_take_over_file, False)
     viewport.forget()
+    registry.stop()
     hiding.restore_everything()
-    node_group.rebuild_outdated()
+    _update_splats()
     results.forget()
     viewport.resume()
     render.sync()
     overlay.sync()
 
 
+def _update_splats() -> None:
+    node_group.rebuild_outdated()
+    drivers.mend()
+    registry.forget_objects()
+
+
 def _before_replacing_data(*_: object) -> None:
     render.forget()
+    registry.forget_objects()
     viewport.forget()
 
 
@@ -55,7 +65,7 @@ def _after_undo(*_: object) -> None:
 
 
 def _after_append(*_: object) -> None:
-    node_group.rebuild_outdated()
+    _update_splats()
     viewport.after_append()
     render.sync()
 

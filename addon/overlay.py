@@ -17,6 +17,7 @@ from ..core.wireframe import NodeDrawing
 from . import cameras
 from .culling import viewport
 from .culling.layer import LayerCuller
+from .splats import census, registry
 
 _FRUSTUM_COLOUR = (1.0, 1.0, 1.0, 1.0)
 _MOST_LABELS = 400
@@ -24,8 +25,9 @@ _MOST_LABELS = 400
 
 @dataclass
 class _Drawing:
-    made_from: Stats  # a culler makes a new record for each pass
-    batch: gpu.types.GPUBatch
+    stats: Stats | None  # a culler makes a new record for each pass
+    splat_state: list[object]
+    batch: gpu.types.GPUBatch | None
     label_positions: Floats
     label_counts: Ints
 
@@ -57,13 +59,22 @@ def _shader() -> gpu.types.GPUShader:
 def _current() -> _Drawing | None:
     context = bpy.context
     settings, culler = context.scene.octant, viewport.culler_of(context.view_layer)
-    if not (settings.show_overlay and context.space_data.overlay.show_overlays and culler):
+    if not (settings.show_overlay and context.space_data.overlay.show_overlays):
         return None
+    splats = [obj for obj in registry.objects() if settings.overlay_splats and obj.visible_get()]
+    view = census.camera_view(context.view_layer.depsgraph) if splats else None
+    stats = culler.stats if culler else None
+    state = [census.cut_inputs(obj, view) for obj in splats]
     key = context.view_layer.as_pointer()
     drawing = _drawings.get(key)
-    if not drawing or drawing.made_from is not culler.stats:
-        parts, frustums = _octree_parts(culler, settings), _frustums(culler, settings)
-        drawing = _drawings[key] = _build(culler.stats, parts, frustums)
+    if not drawing or drawing.stats is not stats or drawing.splat_state != state:
+        parts: list[tuple[NodeDrawing, Floats]]
+        parts = [(part, np.eye(4)) for part in _octree_parts(culler, settings)] if culler else []
+        for obj in splats:
+            if part := census.chosen_nodes(obj, view):
+                parts.append((part, np.array(obj.matrix_world)))
+        frustums = _frustums(culler, settings) if culler else np.zeros((0, 8, 3))
+        drawing = _drawings[key] = _Drawing(stats, state, *_build(parts, frustums))
     return drawing
 
 
@@ -90,23 +101,28 @@ def _frustums(culler: LayerCuller, settings: bpy.types.PropertyGroup) -> Floats:
     return np.reshape(corners, (-1, 8, 3))
 
 
-def _build(made_from: Stats, parts: list[NodeDrawing], frustums: Floats) -> _Drawing:
-    corners = np.concatenate([*(box.corners(part.boxes) for part in parts), frustums])
+def _build(
+    placed: list[tuple[NodeDrawing, Floats]], frustums: Floats
+) -> tuple[gpu.types.GPUBatch | None, Floats, Ints]:
+    parts = [part for part, _ in placed]
+    corners = [
+        box.corners(part.boxes) @ matrix[:3, :3].T + matrix[:3, 3] for part, matrix in placed
+    ]
     colours = [*(part.colours for part in parts), np.tile(_FRUSTUM_COLOUR, (len(frustums), 1))]
+    ends = wireframe.edges(np.concatenate([*corners, frustums]))
     content = {
-        "pos": np.ascontiguousarray(wireframe.edges(corners), np.float32),
+        "pos": np.ascontiguousarray(ends, np.float32),
         "color": np.repeat(np.concatenate(colours), box.EDGES.size, axis=0).astype(np.float32),
     }
-    return _Drawing(
-        made_from,
-        batch_for_shader(_shader(), "LINES", content),
-        np.concatenate([part.label_positions for part in parts]),
-        np.concatenate([part.label_counts for part in parts]),
+    return (
+        batch_for_shader(_shader(), "LINES", content) if len(ends) else None,
+        np.concatenate([np.zeros((0, 3)), *(part.label_positions for part in parts)]),
+        np.concatenate([np.zeros(0, int), *(part.label_counts for part in parts)]),
     )
 
 
 def _draw_lines() -> None:
-    if drawing := _current():
+    if (drawing := _current()) and drawing.batch:
         shader = _shader()
         shader.uniform_float("viewportSize", gpu.state.viewport_get()[2:])
         shader.uniform_float("lineWidth", bpy.context.preferences.system.pixel_size)

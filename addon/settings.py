@@ -166,6 +166,13 @@ class SceneSettings(bpy.types.PropertyGroup):
         overlay_counts: BoolProperty(
             name="Counts", description="Write how many objects each end node holds", **_OVERLAY
         )
+        overlay_splats: BoolProperty(
+            name="Splat Nodes",
+            description="Draw the largest merged splats that the camera chose, coloured by level. "
+            "It slows playback with large captures",
+            default=True,
+            **_OVERLAY,
+        )
         overlay_frustum: BoolProperty(
             name="Frustum", description="Draw what the camera sees", default=True, **_OVERLAY
         )
@@ -188,6 +195,9 @@ def _on_modifier(control: Input, kind: type) -> dict[str, Any]:
 class ObjectSettings(bpy.types.PropertyGroup):
     if not TYPE_CHECKING:
         never_cull: BoolProperty(description="Keep this object wherever it is", **_OPT_OUT)
+        pixel_error: FloatProperty(
+            name="Pixel Error", min=0, **_on_modifier(controls.PIXEL_ERROR, float)
+        )
         viewport_budget: IntProperty(
             name="Viewport Budget", min=0, **_on_modifier(controls.VIEWPORT_BUDGET, int)
         )

@@ -7,9 +7,8 @@ import numpy as np
 from mathutils import Vector
 
 from ..core.errors import OctantError
-from . import bulk
 from .render_result import save_render
-from .splats import look
+from .splats import census, look
 
 PICTURE_SIZE = (960, 540)
 
@@ -49,8 +48,7 @@ def add_camera(scene: bpy.types.Scene, eye: Vector, target: Vector) -> bpy.types
 
 def frame_splats(scene: bpy.types.Scene, obj: bpy.types.Object) -> None:
     """Aim at the bulk of a capture, not at its floaters or its sky."""
-    positions = bulk.floats(obj.data.attributes["position"].data, "vector", 3)
-    positions = positions[:: len(positions) // 100_000 + 1]
+    positions = census.sample_positions(obj).T
     middle = np.median(positions, axis=0)
     radius = float(np.percentile(np.linalg.norm(positions - middle, axis=1), 90)) or 1.0
     target = obj.matrix_basis @ Vector(middle)

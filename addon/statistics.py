@@ -10,7 +10,7 @@ from ..core.stats import Stats
 from . import results
 from .culling import viewport
 from .culling.inventory import Inventory, limits_of
-from .splats import storage
+from .splats import census, registry, storage
 
 
 def shown_layer(scene: bpy.types.Scene) -> bpy.types.ViewLayer:
@@ -19,17 +19,21 @@ def shown_layer(scene: bpy.types.Scene) -> bpy.types.ViewLayer:
 
 def scene_stats(scene: bpy.types.Scene) -> Stats:
     view_layer = shown_layer(scene)
-    viewport.evaluated(scene, view_layer)
+    depsgraph = viewport.evaluated(scene, view_layer)
     culler = viewport.culler_of(view_layer)
     found = results.of(scene)
     rendered = found.render.stats if found.render else None
     stats = replace(culler.stats if culler else rendered or Stats(), render=rendered)
     stats.verified_db = min(found.verified_db.values()) if found.verified_db else None
     stats.playback_ms = found.playback_ms
-    for info in {obj.data: storage.info(obj) for obj in scene.objects}.values():
-        if info:
-            stats.splats_stored += info.count
-            stats.splat_bytes += info.bytes
+    splats = [obj for obj in registry.objects() if scene in obj.users_scene]
+    for info in filter(None, {obj.data: storage.info(obj) for obj in splats}.values()):
+        stats.splats_stored += info.count
+        stats.splat_bytes += info.bytes
+    view = census.camera_view(depsgraph)
+    for obj in (obj for obj in splats if obj.visible_get(view_layer=view_layer)):
+        stats.splats_in_view += census.in_view(obj, view)
+        stats.splats_drawn += census.drawn(obj, depsgraph)
     return stats
 
 

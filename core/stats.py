@@ -21,6 +21,8 @@ class Stats:
     verified_db: float | None = None  # the worst frame of the last Verify
     playback_ms: tuple[float, float] | None = None  # the last Measure: culling off, then on
     splats_stored: int = 0
+    splats_in_view: int = 0  # of those stored, by the active camera
+    splats_drawn: int = 0  # in the viewport, merged ones included
     splat_bytes: int = 0
 
     @classmethod

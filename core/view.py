@@ -59,8 +59,11 @@ class View:
     def eye(self) -> Floats:
         return self.to_world[:3, 3]
 
+    def fingerprint(self) -> tuple[object, ...]:
+        return tuple(v.tobytes() if isinstance(v, np.ndarray) else v for v in vars(self).values())
+
     def same_as(self, other: "View") -> bool:
-        return all(map(np.array_equal, vars(self).values(), vars(other).values()))
+        return self.fingerprint() == other.fingerprint()
 
     def step_to(self, other: "View") -> tuple[float, float]:
         """The distance and the angle between two views."""

@@ -7,6 +7,10 @@ import numpy as np
 from . import boxes as box
 from .arrays import Floats, Ints
 from .octree import Octree, State
+from .splats.detail.tree import DetailTree
+from .splats.edits import level_colours
+
+_MOST_SPLAT_NODES = 4000  # more lines than this hide the capture
 
 STATE_COLOURS = np.array(
     [
@@ -48,6 +52,18 @@ def draw_nodes(tree: Octree, states: Ints | None, depths: range) -> NodeDrawing:
     return NodeDrawing(
         nodes.bounds[drawn], colours[drawn], box.centres(nodes.bounds[labelled]), counts[labelled]
     )
+
+
+def draw_cut(tree: DetailTree, rows: Ints) -> NodeDrawing:
+    """A box around each of the largest merged splats among `rows`, coloured by level."""
+    radius = tree.radius[rows]
+    if len(rows) > _MOST_SPLAT_NODES:
+        largest = np.argpartition(-radius, _MOST_SPLAT_NODES)[:_MOST_SPLAT_NODES]
+        rows, radius = rows[largest], radius[largest]
+    centre, half = tree.centre[:, rows].T, radius[:, None] / np.sqrt(3)
+    colours = np.column_stack([level_colours(tree.level[rows]), np.full(len(rows), 0.6)])
+    boxes = np.hstack([centre - half, centre + half])
+    return NodeDrawing(boxes, colours, np.zeros((0, 3)), np.zeros(0, int))
 
 
 def edges(corners: Floats) -> Floats:

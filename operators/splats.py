@@ -7,7 +7,7 @@ import bpy
 from bpy.props import BoolProperty, EnumProperty, StringProperty
 from bpy_extras.io_utils import poll_file_object_drop
 
-from ..addon.splats import importing, look
+from ..addon.splats import cropping, importing, look, storage
 from ..core.progress import Job
 from ..core.splats.loading import Quality
 from .job import JobOperator
@@ -69,7 +69,8 @@ class OCTANT_OT_import_splats(JobOperator):
 
     def job(self, context: bpy.types.Context) -> Job[None]:
         path = Path(bpy.path.abspath(self.filepath))
-        obj, notes = yield from importing.import_splats(path, Quality(self.quality), self.up_axis)
+        quality = Quality(self.quality)
+        obj, notes = yield from importing.import_splats(path, quality, self.lod, self.up_axis)
         self.report({"INFO"}, "; ".join([f"Imported {obj.name}", *notes]))
 
 
@@ -101,9 +102,32 @@ class OCTANT_OT_fix_look(bpy.types.Operator):
         return {"FINISHED"}
 
 
+class OCTANT_OT_add_crop(bpy.types.Operator):
+    """Add an empty around the capture and crop by it. Move and scale it to choose what stays"""
+
+    bl_idname = "octant.add_crop"
+    bl_label = "Add Crop"
+    bl_options = {"UNDO"}
+
+    if TYPE_CHECKING:
+        sphere: bool
+    else:
+        sphere: BoolProperty(name="Sphere", description="A sphere instead of a box")
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        obj = context.object
+        usable = context.mode == "OBJECT" and storage.info(obj) and obj.is_editable
+        return bool(usable and storage.modifier_of(obj))
+
+    def execute(self, context: bpy.types.Context) -> set[str]:
+        cropping.add_shape(storage.modifier_of(context.object), self.sphere)
+        return {"FINISHED"}
+
+
 def _import_entry(menu: bpy.types.Menu, _context: bpy.types.Context) -> None:
     menu.layout.operator(OCTANT_OT_import_splats.bl_idname, text="Gaussian Splats, Octant (.ply)")
 
 
-CLASSES = [OCTANT_OT_import_splats, OCTANT_FH_splats, OCTANT_OT_fix_look]
+CLASSES = [OCTANT_OT_import_splats, OCTANT_FH_splats, OCTANT_OT_fix_look, OCTANT_OT_add_crop]
 MENU_ENTRIES = [(bpy.types.TOPBAR_MT_file_import, _import_entry)]

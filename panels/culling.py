@@ -153,6 +153,7 @@ class OCTANT_PT_overlay(SidebarPanel):
         column = layout.column(heading="Show", align=True)
         column.prop(settings, "overlay_counts")
         column.prop(settings, "overlay_frustum")
+        column.prop(settings, "overlay_splats")
 
 
 CLASSES = [

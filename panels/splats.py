@@ -2,7 +2,8 @@
 
 import bpy
 
-from ..addon.splats import look, storage
+from ..addon.nodes.inputs import Input
+from ..addon.splats import controls, figures_on_screen, look, storage
 from ..addon.splats.output_nodes import has_native_splats
 from .base import SidebarPanel, figures, notice
 
@@ -15,15 +16,15 @@ class OCTANT_PT_splats(SidebarPanel):
         layout.operator("octant.import_splats", icon="IMPORT")
         if not (info := storage.info(obj)):
             return
-        rows: dict[str, int | str] = {
-            "Splats": info.count,
-            "Size": f"{info.bytes / 1e6:,.1f} MB",
-            "SH degree": info.layout.sh_degree,
-        }
-        figures(layout, rows)
+        rows: dict[str, int | str] = {"Stored": info.count}
+        rows |= figures_on_screen.of(obj)
+        rows |= {"Size": f"{info.bytes / 1e6:,.1f} MB", "SH degree": info.layout.sh_degree}
+        figures(layout, rows, share=0.45)
         if not storage.modifier_of(obj):
             notice(layout, "Its modifier is missing", icon="ERROR")
             return
+        if info.edited:
+            notice(layout, "Vertices were edited:", "undo that, and crop", icon="ERROR")
         for problem in look.problems(context.scene, obj):
             box = notice(layout, problem.text, icon="ERROR")
             box.operator("octant.fix_look", text=problem.remedy).problem = problem.key
@@ -31,9 +32,60 @@ class OCTANT_PT_splats(SidebarPanel):
         layout.prop(obj.octant, "output")
         if obj.octant.output == "NATIVE" and not has_native_splats():
             notice(layout, "Native needs Blender 5.3:", "using instances here")
-        column = layout.column(align=True)
-        column.prop(obj.octant, "viewport_budget", text="Budget View")
-        column.prop(obj.octant, "render_budget", text="Render")
 
 
-CLASSES = [OCTANT_PT_splats]
+class SplatSubpanel(SidebarPanel):
+    """Shows the modifier's own inputs, so that they can be keyed from here."""
+
+    bl_parent_id = "OCTANT_PT_splats"
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return bool(storage.info(context.object) and storage.modifier_of(context.object))
+
+    def inputs(self, labels: dict[Input, str]) -> None:
+        modifier = storage.modifier_of(bpy.context.object)
+        column = self.split_layout().column(align=True)
+        for control, label in labels.items():
+            column.prop(*control.slot(modifier), text=label)
+
+
+class OCTANT_PT_splat_detail(SplatSubpanel):
+    bl_label = "Detail"
+
+    def draw(self, context: bpy.types.Context) -> None:
+        self.inputs({controls.VIEWPORT_BUDGET: "Budget View", controls.RENDER_BUDGET: "Render"})
+        if (info := storage.info(context.object)) and not info.merged:
+            notice(self.layout, "No levels of detail:", "budgets thin it out")
+            return
+        self.inputs({controls.PIXEL_ERROR: "Pixel Error"})
+        self.inputs({controls.MARGIN: "Margin", controls.OUTSIDE: "Off Screen"})
+        self.inputs({controls.SHOW_LEVELS: "Show Levels"})
+
+
+class OCTANT_PT_splat_crop(SplatSubpanel):
+    bl_label = "Crop"
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw(self, context: bpy.types.Context) -> None:
+        modifier, layout = storage.modifier_of(context.object), self.split_layout()
+        layout.prop_search(*controls.CROP.slot(modifier), bpy.data, "objects", text="Object")
+        if controls.CROP.get(modifier):
+            self.inputs({controls.CROP_SPHERE: "Sphere", controls.CROP_INVERT: "Invert"})
+        else:
+            row = layout.row(align=True)
+            row.operator("octant.add_crop", text="Box", icon="CUBE").sphere = False
+            row.operator("octant.add_crop", text="Sphere", icon="SPHERE").sphere = True
+        self.inputs({controls.MIN_OPACITY: "Min Opacity", controls.MAX_SIZE: "Max Size"})
+
+
+class OCTANT_PT_splat_look(SplatSubpanel):
+    bl_label = "Look"
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw(self, _context: bpy.types.Context) -> None:
+        self.inputs({controls.EXPOSURE: "Exposure", controls.TINT: "Tint"})
+        self.inputs({controls.SCALE: "Splat Scale", controls.SH_DEGREE: "SH Degree"})
+
+
+CLASSES = [OCTANT_PT_splats, OCTANT_PT_splat_detail, OCTANT_PT_splat_crop, OCTANT_PT_splat_look]

@@ -52,7 +52,7 @@ def test_the_up_axis_ends_up(scene, small, axis):
 
 def test_lossless_stores_every_value(scene, small):
     obj = import_splats(small, quality="LOSSLESS", lod=False)
-    kept = captures.unpacked(storage.read_attributes(obj.data), storage.info(obj).layout)
+    kept = captures.unpacked(storage.read_attributes(obj), storage.info(obj).layout)
     for ours, original in zip(
         vars(kept).values(), vars(captures.read(small)).values(), strict=True
     ):

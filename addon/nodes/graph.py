@@ -42,6 +42,9 @@ class Value:
     def __rpow__(self, other: Any) -> "Value":
         return self.graph.math("POWER", other, self)
 
+    def __matmul__(self, other: "Value") -> "Value":
+        return self.graph.node("FunctionNodeMatrixMultiply", self, other)
+
     __radd__ = __add__
     __rmul__ = __mul__
 
@@ -71,6 +74,17 @@ class Value:
         outputs = self.socket.node.outputs
         return Value(self.graph, next(s for s in outputs if s.enabled and s.name == output))
 
+    def outputs(self) -> list["Value"]:
+        return [Value(self.graph, socket) for socket in self.socket.node.outputs]
+
+    def equals(self, other: Any) -> "Value":
+        return self._compare("EQUAL", other)
+
+    def largest(self) -> "Value":
+        """Of a vector's components."""
+        x, y, z = self.xyz()
+        return self.graph.math("MAXIMUM", self.graph.math("MAXIMUM", x, y), z)
+
     def xyz(self) -> tuple["Value", "Value", "Value"]:
         parts = self.graph.node("ShaderNodeSeparateXYZ", self)
         return parts["X"], parts["Y"], parts["Z"]
@@ -88,7 +102,8 @@ class Value:
         return self.graph.node(node_type, self, *inputs, **named)
 
     def _compare(self, operation: str, other: Any) -> "Value":
-        return self.graph.node("FunctionNodeCompare", self, other, operation=operation)
+        kind = "INT" if _kind(self) == _kind(other) == "INT" else "FLOAT"
+        return self.then("FunctionNodeCompare", other, data_type=kind, operation=operation)
 
 
 class Graph:
@@ -154,6 +169,11 @@ class Graph:
 
     def vector(self, x: Any, y: Any, z: Any) -> Value:
         return self.node("ShaderNodeCombineXYZ", x, y, z)
+
+    def matrix(self, *rows: Any) -> Value:
+        """From its top three rows."""
+        columns = zip(*rows, (0, 0, 0, 1), strict=True)
+        return self.node("FunctionNodeCombineMatrix", *(cell for c in columns for cell in c))
 
     def choose(self, condition: Value, if_true: Any, if_false: Any) -> Value:
         """With a single condition, not a field, only the chosen side is computed."""

@@ -10,12 +10,13 @@ import bpy
 from . import layout
 from .graph import Graph, Value
 
-GRAPH_VERSION = 1  # raise it whenever any generated nodes change
+GRAPH_VERSION = 2  # raise it whenever any generated nodes change
 _STAMP = "octant_function"
 _SOCKET_NAMES = {"VALUE": "Float", "BOOLEAN": "Bool", "RGBA": "Color"}
 
 P = ParamSpec("P")
-NodeFunction = Callable[Concatenate[Graph, P], Value]
+# Quoted, because `typing` caches the class, which keeps bpy loaded, and then 4.5 hangs at exit.
+NodeFunction = Callable[Concatenate["Graph", P], "Value"]
 
 
 def grouped(title: str) -> Callable[[NodeFunction[P]], NodeFunction[P]]:

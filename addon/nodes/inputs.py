@@ -6,7 +6,7 @@ from typing import Any
 import bpy
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Input:
     name: str
     socket_type: str
@@ -36,6 +36,31 @@ class Input:
         if hasattr(modifier, "properties"):
             return getattr(modifier.properties.inputs, identifier), "value"
         return modifier, f'["{identifier}"]'
+
+    def path(self, modifier: bpy.types.NodesModifier) -> str:
+        """From the object, for a driver or a keyframe."""
+        return self._paths(modifier)[hasattr(modifier, "properties")]
+
+    def mend_paths(self, modifier: bpy.types.NodesModifier) -> None:
+        """Point drivers and keys that another version of Blender wrote at this input."""
+        if data := modifier.id_data.animation_data:
+            strips = (
+                [strip for layer in data.action.layers for strip in layer.strips]
+                if data.action_slot
+                else []
+            )
+            bags = filter(None, (strip.channelbag(data.action_slot) for strip in strips))
+            foreign = self._paths(modifier)[not hasattr(modifier, "properties")]
+            for curve in (*data.drivers, *(curve for bag in bags for curve in bag.fcurves)):
+                if curve.data_path == foreign:
+                    curve.data_path, curve.is_valid = self.path(modifier), True
+                    if curve.driver:
+                        curve.driver.is_valid = True
+
+    def _paths(self, modifier: bpy.types.NodesModifier) -> tuple[str, str]:
+        identifier = modifier.node_group.interface.items_tree[self.name].identifier
+        start = modifier.path_from_id()
+        return f'{start}["{identifier}"]', f"{start}.properties.inputs.{identifier}.value"
 
     def get(self, modifier: bpy.types.NodesModifier) -> Any:
         owner, name = self.slot(modifier)

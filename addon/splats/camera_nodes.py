@@ -1,17 +1,33 @@
-"""The active camera as the splat modifier sees it, in the splats' own space."""
+"""The active camera as the splat modifier sees it: `core.splats.detail.cut.Sight`, in nodes."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from ..nodes.graph import Graph, Value
+from ..nodes.groups import grouped
+from . import controls
+
+_PANORAMIC = 2  # camera types from this value on have no frustum
 
 
 @dataclass
 class CameraFields:
-    info: Value  # a Camera Info node
     exists: Value
-    to_local: Value
-    eye: Value
+    orthographic: Value
+    eye: Value  # in the splats' own space
     forward: Value
+
+
+@dataclass
+class SightFields:
+    """Each matrix takes a splat's own coordinates to three lengths in the world."""
+
+    low_planes: Value  # how far outside the left, bottom and near planes
+    high_planes: Value
+    from_eye: Value
+    stretch: Value
+    nearest: Value
+    focal: Value
 
 
 def active_camera(g: Graph) -> CameraFields:
@@ -20,10 +36,74 @@ def active_camera(g: Graph) -> CameraFields:
         info = camera.then("GeometryNodeCameraInfo")
         to_local = camera.then("GeometryNodeObjectInfo", transform_space="RELATIVE")
         forward = g.node("FunctionNodeTransformDirection", (0, 0, -1), to_local)
-        return CameraFields(info, info["Clip End"] > 0.0, to_local, to_local["Location"], forward)
+        exists = info["Clip End"] > 0.0
+        return CameraFields(exists, info["Is Orthographic"], to_local["Location"], forward)
 
 
 def view_ray(g: Graph, camera: CameraFields) -> Value:
     """The unit direction in which each splat is seen."""
     from_eye = g.node("GeometryNodeInputPosition") - camera.eye
-    return g.math("NORMALIZE", g.choose(camera.info["Is Orthographic"], camera.forward, from_eye))
+    return g.math("NORMALIZE", g.choose(camera.orthographic, camera.forward, from_eye))
+
+
+def sight(g: Graph, camera: CameraFields) -> SightFields:
+    with g.frame("What the camera sees"):
+        active = g.node("GeometryNodeInputActiveCamera")
+        info = active.then("GeometryNodeCameraInfo")
+        to_world = g.node("GeometryNodeSelfObject").then("GeometryNodeObjectInfo")
+        to_camera = _to_camera(g, active.then("GeometryNodeObjectInfo"), to_world)
+        width, height = g.input(controls.WIDTH.name), g.input(controls.HEIGHT.name)
+        panoramic = g.input(controls.CAMERA_TYPE.name) >= _PANORAMIC
+        flat = ~camera.exists | (camera.orthographic & ~panoramic)
+
+        window, nothing = info["Projection Matrix"], g.matrix(*[(0, 0, 0, 0)] * 3)
+        zoom_x, _, _, _, _, zoom_y, *_ = window.then("FunctionNodeSeparateMatrix").outputs()
+        focal = g.math("MAXIMUM", width * zoom_x, height * zoom_y) / 2
+        focal = g.choose(panoramic, g.math("MAXIMUM", width, height), focal)
+        nearest = g.choose(flat, 2 / zoom_x, info["Clip Start"])
+        margin = g.input(controls.MARGIN.name)
+        low, high = (
+            g.choose(camera.exists & ~panoramic, _planes(g, window, margin, clip, side), nothing)
+            for clip, side in ((info["Clip Start"], -1), (info["Clip End"], 1))
+        )
+        return SightFields(
+            low @ to_camera,
+            high @ to_camera,
+            g.choose(flat, nothing, to_camera),
+            stretch_of(g, to_world),
+            g.choose(camera.exists, nearest, 1.0),
+            g.choose(camera.exists, g.choose(flat, focal * nearest, focal), 1.0),
+        )
+
+
+@grouped("Greatest Stretch")
+def stretch_of(g: Graph, matrix: Value) -> Value:
+    axes = _axes(g, matrix)
+    x, y, z = (sum(g.math("ABSOLUTE", g.math("DOT_PRODUCT", a, b)) for b in axes) for a in axes)
+    return g.math("SQRT", g.math("MAXIMUM", g.math("MAXIMUM", x, y), z))
+
+
+def _axes(g: Graph, matrix: Value) -> list[Value]:
+    units = (1, 0, 0), (0, 1, 0), (0, 0, 1)
+    return [g.node("FunctionNodeTransformDirection", unit, matrix) for unit in units]
+
+
+@grouped("To Camera Space")
+def _to_camera(g: Graph, camera: Value, to_world: Value) -> Value:
+    """Blender ignores a camera's scale."""
+    eye = g.node("FunctionNodeTransformPoint", (0, 0, 0), camera)
+    columns = [*(g.math("NORMALIZE", axis) for axis in _axes(g, camera)), eye]
+    pose = g.matrix(*zip(*(column.xyz() for column in columns), strict=True))
+    return pose.then("FunctionNodeInvertMatrix") @ to_world
+
+
+@grouped("Three Frustum Planes")
+def _planes(g: Graph, window: Value, margin: Value, clip: Value, side: int) -> Value:
+    cells = window.then("FunctionNodeSeparateMatrix").outputs()
+    reach = 1 + 2 * margin
+    rows: list[Any] = []
+    for axis in (0, 1):
+        plane = [cells[4 * k + axis] * side - cells[4 * k + 3] * reach for k in range(4)]
+        length = g.math("LENGTH", g.vector(*plane[:3]))
+        rows.append([part / length for part in plane])
+    return g.matrix(*rows, (0, 0, -side, clip * -side))

@@ -12,7 +12,7 @@ from ...core.parallel import in_background
 from ...core.progress import Job
 from ...core.splats.formats.ply import open_ply
 from ...core.splats.loading import Quality, StoredSplats, load
-from . import controls, node_group, storage
+from . import controls, drivers, node_group, registry, storage
 from .output_nodes import has_native_splats
 
 # The rotation that turns each of a file's axes to Blender's +Z.
@@ -27,12 +27,12 @@ UP_ROTATIONS = {
 
 
 def import_splats(
-    path: Path, quality: Quality = Quality.BALANCED, up_axis: str = "AUTO"
+    path: Path, quality: Quality = Quality.BALANCED, lod: bool = True, up_axis: str = "AUTO"
 ) -> Job[tuple[bpy.types.Object, list[str]]]:
     """Gives the new, active object and notes for the user. Blender data changes only at the end."""
     capture = open_ply(path)
     try:
-        stored = yield from in_background(load(capture, quality))
+        stored = yield from in_background(load(capture, quality, lod))
         obj = add_object(path.stem, stored, capture.up_axis if up_axis == "AUTO" else up_axis)
     except MemoryError:
         raise OctantError(
@@ -50,6 +50,9 @@ def add_object(name: str, stored: StoredSplats, up_axis: str) -> bpy.types.Objec
         modifier.node_group = node_group.ensure(stored.layout)
         modifier.show_in_editmode = False
         controls.NATIVE.set(modifier, has_native_splats())
+        drivers.attach(modifier)
+        if hasattr(obj, "cycles"):  # two cuts of one size are not one shape that has moved
+            obj.cycles.use_deform_motion = False
         active = context.view_layer.active_layer_collection
         usable = active.is_visible and active.collection.is_editable
         usable = usable and not active.collection.override_library
@@ -60,6 +63,7 @@ def add_object(name: str, stored: StoredSplats, up_axis: str) -> bpy.types.Objec
         other.select_set(False)
     obj.select_set(True)
     context.view_layer.objects.active = obj
+    registry.forget_objects()
     return obj
 
 

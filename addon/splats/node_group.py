@@ -8,6 +8,8 @@ from ..nodes.graph import Graph
 from ..nodes.groups import GRAPH_VERSION
 from . import controls, output_nodes
 from .camera_nodes import active_camera
+from .crop_nodes import crop_object
+from .edit_nodes import kept_points, restyled
 from .select_nodes import selection
 from .unpack_nodes import unpack
 
@@ -60,8 +62,11 @@ def _build(tree: bpy.types.GeometryNodeTree, layout: Layout) -> None:
     g = Graph(tree)
     camera = active_camera(g)
     stored = g.input("Stored")
-    points = stored.then("GeometryNodeMeshToPoints", selection(g, stored))
+    crop = crop_object(g)
+    chosen = selection(g, stored, camera, crop)
     splat = unpack(g, layout, stored)
+    points = kept_points(g, stored, chosen, splat, crop)
+    splat = restyled(g, splat)
 
     drawn = output_nodes.quads(g, points, splat, camera)
     native = output_nodes.native(g, points, splat) if output_nodes.has_native_splats() else drawn

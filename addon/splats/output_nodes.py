@@ -89,9 +89,7 @@ def _placement(g: Graph, ray: Value, scale: Value, rotation: Value, opacity: Val
     x, y = (g.node(rotate, axis * size, rotation) for axis in (across, along))
     z = g.math("NORMALIZE", g.math("CROSS_PRODUCT", x, y))
     centre = g.node("GeometryNodeInputPosition")
-    return g.node(
-        "FunctionNodeCombineMatrix", *x.xyz(), 0, *y.xyz(), 0, *z.xyz(), 0, *centre.xyz(), 1
-    )
+    return g.matrix(*zip(x.xyz(), y.xyz(), z.xyz(), centre.xyz(), strict=True))
 
 
 @grouped("sRGB to Linear")

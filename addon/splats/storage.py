@@ -15,15 +15,18 @@ _FIELDS = {"INT": ("value", 1), "FLOAT": ("value", 1), "FLOAT_VECTOR": ("vector"
 
 @dataclass(frozen=True)
 class SplatInfo:
-    count: int
+    count: int  # of original splats
+    merged: int  # 0 without a whole detail tree
     bytes: int
     layout: Layout
+    edited: bool  # vertices were added or deleted, which breaks a tree and a palette
 
 
 def create_mesh(name: str, stored: StoredSplats) -> bpy.types.Mesh:
     """Empties `stored.attributes` as it goes, so that no splat is held twice."""
     mesh = bpy.data.meshes.new(name)
-    mesh.vertices.add(len(stored.attributes[POSITION]))
+    rows = len(stored.attributes[POSITION])
+    mesh.vertices.add(rows)
     if selection := mesh.attributes.get(".select_vert"):
         mesh.attributes.remove(selection)
     for key in list(stored.attributes):
@@ -37,19 +40,25 @@ def create_mesh(name: str, stored: StoredSplats) -> bpy.types.Mesh:
         "version": FORMAT_VERSION,
         "encoding": stored.layout.encoding.value,
         "sh_degree": stored.layout.sh_degree,
+        "rows": rows,
+        "merged": rows - stored.count,
     }
     return mesh
 
 
-def read_attributes(mesh: bpy.types.Mesh) -> Attributes:
+def read_attributes(obj: bpy.types.Object, names: list[str] | None = None) -> Attributes:
+    """Those of `names` that the mesh has, or all."""
     attributes = {}
-    for attribute in _splat_attributes(mesh):
+    for name in [a.name for a in _splat_attributes(obj.data) if not names or a.name in names]:
+        # Even reading makes Blender copy an array that it shares, so read from a passing mesh.
+        attribute = obj.to_mesh().attributes[name]
         field, width = _FIELDS[attribute.data_type]
         values = np.empty(
             len(attribute.data) * width, "i4" if attribute.data_type == "INT" else "f4"
         )
         attribute.data.foreach_get(field, values)
-        attributes[attribute.name] = values.reshape(-1, width) if width > 1 else values
+        attributes[name] = values.reshape(-1, width) if width > 1 else values
+        obj.to_mesh_clear()
     return attributes
 
 
@@ -58,11 +67,19 @@ def info(obj: bpy.types.Object | None) -> SplatInfo | None:
     stamp = obj.data.get(STAMP) if obj and obj.type == "MESH" else None
     if not obj or not stamp or stamp["version"] > FORMAT_VERSION:
         return None
-    count = len(obj.data.vertices)
+    rows = len(obj.data.vertices)
+    edited = rows != stamp["rows"]
+    merged = 0 if edited else stamp["merged"]
     words = sum(_FIELDS[attribute.data_type][1] for attribute in _splat_attributes(obj.data))
-    return SplatInfo(
-        count, count * words * 4, Layout(Encoding(stamp["encoding"]), stamp["sh_degree"])
-    )
+    layout = Layout(Encoding(stamp["encoding"]), stamp["sh_degree"])
+    return SplatInfo(rows - merged, merged, rows * words * 4, layout, edited)
+
+
+def splat_objects() -> list[bpy.types.Object]:
+    """Found from their node groups, which is fast in a file of any size."""
+    groups = [group for group in bpy.data.node_groups if GROUP_STAMP in group]
+    users = bpy.data.user_map(subset=groups, value_types={"OBJECT"}).values() if groups else ()
+    return sorted((obj for obj in set().union(*users) if info(obj)), key=lambda obj: obj.name_full)
 
 
 def modifier_of(obj: bpy.types.Object) -> bpy.types.NodesModifier | None:
@@ -73,4 +90,5 @@ def modifier_of(obj: bpy.types.Object) -> bpy.types.NodesModifier | None:
 
 
 def _splat_attributes(mesh: bpy.types.Mesh) -> list[bpy.types.Attribute]:
-    return [a for a in mesh.attributes if a.name == POSITION or a.name.startswith("octant_")]
+    named = (a for a in mesh.attributes if a.name == POSITION or a.name.startswith("octant_"))
+    return [attribute for attribute in named if attribute.data_type in _FIELDS]

@@ -10,6 +10,7 @@ from .. import parallel
 from ..errors import OctantError
 from ..progress import Job, part
 from . import packing, palette
+from .detail.building import add_tree
 from .model import Capture, Splats
 from .packing import Attributes, Encoding, Layout
 
@@ -24,44 +25,51 @@ class Quality(StrEnum):
 class StoredSplats:
     attributes: Attributes
     layout: Layout
-    count: int
+    count: int  # of original splats
     notes: list[str]
 
 
-def load(capture: Capture, quality: Quality) -> Job[StoredSplats]:
+def load(capture: Capture, quality: Quality, lod: bool = False) -> Job[StoredSplats]:
     encoding = Encoding.FLOAT if quality is Quality.LOSSLESS else Encoding.PACKED
     layout = Layout(encoding, capture.sh_degree)
     compact = quality is Quality.COMPACT
-    stored = yield from part(_read(capture, layout), 0, 0.2 if compact else 1)
+    read, built, _ = np.cumsum([1, 7 * lod, 4 * compact]) / (1 + 7 * lod + 4 * compact)
+    only_visible = lod and quality is not Quality.LOSSLESS
+    stored = yield from part(_read(capture, layout, only_visible), 0, read)
+    if lod and stored.count > 1:
+        yield from part(add_tree(stored.attributes, layout), read, built)
     if compact and palette.pays_off(layout, stored.count):
-        yield from part(palette.compress(stored.attributes, layout), 0.2, 1)
+        yield from part(palette.compress(stored.attributes, layout), built, 1)
         stored.layout = replace(layout, encoding=Encoding.PALETTE)
     return stored
 
 
-def _read(capture: Capture, layout: Layout) -> Job[StoredSplats]:
-    def pack(decode: Callable[[], Splats]) -> tuple[Attributes, int]:
+def _read(capture: Capture, layout: Layout, only_visible: bool) -> Job[StoredSplats]:
+    def pack(decode: Callable[[], Splats]) -> tuple[Attributes, int, int]:
         splats = decode()
         valid = splats.is_valid()
-        return packing.pack(splats if valid.all() else splats[valid], layout), len(splats)
+        wanted = valid & splats.is_visible() if only_visible else valid
+        chosen = splats if wanted.all() else splats[wanted]
+        return packing.pack(chosen, layout), len(splats), int(valid.sum())
 
     attributes: Attributes = {}
-    kept = read = 0
-    for block, size in parallel.mapped(pack, capture.blocks()):
+    kept = read = valid = 0
+    for block, size, valid_in_block in parallel.mapped(pack, capture.blocks()):
         end = kept + len(block[packing.POSITION])
         for name, values in block.items():
             if name not in attributes:
                 attributes[name] = np.empty((capture.count, *values.shape[1:]), values.dtype)
             attributes[name][kept:end] = values
-        kept, read = end, read + size
+        kept, read, valid = end, read + size, valid + valid_in_block
         yield read / capture.count
 
     if not kept:
-        raise OctantError(
-            f"{capture.path.name} holds only splats with NaN; train or export it again."
-        )
+        what = "invisible splats" if valid else "splats with NaN"
+        raise OctantError(f"{capture.path.name} holds only {what}; train or export it again.")
     notes = list(capture.notes)
-    if kept < read:
-        notes.append(f"{read - kept:,} splats with NaN were dropped")
+    if valid < read:
+        notes.append(f"{read - valid:,} splats with NaN were dropped")
+    if kept < valid:
+        notes.append(f"{valid - kept:,} invisible splats were dropped")
     attributes = {name: values[:kept] for name, values in attributes.items()}
     return StoredSplats(attributes, layout, kept, notes)

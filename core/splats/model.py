@@ -12,6 +12,7 @@ MAX_SPLATS = 200_000_000
 MAX_SH_DEGREE = 3
 SH_C0 = 0.28209479177387814  # colour = 0.5 + SH_C0 * the constant term
 MIN_OPACITY = 1 / 255  # viewers draw nothing fainter
+REACH_SIGMAS = 3.33  # where an opaque splat has faded to that
 
 
 def sh_count(degree: int) -> int:
@@ -53,10 +54,23 @@ class Splats:
             total += self.sh.sum(axis=(0, 1)) + np.exp(self.log_scale.max(axis=0))
         return np.isfinite(total) & ~np.isnan(self.logit_opacity)
 
+    def is_visible(self) -> Mask:
+        return (self.opacity >= MIN_OPACITY) & (self.log_scale.max(axis=0) > -np.inf)
+
 
 def logit(opacity: Floats) -> Floats:
     with np.errstate(divide="ignore"):
         return np.log(opacity) - np.log1p(-opacity)
+
+
+def within_full_opacity(log_scale: Floats, opacity: Floats) -> tuple[Floats, Floats]:
+    """The log scale and logit opacity of splats whose opacity may exceed 1.
+
+    A stack of splats is opaque farther out than one is, so some of the excess is traded for size.
+    This much measured better than clamping alone, and far better than keeping opacity times area.
+    """
+    growth = np.minimum(np.maximum(opacity, 1) ** 0.15, 2)
+    return log_scale + np.log(growth), logit(np.clip(opacity, 0, 1))
 
 
 @dataclass

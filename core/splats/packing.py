@@ -68,11 +68,10 @@ def pack(splats: Splats, layout: Layout) -> Attributes:
     reach = 2 * np.abs(offset).max(axis=0)
     span = sum((reach > COLOUR_RANGE_GROWTH**k).astype(np.int32) for k in range(3))
     colour = _rounded((offset / _colour_range(span) + 0.5) * 255, 255)
-    scale = _rounded((splats.log_scale - LOG_SCALE_MIN) / LOG_SCALE_STEP, 1023)
     attributes = {
         POSITION: splats.position.T,
         COLOUR: _joined(colour, 8) | _rounded(splats.opacity * 255, 255) << 24,
-        SCALE: _joined(scale, 10) | span << 30,
+        SCALE: _joined(pack_log_scale(splats.log_scale), 10) | span << 30,
         ROTATION: _pack_rotation(splats.unit_rotation),
     }
     if layout.sh_degree:
@@ -115,6 +114,10 @@ def unpack_sh(words: Ints, degree: int) -> Floats:
     fields = _fields(slots[1 : sh_count(degree)], 5, 3).swapaxes(0, 1)
     gain = (slots[0] & 2**SLOT_BITS - 1).astype(np.float32)
     return (fields - SH_LEVELS) * (np.exp2((gain - GAIN_ONE) / GAIN_STEPS_PER_OCTAVE) / SH_LEVELS)
+
+
+def pack_log_scale(log_scale: Floats) -> Ints:
+    return _rounded((log_scale - LOG_SCALE_MIN) / LOG_SCALE_STEP, 1023)
 
 
 def pack_gain(gain: Floats) -> Ints:

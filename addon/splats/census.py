@@ -1,0 +1,76 @@
+"""What the active camera makes of a splat object, for the statistics and the overlay."""
+
+import bpy
+import numpy as np
+
+from ...core.arrays import Floats
+from ...core.splats.detail import cut, tree
+from ...core.splats.packing import POSITION
+from ...core.view import View
+from ...core.wireframe import NodeDrawing, draw_cut
+from .. import cameras
+from . import materials, readout, registry, storage
+
+_MOST_COUNTED = 1 << 17  # larger captures are sampled
+
+
+def camera_view(depsgraph: bpy.types.Depsgraph) -> View | None:
+    camera = cameras.active_camera(depsgraph.scene)
+    return cameras.camera_view(camera, depsgraph.scene, depsgraph) if camera else None
+
+
+def in_view(obj: bpy.types.Object, view: View | None) -> int:
+    """The original splats whose centres are in the frame."""
+    sample, count = registry.derived(obj, _sample)
+    sight = cut.Sight.of(view, np.array(obj.matrix_world), margin=0)
+    return round(count * np.mean(sight.depth_outside(sample) <= 0)) if count else 0
+
+
+def drawn(obj: bpy.types.Object, depsgraph: bpy.types.Depsgraph) -> int:
+    """The splats that the modifier gives the viewport."""
+    if not obj.visible_get(view_layer=depsgraph.view_layer):
+        return 0
+    geometry = obj.evaluated_get(depsgraph).evaluated_geometry()
+    if geometry.pointcloud:
+        return len(geometry.pointcloud.points)
+    mesh = geometry.mesh
+    return len(mesh.polygons) if mesh and materials.CORNER in mesh.attributes else 0
+
+
+def cut_inputs(obj: bpy.types.Object, view: View | None) -> object:
+    """Equal for as long as the cut is."""
+    modifier = storage.modifier_of(obj)
+    settings = modifier and (readout.viewport_detail(modifier), readout.edits(modifier))
+    return obj.data.session_uid, obj.matrix_world.copy(), settings, view and view.fingerprint()
+
+
+def chosen_nodes(obj: bpy.types.Object, view: View | None) -> NodeDrawing | None:
+    """In the object's own space."""
+    modifier = storage.modifier_of(obj)
+    if not modifier or not (detail_tree := registry.derived(obj, read_tree)):
+        return None
+    detail, crop = readout.viewport_detail(modifier), readout.edits(modifier).crop
+    rows = cut.cut(detail_tree, view, np.array(obj.matrix_world), detail, crop)
+    rows = rows[rows < len(detail_tree)]
+    return draw_cut(detail_tree, rows[crop.touches(detail_tree.centre[:, rows])] if crop else rows)
+
+
+def read_tree(obj: bpy.types.Object) -> tree.DetailTree | None:
+    return tree.DetailTree.of(storage.read_attributes(obj, [POSITION, tree.PARENT, tree.NODE]))
+
+
+def _sample(obj: bpy.types.Object) -> tuple[Floats, int]:
+    attributes = storage.read_attributes(obj, [POSITION, tree.NODE])
+    rows = tree.originals(attributes)
+    sample = attributes[POSITION][rows[:: len(rows) // _MOST_COUNTED + 1]]
+    return np.ascontiguousarray(sample.T), len(rows)
+
+
+def sample_positions(obj: bpy.types.Object) -> Floats:
+    return registry.derived(obj, _sample)[0]
+
+
+def bulk_bounds(obj: bpy.types.Object) -> Floats:
+    """The (2, 3) corners of a box around a capture, without its floaters or its sky."""
+    sample = sample_positions(obj)
+    return np.percentile(sample, [2, 98], axis=1) if sample.size else np.zeros((2, 3))

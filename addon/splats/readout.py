@@ -1,0 +1,41 @@
+"""A splat modifier's settings as the core's plain data."""
+
+import bpy
+import numpy as np
+
+from ...core.splats.detail.cut import Detail
+from ...core.splats.edits import GAMMA, Crop, Edits
+from . import controls
+
+_NOTHING_INSIDE = np.array([[0, 0, 0, 2.0]] * 3 + [[0, 0, 0, 1]])
+
+
+def viewport_detail(modifier: bpy.types.NodesModifier) -> Detail:
+    inputs = controls.PIXEL_ERROR, controls.VIEWPORT_BUDGET, controls.MARGIN, controls.OUTSIDE
+    return Detail(*(control.get(modifier) for control in inputs))
+
+
+def edits(modifier: bpy.types.NodesModifier) -> Edits:
+    light = np.array(controls.TINT.get(modifier))[:3] * 2 ** controls.EXPOSURE.get(modifier)
+    return Edits(
+        crop=_crop(modifier),
+        min_opacity=controls.MIN_OPACITY.get(modifier),
+        max_size=controls.MAX_SIZE.get(modifier),
+        sh_degree=controls.SH_DEGREE.get(modifier),
+        scale=controls.SCALE.get(modifier),
+        gain=tuple(np.maximum(light, 0) ** (1 / GAMMA)),
+        by_level=bool(controls.SHOW_LEVELS.get(modifier)),
+    )
+
+
+def _crop(modifier: bpy.types.NodesModifier) -> Crop | None:
+    if not (shape := controls.CROP.get(modifier)):
+        return None
+    corners, box = np.array(shape.bound_box), np.eye(4)
+    if np.ptp(corners, axis=0).any():
+        box[:3] = np.column_stack([np.diag(np.ptp(corners, axis=0) / 2), corners.mean(axis=0)])
+    to_world, to_unit = np.array(shape.matrix_world) @ box, _NOTHING_INSIDE
+    if np.linalg.det(to_world):
+        to_unit = np.linalg.inv(to_world) @ np.array(modifier.id_data.matrix_world)
+    sphere, inverted = controls.CROP_SPHERE.get(modifier), controls.CROP_INVERT.get(modifier)
+    return Crop(tuple(to_unit.ravel()), bool(sphere), bool(inverted))

@@ -1,0 +1,29 @@
+"""Pictures of splats from the reference rasteriser, which shares no code with Octant."""
+
+import importlib
+
+import common  # noqa: F401 (it makes both importable)
+import numpy as np
+
+from octant.core.pictures import halved
+from octant.core.splats import packing
+from octant.core.view import Projection, View
+
+reference = importlib.import_module("reference_render")
+
+
+def as_reference(stored, rows):
+    splats = packing.unpack({k: v[rows] for k, v in stored.attributes.items()}, stored.layout)
+    parts = splats.position.T, np.exp(splats.log_scale.T), splats.unit_rotation.T, splats.opacity
+    return reference.Splats(*(p.astype(float) for p in parts), splats.sh.transpose(2, 0, 1))
+
+
+def view_from(camera, size=(320, 320)):
+    """With a focal length of the frame's width."""
+    half = np.array(size) / size[0] / 2
+    return View(camera, Projection.PERSPECTIVE, -half, half, 0.01, 1e4, size)
+
+
+def picture(splats, camera):
+    """As detail PSNR defines it: drawn at 640 px with no blur, then averaged down to 320."""
+    return halved(reference.render(splats, camera, 640, (640, 640), blur_px2=0))

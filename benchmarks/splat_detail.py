@@ -1,0 +1,107 @@
+"""The detail tree: how its cuts look, and what building it costs.
+
+The peer is splat-transform, found through SPLAT_TRANSFORM or PATH.
+"""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+from common import SCRATCH, isolated, octant, peak_megabytes, playbot, run_parts, seconds, table
+from judging import as_reference, picture, reference, view_from
+
+from octant.core.progress import finish
+from octant.core.splats.detail.cut import Detail, cut
+from octant.core.splats.detail.tree import DetailTree
+from octant.core.splats.formats.ply import open_ply
+from octant.core.splats.loading import Quality, load
+
+
+def stored(path, lod=True, quality=Quality.BALANCED):
+    return finish(load(open_ply(Path(path)), quality, lod))
+
+
+def quality():
+    full = reference.read_ply(playbot())
+    camera, ours, count = reference.orbit_camera(full), stored(playbot()), len(full.opacity)
+    expected, tree, rows = picture(full, camera), DetailTree.of(ours.attributes), []
+    cuts = {"Default": Detail(), "25%": Detail(0, count // 4), "10%": Detail(0, count // 10)}
+    for name, detail in cuts.items():
+        chosen = cut(tree, view_from(camera), np.eye(4), detail)
+        decibels = reference.psnr(picture(as_reference(ours, chosen), camera), expected)
+        rows.append([name, f"{len(chosen):,}", f"{decibels:.1f} dB"])
+    table(["PLAYBOT", "Splats", "Detail PSNR"], rows)
+
+
+def popping():
+    ours = stored(playbot())
+    tree, full = DetailTree.of(ours.attributes), as_reference(ours, slice(-ours.count, None))
+    cameras = [
+        reference.orbit_camera(full, 3.5 - step * 0.004, 0.6 + step * 0.0005) for step in range(6)
+    ]
+    rows, steps = [], {}
+    for name, detail in {
+        "Full detail": Detail(0),
+        "Default": Detail(),
+        "10%": Detail(0, 50_000),
+    }.items():
+        cuts = (cut(tree, view_from(camera), np.eye(4), detail) for camera in cameras)
+        frames = [picture(as_reference(ours, c), cam) for c, cam in zip(cuts, cameras, strict=True)]
+        steps[name] = np.sqrt(np.square(np.diff(frames, axis=0)).mean())
+        rows.append([name, f"{steps[name]:.5f}", f"{steps[name] / steps['Full detail']:.2f}x"])
+    table(["Slow dolly and orbit", "RMS step between frames", "Ratio"], rows)
+
+
+def build():
+    times = [
+        min(seconds(lambda lod=lod: stored(playbot(), lod)) for _ in range(3)) for lod in (0, 1)
+    ]
+    sizes = [sum(v.nbytes for v in stored(playbot(), lod).attributes.values()) for lod in (0, 1)]
+    rows = [
+        ["Octant, reading included", f"{times[1]:.2f} s", f"bytes {sizes[1] / sizes[0] - 1:+.0%}"]
+    ]
+    if peer := os.environ.get("SPLAT_TRANSFORM") or shutil.which("splat-transform"):
+        command = [
+            peer,
+            "-w",
+            "-g",
+            "cpu",
+            playbot(),
+            "--decimate-adaptive",
+            "25%",
+            SCRATCH / "25.ply",
+        ]
+        time = seconds(lambda: subprocess.run(command, check=True, capture_output=True))
+        rows.append(["splat-transform to 25%", f"{time:.1f} s", f"{time / times[1]:.0f}x as long"])
+    table(["Building over PLAYBOT", "Time", ""], rows)
+
+
+def importing(path, ours):
+    import bpy
+
+    bpy.ops.wm.read_factory_settings(use_empty=True)
+    octant.register()
+    operator = bpy.ops.octant.import_splats if ours else bpy.ops.wm.ply_import
+    before = peak_megabytes()
+    time = seconds(lambda: (operator(filepath=path), bpy.context.evaluated_depsgraph_get()))
+    return time, peak_megabytes(), before
+
+
+def scaling():
+    rows = []
+    for count in (600_000, 6_100_000, 20_000_000):
+        rows.append([f"{count:,}"])
+        for ours in (True, False):
+            time, peak, before = isolated(importing, playbot(count), ours)
+            rows[-1] += [
+                f"{time:.1f} s",
+                f"{peak:,.0f} MiB ({(peak - before) * 2**20 / count:.0f} B each)",
+            ]
+    Path(playbot(count)).unlink()
+    table(["Splats", "Import with levels", "Peak memory", "Blender's import", "Peak memory"], rows)
+
+
+if __name__ == "__main__":
+    run_parts(quality, popping, build, scaling)

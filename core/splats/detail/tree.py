@@ -1,0 +1,83 @@
+"""The detail tree as two vertex attributes. docs/format.md gives the bit layout."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...arrays import Floats, Ints
+from ..packing import POSITION, Attributes
+
+PARENT = "octant_parent"
+NODE = "octant_node"
+
+LENGTH_BITS = 14
+STEPS_PER_OCTAVE = 128  # of errors and radii
+LENGTH_ONE = 64 * STEPS_PER_OCTAVE
+LEVEL_BITS = 5
+MOST_LEVEL = 2**LEVEL_BITS - 1
+OWN_SIZE_BIT = LEVEL_BITS + 8
+
+
+@dataclass(frozen=True)
+class DetailTree:
+    """The merged splats come first, the root at 0, and the original splats after them."""
+
+    parent: Ints  # of every splat
+    centre: Floats  # (3, merged)
+    shape_words: Ints  # of the merged splats: their error, radius and children
+    origin_words: Ints  # likewise: their level, and the opacity and size of their originals
+
+    def __len__(self) -> int:
+        return len(self.shape_words)
+
+    @classmethod
+    def of(cls, attributes: Attributes) -> "DetailTree | None":
+        """None where no tree was built, or where deleting or adding vertices has broken it."""
+        if PARENT not in attributes or NODE not in attributes:
+            return None
+        parent, words = attributes[PARENT], attributes[NODE]
+        if not len(parent) or parent[0] != -len(parent):
+            return None
+        merged = words[-1]
+        centre = np.ascontiguousarray(attributes[POSITION][:merged].T)
+        return cls(parent, centre, words[:merged], words[merged : 2 * merged])
+
+    @property
+    def log2_error(self) -> Floats:
+        return _octaves(self.shape_words)
+
+    @property
+    def radius(self) -> Floats:
+        """Of a sphere that holds the splat and the spheres of its children."""
+        return np.exp2(_octaves(self.shape_words >> LENGTH_BITS))
+
+    @property
+    def gained(self) -> Ints:
+        """How many more splats are drawn when the children replace this one."""
+        return self.shape_words >> 2 * LENGTH_BITS & 7
+
+    @property
+    def level(self) -> Ints:
+        """The longest way down to an original splat."""
+        return self.origin_words & MOST_LEVEL
+
+
+def originals(attributes: Attributes) -> Ints:
+    """The rows that are not merged splats, even in a broken tree."""
+    if NODE not in attributes:
+        return np.arange(len(attributes[POSITION]))
+    return np.flatnonzero(attributes[NODE] >= 0)
+
+
+def length_code(length: Floats) -> Ints:
+    """Rounded up."""
+    steps = np.ceil(np.log2(np.maximum(length, 1e-30)) * STEPS_PER_OCTAVE) + LENGTH_ONE
+    return steps.clip(0, 2**LENGTH_BITS - 1).astype(np.int32)
+
+
+def length_of(code: Ints) -> Floats:
+    return np.exp2(_octaves(code))
+
+
+def _octaves(word: Ints) -> Floats:
+    return ((word & 2**LENGTH_BITS - 1) - LENGTH_ONE).astype(np.float32) / STEPS_PER_OCTAVE
