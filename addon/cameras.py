@@ -59,21 +59,23 @@ def viewports(view_layer: bpy.types.ViewLayer | None = None) -> Iterator[bpy.typ
 
 
 def viewport_views(view_layer: bpy.types.ViewLayer) -> list[View]:
-    views = []
-    for area in viewports(view_layer):
-        space = area.spaces.active
-        for region in area.regions:
-            if region.type != "WINDOW" or not region.data.view_matrix.determinant():
-                continue
-            near, far = space.clip_start, space.clip_end
-            if region.data.view_perspective == "CAMERA" and space.camera.type == "CAMERA":
-                near, far = space.camera.data.clip_start, space.camera.data.clip_end
-            elif not region.data.is_perspective:
-                near = -far  # an orthographic viewport also sees behind its pivot
-            pose, window = region.data.view_matrix.inverted(), region.data.window_matrix
-            size = (region.width, region.height)
-            views.append(View.from_matrices(np.array(pose), np.array(window), (near, far), size))
-    return views
+    return [
+        region_view(area.spaces.active, region)
+        for area in viewports(view_layer)
+        for region in area.regions
+        if region.type == "WINDOW" and region.data.view_matrix.determinant()
+    ]
+
+
+def region_view(space: bpy.types.SpaceView3D, region: bpy.types.Region) -> View:
+    near, far = space.clip_start, space.clip_end
+    if region.data.view_perspective == "CAMERA" and space.camera and space.camera.type == "CAMERA":
+        near, far = space.camera.data.clip_start, space.camera.data.clip_end
+    elif not region.data.is_perspective:
+        near = -far  # an orthographic viewport also sees behind its pivot
+    pose, window = region.data.view_matrix.inverted_safe(), region.data.window_matrix
+    size = (region.width, region.height)
+    return View.from_matrices(np.array(pose), np.array(window), (near, far), size)
 
 
 def redraw_viewports(only: str | None = None) -> None:

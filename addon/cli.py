@@ -9,14 +9,16 @@ import bpy
 
 from ..core.errors import OctantError
 from ..core.progress import Job, finish
+from ..core.splats.axes import UP_ROTATIONS
 from ..core.splats.loading import Quality
 from ..core.stats import Stats
 from . import demo, staging
 from .culling import bake, verify, viewport
-from .splats import importing
+from .splats import exporting, importing
 from .statistics import scene_stats
 
 T = TypeVar("T")
+_AXES = ["AUTO", *UP_ROTATIONS]
 
 
 def main(arguments: list[str]) -> int:
@@ -72,13 +74,22 @@ def _parser() -> argparse.ArgumentParser:
     command.add_argument(
         "--quality", type=str.upper, choices=list(map(str, Quality)), default="BALANCED"
     )
-    command.add_argument(
-        "--up-axis", type=str.upper, choices=["AUTO", *importing.UP_ROTATIONS], default="AUTO"
-    )
+    command.add_argument("--up-axis", type=str.upper, choices=_AXES, default="AUTO")
     command.add_argument(
         "--lod", action=argparse.BooleanOptionalAction, default=True, help="build detail levels"
     )
     command.set_defaults(run=_import)
+
+    command = commands.add_parser("convert", help="write a splat file in another format")
+    command.add_argument("file", type=Path)
+    command.add_argument("output", type=Path, help=".ply, .compressed.ply, .spz or .splat")
+    command.add_argument(
+        "--count", type=_positive, default=0, help="merge down to this many splats"
+    )
+    command.add_argument(
+        "--up-axis", type=str.upper, choices=_AXES, default="AUTO", help="of the output"
+    )
+    command.set_defaults(run=_convert)
     return parser
 
 
@@ -136,14 +147,22 @@ def _bake(options: argparse.Namespace) -> None:
 def _import(options: argparse.Namespace) -> None:
     scene = staging.empty_scene()
     job = importing.import_splats(
-        options.file, Quality(options.quality), options.lod, options.up_axis
+        [options.file], Quality(options.quality), options.lod, options.up_axis
     )
-    obj, notes = _run(job, "Importing")
+    (obj,), notes = _run(job, "Importing")
     for note in notes:
         print(f"Note: {note}")
     staging.frame_splats(scene, obj)
     scene.cycles.use_denoising = False  # it would blur what is all emission
     _deliver(scene, options.output, options.render)
+
+
+def _convert(options: argparse.Namespace) -> None:
+    job = exporting.convert(options.file, options.output, options.up_axis, options.count)
+    count, notes = _run(job, "Converting")
+    for note in notes:
+        print(f"Note: {note}")
+    print(f"Wrote {count:,} splats to {options.output}")
 
 
 def _deliver(scene: bpy.types.Scene, blend: Path | None, picture: Path | None) -> None:

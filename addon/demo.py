@@ -11,7 +11,7 @@ from ..core.progress import finish
 from ..core.splats.loading import Quality, load
 from ..core.splats.synthetic import knot
 from . import staging
-from .splats.importing import add_object
+from .splats.importing import add_object, announce
 
 _BLOCKS = 24  # on each side of the square
 _BLOCK_SIZE = 14.0
@@ -47,6 +47,7 @@ def build() -> bpy.types.Scene:
     _nodes(scene.world)["Background"].inputs["Color"].default_value = (0.3, 0.45, 0.7, 1)
 
     sculpture = add_object("Knot", finish(load(knot(20_000), Quality.BALANCED, lod=True)), "Y")
+    announce()
     sculpture.location, sculpture.scale = (0, 0, 7), (2, 2, 2)
     camera = staging.add_camera(scene, Vector((9, -31, 12)), Vector((0, 0, 7)))
     camera.keyframe_insert("rotation_euler", frame=scene.frame_start)

@@ -8,6 +8,7 @@ from . import overlay, results
 from .culling import hiding, render, viewport
 from .handlers import Handlers, run_timer
 from .splats import drivers, figures_on_screen, node_group, registry
+from .splats.sorted import switching
 
 _saving = ExitStack()
 
@@ -25,6 +26,7 @@ def stop() -> None:
     run_timer(_take_over_file, False)
     overlay.stop()
     figures_on_screen.stop()
+    switching.stop()
     registry.stop()
     viewport.stop()
     render.stop()
@@ -50,16 +52,19 @@ def _update_splats() -> None:
     node_group.rebuild_outdated()
     drivers.mend()
     registry.forget_objects()
+    switching.sync()
 
 
 def _before_replacing_data(*_: object) -> None:
     render.forget()
+    switching.forget()
     registry.forget_objects()
     viewport.forget()
 
 
 def _after_undo(*_: object) -> None:
     viewport.adopt_records()
+    switching.sync()
     render.sync()
     overlay.sync()
 

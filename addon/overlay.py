@@ -12,7 +12,7 @@ from ..core import boxes as box
 from ..core import wireframe
 from ..core.arrays import Floats, Ints
 from ..core.stats import Stats
-from ..core.view import Projection
+from ..core.view import Projection, View
 from ..core.wireframe import NodeDrawing
 from . import cameras
 from .culling import viewport
@@ -62,20 +62,27 @@ def _current() -> _Drawing | None:
     if not (settings.show_overlay and context.space_data.overlay.show_overlays):
         return None
     splats = [obj for obj in registry.objects() if settings.overlay_splats and obj.visible_get()]
-    view = census.camera_view(context.view_layer.depsgraph) if splats else None
+    views = [_deciding_view(obj) for obj in splats]
     stats = culler.stats if culler else None
-    state = [census.cut_inputs(obj, view) for obj in splats]
-    key = context.view_layer.as_pointer()
+    state = list(map(census.cut_inputs, splats, views))
+    key = context.region.as_pointer()
     drawing = _drawings.get(key)
     if not drawing or drawing.stats is not stats or drawing.splat_state != state:
         parts: list[tuple[NodeDrawing, Floats]]
         parts = [(part, np.eye(4)) for part in _octree_parts(culler, settings)] if culler else []
-        for obj in splats:
+        for obj, view in zip(splats, views, strict=True):
             if part := census.chosen_nodes(obj, view):
                 parts.append((part, np.array(obj.matrix_world)))
         frustums = _frustums(culler, settings) if culler else np.zeros((0, 8, 3))
         drawing = _drawings[key] = _Drawing(stats, state, *_build(parts, frustums))
     return drawing
+
+
+def _deciding_view(splats: bpy.types.Object) -> View | None:
+    context = bpy.context
+    if splats.octant.drawn_sorted:
+        return cameras.region_view(context.space_data, context.region)
+    return census.camera_view(context.view_layer.depsgraph)
 
 
 def _octree_parts(culler: LayerCuller, settings: bpy.types.PropertyGroup) -> list[NodeDrawing]:

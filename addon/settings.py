@@ -6,10 +6,12 @@ import bpy
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty
 
 from ..core.octree_nodes import DEEPEST, Limits
+from ..core.splats.axes import UP_ROTATIONS
 from . import overlay
 from .culling import render, viewport
 from .nodes.inputs import Input
-from .splats import controls, storage
+from .splats import controls, orientation, storage
+from .splats.sorted import switching
 
 
 def _switched(settings: "SceneSettings", _context: bpy.types.Context) -> None:
@@ -192,6 +194,20 @@ def _on_modifier(control: Input, kind: type) -> dict[str, Any]:
     return {"get": read, "set": write, "description": control.description, "options": set()}
 
 
+def _display(settings: bpy.types.PropertyGroup) -> int:
+    modifier = storage.modifier_of(settings.id_data)
+    if not modifier:
+        return 0
+    return 1 if controls.POINTS.get(modifier) else 2 if controls.SORTED.get(modifier) else 0
+
+
+def _set_display(settings: bpy.types.PropertyGroup, value: int) -> None:
+    if modifier := storage.modifier_of(settings.id_data):
+        controls.POINTS.set(modifier, value == 1)
+        controls.SORTED.set(modifier, value == 2)
+        switching.display_changed(value == 2)
+
+
 class ObjectSettings(bpy.types.PropertyGroup):
     if not TYPE_CHECKING:
         never_cull: BoolProperty(description="Keep this object wherever it is", **_OPT_OUT)
@@ -207,10 +223,31 @@ class ObjectSettings(bpy.types.PropertyGroup):
         display: EnumProperty(
             name="Display",
             items=[
-                ("GEOMETRY", "Splats", "Show what renders will", 0),
-                ("POINTS", "Points", "Plain coloured points: lighter, and only a preview", 1),
+                (
+                    "SORTED",
+                    "Sorted",
+                    "Blend as a splat viewer does: fast, and true to the capture",
+                    2,
+                ),
+                ("GEOMETRY", "Geometry", "Show what renders get: slower, and noisy or grey", 0),
+                ("POINTS", "Points", "Plain coloured points: light, and only a preview", 1),
             ],
-            **_on_modifier(controls.POINTS, int),
+            description="How the viewport shows these splats. Renders are unchanged",
+            get=_display,
+            set=_set_display,
+            options=set(),
+        )
+        up_axis: EnumProperty(
+            name="Up Axis",
+            description="The axis of the capture that points up. Changing it turns the object",
+            items=[(axis, axis.replace("NEGATIVE_", "-"), "") for axis in UP_ROTATIONS],
+            get=lambda self: list(UP_ROTATIONS).index(orientation.up_axis(self.id_data)),
+            set=lambda self, i: orientation.set_up_axis(self.id_data, list(UP_ROTATIONS)[i]),
+            options=set(),
+        )
+        drawn_sorted: BoolProperty(
+            description="Whether the sorted viewport stands in for the modifier. Octant sets it",
+            options={"HIDDEN"},
         )
         output: EnumProperty(
             name="Output",

@@ -4,6 +4,7 @@ import importlib.util
 import json
 import os
 import resource
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -33,9 +34,10 @@ def best_of(repeats, work):
 
 
 def peak_megabytes():
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (
-        2**20 if sys.platform == "darwin" else 2**10
-    )
+    status = Path("/proc/self/status")
+    if status.exists():  # Linux hands a parent's ru_maxrss on to its children
+        return int(status.read_text().partition("VmHWM:")[2].split()[0]) / 2**10
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
 
 
 def isolated(function, *arguments):
@@ -57,6 +59,10 @@ def playbot(splats=None):
         count = ["--splats", str(splats)] if splats else []
         subprocess.run([sys.executable, TOOLS / "playbot_ply.py", path, *count], check=True)
     return str(path)
+
+
+def splat_transform():
+    return os.environ.get("SPLAT_TRANSFORM") or shutil.which("splat-transform")
 
 
 def table(header, rows):

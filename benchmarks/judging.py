@@ -24,6 +24,6 @@ def view_from(camera, size=(320, 320)):
     return View(camera, Projection.PERSPECTIVE, -half, half, 0.01, 1e4, size)
 
 
-def picture(splats, camera):
-    """As detail PSNR defines it: drawn at 640 px with no blur, then averaged down to 320."""
-    return halved(reference.render(splats, camera, 640, (640, 640), blur_px2=0))
+def picture(splats, camera, height=640):
+    """As detail PSNR defines it: drawn 640 px wide with no blur, then averaged down to 320."""
+    return halved(reference.render(splats, camera, 640, (640, height), blur_px2=0))

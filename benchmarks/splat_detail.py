@@ -3,36 +3,47 @@
 The peer is splat-transform, found through SPLAT_TRANSFORM or PATH.
 """
 
-import os
-import shutil
 import subprocess
 from pathlib import Path
 
 import numpy as np
-from common import SCRATCH, isolated, octant, peak_megabytes, playbot, run_parts, seconds, table
+from common import (
+    SAMPLES,
+    SCRATCH,
+    isolated,
+    octant,
+    peak_megabytes,
+    playbot,
+    run_parts,
+    seconds,
+    splat_transform,
+    table,
+)
 from judging import as_reference, picture, reference, view_from
 
 from octant.core.progress import finish
 from octant.core.splats.detail.cut import Detail, cut
 from octant.core.splats.detail.tree import DetailTree
-from octant.core.splats.formats.ply import open_ply
+from octant.core.splats.formats.opening import open_capture
 from octant.core.splats.loading import Quality, load
 
 
 def stored(path, lod=True, quality=Quality.BALANCED):
-    return finish(load(open_ply(Path(path)), quality, lod))
+    return finish(load(open_capture(Path(path)), quality, lod))
 
 
 def quality():
-    full = reference.read_ply(playbot())
-    camera, ours, count = reference.orbit_camera(full), stored(playbot()), len(full.opacity)
-    expected, tree, rows = picture(full, camera), DetailTree.of(ours.attributes), []
-    cuts = {"Default": Detail(), "25%": Detail(0, count // 4), "10%": Detail(0, count // 10)}
-    for name, detail in cuts.items():
-        chosen = cut(tree, view_from(camera), np.eye(4), detail)
-        decibels = reference.psnr(picture(as_reference(ours, chosen), camera), expected)
-        rows.append([name, f"{len(chosen):,}", f"{decibels:.1f} dB"])
-    table(["PLAYBOT", "Splats", "Detail PSNR"], rows)
+    rows = []
+    for path in (playbot(), SAMPLES / "splats/plant.splat"):
+        full = as_reference(stored(path, False, Quality.LOSSLESS), slice(None))
+        camera, ours, count = reference.orbit_camera(full), stored(path), len(full.opacity)
+        expected, tree = picture(full, camera), DetailTree.of(ours.attributes)
+        rows.append([Path(path).name.partition("-")[0]])
+        for detail in (Detail(0, count // 4), Detail(0, count // 10), Detail()):
+            chosen = cut(tree, view_from(camera), np.eye(4), detail)
+            decibels = reference.psnr(picture(as_reference(ours, chosen), camera), expected)
+            rows[-1].append(f"{decibels:.1f} dB ({len(chosen) / count:.1%})")
+    table(["Detail PSNR", "A quarter of the splats", "A tenth", "Default settings"], rows)
 
 
 def popping():
@@ -62,7 +73,7 @@ def build():
     rows = [
         ["Octant, reading included", f"{times[1]:.2f} s", f"bytes {sizes[1] / sizes[0] - 1:+.0%}"]
     ]
-    if peer := os.environ.get("SPLAT_TRANSFORM") or shutil.which("splat-transform"):
+    if peer := splat_transform():
         command = [
             peer,
             "-w",

@@ -1,5 +1,7 @@
 """Frames of 6.1M splats from a camera standing among them, against Blender 5.3's own splats."""
 
+from functools import partial
+
 import numpy as np
 from common import SCRATCH, isolated, octant, peak_megabytes, playbot, run_parts, seconds, table
 from judging import as_reference, picture, reference, view_from
@@ -12,8 +14,9 @@ from octant.core.splats.detail.tree import DetailTree
 
 SPLATS = 6_100_000
 VIEWPORT = (1920, 1080)
+SIZES = [VIEWPORT, (960, 540)]
 RENDER = (640, 360)
-SAMPLES = 128
+SAMPLES = 16
 
 
 def standing(step=0):
@@ -50,59 +53,84 @@ def scene_with(importer, size):
     return scene
 
 
-def solid_frames(importer, steps=4):
-    """Median seconds to evaluate and to draw, and the last picture's file."""
+class Solid:
+    """Solid mode as it draws while the view moves: once, with no anti-aliasing."""
+
+    def __init__(self, importer):
+        import bpy
+        import gpu
+
+        gpu.init()
+        self.scene, self.size = scene_with(importer, VIEWPORT), None
+        bpy.context.preferences.system.viewport_aa = "OFF"
+        self.area = next(a for a in bpy.data.screens["Layout"].areas if a.type == "VIEW_3D")
+        space = self.area.spaces.active
+        space.overlay.show_overlays, space.shading.light = False, "FLAT"
+        space.shading.background_type, space.shading.background_color = "VIEWPORT", (0, 0, 0)
+        self.name = f"{gpu.platform.renderer_get()}, {gpu.platform.backend_type_get().title()}"
+
+    def resize(self, size):
+        import bpy
+        import gpu
+
+        self.size, self.target = size, gpu.types.GPUOffScreen(*size)
+        self.scene.render.resolution_x, self.scene.render.resolution_y = size
+        depsgraph = bpy.context.evaluated_depsgraph_get()
+        self.window = self.scene.camera.calc_matrix_camera(depsgraph, x=size[0], y=size[1])
+
+    def draw(self, camera, then=lambda: None):
+        import bpy
+        import gpu
+        from mathutils import Matrix
+
+        where = self.scene, bpy.context.view_layer, self.area.spaces.active, self.area.regions[-1]
+        self.target.draw_view3d(
+            *where, Matrix(camera).inverted(), self.window, do_color_management=True
+        )
+        with self.target.bind():
+            then()
+            gpu.state.active_framebuffer_get().read_color(0, 0, 1, 1, 4, 0, "UBYTE")  # waits
+
+
+def solid_frames(importer, cameras):
+    """For each size, the median seconds to evaluate and to draw."""
     import bpy
-    import gpu
     from mathutils import Matrix
 
-    gpu.init()
-    scene = scene_with(importer, VIEWPORT)
-    area = next(a for a in bpy.data.screens["Layout"].areas if a.type == "VIEW_3D")
-    space, target = area.spaces.active, gpu.types.GPUOffScreen(*VIEWPORT)
-    space.overlay.show_overlays = False
-    space.shading.background_type, space.shading.background_color = "VIEWPORT", (0, 0, 0)
-    window = scene.camera.calc_matrix_camera(
-        bpy.context.evaluated_depsgraph_get(), x=VIEWPORT[0], y=VIEWPORT[1]
-    )
-
-    def draw():
-        view = scene.camera.matrix_world.inverted()
-        layer = bpy.context.view_layer
-        target.draw_view3d(
-            scene, layer, space, area.regions[-1], view, window, do_color_management=True
-        )
-        with target.bind():
-            gpu.state.active_framebuffer_get().read_color(0, 0, 1, 1, 4, 0, "UBYTE")
-
-    times = []
-    for step in range(steps, -1, -1):
-        scene.camera.matrix_world = Matrix(standing(step))
-        times.append((seconds(bpy.context.view_layer.update), seconds(draw)))
-    pixels = np.array(target.texture_color.read(), np.uint8).reshape(*VIEWPORT[::-1], 4)
-    Image.fromarray(pixels[::-1, :, :3]).save(path := SCRATCH / f"solid-{importer}.png")
-    return [*np.median(times[1:], axis=0), str(path), gpu.platform.renderer_get()]
+    solid, results = Solid(importer), []
+    for size in SIZES:
+        solid.resize(size)
+        times = []
+        for camera in cameras:
+            solid.scene.camera.matrix_world = Matrix(camera)
+            times.append(
+                (seconds(bpy.context.view_layer.update), seconds(partial(solid.draw, camera)))
+            )
+        results.append(np.median(times[1:], axis=0).tolist())
+    return results, solid.name
 
 
 def viewport():
-    peer, ours = isolated(solid_frames, "Blender"), isolated(solid_frames, "Octant")
-    capture, camera = stored(playbot(SPLATS)), standing()
-    tree = DetailTree.of(capture.attributes)
-    chosen = cut(tree, view_from(camera, VIEWPORT), np.eye(4), Detail(budget=500_000))
-    full, coarse = (
-        picture(as_reference(capture, r), camera) for r in (slice(len(tree), None), chosen)
+    cameras = [standing(step).tolist() for step in range(4)]
+    (peer, _), (ours, renderer) = (
+        isolated(solid_frames, each, cameras) for each in ("Blender", "Octant")
     )
-    rows = [
-        [
-            name,
-            f"{evaluation:.2f} s",
-            f"{drawing:.2f} s",
-            f"{sum(peer[:2]) / (evaluation + drawing):.1f}x",
-        ]
-        for name, (evaluation, drawing, *_) in (("Blender", peer), ("Octant", ours))
-    ]
-    table([f"1080p Solid frame on {ours[3]}", "Evaluation", "Drawing", "Faster"], rows)
-    print(f"The cut has {len(chosen):,} splats and a detail PSNR of {psnr(full, coarse):.1f} dB.\n")
+    capture, camera, rows = stored(playbot(SPLATS)), standing(), []
+    tree = DetailTree.of(capture.attributes)
+    full = picture(as_reference(capture, slice(len(tree), None)), camera, 360)
+    for size, theirs, (evaluation, drawing) in zip(SIZES, peer, ours, strict=True):
+        chosen = cut(tree, view_from(camera, size), np.eye(4), Detail(budget=500_000))
+        decibels = psnr(full, picture(as_reference(capture, chosen), camera, 360))
+        times = f"{sum(theirs):.2f} s", f"{evaluation:.2f} + {drawing:.2f} s"
+        rows.append(
+            [
+                "{}x{}".format(*size),
+                *times,
+                f"{sum(theirs) / (evaluation + drawing):.1f}x",
+                f"{decibels:.1f} dB",
+            ]
+        )
+    table([renderer, "Blender", "Octant, evaluation + drawing", "Faster", "Detail PSNR"], rows)
 
 
 def cycles_frame(importer, pixel_error=None):

@@ -1,6 +1,6 @@
 """Thin operators: each reads its arguments, calls `addon` and reports."""
 
-from . import culling, shots, splats
+from . import culling, shots, splat_files, splats
 
-CLASSES = [*culling.CLASSES, *shots.CLASSES, *splats.CLASSES]
-MENU_ENTRIES = splats.MENU_ENTRIES
+CLASSES = [*culling.CLASSES, *shots.CLASSES, *splat_files.CLASSES, *splats.CLASSES]
+MENU_ENTRIES = splat_files.MENU_ENTRIES

@@ -1,88 +1,16 @@
-"""Importing splats, and mending the scene settings that spoil them."""
+"""Working on splat objects, and mending the scene settings that spoil them."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import bpy
-from bpy.props import BoolProperty, EnumProperty, StringProperty
-from bpy_extras.io_utils import poll_file_object_drop
+from bpy.props import BoolProperty, EnumProperty
 
-from ..addon.splats import cropping, importing, look, storage
+from ..addon.splats import converting, cropping, look, storage
+from ..addon.splats.output_nodes import has_native_splats
 from ..core.progress import Job
 from ..core.splats.loading import Quality
 from .job import JobOperator
-
-
-class OCTANT_OT_import_splats(JobOperator):
-    """Import a Gaussian splat capture, packed to a fraction of its size"""
-
-    bl_idname = "octant.import_splats"
-    bl_label = "Import Splats"
-    bl_options = {"UNDO", "PRESET"}
-    blocks_input = False
-
-    if TYPE_CHECKING:
-        filepath: str
-        quality: str
-        lod: bool
-        up_axis: str
-    else:
-        filepath: StringProperty(subtype="FILE_PATH", options={"SKIP_SAVE", "SKIP_PRESET"})
-        filter_glob: StringProperty(default="*.ply", options={"HIDDEN"})
-        quality: EnumProperty(
-            name="Quality",
-            description="How much memory and file size to spend on each splat",
-            items=[
-                ("BALANCED", "Balanced", "Up to 56 bytes a splat, and no visible change"),
-                ("COMPACT", "Compact", "Up to 32 bytes a splat; highlights are coarser"),
-                ("LOSSLESS", "Lossless", "Every value as in the file, up to 236 bytes a splat"),
-            ],
-        )
-        lod: BoolProperty(
-            name="Levels of Detail",
-            description="Also store merged splats for what is far away. Importing takes longer, "
-            "and drawing and rendering cost only what the screen needs",
-            default=True,
-        )
-        up_axis: EnumProperty(
-            name="Up Axis",
-            description="The axis of the file that points up",
-            items=[
-                ("AUTO", "From the File", "What the file says, or else -Y, as trainers write it"),
-                *((axis, axis.replace("NEGATIVE_", "-"), "") for axis in importing.UP_ROTATIONS),
-            ],
-        )
-
-    def invoke(self, context: bpy.types.Context, _event: bpy.types.Event) -> set[str]:
-        if self.filepath:  # dropped
-            title = Path(self.filepath).name
-            return context.window_manager.invoke_props_dialog(
-                self, title=title, confirm_text="Import"
-            )
-        context.window_manager.fileselect_add(self)
-        return {"RUNNING_MODAL"}
-
-    def draw(self, _context: bpy.types.Context) -> None:
-        self.layout.use_property_split, self.layout.use_property_decorate = True, False
-        for name in ("quality", "up_axis", "lod"):
-            self.layout.prop(self, name)
-
-    def job(self, context: bpy.types.Context) -> Job[None]:
-        path = Path(bpy.path.abspath(self.filepath))
-        quality = Quality(self.quality)
-        obj, notes = yield from importing.import_splats(path, quality, self.lod, self.up_axis)
-        self.report({"INFO"}, "; ".join([f"Imported {obj.name}", *notes]))
-
-
-class OCTANT_FH_splats(bpy.types.FileHandler):
-    bl_idname = "OCTANT_FH_splats"
-    bl_label = "Gaussian Splats (Octant)"
-    bl_import_operator = OCTANT_OT_import_splats.bl_idname
-    bl_file_extensions = ".ply"
-
-    @classmethod
-    def poll_drop(cls, context: bpy.types.Context) -> bool:
-        return poll_file_object_drop(context)
+from .splat_files import PackingOptions
 
 
 class OCTANT_OT_fix_look(bpy.types.Operator):
@@ -125,9 +53,46 @@ class OCTANT_OT_add_crop(bpy.types.Operator):
         return {"FINISHED"}
 
 
-def _import_entry(menu: bpy.types.Menu, _context: bpy.types.Context) -> None:
-    menu.layout.operator(OCTANT_OT_import_splats.bl_idname, text="Gaussian Splats, Octant (.ply)")
+class OCTANT_OT_splats_from_native(PackingOptions, JobOperator):
+    """Turn the selected objects' Blender splats into Octant's, packed and with levels of detail"""
+
+    bl_idname = "octant.splats_from_native"
+    bl_label = "Convert to Octant"
+    bl_options = {"UNDO"}
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return context.mode == "OBJECT" and any(map(converting.is_native, context.selected_objects))
+
+    def invoke(self, context: bpy.types.Context, _event: bpy.types.Event) -> set[str]:
+        return context.window_manager.invoke_props_dialog(self, confirm_text="Convert")
+
+    def job(self, context: bpy.types.Context) -> Job[None]:
+        objects = list(filter(converting.is_native, context.selected_objects))
+        yield from converting.to_octant(objects, Quality(self.quality), self.lod)
 
 
-CLASSES = [OCTANT_OT_import_splats, OCTANT_FH_splats, OCTANT_OT_fix_look, OCTANT_OT_add_crop]
-MENU_ENTRIES = [(bpy.types.TOPBAR_MT_file_import, _import_entry)]
+class OCTANT_OT_splats_to_native(JobOperator):
+    """Turn the selected splats into Blender's own, applying crop and look and losing levels"""
+
+    bl_idname = "octant.splats_to_native"
+    bl_label = "Convert to Blender Splats"
+    bl_options = {"UNDO"}
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        if not has_native_splats():
+            cls.poll_message_set("Blender's own splats need Blender 5.3")
+            return False
+        return context.mode == "OBJECT" and any(map(storage.info, context.selected_objects))
+
+    def job(self, context: bpy.types.Context) -> Job[None]:
+        yield from converting.to_native(list(filter(storage.info, context.selected_objects)))
+
+
+CLASSES = [
+    OCTANT_OT_fix_look,
+    OCTANT_OT_add_crop,
+    OCTANT_OT_splats_from_native,
+    OCTANT_OT_splats_to_native,
+]

@@ -3,8 +3,9 @@
 import bpy
 
 from ..addon.nodes.inputs import Input
-from ..addon.splats import controls, figures_on_screen, look, storage
+from ..addon.splats import controls, converting, figures_on_screen, look, storage
 from ..addon.splats.output_nodes import has_native_splats
+from ..addon.splats.sorted import status
 from .base import SidebarPanel, figures, notice
 
 
@@ -13,9 +14,13 @@ class OCTANT_PT_splats(SidebarPanel):
 
     def draw(self, context: bpy.types.Context) -> None:
         layout, obj = self.split_layout(), context.object
-        layout.operator("octant.import_splats", icon="IMPORT")
+        row = layout.row(align=True)
+        row.operator("octant.import_splats", text="Import", icon="IMPORT")
+        if obj and converting.is_native(obj):
+            layout.operator("octant.splats_from_native")
         if not (info := storage.info(obj)):
             return
+        row.operator("octant.export_splats", text="Export", icon="EXPORT")
         rows: dict[str, int | str] = {"Stored": info.count}
         rows |= figures_on_screen.of(obj)
         rows |= {"Size": f"{info.bytes / 1e6:,.1f} MB", "SH degree": info.layout.sh_degree}
@@ -28,10 +33,23 @@ class OCTANT_PT_splats(SidebarPanel):
         for problem in look.problems(context.scene, obj):
             box = notice(layout, problem.text, icon="ERROR")
             box.operator("octant.fix_look", text=problem.remedy).problem = problem.key
+        split = layout.split(factor=0.4)
+        split.alignment, split.use_property_split = "RIGHT", False
+        split.label(text="Up Axis")
+        axes = split.grid_flow(row_major=True, columns=3, even_columns=True, align=True)
+        axes.prop(obj.octant, "up_axis", expand=True)
         layout.prop(obj.octant, "display")
+        if status.now.failure:
+            notice(layout, "Sorted display failed:", status.now.failure, icon="ERROR")
+        elif because := status.now.geometry_because.get(obj.session_uid):
+            notice(layout, "Shown as geometry", because)
+        elif obj.octant.drawn_sorted:
+            figures(layout, {"Sorted by": status.now.sorter}, share=0.4)
         layout.prop(obj.octant, "output")
         if obj.octant.output == "NATIVE" and not has_native_splats():
             notice(layout, "Native needs Blender 5.3:", "using instances here")
+        if has_native_splats():
+            layout.operator("octant.splats_to_native")
 
 
 class SplatSubpanel(SidebarPanel):

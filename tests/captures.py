@@ -3,9 +3,9 @@
 import numpy as np
 from plyfile import PlyData, PlyElement
 
+from octant.addon.splats.importing import open_file
 from octant.core.progress import finish
 from octant.core.splats import packing, palette
-from octant.core.splats.formats.ply import open_ply
 from octant.core.splats.loading import Quality, load
 
 
@@ -27,7 +27,7 @@ def write_ply(path, values, before=(), after=(), **options):
 
 
 def stored(path, quality="LOSSLESS", **options):
-    return finish(load(open_ply(path), Quality(quality), **options))
+    return finish(load(open_file(path), Quality(quality), **options))
 
 
 def unpacked(attributes, layout):
@@ -44,3 +44,18 @@ def read(path, quality="LOSSLESS"):
 def for_reference(reference, splats):
     parts = splats.position.T, np.exp(splats.log_scale.T), splats.unit_rotation.T, splats.opacity
     return reference.Splats(*(p.astype(float) for p in parts), splats.sh.transpose(2, 0, 1))
+
+
+def picture(reference, splats, camera=None, size=128):
+    splats = splats if isinstance(splats, reference.Splats) else for_reference(reference, splats)
+    camera = reference.orbit_camera(splats) if camera is None else camera
+    return reference.render(splats, camera, size, (size, size))
+
+
+def assert_same(ours, theirs, tolerance=1e-4):
+    """A quaternion and its negative are one rotation."""
+    for name in ("position", "log_scale", "opacity", "sh"):
+        pair = getattr(ours, name), getattr(theirs, name)
+        np.testing.assert_allclose(*pair, atol=tolerance, rtol=1e-5, err_msg=name)
+    agreement = np.abs((ours.unit_rotation * theirs.unit_rotation).sum(axis=0))
+    np.testing.assert_allclose(agreement, 1, atol=tolerance)

@@ -1,5 +1,6 @@
 import importlib.util
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -54,6 +55,20 @@ def playbot(samples, tmp_path_factory):
     path = tmp_path_factory.mktemp("playbot") / "playbot.ply"
     subprocess.run([sys.executable, samples.parent / "tools/playbot_ply.py", path], check=True)
     return path
+
+
+@pytest.fixture(scope="session")
+def splat_transform():
+    """PlayCanvas's converter, an independent reader and writer."""
+    program = os.environ.get("SPLAT_TRANSFORM") or shutil.which("splat-transform")
+    if not program:
+        pytest.skip("no splat-transform: set SPLAT_TRANSFORM, or put it on PATH")
+
+    def run(source, target, *options):
+        subprocess.run([program, "-qw", "-g", "cpu", source, *options, target], check=True)
+        return target
+
+    return run
 
 
 @pytest.fixture

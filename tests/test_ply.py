@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from plyfile import PlyElement
 
 from octant import OctantError
-from octant.core.splats.formats import ply
+from octant.core.splats.formats import ply_header
+from octant.core.splats.formats.opening import open_capture
 
 
 def assert_holds(splats, values, stored_degree):
@@ -49,7 +50,7 @@ def test_any_layout_reads_the_same(tmp_path_factory, degree, options, kind, extr
 
 @pytest.mark.parametrize("text", [False, True])
 def test_blocks_join_up(tmp_path, monkeypatch, text):
-    monkeypatch.setattr(ply, "BLOCK_ROWS", 7)
+    monkeypatch.setattr(ply_header, "BLOCK", 7)
     values = columns()
     assert_holds(read(write_ply(tmp_path / "a.ply", values, text=text)), values, 3)
 
@@ -68,7 +69,7 @@ def test_text_as_windows_saves_it(tmp_path):
 )
 def test_up_axis(tmp_path, comment, axis):
     assert (
-        ply.open_ply(write_ply(tmp_path / "a.ply", columns(), comments=[comment])).up_axis == axis
+        open_capture(write_ply(tmp_path / "a.ply", columns(), comments=[comment])).up_axis == axis
     )
 
 
@@ -79,6 +80,60 @@ def test_nan_is_dropped_and_counted_and_infinite_opacity_is_kept(tmp_path):
     result = captures.stored(write_ply(tmp_path / "a.ply", values), "BALANCED")
     assert (result.count, result.notes) == (47, ["3 splats with NaN were dropped"])
     assert captures.unpacked(result.attributes, result.layout).opacity[0] == 1
+
+
+def test_binary_with_windows_lines_padded_counts_and_more_after_it(tmp_path):
+    values = columns(5)
+    faces = PlyElement.describe(np.array([([0, 1, 2],)] * 2, [("corners", "i4", 3)]), "face")
+    path = write_ply(tmp_path / "a.ply", values, before=[faces], comments=["a comment"])
+    header, end, rows = path.read_bytes().partition(b"end_header\n")
+    header = (header + end).replace(b"vertex 5", b"vertex 0000005   ").replace(b"\n", b"\r\n")
+    path.write_bytes(header + rows + b"trailing")
+    assert_holds(read(path), values, 3)
+
+
+def test_plain_colours_in_place_of_the_constant_term(tmp_path):
+    values = {name: column for name, column in columns(3, 0).items() if "f_dc" not in name}
+    values |= {name: np.array([0, 51, 255], "u1") for name in ("red", "green", "blue")}
+    colour = read(write_ply(tmp_path / "a.ply", values)).sh[0] * 0.28209479 + 0.5
+    np.testing.assert_allclose(colour, [[0, 0.2, 1]] * 3, atol=1e-6)
+
+
+def test_two_scales_make_flat_discs(tmp_path):
+    values = columns()
+    del values["scale_2"]
+    scale = np.exp(read(write_ply(tmp_path / "a.ply", values)).log_scale)
+    np.testing.assert_allclose(scale[1], np.exp(values["scale_1"]))
+    assert (scale[2] < scale[:2].min(axis=0) / 1000).all()
+
+
+def test_the_3d_filter_is_folded_in(tmp_path):
+    values = columns()
+    before = read(write_ply(tmp_path / "a.ply", values))
+    values["filter_3D"] = np.linspace(0, 0.2, 50, dtype="f4")
+    after, variance = read(write_ply(tmp_path / "a.ply", values)), np.exp(2 * before.log_scale)
+    widened = variance + values["filter_3D"] ** 2
+    np.testing.assert_allclose(np.exp(2 * after.log_scale), widened, rtol=1e-5)
+    faded = before.opacity * np.sqrt((variance / widened).prod(axis=0))
+    np.testing.assert_allclose(after.opacity, faded, atol=1e-6)
+
+
+def test_linear_opacity_above_one_grows_the_splat(tmp_path):
+    values = columns(3)
+    del values["opacity"]
+    values["opacity_linear"] = np.array([0.25, 1, 2.5], "f4")
+    splats = read(write_ply(tmp_path / "a.ply", values))
+    np.testing.assert_allclose(splats.opacity, [0.25, 1, 1], rtol=1e-6)
+    growth = np.exp(splats.log_scale[0] - values["scale_0"])
+    assert (growth[:2] == 1).all() and 1.1 < growth[2] < 1.3
+
+
+def test_long_and_zero_quaternions(tmp_path):
+    values = columns(2)
+    for i, pair in enumerate([(0, 0), (0, 30), (0, 0), (0, 40)]):
+        values[f"rot_{i}"][:] = pair
+    rotation = read(write_ply(tmp_path / "a.ply", values), "BALANCED").rotation
+    np.testing.assert_allclose(rotation.T, [[1, 0, 0, 0], [0, 0.6, 0, 0.8]], atol=2e-3)
 
 
 def plain(path, faces=False):
@@ -117,21 +172,3 @@ def test_a_bad_file_gets_one_sentence(tmp_path, cause):
     BAD_FILES[cause](tmp_path / "bad.ply")
     with pytest.raises(OctantError, match=rf"^bad\.ply .*{cause}.*; .*\.$"):
         read(tmp_path / "bad.ply")
-
-
-@settings(max_examples=300)
-@given(
-    st.booleans(),
-    st.lists(st.tuples(st.integers(0, 1100), st.binary(max_size=3)), max_size=3),
-    st.integers(0, 4000),
-)
-def test_a_mutated_file_imports_or_gets_our_error(tmp_path_factory, text, edits, length):
-    path = write_ply(tmp_path_factory.mktemp("ply") / "a.ply", columns(8, 1), text=text)
-    data = bytearray(path.read_bytes())
-    for place, new in edits:
-        data[place : place + 1] = new
-    path.write_bytes(data[:length])
-    try:
-        assert np.isfinite(read(path, "BALANCED").position).all()
-    except OctantError as error:
-        assert str(error).startswith("a.ply ")

@@ -9,6 +9,7 @@ import zipfile
 import captures
 import pytest
 from scenes import ROOT, child_environment, read_picture
+from test_formats import write_sog
 
 pytestmark = pytest.mark.program
 PROGRAM = os.environ.get("BLENDER") or shutil.which("blender")
@@ -92,6 +93,14 @@ def test_renders_and_long_jobs_in_a_window(run_script):
     assert "ALL STEPS PASSED" in run_script("shot.py")
 
 
+def test_sorted_splats_in_a_window(run_script, tmp_path):
+    wall = captures.columns(3000, 0)
+    wall["y"] /= 50
+    wall["opacity"][:], wall["f_dc_0"][:], wall["f_dc_1"][:], wall["f_dc_2"][:] = 4, 1.4, -1.4, -1.4
+    captures.write_ply(tmp_path / "wall.ply", wall)
+    assert "ALL STEPS PASSED" in run_script("splats.py")
+
+
 def test_command_line(blender, tmp_path):
     scan = captures.write_ply(tmp_path / "scan.ply", captures.columns(30))
     blender(
@@ -99,4 +108,6 @@ def test_command_line(blender, tmp_path):
     )
     assert read_picture(tmp_path / "a.png").max() > 0.5
     assert "objects_shown" in blender("-c", "octant", "cull", tmp_path / "a.blend")
+    blender("-c", "octant", "convert", write_sog(tmp_path / "sog"), tmp_path / "a.spz")
+    assert len(captures.read(tmp_path / "a.spz")) == 15
     assert "does not exist" in blender("-c", "octant", "cull", "absent.blend", succeeds=False)

@@ -289,10 +289,10 @@ def test_import_reports_progress_and_can_be_dropped(scene, tmp_path):
     from octant.addon.splats import importing
 
     path, shares = captures.write_ply(tmp_path / "a.ply", captures.columns(70_000, 0)), []
-    job = importing.import_splats(path)
+    job = importing.import_splats([path])
     while next(job) < 0.3:
         pass
     job.close()
     assert not bpy.data.objects and not bpy.data.meshes
-    finish(importing.import_splats(path), shares.append)
+    finish(importing.import_splats([path]), shares.append)
     assert shares == sorted(shares) and len(set(shares)) > 6 and 0.9 < shares[-1] <= 1

@@ -8,6 +8,7 @@ import numpy as np
 from ...core import boxes as box
 from ...core.arrays import Floats
 from .. import bulk
+from ..splats import storage
 
 GEOMETRY_TYPES = {
     *("MESH", "CURVE", "SURFACE", "FONT", "META"),
@@ -102,7 +103,9 @@ class Measurer:
             return self.extent(_instanced_collection(obj), depth + 1)
         if obj.type not in GEOMETRY_TYPES:
             return Extent()
-        if not obj.is_evaluated or obj.type == "META" or self._draws_bare_particles(obj):
+        # A splat object culls itself, so its geometry says nothing of where it could show.
+        boundless = obj.type == "META" or storage.info(original) or self._draws_bare_particles(obj)
+        if not obj.is_evaluated or boundless:
             return Extent(UNKNOWN, materials=slot_materials(obj))
         if obj.type in {"CURVE", "SURFACE", "FONT"}:  # their bound_box leaves out the bevel
             result = self._of_geometry(obj.evaluated_geometry(), depth)

@@ -10,6 +10,7 @@ from ...core.view import View
 from ...core.wireframe import NodeDrawing, draw_cut
 from .. import cameras
 from . import materials, readout, registry, storage
+from .sorted import status
 
 _MOST_COUNTED = 1 << 17  # larger captures are sampled
 
@@ -27,9 +28,11 @@ def in_view(obj: bpy.types.Object, view: View | None) -> int:
 
 
 def drawn(obj: bpy.types.Object, depsgraph: bpy.types.Depsgraph) -> int:
-    """The splats that the modifier gives the viewport."""
+    """The splats that the viewport shows."""
     if not obj.visible_get(view_layer=depsgraph.view_layer):
         return 0
+    if obj.octant.drawn_sorted:
+        return status.now.drawn.get(obj.session_uid, 0)
     geometry = obj.evaluated_get(depsgraph).evaluated_geometry()
     if geometry.pointcloud:
         return len(geometry.pointcloud.points)

@@ -14,6 +14,11 @@ NATIVE = Input(
 POINTS = Input(
     "Preview as Points", "Bool", "Show plain coloured points in the viewport. Renders are unchanged"
 )
+SORTED = Input(
+    "Sorted Viewport",
+    "Bool",
+    "Let Octant, where it is installed, draw the viewport's splats itself",
+)
 
 PIXEL_ERROR = Input(
     "Pixel Error",
@@ -102,5 +107,6 @@ _DRIVEN = {"hide_in_modifier": True}
 WIDTH = Input("Render Width", "Float", "Driven by the scene", {**_DRIVEN, "default_value": 1920})
 HEIGHT = Input("Render Height", "Float", "Driven by the scene", {**_DRIVEN, "default_value": 1080})
 CAMERA_TYPE = Input("Camera Type", "Float", "Driven by the scene's camera", _DRIVEN)
+DRAWN_SORTED = Input("Drawn by Octant", "Float", "Driven by the sorted viewport", _DRIVEN)
 
 ALL = tuple(value for value in list(vars().values()) if isinstance(value, Input))

@@ -1,4 +1,4 @@
-"""The scene settings that no node gives, driven into the splat modifier.
+"""The settings that no node gives, driven into the splat modifier.
 
 Simple expressions run with scripts disabled and without Octant. They are on the modifier because
 Blender 5.3 evaluates a node group that holds a driver anew on every frame.
@@ -13,6 +13,7 @@ _DRIVERS = [
     (controls.WIDTH, "pixels * share / 100", {"pixels": "render.resolution_x", **_SHARE}),
     (controls.HEIGHT, "pixels * share / 100", {"pixels": "render.resolution_y", **_SHARE}),
     (controls.CAMERA_TYPE, "kind", {"kind": "camera.data.type"}),
+    (controls.DRAWN_SORTED, "drawn", {"drawn": "octant.drawn_sorted"}),
 ]
 
 
@@ -24,11 +25,18 @@ def attach(modifier: bpy.types.NodesModifier) -> None:
         driver = obj.driver_add(control.path(modifier)).driver
         for name, path in paths.items():
             variable = driver.variables.new()
-            variable.name, variable.type = name, "CONTEXT_PROP"
+            own = control is controls.DRAWN_SORTED
+            variable.name, variable.type = name, "SINGLE_PROP" if own else "CONTEXT_PROP"
             target = variable.targets[0]
-            target.context_property, target.data_path = "ACTIVE_SCENE", path
-            target.use_fallback_value = True
+            target.data_path, target.use_fallback_value = path, True
+            if own:
+                target.id = obj
         driver.expression = expression
+
+
+def detach(modifier: bpy.types.NodesModifier) -> None:
+    for control, _, _ in _DRIVERS:
+        modifier.id_data.driver_remove(control.path(modifier))
 
 
 def mend() -> None:

@@ -30,6 +30,7 @@ def _refresh() -> None:
     for window in bpy.context.window_manager.windows:
         obj, depsgraph = window.view_layer.objects.active, window.view_layer.depsgraph
         if storage.info(obj) and depsgraph:
+            depsgraph.update()
             _shown[obj.session_uid] = {
                 "In view": census.in_view(obj, census.camera_view(depsgraph)),
                 "Drawn": census.drawn(obj, depsgraph),

@@ -1,77 +1,93 @@
-"""From a splat file to an object in the scene."""
+"""From splat files to objects in the scene."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from math import pi
+from functools import cache
 from pathlib import Path
 
 import bpy
 
 from ...core.errors import OctantError
 from ...core.parallel import in_background
-from ...core.progress import Job
-from ...core.splats.formats.ply import open_ply
+from ...core.progress import Job, part
+from ...core.splats.axes import UP_ROTATIONS
+from ...core.splats.formats.opening import open_capture
 from ...core.splats.loading import Quality, StoredSplats, load
-from . import controls, drivers, node_group, registry, storage
+from ...core.splats.model import Capture
+from . import controls, drivers, node_group, orientation, registry, storage
 from .output_nodes import has_native_splats
-
-# The rotation that turns each of a file's axes to Blender's +Z.
-UP_ROTATIONS = {
-    "X": (0, -pi / 2, 0),
-    "Y": (pi / 2, 0, 0),
-    "Z": (0, 0, 0),
-    "NEGATIVE_X": (0, pi / 2, 0),
-    "NEGATIVE_Y": (-pi / 2, 0, 0),
-    "NEGATIVE_Z": (pi, 0, 0),
-}
+from .sorted import switching
 
 
 def import_splats(
-    path: Path, quality: Quality = Quality.BALANCED, lod: bool = True, up_axis: str = "AUTO"
-) -> Job[tuple[bpy.types.Object, list[str]]]:
-    """Gives the new, active object and notes for the user. Blender data changes only at the end."""
-    capture = open_ply(path)
+    paths: list[Path], quality: Quality = Quality.BALANCED, lod: bool = True, up_axis: str = "AUTO"
+) -> Job[tuple[list[bpy.types.Object], list[str]]]:
+    """Gives the new objects and notes for the user. Blender data changes only at the end."""
+    captures = [open_file(path) for path in paths]
+    loaded, done, total = [], 0, sum(capture.count for capture in captures)
     try:
-        stored = yield from in_background(load(capture, quality, lod))
-        obj = add_object(path.stem, stored, capture.up_axis if up_axis == "AUTO" else up_axis)
+        for capture in captures:
+            job = in_background(load(capture, quality, lod))
+            loaded.append(
+                (yield from part(job, done / total, (done := done + capture.count) / total))
+            )
+        with all_or_nothing():
+            objects = [
+                add_object(
+                    _name_of(each.path), stored, each.up_axis if up_axis == "AUTO" else up_axis
+                )
+                for each, stored in zip(captures, loaded, strict=True)
+            ]
     except MemoryError:
-        raise OctantError(
-            f"{path.name} does not fit in memory; close other programs, or decimate it."
-        ) from None
-    return obj, stored.notes
+        raise out_of_memory(capture.path) from None
+    _select_only(objects)
+    announce()
+    named = [f"{path.name}: " if len(paths) > 1 else "" for path in paths]
+    return objects, [name + note for name, s in zip(named, loaded, strict=True) for note in s.notes]
+
+
+def open_file(path: Path) -> Capture:
+    _expose_image_library()
+    return open_capture(path)
+
+
+def out_of_memory(path: Path) -> OctantError:
+    return OctantError(f"{path.name} does not fit in memory; close other programs, or decimate it.")
 
 
 def add_object(name: str, stored: StoredSplats, up_axis: str) -> bpy.types.Object:
-    context = bpy.context
-    with _all_or_nothing():
-        obj = bpy.data.objects.new(name, storage.create_mesh(name, stored))
-        obj.rotation_euler = UP_ROTATIONS[up_axis]
-        modifier = obj.modifiers.new("Octant Splats", "NODES")
-        modifier.node_group = node_group.ensure(stored.layout)
-        modifier.show_in_editmode = False
-        controls.NATIVE.set(modifier, has_native_splats())
-        drivers.attach(modifier)
-        if hasattr(obj, "cycles"):  # two cuts of one size are not one shape that has moved
-            obj.cycles.use_deform_motion = False
-        active = context.view_layer.active_layer_collection
-        usable = active.is_visible and active.collection.is_editable
-        usable = usable and not active.collection.override_library
-        (active.collection if usable else context.scene.collection).objects.link(obj)
-    if context.mode != "OBJECT":
-        bpy.ops.object.mode_set(mode="OBJECT")
-    for other in list(context.view_layer.objects.selected):
-        other.select_set(False)
-    obj.select_set(True)
-    context.view_layer.objects.active = obj
-    registry.forget_objects()
+    obj = bpy.data.objects.new(name, storage.create_mesh(name, stored))
+    obj.rotation_euler, obj[orientation.RECORD] = UP_ROTATIONS[up_axis], up_axis
+    add_modifier(obj)
+    active = bpy.context.view_layer.active_layer_collection
+    usable = active.is_visible and active.collection.is_editable
+    usable = usable and not active.collection.override_library
+    (active.collection if usable else bpy.context.scene.collection).objects.link(obj)
     return obj
 
 
+def add_modifier(obj: bpy.types.Object) -> None:
+    modifier = obj.modifiers.new("Octant Splats", "NODES")
+    modifier.node_group = node_group.ensure(storage.required_info(obj).layout)
+    modifier.show_in_editmode = False
+    controls.NATIVE.set(modifier, has_native_splats())
+    controls.SORTED.set(modifier, switching.is_default())
+    drivers.attach(modifier)
+    if hasattr(obj, "cycles"):  # two cuts of one size are not one shape that has moved
+        obj.cycles.use_deform_motion = False
+
+
+def announce() -> None:
+    """After splat objects have come or gone."""
+    registry.forget_objects()
+    switching.sync()
+
+
 @contextmanager
-def _all_or_nothing() -> Iterator[None]:
+def all_or_nothing() -> Iterator[None]:
     def data_blocks() -> set[bpy.types.ID]:
         data = bpy.data
-        return {*data.objects, *data.meshes, *data.node_groups, *data.materials}
+        return {*data.objects, *data.meshes, *data.pointclouds, *data.node_groups, *data.materials}
 
     before = data_blocks()
     try:
@@ -79,3 +95,27 @@ def _all_or_nothing() -> Iterator[None]:
     except BaseException:
         bpy.data.batch_remove(data_blocks() - before)
         raise
+
+
+@cache
+def _expose_image_library() -> None:
+    """The Blender program has OpenImageIO on its path, and the bpy module does not."""
+    if not bpy.app.binary_path:
+        bpy.utils.expose_bundled_modules()
+
+
+def _name_of(path: Path) -> str:
+    if path.is_dir() or path.name.lower() in {"meta.json", "lod-meta.json"}:
+        return (path if path.is_dir() else path.parent).resolve().name
+    return path.stem.removesuffix(".compressed")
+
+
+def _select_only(objects: list[bpy.types.Object]) -> None:
+    view_layer = bpy.context.view_layer
+    if bpy.context.mode != "OBJECT":
+        bpy.ops.object.mode_set(mode="OBJECT")
+    for other in list(view_layer.objects.selected):
+        other.select_set(False)
+    for obj in objects:
+        obj.select_set(True)
+    view_layer.objects.active = objects[-1]

@@ -10,6 +10,7 @@ from . import controls, output_nodes
 from .camera_nodes import active_camera
 from .crop_nodes import crop_object
 from .edit_nodes import kept_points, restyled
+from .proxy_nodes import dots
 from .select_nodes import selection
 from .unpack_nodes import unpack
 
@@ -71,9 +72,11 @@ def _build(tree: bpy.types.GeometryNodeTree, layout: Layout) -> None:
     drawn = output_nodes.quads(g, points, splat, camera)
     native = output_nodes.native(g, points, splat) if output_nodes.has_native_splats() else drawn
     preview = output_nodes.plain_points(g, points, splat)
+    proxy = dots(g, stored, crop)
     with g.frame("Output"):
         drawn = g.choose(g.input(controls.NATIVE.name), native, drawn)
-        previewing = g.input(controls.POINTS.name) & g.node("GeometryNodeIsViewport")
-        g.add("NodeGroupOutput", g.choose(previewing, preview, drawn))
+        shown = g.choose(g.input(controls.POINTS.name), preview, drawn)
+        shown = g.choose(g.input(controls.DRAWN_SORTED.name) > 0.5, proxy, shown)
+        g.add("NodeGroupOutput", g.choose(g.node("GeometryNodeIsViewport"), shown, drawn))
     node_layout.arrange(tree)
     tree[STAMP] = _stamp(layout)

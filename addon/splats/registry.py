@@ -3,7 +3,7 @@
 Drawing asks for both on every frame, so they are kept until the depsgraph reports a change.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -43,9 +43,9 @@ def derived(obj: bpy.types.Object, make: Callable[[bpy.types.Object], T]) -> T:
     return made[make]
 
 
-def discard(make: Callable[..., Any]) -> None:
-    for made in _known.derived.values():
-        made.pop(make, None)
+def discard(make: Callable[..., Any], sparing: Iterable[bpy.types.Object] = ()) -> None:
+    for uid in _known.derived.keys() - {obj.data.session_uid for obj in sparing}:
+        _known.derived[uid].pop(make, None)
 
 
 def forget_objects() -> None:

@@ -11,8 +11,12 @@ _RANK = "rank"
 _SAMPLING = 32
 
 
+@grouped("Count of Merged Splats")
 def merged_count(g: Graph, stored: Value) -> Value:
-    return g.sample(stored, g.attribute(tree.NODE, "INT"), _count(stored) - 1)
+    """0 where there is no tree, or where deleting or adding vertices has broken it."""
+    rows = count_of(stored)
+    whole = (g.sample(stored, g.attribute(tree.PARENT, "INT"), 0) + rows).equals(0)
+    return g.choose(whole, g.sample(stored, g.attribute(tree.NODE, "INT"), rows - 1), 0)
 
 
 def selection(g: Graph, stored: Value, camera: CameraFields, crop: CropFields) -> Value:
@@ -38,7 +42,7 @@ def selection(g: Graph, stored: Value, camera: CameraFields, crop: CropFields) -
         least = g.math("LOGARITHM", pixels, 2.0) * cut.RANKS_PER_OCTAVE
         least = g.math("MAXIMUM", least, 1.0 - cut.RANK_LIMIT)
         gained = shape.bits(2 * tree.LENGTH_BITS, 3)
-        limited = (budget > 0) & (budget < _count(stored) - _count(merged, "POINTCLOUD"))
+        limited = (budget > 0) & (budget < count_of(stored) - count_of(merged, "POINTCLOUD"))
         least = g.choose(limited, _least_within(g, merged, gained, least, budget), least)
 
     with g.frame("Cut"):
@@ -46,11 +50,11 @@ def selection(g: Graph, stored: Value, camera: CameraFields, crop: CropFields) -
         chosen = (g.sample(merged, refined, parent) | (index < 1)) & ~g.sample(
             merged, refined, index
         )
-        whole = (g.sample(stored, parent, 0) + _count(stored)).equals(0)
-        return g.choose(whole, chosen, (word >= 0) & _thinned(g, _count(stored), budget))
+        whole = count_of(merged, "POINTCLOUD") > 0
+        return g.choose(whole, chosen, (word >= 0) & _thinned(g, count_of(stored), budget))
 
 
-def _count(geometry: Value, component: str = "MESH") -> Value:
+def count_of(geometry: Value, component: str = "MESH") -> Value:
     return geometry.then("GeometryNodeAttributeDomainSize", component=component)["Point Count"]
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import bpy
 import numpy as np
 
+from ...core.errors import OctantError
 from ...core.splats.loading import StoredSplats
 from ...core.splats.packing import FORMAT_VERSION, POSITION, Attributes, Encoding, Layout
 from .node_group import STAMP as GROUP_STAMP
@@ -19,6 +20,7 @@ class SplatInfo:
     merged: int  # 0 without a whole detail tree
     bytes: int
     layout: Layout
+    antialiased: bool  # trained with an opacity that makes up for the screen-space blur
     edited: bool  # vertices were added or deleted, which breaks a tree and a palette
 
 
@@ -40,10 +42,16 @@ def create_mesh(name: str, stored: StoredSplats) -> bpy.types.Mesh:
         "version": FORMAT_VERSION,
         "encoding": stored.layout.encoding.value,
         "sh_degree": stored.layout.sh_degree,
+        "antialiased": stored.antialiased,
         "rows": rows,
         "merged": rows - stored.count,
     }
     return mesh
+
+
+def read(obj: bpy.types.Object) -> StoredSplats:
+    about = required_info(obj)
+    return StoredSplats(read_attributes(obj), about.layout, about.count, [], about.antialiased)
 
 
 def read_attributes(obj: bpy.types.Object, names: list[str] | None = None) -> Attributes:
@@ -72,7 +80,15 @@ def info(obj: bpy.types.Object | None) -> SplatInfo | None:
     merged = 0 if edited else stamp["merged"]
     words = sum(_FIELDS[attribute.data_type][1] for attribute in _splat_attributes(obj.data))
     layout = Layout(Encoding(stamp["encoding"]), stamp["sh_degree"])
-    return SplatInfo(rows - merged, merged, rows * words * 4, layout, edited)
+    return SplatInfo(
+        rows - merged, merged, rows * words * 4, layout, bool(stamp["antialiased"]), edited
+    )
+
+
+def required_info(obj: bpy.types.Object) -> SplatInfo:
+    if not (found := info(obj)):
+        raise OctantError(f'"{obj.name}" holds no splats that this Octant knows; update Octant.')
+    return found
 
 
 def splat_objects() -> list[bpy.types.Object]:

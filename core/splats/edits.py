@@ -1,11 +1,12 @@
 """What the user can change about a splat object without touching its stored splats."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..arrays import Floats, Ints, Mask
-from .model import MAX_SH_DEGREE
+from .model import MAX_SH_DEGREE, Splats, constant_term, sh_count
 
 GAMMA = 2.2  # a gain in light is this root of it in a capture's own colours
 # Original splats, then merged ones by level, over and over.
@@ -59,3 +60,24 @@ class Edits:
     scale: float = 1.0
     gain: tuple[float, ...] = (1.0, 1.0, 1.0)  # of the capture's own colours
     by_level: bool = False
+
+    @property
+    def leaves_some_out(self) -> bool:
+        return bool(self.crop or self.min_opacity or self.max_size)
+
+    def keeps(self, originals: Splats) -> Mask:
+        kept = originals.opacity >= self.min_opacity
+        if self.max_size:
+            kept &= originals.log_scale.max(axis=0) <= math.log(self.max_size)
+        return kept & self.crop.touches(originals.position) if self.crop else kept
+
+    def restyled(self, splats: Splats) -> Splats:
+        """Controls at their defaults change no bit."""
+        splats = replace(splats, sh=splats.sh[: sh_count(self.sh_degree)])
+        if self.scale != 1:
+            splats.log_scale = splats.log_scale + math.log(max(self.scale, 1e-9))
+        if self.gain != (1, 1, 1):
+            gain = np.array(self.gain, np.float32)[:, None]
+            colour, splats.sh = splats.colour * gain, splats.sh * gain
+            splats.sh[0] = constant_term(colour)
+        return splats

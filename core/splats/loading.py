@@ -1,12 +1,12 @@
 """From a file to the attributes that a .blend stores, block by block."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from .. import parallel
 from ..errors import OctantError
 from ..progress import Job, part
 from . import packing, palette
@@ -27,6 +27,7 @@ class StoredSplats:
     layout: Layout
     count: int  # of original splats
     notes: list[str]
+    antialiased: bool
 
 
 def load(capture: Capture, quality: Quality, lod: bool = False) -> Job[StoredSplats]:
@@ -45,31 +46,30 @@ def load(capture: Capture, quality: Quality, lod: bool = False) -> Job[StoredSpl
 
 
 def _read(capture: Capture, layout: Layout, only_visible: bool) -> Job[StoredSplats]:
-    def pack(decode: Callable[[], Splats]) -> tuple[Attributes, int, int]:
-        splats = decode()
+    names: list[str] = []
+    invalid: list[int] = []  # of each block
+
+    def pack(splats: Splats) -> tuple[NDArray[Any], ...]:
         valid = splats.is_valid()
+        invalid.append(len(splats) - int(valid.sum()))
         wanted = valid & splats.is_visible() if only_visible else valid
-        chosen = splats if wanted.all() else splats[wanted]
-        return packing.pack(chosen, layout), len(splats), int(valid.sum())
+        packed = packing.pack(splats if wanted.all() else splats[wanted], layout)
+        names[:] = packed
+        return tuple(packed.values())
 
-    attributes: Attributes = {}
-    kept = read = valid = 0
-    for block, size, valid_in_block in parallel.mapped(pack, capture.blocks()):
-        end = kept + len(block[packing.POSITION])
-        for name, values in block.items():
-            if name not in attributes:
-                attributes[name] = np.empty((capture.count, *values.shape[1:]), values.dtype)
-            attributes[name][kept:end] = values
-        kept, read, valid = end, read + size, valid + valid_in_block
-        yield read / capture.count
-
+    columns = yield from capture.gathered(pack)
+    kept, valid = len(columns[0]) if columns else 0, capture.count - sum(invalid)
     if not kept:
-        what = "invisible splats" if valid else "splats with NaN"
-        raise OctantError(f"{capture.path.name} holds only {what}; train or export it again.")
-    notes = list(capture.notes)
-    if valid < read:
-        notes.append(f"{read - valid:,} splats with NaN were dropped")
+        what = (
+            "only invisible splats" if valid else "only splats with NaN" if invalid else "no splats"
+        )
+        raise OctantError(f"{capture.path.name} holds {what}; train or export it again.")
+    notes = []
+    if capture.file_sh_degree > capture.sh_degree:
+        notes.append(f"SH degree {capture.file_sh_degree} was cut to {capture.sh_degree}")
+    if valid < capture.count:
+        notes.append(f"{capture.count - valid:,} splats with NaN were dropped")
     if kept < valid:
         notes.append(f"{valid - kept:,} invisible splats were dropped")
-    attributes = {name: values[:kept] for name, values in attributes.items()}
-    return StoredSplats(attributes, layout, kept, notes)
+    attributes = dict(zip(names, columns, strict=True))
+    return StoredSplats(attributes, layout, kept, notes, capture.antialiased)

@@ -1,15 +1,22 @@
 """The one splat model that every format is read into."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
+from .. import parallel
 from ..arrays import Floats, Ints, Mask
+from ..progress import Job
+
+T = TypeVar("T")
 
 MAX_SPLATS = 200_000_000
 MAX_SH_DEGREE = 3
+BLOCK = 16384  # splats that are worked on at once
 SH_C0 = 0.28209479177387814  # colour = 0.5 + SH_C0 * the constant term
 MIN_OPACITY = 1 / 255  # viewers draw nothing fainter
 REACH_SIGMAS = 3.33  # where an opaque splat has faded to that
@@ -41,11 +48,21 @@ class Splats:
         return 0.5 + 0.5 * np.tanh(self.logit_opacity / 2)
 
     @property
+    def colour(self) -> Floats:
+        """Averaged over all views, in the capture's own encoding."""
+        return self.sh[0] * SH_C0 + 0.5
+
+    @property
     def unit_rotation(self) -> Floats:
         length = np.sqrt(np.square(self.rotation).sum(axis=0))
         unit = self.rotation / np.maximum(length, 1e-30)
         unit[0, length == 0] = 1
         return unit
+
+    def with_sh_degree(self, degree: int) -> "Splats":
+        sh = self.sh[: sh_count(degree)]
+        lacking = sh_count(degree) - len(sh)
+        return replace(self, sh=np.pad(sh, ((0, lacking), (0, 0), (0, 0))) if lacking else sh)
 
     def is_valid(self) -> Mask:
         """False for splats with NaN. Infinite opacity and a scale of zero are meaningful."""
@@ -63,6 +80,14 @@ def logit(opacity: Floats) -> Floats:
         return np.log(opacity) - np.log1p(-opacity)
 
 
+def constant_term(colour: Floats) -> Floats:
+    return (colour - 0.5) / SH_C0
+
+
+def to_bytes(values: Floats) -> Ints:
+    return (values.clip(0, 255) + 0.5).astype(np.uint8)
+
+
 def within_full_opacity(log_scale: Floats, opacity: Floats) -> tuple[Floats, Floats]:
     """The log scale and logit opacity of splats whose opacity may exceed 1.
 
@@ -75,11 +100,47 @@ def within_full_opacity(log_scale: Floats, opacity: Floats) -> tuple[Floats, Flo
 
 @dataclass
 class Capture:
-    """An opened file. Its blocks are read in turn and can be decoded on any thread."""
+    """A file being read or written. Its blocks come in turn and can be decoded on any thread."""
 
     path: Path
     count: int
-    sh_degree: int
+    file_sh_degree: int
     up_axis: str
     blocks: Callable[[], Iterator[Callable[[], Splats]]]
-    notes: list[str] = field(default_factory=list)
+    antialiased: bool = False
+
+    @property
+    def sh_degree(self) -> int:
+        return min(self.file_sh_degree, MAX_SH_DEGREE)
+
+    def each(self, work: Callable[[Splats], T], take: Callable[[T], object]) -> Job[None]:
+        """`work` runs on several blocks at once; `take` gets the results in order."""
+
+        def worked(decode: Callable[[], Splats]) -> tuple[T, int]:
+            splats = decode()
+            return work(splats), len(splats)
+
+        done = 0
+        for result, size in parallel.mapped(worked, self.blocks()):
+            take(result)
+            done += size
+            yield done / self.count
+
+    def gathered(
+        self, work: Callable[[Splats], tuple[NDArray[Any], ...]]
+    ) -> Job[list[NDArray[Any]]]:
+        """Joins the arrays that `work` gives, each with up to one row for a splat."""
+        whole: list[NDArray[Any]] = []
+        filled = 0
+
+        def take(arrays: tuple[NDArray[Any], ...]) -> None:
+            nonlocal filled
+            whole.extend(
+                np.empty((self.count, *a.shape[1:]), a.dtype) for a in arrays[len(whole) :]
+            )
+            for target, array in zip(whole, arrays, strict=True):
+                target[filled : filled + len(array)] = array
+            filled += len(arrays[0])
+
+        yield from self.each(work, take)
+        return [array[:filled] for array in whole]

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from ..arrays import Floats, Ints
 from .model import SH_C0, Splats, logit, sh_count
+from .quaternions import from_smallest_three, smallest_three
 
 FORMAT_VERSION = 1
 
@@ -130,22 +131,12 @@ def _colour_range(span: Any) -> Floats:
 
 
 def _pack_rotation(unit: Floats) -> Ints:
-    """The three smallest components in order, then which one was left out."""
-    size = np.abs(unit)
-    late = np.maximum(size[2], size[3]) > np.maximum(size[0], size[1])
-    largest = (late * 2 + np.where(late, size[3] > size[2], size[1] > size[0])).astype(np.int32)
-    three = np.where(largest <= np.arange(3)[:, None], unit[1:], unit[:3])
-    sign = np.sign(unit.max(axis=0) + unit.min(axis=0))
-    sign[sign == 0] = np.sign(unit[largest[sign == 0], sign == 0])
-    return _joined(_rounded(three * (sign / ROTATION_STEP) + 511, 1022), 10) | largest << 30
+    three, largest = smallest_three(unit)
+    return _joined(_rounded(three / ROTATION_STEP + 511, 1022), 10) | largest << 30
 
 
 def _unpack_rotation(word: Ints) -> Floats:
-    a, b, c = (_fields(word, 10, 3) - 511) * ROTATION_STEP
-    d = np.sqrt(np.maximum(1 - a * a - b * b - c * c, 0))
-    k = word >> 30 & 3
-    second, third = np.where(k == 0, a, b), np.where(k == 3, c, b)
-    return np.where(k == np.arange(4)[:, None], d, np.stack([a, second, third, c]))
+    return from_smallest_three((_fields(word, 10, 3) - 511) * ROTATION_STEP, word >> 30 & 3)
 
 
 def _rounded(values: Floats, most: int) -> Ints:

@@ -90,7 +90,18 @@ def cut(
     least = least_rank(detail.pixel_error if view else 0)
     if detail.budget:
         least = max(least, least_rank_within(detail.budget, rank, tree.gained))
-    refined = rank >= least
+    return _beneath(tree, rank >= least)
+
+
+def of_count(tree: DetailTree, most: int) -> Ints:
+    """The rows of the cut with the least error for any view, and no more than `most` splats."""
+    order = np.argsort(-tree.log2_error, kind="stable")
+    refined = np.zeros(len(tree), bool)
+    refined[order[np.cumsum(tree.gained[order]) < most]] = True
+    return _beneath(tree, refined)
+
+
+def _beneath(tree: DetailTree, refined: Mask) -> Ints:
     chosen = refined.take(tree.parent, mode="clip")
     chosen[0] = True
     chosen[: len(tree)] &= ~refined

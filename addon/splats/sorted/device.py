@@ -1,0 +1,72 @@
+"""Compiled programs, and running them."""
+
+from typing import Any
+
+import gpu
+import numpy as np
+from gpu_extras.batch import batch_for_shader
+
+from . import programs, textures
+from .programs import GROUP, QUADS, Program, ShaderError
+
+# Two kinds of denormal float and two of NaN.
+_AWKWARD_WORDS = np.array([0x00010001, 0x80000001, 0x7F800001, 0xFFFFFFFF], np.uint32)
+
+
+class Device:
+    def __init__(self) -> None:
+        self.computes = True
+        try:
+            self._shaders = {each: programs.compile_program(each) for each in programs.COMPUTE}
+        except ShaderError:
+            self._shaders, self.computes = {}, False
+        self._screen = self._batch(programs.ECHO, [(-1, -1), (3, -1), (-1, 3)])
+        corners = [(x, y, quad) for quad in range(QUADS) for y in (-1, 1) for x in (-1, 1)]
+        triangles = np.add.outer(np.arange(QUADS) * 4, [[0, 1, 2], [2, 1, 3]]).reshape(-1, 3)
+        self._quads = self._batch(programs.ELLIPSES, corners, triangles.tolist())
+        self._check_words_survive()
+
+    def compute(self, program: Program, threads: int, /, **inputs: Any) -> None:
+        gpu.compute.dispatch(self._bound(program, inputs), -(-threads // GROUP), 1, 1)
+
+    def fill(self, program: Program, /, **inputs: Any) -> None:
+        self._screen.draw(self._bound(program, inputs))
+
+    def draw_quads(self, program: Program, quads: int, /, **inputs: Any) -> None:
+        if quads:
+            shader = self._bound(program, inputs)
+            self._quads.draw_instanced(shader, instance_count=-(-quads // QUADS))
+
+    def _shader(self, program: Program) -> gpu.types.GPUShader:
+        if program not in self._shaders:
+            word_type = "UINT_2D" if self.computes else "FLOAT_2D"
+            self._shaders[program] = programs.compile_program(program, word_type)
+        return self._shaders[program]
+
+    def _batch(self, program: Program, corners: Any, triangles: Any = None) -> gpu.types.GPUBatch:
+        return batch_for_shader(
+            self._shader(program), "TRIS", {"corner": corners}, indices=triangles
+        )
+
+    def _bound(self, program: Program, inputs: dict[str, Any]) -> gpu.types.GPUShader:
+        shader = self._shader(program)
+        shader.bind()
+        for name in (*program.samplers, *program.words):
+            shader.uniform_sampler(name, inputs[name])
+        for name in program.images:
+            shader.image(name, inputs[name])
+        for name, kind in program.constants.items():
+            (shader.uniform_int if kind[0] == "I" else shader.uniform_float)(name, inputs[name])
+        if "p" in inputs:
+            shader.uniform_block("p", inputs["p"])
+        return shader
+
+    def _check_words_survive(self) -> None:
+        """A GPU may tidy odd floats as it loads them, which would garble packed splats."""
+        source = textures.of_floats(_AWKWARD_WORDS.view(np.float32), (1, 1), "RGBA32F")
+        target = gpu.types.GPUTexture((1, 1), format="RGBA32F")
+        gpu.state.blend_set("NONE")
+        with gpu.types.GPUFrameBuffer(color_slots=target).bind():
+            self.fill(programs.ECHO, source=source)
+        if np.ravel(target.read()).tolist() != ((_AWKWARD_WORDS >> 16) * 2 + 1).tolist():
+            raise ShaderError("the GPU alters packed data")

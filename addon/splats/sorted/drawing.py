@@ -1,0 +1,114 @@
+"""The draw handler of the sorted viewport."""
+
+from dataclasses import dataclass, field
+
+import bpy
+import gpu
+import numpy as np
+from gpu_extras.batch import batch_for_shader
+
+from ....core import boxes, wireframe
+from ....core.arrays import Floats
+from ... import cameras
+from .. import census, registry
+from . import status
+from .device import Device
+from .params import Placed
+from .programs import ShaderError
+from .renderer import Renderer
+from .upload import upload
+
+
+@dataclass
+class _Resources:
+    handle: object = None
+    device: Device | None = None
+    renderers: dict[int, Renderer] = field(default_factory=dict)  # by region
+
+
+_held = _Resources()
+
+
+def start() -> None:
+    if not _held.handle:
+        _held.handle = bpy.types.SpaceView3D.draw_handler_add(_draw, (), "WINDOW", "POST_VIEW")
+
+
+def stop() -> None:
+    """Frees all that is on the GPU."""
+    if _held.handle:
+        bpy.types.SpaceView3D.draw_handler_remove(_held.handle, "WINDOW")
+    _held.handle = _held.device = None
+    _held.renderers.clear()
+    registry.discard(upload)
+
+
+def _draw() -> None:
+    context = bpy.context
+    space, region = context.space_data, context.region
+    open_regions = {r.as_pointer() for area in cameras.viewports() for r in area.regions}
+    _held.renderers = {key: each for key, each in _held.renderers.items() if key in open_regions}
+    objects = [
+        obj
+        for obj in registry.objects()
+        if obj.octant.drawn_sorted and obj.visible_get(viewport=space) and len(obj.data.vertices)
+    ]
+    if not objects or status.now.failure:
+        _held.renderers.pop(region.as_pointer(), None)
+        return
+    try:
+        _draw_objects(objects, space, region)
+    except (ShaderError, RuntimeError, MemoryError) as error:
+        status.now.failure = str(error) if isinstance(error, ShaderError) else "out of GPU memory"
+    if space.overlay.show_overlays and space.overlay.show_outline_selected:
+        for obj in (obj for obj in objects if obj.select_get()):
+            _outline(obj)
+
+
+def _draw_objects(
+    objects: list[bpy.types.Object], space: bpy.types.SpaceView3D, region: bpy.types.Region
+) -> None:
+    view, depth = cameras.region_view(space, region), _scene_depth(region)
+    _held.device = _held.device or Device()
+    renderer = _held.renderers.setdefault(region.as_pointer(), Renderer(_held.device))
+    dot_size = 4 + 4 * bpy.context.preferences.system.ui_scale if space.overlay.show_overlays else 0
+    window = np.array(region.data.window_matrix)
+    renderer.render([Placed.of(obj) for obj in objects], view, window, depth, dot_size)
+    renderer.composite(_backdrop(space.shading))
+    if ellipses := renderer.ellipses:
+        status.now.sorter = ellipses.sorter.name
+        status.now.drawn.update(zip((o.session_uid for o in objects), ellipses.counts, strict=True))
+
+
+def _scene_depth(region: bpy.types.Region) -> Floats:
+    """Python cannot sample the viewport's depth buffer, only read it back."""
+    depth = np.empty(region.width * region.height, np.float32)
+    into = gpu.types.Buffer("FLOAT", depth.size, depth)
+    gpu.state.active_framebuffer_get().read_depth(0, 0, region.width, region.height, data=into)
+    return depth
+
+
+def _backdrop(shading: bpy.types.View3DShading) -> tuple[float, ...]:
+    """The viewport's background colour, as it is displayed."""
+    world = bpy.context.scene.world
+    if shading.background_type == "VIEWPORT":
+        return tuple(shading.background_color.from_scene_linear_to_srgb())
+    if shading.background_type == "WORLD" and world:
+        return tuple(world.color.from_scene_linear_to_srgb())
+    return tuple(bpy.context.preferences.themes[0].view_3d.space.gradients.high_gradient)
+
+
+def _outline(obj: bpy.types.Object) -> None:
+    """The splats cover Blender's own sign of selection, so draw the corners of a box instead."""
+    theme, matrix = bpy.context.preferences.themes[0].view_3d, np.array(obj.matrix_world)
+    corners = boxes.corners(registry.derived(obj, census.bulk_bounds).ravel())
+    ends = wireframe.edges(corners @ matrix[:3, :3].T + matrix[:3, 3]).reshape(-1, 2, 3)
+    ticks = np.stack([ends, ends + (ends[:, ::-1] - ends) / 10], axis=2).reshape(-1, 3)
+    shader = gpu.shader.from_builtin("POLYLINE_UNIFORM_COLOR")
+    shader.uniform_float("viewportSize", gpu.state.viewport_get()[2:])
+    shader.uniform_float("lineWidth", bpy.context.preferences.system.pixel_size)
+    colour = theme.object_active if obj == bpy.context.object else theme.object_selected
+    shader.uniform_float("color", (*colour, 1))
+    gpu.state.blend_set("ALPHA")
+    batch_for_shader(shader, "LINES", {"pos": ticks.astype(np.float32)}).draw(shader)
+    gpu.state.blend_set("NONE")

@@ -1,0 +1,62 @@
+"""Which splat objects the sorted viewport can stand in for. The others show their geometry."""
+
+import inspect
+
+import bpy
+
+from ... import cameras
+from .. import storage
+
+_VIEWPORT_RENDER = "RENDER_OT_opengl"
+
+
+def needs_geometry_everywhere() -> str:
+    """Draw handlers light nothing, and do not run in a Viewport Render."""
+    if _has_modal_viewport_render():
+        return "for Viewport Render"
+    if any(area.spaces.active.shading.type == "RENDERED" for area in cameras.viewports()):
+        return "for a Rendered view"
+    return ""
+
+
+def _has_modal_viewport_render() -> bool:
+    return any(_VIEWPORT_RENDER in w.modal_operators for w in bpy.context.window_manager.windows)
+
+
+def in_viewport_render() -> bool:
+    """Blender announces a script's `render.opengl` to no handler, so look at who is calling."""
+    frame = inspect.currentframe()
+    while frame and "opengl" not in frame.f_code.co_names:
+        frame = frame.f_back
+    return frame is not None or _has_modal_viewport_render()
+
+
+def needs_geometry(obj: bpy.types.Object, instanced: set[bpy.types.Object]) -> str:
+    if obj in instanced or (obj.parent and obj.parent.instance_type in {"VERTS", "FACES"}):
+        return "as it is instanced"
+    if obj.mode != "OBJECT":
+        return "outside Object Mode"
+    if [modifier for modifier in obj.modifiers if modifier.show_viewport] != [
+        storage.modifier_of(obj)
+    ]:
+        return "for its modifiers"
+    if obj.display_type == "BOUNDS":
+        return "as its bounds"
+    return ""
+
+
+def instanced_among(objects: list[bpy.types.Object]) -> set[bpy.types.Object]:
+    """Those whose geometry something else may repeat, directly or through a collection."""
+    kinds = {"OBJECT", "NODETREE", "PARTICLE"}
+    users = bpy.data.user_map(subset=[*objects, *bpy.data.collections], value_types=kinds)
+    found = {obj for obj in objects if any(_reads_geometry(user) for user in users[obj] - {obj})}
+    for collection in bpy.data.collections:
+        if users[collection]:
+            found |= {obj for obj in objects if collection.all_objects.get(obj.name) == obj}
+    return found
+
+
+def _reads_geometry(user: bpy.types.ID) -> bool:
+    if not isinstance(user, bpy.types.Object):
+        return True
+    return not storage.info(user) and any(modifier.type == "NODES" for modifier in user.modifiers)

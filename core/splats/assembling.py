@@ -1,0 +1,81 @@
+"""From stored splats back to a capture: the originals, edited, placed and perhaps coarsened."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from ..arrays import Floats, Ints
+from ..errors import OctantError
+from ..progress import Job, part
+from . import packing, palette
+from .detail import cut, tree
+from .edits import Edits
+from .loading import Quality, StoredSplats, load
+from .model import BLOCK, Capture, Splats
+from .packing import Encoding
+from .transforming import Transform
+
+_MOST_LOGIT = 12  # eight bits of opacity reach 1, whose logit not every reader can take
+
+
+@dataclass
+class Piece:
+    stored: StoredSplats
+    matrix: Floats = field(default_factory=lambda: np.eye(4))
+    edits: Edits = field(default_factory=Edits)
+
+    def splats(self, rows: Ints) -> Splats:
+        attributes, layout = self.stored.attributes, self.stored.layout
+        block = {name: values.take(rows, axis=0) for name, values in attributes.items()}
+        if layout.encoding is Encoding.PALETTE:
+            block = palette.expand(block | {packing.PALETTE: attributes[packing.PALETTE]}, layout)
+        splats = packing.unpack(block, layout)
+        if layout.encoding is not Encoding.FLOAT:
+            splats.logit_opacity = splats.logit_opacity.clip(-_MOST_LOGIT, _MOST_LOGIT)
+        return splats
+
+    def kept_rows(self) -> Job[Ints]:
+        rows = tree.originals(self.stored.attributes)
+        if not self.edits.leaves_some_out:
+            return rows
+        kept = np.empty(len(rows), bool)
+        for start in range(0, len(rows), BLOCK):
+            kept[start : start + BLOCK] = self.edits.keeps(self.splats(rows[start : start + BLOCK]))
+            yield start / len(rows)
+        return rows[kept]
+
+
+def assemble(path: Path, pieces: list[Piece], up_axis: str, most: int = 0) -> Job[Capture]:
+    """With `most`, merged splats stand in so that there are no more than that."""
+    rows, share = [], (0.2 if most else 1) / len(pieces)
+    for number, piece in enumerate(pieces):
+        rows.append((yield from part(piece.kept_rows(), number * share, (number + 1) * share)))
+    capture = _capture_of(path, pieces, rows, up_axis)
+    if not capture.count:
+        raise OctantError(f"{path.name} would hold no splats; widen the crop or the limits.")
+    if not 0 < most < capture.count:
+        return capture
+    stored = yield from part(load(capture, Quality.LOSSLESS, lod=True), 0.2, 1)
+    chosen = tree.originals(stored.attributes)
+    if detail_tree := tree.DetailTree.of(stored.attributes):
+        chosen = cut.of_count(detail_tree, most)
+    return _capture_of(path, [Piece(stored)], [chosen], up_axis)
+
+
+def _capture_of(path: Path, pieces: list[Piece], rows: list[Ints], up_axis: str) -> Capture:
+    degree = max(min(each.stored.layout.sh_degree, each.edits.sh_degree) for each in pieces)
+
+    def decode(piece: Piece, transform: Transform, block: Ints) -> Splats:
+        return transform(piece.edits.restyled(piece.splats(block))).with_sh_degree(degree)
+
+    def blocks() -> Iterator[Callable[[], Splats]]:
+        for piece, kept in zip(pieces, rows, strict=True):
+            transform = Transform(piece.matrix)
+            for start in range(0, len(kept), BLOCK):
+                yield partial(decode, piece, transform, kept[start : start + BLOCK])
+
+    antialiased = all(piece.stored.antialiased for piece in pieces)
+    return Capture(path, sum(map(len, rows)), degree, up_axis, blocks, antialiased)

@@ -1,0 +1,140 @@
+"""PlayCanvas's compressed PLY: values as shares of their range in each chunk of 256 splats."""
+
+import itertools
+import math
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import IO, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...arrays import Floats, Ints
+from ...progress import Job, part
+from ..detail.pairing import curve_order
+from ..model import BLOCK, Capture, Splats, constant_term, logit
+from ..quaternions import from_smallest_three, smallest_three
+from . import ply_header
+from .ply_header import Header
+from .refusals import cut_short
+
+_CHUNK = 256
+_WORDS = ["packed_position", "packed_rotation", "packed_scale", "packed_color"]
+_RANGED = [["x", "y", "z"], ["scale_x", "scale_y", "scale_z"], ["r", "g", "b"]]
+_BOUNDS = [f"{end}_{name}" for names in _RANGED for end in ("min", "max") for name in names]
+_VECTOR_BITS, _ROTATION_BITS, _COLOUR_BITS = (11, 10, 11), (10, 10, 10), (8, 8, 8, 8)
+_SH_OF_BYTE = np.array([-4, *((np.arange(1, 255) + 0.5) / 32 - 4), 4], np.float32)
+
+
+def fits(header: Header) -> bool:
+    return _WORDS[0] in header.names("vertex")
+
+
+def open_file(header: Header) -> Capture:
+    degree, higher = header.higher_sh("sh")
+    words = [header.names("vertex").index(name) for name in _WORDS]
+    sh_columns = [header.names("sh").index(name) for name in higher]
+    has_colour_range = "min_r" in header.names("chunk")
+    bound_columns = [
+        header.names("chunk").index(n) for n in _BOUNDS[: 18 if has_colour_range else 12]
+    ]
+    chunks, vertices = header.rows("chunk"), header.rows("vertex")
+    sh_rows = header.rows("sh") if degree else lambda: itertools.repeat(None)
+    if header.data["chunk"].count * _CHUNK < header.count or (
+        degree and header.data["sh"].count != header.count
+    ):
+        raise cut_short(header.path, header.count)
+
+    def decode(bounds: Floats, read: Callable[[], NDArray[Any]], read_sh: Any) -> Splats:
+        position, rotation, scale, colour = read().T[words].astype(np.uint32)
+        low, high = bounds.repeat(_CHUNK, axis=-1)[..., : len(position)].swapaxes(0, 1)
+        rgba = _shares(colour, _COLOUR_BITS)
+        shares = np.array([_shares(position, _VECTOR_BITS), _shares(scale, _VECTOR_BITS), rgba[:3]])
+        values = low * (1 - shares) + high * shares
+        sh = constant_term(values[2])[None]
+        if read_sh:
+            coded = read_sh().T[sh_columns].astype(np.uint8, copy=False)
+            sh = np.concatenate([sh, _SH_OF_BYTE.take(coded).reshape(-1, 3, len(position))])
+        three = (_shares(rotation, _ROTATION_BITS) - 0.5) * math.sqrt(2)
+        return Splats(
+            values[0], values[1], from_smallest_three(three, rotation >> 30), logit(rgba[3]), sh
+        )
+
+    def blocks() -> Iterator[Callable[[], Splats]]:
+        table = np.concatenate([read() for read in chunks()]).T[bound_columns]
+        bounds = np.zeros((3, 2, 3, table.shape[1]), np.float32)
+        bounds[2, 1] = 1
+        bounds.reshape(18, -1)[: len(table)] = table
+        starts = range(0, header.count, BLOCK)
+        for start, read, read_sh in zip(starts, vertices(), sh_rows(), strict=False):
+            own = bounds[..., start // _CHUNK : -(-(start + BLOCK) // _CHUNK)]
+            yield partial(decode, own, read, read_sh)
+
+    up_axis, antialiased = (
+        ply_header.up_axis(header.comments),
+        ply_header.is_antialiased(header.comments),
+    )
+    return Capture(header.path, header.count, degree, up_axis, blocks, antialiased)
+
+
+def write(file: IO[bytes], capture: Capture) -> Job[None]:
+    """Splats are reordered along a curve, so that each chunk's ranges are narrow."""
+    count, higher = capture.count, len(ply_header.sh_names(capture.sh_degree))
+
+    def encode(splats: Splats) -> tuple[Floats, Ints, Ints]:
+        three, largest = smallest_three(splats.unit_rotation)
+        rotation = (
+            _word(three / math.sqrt(2) + 0.5, _ROTATION_BITS) | largest.astype(np.uint32) << 30
+        )
+        ranged = np.vstack(
+            [splats.position, splats.log_scale.clip(-20, 20), splats.colour, splats.opacity]
+        )
+        sh = splats.sh[1:].swapaxes(0, 1).reshape(higher, len(splats))
+        return ranged.T, rotation, ((sh + 4) * 32).clip(0, 255).astype(np.uint8).T
+
+    values, rotation, sh = yield from part(capture.gathered(encode), 0, 0.7)
+    order = curve_order(values[:, :3].T)
+    bounds, words = [], []
+    for start in range(0, count, BLOCK):
+        rows = order[start : start + BLOCK]
+        block = values[np.pad(rows, (0, -len(rows) % _CHUNK), "edge")].T.reshape(10, -1, _CHUNK)
+        low, high = block[:9].min(axis=2, keepdims=True), block[:9].max(axis=2, keepdims=True)
+        block[:9] = (block[:9] - low) / np.maximum(high - low, 1e-30)
+        shares = block.reshape(10, -1)[:, : len(rows)]
+        bounds.append(
+            np.stack([low.reshape(3, 3, -1), high.reshape(3, 3, -1)], axis=1).reshape(18, -1).T
+        )
+        position, scale = _word(shares[:3], _VECTOR_BITS), _word(shares[3:6], _VECTOR_BITS)
+        words.append(
+            np.column_stack([position, rotation[rows], scale, _word(shares[6:], _COLOUR_BITS)])
+        )
+        yield 0.7 + 0.25 * start / count
+
+    elements = {
+        "chunk": (-(-count // _CHUNK), [(name, "<f4") for name in _BOUNDS]),
+        "vertex": (count, [(name, "<u4") for name in _WORDS]),
+        "sh": (count, [(f"f_rest_{i}", "u1") for i in range(higher)]),
+    }
+    ply_header.write(file, capture, **{name: each for name, each in elements.items() if each[1]})
+    file.writelines(block.tobytes() for block in (*bounds, *words, sh[order]))
+
+
+def _shifts(bits: tuple[int, ...]) -> list[int]:
+    """The first field is the highest."""
+    return [sum(bits[k + 1 :]) for k in range(len(bits))]
+
+
+def _shares(word: Ints, bits: tuple[int, ...]) -> Floats:
+    fields = [
+        (word >> shift & 2**n - 1).astype(np.float32) / (2**n - 1)
+        for n, shift in zip(bits, _shifts(bits), strict=True)
+    ]
+    return np.array(fields)
+
+
+def _word(shares: Floats, bits: tuple[int, ...]) -> Ints:
+    fields = (
+        (share.clip(0, 1) * (2**n - 1) + 0.5).astype(np.uint32) << shift
+        for share, n, shift in zip(shares, bits, _shifts(bits), strict=True)
+    )
+    return np.bitwise_or.reduce(list(fields))

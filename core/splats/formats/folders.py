@@ -1,0 +1,62 @@
+"""The files that a document names, in a folder or a zip. No name reaches outside it."""
+
+import io
+import json
+import posixpath
+import zipfile
+from dataclasses import dataclass
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+from ...errors import OctantError
+
+MAX_MEMBER_BYTES = 2 << 30  # of one image or document, decompressed
+
+
+@dataclass(frozen=True)
+class Folder:
+    opened: Path  # what the user picked, for messages
+    root: Path | zipfile.Path
+
+    @classmethod
+    def at(cls, opened: Path, root: Path) -> "Folder":
+        return cls(opened, root.resolve())
+
+    @classmethod
+    def of_zip(cls, opened: Path, archive: Path | bytes) -> "Folder":
+        return cls(
+            opened, zipfile.Path(io.BytesIO(archive) if isinstance(archive, bytes) else archive)
+        )
+
+    def locate(self, name: str) -> Any:
+        tidy = posixpath.normpath(name.replace("\\", "/"))
+        found = self.root / tidy
+        outside = PureWindowsPath(tidy).anchor or tidy.split("/")[0] == ".." or "://" in name
+        if outside or (
+            isinstance(found, Path) and not found.resolve().is_relative_to(str(self.root))
+        ):
+            raise OctantError(
+                f"{self.opened.name} names {name!r}, which is outside its folder; "
+                "export it as one file, or with its parts beside it."
+            )
+        if not found.is_file():
+            raise OctantError(f"{self.opened.name} lacks its part {name!r}; copy all of it again.")
+        return found
+
+    def read(self, name: str) -> bytes:
+        found = self.locate(name)
+        size = (
+            found.stat().st_size
+            if isinstance(found, Path)
+            else found.root.getinfo(found.at).file_size
+        )
+        if size > MAX_MEMBER_BYTES:
+            raise OctantError(
+                f"{self.opened.name} has a part of {size:,} bytes, over the limit of "
+                f"{MAX_MEMBER_BYTES:,}; split or decimate it."
+            )
+        with found.open("rb") as file:
+            return file.read(size)
+
+    def json(self, name: str) -> Any:
+        return json.loads(self.read(name))

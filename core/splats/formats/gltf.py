@@ -1,0 +1,162 @@
+"""glTF and GLB with KHR_gaussian_splatting. All primitives make one capture."""
+
+import io
+import json
+import struct
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...arrays import Floats, Mask
+from ...errors import OctantError
+from ..covariance import rotation_matrices
+from ..model import BLOCK, Capture, Splats, constant_term, logit
+from ..transforming import Transform
+from . import spz
+from .gltf_buffers import Accessor, Buffers, Span
+from .refusals import check_count
+
+SIGNATURE = b"glTF"
+UP_AXIS = "Y"
+_EXTENSION = "KHR_gaussian_splatting"
+
+
+def open_binary(path: Path) -> Capture:
+    whole = Span.of_file(path)
+    (length,) = struct.unpack("<12xI4x", whole.within(0, 20).read())
+    binary_at = min(28 + length, whole.length)
+    embedded = whole.within(binary_at, whole.length - binary_at)
+    return open_document(path, json.loads(whole.within(20, length).read()), embedded)
+
+
+def open_document(path: Path, document: Any, embedded: Span | None = None) -> Capture:
+    buffers = Buffers(path, document, embedded)
+    placed = [
+        (_open_primitive(path, primitive, buffers), matrix, _is_linear(primitive))
+        for mesh, matrix in _placed_meshes(document)
+        for primitive in document["meshes"][mesh]["primitives"]
+        if _extensions(primitive)
+    ]
+    if not placed:
+        raise OctantError(
+            f"{path.name} holds no Gaussian splats; for meshes use File > Import > glTF 2.0."
+        )
+
+    def finished(decode: Callable[[], Splats], transform: Transform, linear: bool) -> Splats:
+        splats = decode()
+        return transform(_encoded(splats) if linear else splats)
+
+    def blocks() -> Iterator[Callable[[], Splats]]:
+        for each, matrix, linear in placed:
+            transform = Transform(matrix)
+            yield from (partial(finished, decode, transform, linear) for decode in each.blocks())
+
+    parts = [each for each, _, _ in placed]
+    count, degree = sum(each.count for each in parts), max(each.file_sh_degree for each in parts)
+    return Capture(path, count, degree, UP_AXIS, blocks, all(each.antialiased for each in parts))
+
+
+def _placed_meshes(document: Any) -> Iterator[tuple[int, Floats]]:
+    nodes, seen = document.get("nodes", []), set()
+    if document.get("scenes"):
+        roots = document["scenes"][document.get("scene", 0)].get("nodes", [])
+    else:
+        roots = sorted(set(range(len(nodes))) - {c for n in nodes for c in n.get("children", [])})
+    if not nodes:
+        yield from ((mesh, np.eye(4)) for mesh in range(len(document.get("meshes", []))))
+    pending = [(root, np.eye(4)) for root in reversed(roots)]
+    while pending:
+        index, above = pending.pop()
+        if index in seen:
+            raise ValueError("its nodes are not a tree")
+        seen.add(index)
+        matrix = above @ _matrix(node := nodes[index])
+        if "mesh" in node:
+            yield node["mesh"], matrix
+        pending += [(child, matrix) for child in reversed(node.get("children", []))]
+
+
+def _matrix(node: Any) -> Floats:
+    if "matrix" in node:
+        return np.array(node["matrix"], float).reshape(4, 4).T
+    turn = np.roll(np.array(node.get("rotation", (0, 0, 0, 1)), float), 1)
+    matrix = np.eye(4)
+    matrix[:3, :3] = rotation_matrices(turn / np.linalg.norm(turn)) * node.get("scale", 1)
+    matrix[:3, 3] = node.get("translation", 0)
+    return matrix
+
+
+def _extensions(owner: Any) -> dict[str, Any]:
+    """Drafts of the extension had other names."""
+    return {
+        name: each for name, each in owner.get("extensions", {}).items() if "gaussian_splat" in name
+    }
+
+
+def _is_linear(primitive: Any) -> bool:
+    return _extensions(primitive).get(_EXTENSION, {}).get("colorSpace") == "lin_rec709_display"
+
+
+def _encoded(splats: Splats) -> Splats:
+    """Linear colours as sRGB. The view-dependent part is scaled by the curve's slope."""
+    light = np.maximum(splats.colour, 0.0031308)
+    curved = 1.055 * light ** (1 / 2.4)
+    sh = splats.sh * (curved / light / 2.4)
+    sh[0] = constant_term(
+        np.where(splats.colour > 0.0031308, curved - 0.055, splats.colour * 12.92)
+    )
+    return replace(splats, sh=sh)
+
+
+def _open_primitive(path: Path, primitive: Any, buffers: Buffers) -> Capture:
+    extensions = _extensions(primitive)
+    for name, each in (extensions | _extensions(extensions.get(_EXTENSION, {}))).items():
+        if "spz" in name:
+            data = buffers.view(each["bufferView"]).read()
+            return spz.open_file(path, partial(io.BytesIO, data))
+
+    named = {
+        name.removeprefix(f"{_EXTENSION}:").lstrip("_"): i
+        for name, i in primitive["attributes"].items()
+    }
+    degree = next((d for d in range(4) if f"SH_DEGREE_{d + 1}_COEF_0" not in named), 4)
+    sh_names = [f"SH_DEGREE_{d}_COEF_{k}" for d in range(degree + 1) for k in range(2 * d + 1)]
+    # Drafts kept the base colour and opacity in COLOR_0.
+    sources = {name: name if name in named else "COLOR_0" for name in ("OPACITY", sh_names[0])}
+    names = ["POSITION", "SCALE", "ROTATION", *sources.values(), *sh_names[1:16]]
+    accessors = [buffers.accessor(named[name]) for name in names]
+    count = accessors[0].count
+    check_count(path, count)
+    widths = [each.width for each in accessors]
+    if (
+        {each.count for each in accessors} != {count}
+        or widths[:3] != [3, 3, 4]
+        or min(widths[4:]) < 3
+    ):
+        raise ValueError("its attributes do not match")
+    used = _used(buffers.accessor(primitive["indices"]), count) if "indices" in primitive else None
+
+    def decode(start: int) -> Splats:
+        position, scale, turn, opacity, *sh = (
+            a.floats(start, min(BLOCK, count - start)) for a in accessors
+        )
+        if sources[sh_names[0]] == "COLOR_0":
+            sh[0] = constant_term(sh[0][:3])
+        opacity = logit(opacity[-1].clip(0, 1))
+        splats = Splats(position, np.log(scale), np.roll(turn, 1, axis=0), opacity, np.array(sh))
+        return splats if used is None else splats[used[start : start + BLOCK]]
+
+    def blocks() -> Iterator[Callable[[], Splats]]:
+        return (partial(decode, start) for start in range(0, count, BLOCK))
+
+    return Capture(path, count if used is None else int(used.sum()), degree, UP_AXIS, blocks)
+
+
+def _used(indices: Accessor, count: int) -> Mask:
+    used = np.zeros(count, bool)
+    used[indices.read(0, indices.count)[0]] = True
+    return used

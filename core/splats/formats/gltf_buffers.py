@@ -1,0 +1,108 @@
+"""The arrays of a glTF document, read a stretch at a time."""
+
+import base64
+import io
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache, partial
+from pathlib import Path
+from typing import IO, Any
+from urllib.parse import unquote
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...errors import OctantError
+from .folders import Folder
+from .refusals import cut_short
+
+_TYPES = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
+_WIDTHS = {"SCALAR": 1, "VEC3": 3, "VEC4": 4}
+
+
+@dataclass(frozen=True)
+class Span:
+    reopen: Callable[[], IO[bytes]]
+    start: int
+    length: int
+
+    def within(self, start: int, length: int) -> "Span":
+        if not 0 <= start <= start + length <= self.length:
+            raise EOFError
+        return Span(self.reopen, self.start + start, length)
+
+    def read(self) -> bytes:
+        with self.reopen() as file:
+            file.seek(self.start)
+            return file.read(self.length)
+
+    @classmethod
+    def of_file(cls, path: Path) -> "Span":
+        return cls(lambda: path.open("rb"), 0, path.stat().st_size)
+
+
+@dataclass(frozen=True)
+class Accessor:
+    span: Span
+    count: int
+    kind: np.dtype[Any]
+    width: int
+    stride: int
+    normalized: bool
+
+    def read(self, start: int, count: int) -> NDArray[Any]:
+        """(width, count), in the stored type."""
+        size = (count - 1) * self.stride + self.width * self.kind.itemsize
+        data = self.span.within(start * self.stride, size).read()
+        return np.ndarray(
+            (self.width, count), self.kind, data, 0, (self.kind.itemsize, self.stride)
+        )
+
+    def floats(self, start: int, count: int) -> NDArray[np.float32]:
+        values = self.read(start, count).astype(np.float32, order="C")
+        return np.maximum(values / np.iinfo(self.kind).max, -1) if self.normalized else values
+
+
+class Buffers:
+    def __init__(self, path: Path, document: Any, embedded: Span | None) -> None:
+        self._path, self._document, self._embedded = path, document, embedded
+        self._buffer = cache(self._find_buffer)
+
+    def view(self, index: int) -> Span:
+        view = self._document["bufferViews"][index]
+        if view.get("extensions"):
+            raise self._unreadable(", ".join(view["extensions"]))
+        return self._buffer(view["buffer"]).within(view.get("byteOffset", 0), view["byteLength"])
+
+    def accessor(self, index: int) -> Accessor:
+        about = self._document["accessors"][index]
+        if "sparse" in about or "bufferView" not in about:
+            raise self._unreadable("sparse or compressed arrays")
+        view, offset, count = (
+            self.view(about["bufferView"]),
+            about.get("byteOffset", 0),
+            about["count"],
+        )
+        kind, width = np.dtype(_TYPES[about["componentType"]]), _WIDTHS[about["type"]]
+        stride = self._document["bufferViews"][about["bufferView"]].get("byteStride", 0)
+        stride = max(stride, width * kind.itemsize)
+        if offset + (count - 1) * stride + width * kind.itemsize > view.length:
+            raise cut_short(self._path, count)
+        normalized = about.get("normalized", False) and kind.kind != "f"
+        return Accessor(
+            view.within(offset, view.length - offset), count, kind, width, stride, normalized
+        )
+
+    def _find_buffer(self, index: int) -> Span:
+        uri = self._document["buffers"][index].get("uri")
+        if uri is None and self._embedded:
+            return self._embedded
+        if uri.startswith("data:"):
+            data = base64.b64decode(uri.partition(",")[2])
+            return Span(partial(io.BytesIO, data), 0, len(data))
+        return Span.of_file(Folder.at(self._path, self._path.parent).locate(unquote(uri)))
+
+    def _unreadable(self, what: str) -> OctantError:
+        return OctantError(
+            f"{self._path.name} uses {what}, which Octant does not read; export it without."
+        )

@@ -1,0 +1,68 @@
+"""Opening a splat file of any format: by its content where it has a signature."""
+
+from codecs import BOM_UTF8
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from ...errors import OctantError
+from ..model import Capture, Splats
+from . import compressed_ply, dot_splat, gltf, ply, ply_header, sog, spz
+from .folders import Folder
+from .refusals import FETCH_AGAIN, check_count, reading
+
+EXTENSIONS = (".ply", ".splat", ".spz", ".sog", ".glb", ".gltf")
+
+
+def open_capture(path: Path) -> Capture:
+    """Check the header against the file. No splat is read until the blocks are."""
+    with reading(path):
+        capture = _open(path)
+    check_count(path, capture.count)
+
+    def decoded(decode: Callable[[], Splats]) -> Splats:
+        with reading(path):
+            return decode().with_sh_degree(capture.sh_degree)
+
+    def blocks() -> Iterator[Callable[[], Splats]]:
+        decoders = capture.blocks()
+        while True:
+            with reading(path):
+                decode = next(decoders, None)
+            if decode is None:
+                return
+            yield partial(decoded, decode)
+
+    return replace(capture, blocks=blocks)
+
+
+def _open(path: Path) -> Capture:
+    if path.is_dir():
+        return sog.open_folder(path, Folder.at(path, path))
+    with path.open("rb") as file:
+        start = file.read(256)
+    text = start.removeprefix(BOM_UTF8).lstrip()
+    if not start:
+        raise OctantError(f"{path.name} is empty; {FETCH_AGAIN}.")
+    if text.startswith((b"ply\n", b"ply\r")):
+        header = ply_header.read(path)
+        return (compressed_ply if compressed_ply.fits(header) else ply).open_file(header)
+    if start.startswith(spz.SIGNATURES):
+        return spz.open_file(path, lambda: path.open("rb"))
+    if start.startswith(b"PK\x03\x04"):
+        return sog.open_folder(path, Folder.of_zip(path, path))
+    if start.startswith(gltf.SIGNATURE):
+        return gltf.open_binary(path)
+    if path.suffix.lower() == ".splat":
+        return dot_splat.open_file(path)
+    if text.startswith(b"{"):
+        folder = Folder.at(path, path.parent)
+        document = folder.json(path.name)
+        if "means" in document or "lodLevels" in document:
+            return sog.open_document(path, folder, path.name)
+        return gltf.open_document(path, document)
+    raise OctantError(
+        f"{path.name} does not begin with what a splat file does; pick a PLY, .splat, SPZ, SOG or "
+        "glTF, or copy it again."
+    )

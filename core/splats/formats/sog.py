@@ -1,0 +1,169 @@
+"""PlayCanvas's SOG, versions 2 and 3: splats as the pixels of a few images, and their codebooks."""
+
+import math
+import posixpath
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ... import parallel
+from ...arrays import Floats, Ints
+from ...errors import OctantError
+from ..model import BLOCK, Capture, Splats, sh_count, within_full_opacity
+from ..quaternions import from_smallest_three
+from . import images, ply_header
+from .folders import Folder
+from .refusals import check_count, cut_short
+
+_DOCUMENTS = ("lod-meta.json", "meta.json")
+_IMAGES = [
+    ("means", 0),
+    ("means", 1),
+    ("quats", 0),
+    ("scales", 0),
+    ("sh0", 0),
+    ("shN", 1),
+    ("shN", 0),
+]
+_SPARE_PIXELS = 1 << 23  # room for padding, and for the largest SH palette
+
+
+@dataclass
+class _Unit:
+    """One meta.json with its images, and the stretches of its splats that are wanted."""
+
+    folder: Folder
+    name: str
+    meta: Any
+    wanted: list[range]
+
+    @classmethod
+    def named(cls, folder: Folder, name: str, wanted: list[range] | None = None) -> "_Unit":
+        if name.lower().endswith(".sog"):
+            folder, name = Folder.of_zip(folder.opened, folder.read(name)), _DOCUMENTS[1]
+        meta = folder.json(name)
+        if meta.get("version") not in (2, 3):
+            raise OctantError(
+                f"{folder.opened.name} is SOG version {meta.get('version', 1)}, and Octant reads 2 "
+                "and 3; convert it with splat-transform."
+            )
+        check_count(folder.opened, meta["count"])
+        unit = cls(folder, name, meta, wanted or [range(meta["count"])])
+        if any(rows.start < 0 or rows.stop > meta["count"] for rows in unit.wanted):
+            raise cut_short(folder.opened, max(rows.stop for rows in unit.wanted))
+        for image in unit.images:
+            folder.locate(image)
+        return unit
+
+    @property
+    def sh_degree(self) -> int:
+        return range(5)[self.meta["shN"]["bands"]] if self.meta.get("shN") else 0
+
+    @property
+    def images(self) -> list[str]:
+        names = (self.meta[key]["files"][k] for key, k in _IMAGES[: 7 if self.sh_degree else 5])
+        return [posixpath.join(posixpath.dirname(self.name), name) for name in names]
+
+    def blocks(self) -> Iterator[Callable[[], Splats]]:
+        count = self.meta["count"]
+        decode = partial(images.pixels, most=4 * count + _SPARE_PIXELS)
+        pixels: list[Ints] = []
+        for image in parallel.mapped(decode, map(self.folder.read, self.images)):
+            if len(pixels) < 6 and len(image) < count:
+                raise cut_short(self.folder.opened, count)
+            pixels.append(image)
+        palette = self._palette(pixels.pop()) if self.sh_degree else None
+        for rows in self.wanted:
+            for start in rows[::BLOCK]:
+                stretch = slice(start, min(start + BLOCK, rows.stop))
+                yield partial(self._decode, [image[stretch] for image in pixels], palette)
+
+    def _codebook(self, key: str) -> Floats:
+        return np.array(self.meta[key]["codebook"], np.float32)
+
+    def _palette(self, centroids: Ints) -> Floats:
+        """(entries, coefficients * 3), with a last entry of zeros for labels that name none."""
+        each = sh_count(self.sh_degree) - 1
+        entries = min(self.meta["shN"].get("count", math.inf), len(centroids) // each)
+        values = self._codebook("shN")[centroids[: entries * each, :3]].reshape(entries, -1)
+        return np.pad(values, ((0, 1), (0, 0)))
+
+    def _decode(self, pixels: list[Ints], palette: Floats | None) -> Splats:
+        low, high, turn, scale, base = (np.ascontiguousarray(each.T) for each in pixels[:5])
+        least, most = (np.reshape(self.meta["means"][end], (3, 1)) for end in ("mins", "maxs"))
+        logged = least + (most - least) * ((high[:3] * 256.0 + low[:3]) / 65535)
+        position = np.copysign(np.expm1(np.abs(logged)), logged).astype(np.float32)
+        if self.meta["version"] == 2:
+            three = (turn[:3] / np.float32(255) - 0.5) * math.sqrt(2)
+            rotation, opacity = from_smallest_three(three, turn[3] & 3), base[3] / np.float32(255)
+        else:
+            axis = (turn[:3] - np.float32(128)) / 127
+            half = np.sqrt(np.square(axis).sum(axis=0)) / 2
+            rotation = np.vstack([np.cos(math.pi * half), axis * np.sinc(half) * (math.pi / 2)])
+            opacity = np.square(base[3] / np.float32(204))
+        log_scale, opacity = within_full_opacity(self._codebook("scales").take(scale[:3]), opacity)
+        sh = self._codebook("sh0").take(base[:3])[None]
+        if palette is not None:
+            label = pixels[5].view("<u4")[:, 0] & (
+                0xFFFF if self.meta["version"] == 2 else 0xFFFFFF
+            )
+            sh = np.concatenate(
+                [sh, palette.take(label, axis=0, mode="clip").T.reshape(-1, 3, len(label))]
+            )
+        return Splats(position, log_scale, rotation, opacity, sh)
+
+
+def open_folder(path: Path, folder: Folder) -> Capture:
+    """Zipping a folder puts its files one level down."""
+    inner = [
+        f"{each.name}/"
+        for each in folder.root.iterdir()
+        if each.is_dir() and each.name != "__MACOSX"
+    ]
+    for start in ("", *inner[: len(inner) == 1]):
+        for name in _DOCUMENTS:
+            if (folder.root / f"{start}{name}").is_file():
+                return open_document(path, folder, f"{start}{name}")
+    raise OctantError(
+        f"{path.name} has no meta.json, as a SOG does; pick the splat file inside it."
+    )
+
+
+def open_document(path: Path, folder: Folder, name: str) -> Capture:
+    meta = folder.json(name)
+    units = (
+        _finest_units(folder, name, meta) if "lodLevels" in meta else [_Unit.named(folder, name)]
+    )
+    count = sum(len(rows) for unit in units for rows in unit.wanted)
+    check_count(path, count)
+
+    def blocks() -> Iterator[Callable[[], Splats]]:
+        return (decode for unit in units for decode in unit.blocks())
+
+    degree, up_axis = (
+        max(unit.sh_degree for unit in units),
+        ply_header.up_axis(meta.get("comments") or []),
+    )
+    antialiased = meta.get("model", units[0].meta.get("model")) == "antialiased"
+    return Capture(path, count, degree, up_axis, blocks, antialiased)
+
+
+def _finest_units(folder: Folder, name: str, meta: Any) -> list[_Unit]:
+    """A streamed SOG is a tree whose leaves each name a stretch of a unit for every level."""
+    wanted: dict[str, list[range] | None] = {}
+    stretches, nodes = defaultdict(list), [meta["tree"]]
+    for node in nodes:
+        nodes += node.get("children") or []
+        if finest := (node.get("lods") or {}).get("0"):
+            unit = meta["filenames"][finest["file"]]
+            stretches[unit].append(range(finest["offset"], finest["offset"] + finest["count"]))
+    wanted |= {unit: sorted(rows, key=lambda each: each.start) for unit, rows in stretches.items()}
+    if meta.get("environment"):
+        wanted[meta["environment"]] = None
+    start = posixpath.dirname(name)
+    return [_Unit.named(folder, posixpath.join(start, unit), rows) for unit, rows in wanted.items()]

@@ -1,0 +1,31 @@
+"""Stored attributes in another form than they were stored in."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from .. import parallel
+from . import packing, palette
+from .detail import tree
+from .model import BLOCK
+from .packing import POSITION, Attributes, Encoding, Layout
+
+
+def as_packed(attributes: Attributes, layout: Layout) -> Attributes:
+    if layout.encoding is Encoding.PALETTE:
+        return palette.expand(attributes, layout)
+    if layout.encoding is Encoding.PACKED:
+        return attributes
+
+    def repack(start: int) -> Attributes:
+        block = {name: values[start : start + BLOCK] for name, values in attributes.items()}
+        links = {name: block[name] for name in (tree.PARENT, tree.NODE) if name in block}
+        packed = Layout(Encoding.PACKED, layout.sh_degree)
+        return packing.pack(packing.unpack(block, layout), packed) | links
+
+    return _joined(parallel.mapped(repack, range(0, len(attributes[POSITION]), BLOCK)))
+
+
+def _joined(blocks: Iterable[Attributes]) -> Attributes:
+    every = list(blocks)
+    return {name: np.concatenate([block.pop(name) for block in every]) for name in list(every[0])}

@@ -1,0 +1,194 @@
+"""Splats from files, and back to them."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import bpy
+from bpy.props import BoolProperty, CollectionProperty, EnumProperty, IntProperty, StringProperty
+from bpy_extras.io_utils import poll_file_object_drop
+
+from ..addon.splats import exporting, importing, storage
+from ..core.progress import Job
+from ..core.splats.axes import UP_ROTATIONS
+from ..core.splats.formats.opening import EXTENSIONS
+from ..core.splats.formats.saving import WRITERS
+from ..core.splats.loading import Quality
+from .job import JobOperator
+
+_AXES = [(axis, axis.replace("NEGATIVE_", "-"), "") for axis in UP_ROTATIONS]
+_TRANSIENT = {"HIDDEN", "SKIP_SAVE", "SKIP_PRESET"}
+
+
+class PackingOptions:
+    if TYPE_CHECKING:
+        quality: str
+        lod: bool
+    else:
+        quality: EnumProperty(
+            name="Quality",
+            description="How much memory and file size to spend on each splat",
+            items=[
+                ("BALANCED", "Balanced", "Up to 56 bytes a splat, and no visible change"),
+                ("COMPACT", "Compact", "Up to 32 bytes a splat; highlights are coarser"),
+                ("LOSSLESS", "Lossless", "Every value as in the file, up to 236 bytes a splat"),
+            ],
+        )
+        lod: BoolProperty(
+            name="Levels of Detail",
+            description="Also store merged splats for what is far away. Importing takes longer, "
+            "and drawing and rendering cost only what the screen needs",
+            default=True,
+        )
+
+
+class OCTANT_OT_import_splats(PackingOptions, JobOperator):
+    """Import Gaussian splats (PLY, .splat, SPZ, SOG, glTF), packed to a fraction of their size"""
+
+    bl_idname = "octant.import_splats"
+    bl_label = "Import Splats"
+    bl_options = {"UNDO", "PRESET"}
+    blocks_input = False
+
+    if TYPE_CHECKING:
+        filepath: str
+        directory: str
+        files: bpy.types.bpy_prop_collection
+        up_axis: str
+    else:
+        filepath: StringProperty(subtype="FILE_PATH", options=_TRANSIENT)
+        directory: StringProperty(subtype="DIR_PATH", options=_TRANSIENT)
+        files: CollectionProperty(type=bpy.types.OperatorFileListElement, options=_TRANSIENT)
+        filter_glob: StringProperty(
+            default=";".join(f"*{end}" for end in (*EXTENSIONS, "meta.json")), options={"HIDDEN"}
+        )
+        up_axis: EnumProperty(
+            name="Up Axis",
+            description="The axis of the file that points up. The sidebar can change it later",
+            items=[("AUTO", "From the File", "What the file says, or else its format"), *_AXES],
+        )
+
+    def invoke(self, context: bpy.types.Context, _event: bpy.types.Event) -> set[str]:
+        if not (self.filepath or self.files):
+            context.window_manager.fileselect_add(self)
+            return {"RUNNING_MODAL"}
+        dropped = self._paths()
+        title = dropped[0].name if len(dropped) == 1 else f"{len(dropped)} files"
+        return context.window_manager.invoke_props_dialog(self, title=title, confirm_text="Import")
+
+    def draw(self, _context: bpy.types.Context) -> None:
+        _draw_options(self, "quality", "up_axis", "lod")
+
+    def job(self, context: bpy.types.Context) -> Job[None]:
+        job = importing.import_splats(self._paths(), Quality(self.quality), self.lod, self.up_axis)
+        objects, notes = yield from job
+        self.report({"INFO"}, "; ".join([f"Imported {', '.join(o.name for o in objects)}", *notes]))
+
+    def _paths(self) -> list[Path]:
+        picked = Path(bpy.path.abspath(self.filepath or self.directory))
+        folder = Path(bpy.path.abspath(self.directory)) if self.directory else picked.parent
+        return [folder / file.name for file in self.files if file.name] or [picked]
+
+
+class OCTANT_FH_splats(bpy.types.FileHandler):
+    bl_idname = "OCTANT_FH_splats"
+    bl_label = "Gaussian Splats (Octant)"
+    bl_import_operator = OCTANT_OT_import_splats.bl_idname
+    bl_file_extensions = ";".join(EXTENSIONS)
+
+    @classmethod
+    def poll_drop(cls, context: bpy.types.Context) -> bool:
+        return poll_file_object_drop(context)
+
+
+class OCTANT_OT_export_splats(JobOperator):
+    """Write the selected splat objects to one file, cropped, coloured and placed as they are"""
+
+    bl_idname = "octant.export_splats"
+    bl_label = "Export Splats"
+    bl_options = {"PRESET"}
+    blocks_input = False
+
+    if TYPE_CHECKING:
+        filepath: str
+        file_format: str
+        up_axis: str
+        count: int
+    else:
+        filepath: StringProperty(subtype="FILE_PATH", options=_TRANSIENT)
+        check_existing: BoolProperty(default=True, options={"HIDDEN"})
+        filter_glob: StringProperty(default="*.ply;*.spz;*.splat", options={"HIDDEN"})
+        file_format: EnumProperty(
+            name="Format",
+            description="The file name's extension. A script's own extension decides by itself",
+            items=[(key, each.label, each.description) for key, each in WRITERS.items()],
+            default="PLY",
+        )
+        up_axis: EnumProperty(
+            name="Up Axis",
+            description="The axis of the file that points up. Most viewers expect -Y in a PLY",
+            items=[("AUTO", "Automatic", "As imported for PLY; Y for SPZ; -Y for .splat"), *_AXES],
+        )
+        count: IntProperty(
+            name="At Most",
+            description="Merge splats until there are no more than this. 0 writes every original",
+            min=0,
+            options={"SKIP_SAVE"},
+        )
+
+    def invoke(self, context: bpy.types.Context, _event: bpy.types.Event) -> set[str]:
+        if not (objects := _selected_splats(context)):
+            self.report({"ERROR"}, "No splats are selected; select a splat object first.")
+            return {"CANCELLED"}
+        self.filepath = bpy.path.clean_name(objects[0].name) + WRITERS[self.file_format].extension
+        self._shown_format = self.file_format
+        context.window_manager.fileselect_add(self)
+        return {"RUNNING_MODAL"}
+
+    def check(self, _context: bpy.types.Context) -> bool:
+        """Keeps the file browser's name and the format in step, whichever the user changed."""
+        before = self.filepath, self.file_format
+        named = [k for k, each in WRITERS.items() if self.filepath.lower().endswith(each.extension)]
+        if named and self.file_format == getattr(self, "_shown_format", self.file_format):
+            self.file_format = named[0]
+        elif Path(self.filepath).name:
+            stem = self.filepath[: -len(WRITERS[named[0]].extension)] if named else self.filepath
+            self.filepath = stem + WRITERS[self.file_format].extension
+        self._shown_format = self.file_format
+        return before != (self.filepath, self.file_format)
+
+    def draw(self, _context: bpy.types.Context) -> None:
+        _draw_options(self, "file_format", "up_axis", "count")
+
+    def job(self, context: bpy.types.Context) -> Job[None]:
+        path, objects = Path(bpy.path.abspath(self.filepath)), _selected_splats(context)
+        count = yield from exporting.export_splats(objects, path, self.up_axis, self.count)
+        self.report({"INFO"}, f"Wrote {count:,} splats to {path.name}")
+
+
+def _selected_splats(context: bpy.types.Context) -> list[bpy.types.Object]:
+    """The active one first."""
+    objects = context.view_layer.objects
+    return sorted(filter(storage.info, objects.selected), key=lambda obj: obj != objects.active)
+
+
+def _draw_options(operator: bpy.types.Operator, *names: str) -> None:
+    operator.layout.use_property_split, operator.layout.use_property_decorate = True, False
+    for name in names:
+        operator.layout.prop(operator, name)
+
+
+def _import_entry(menu: bpy.types.Menu, _context: bpy.types.Context) -> None:
+    text = "Gaussian Splats, Octant (.ply, .spz, .sog...)"
+    menu.layout.operator(OCTANT_OT_import_splats.bl_idname, text=text)
+
+
+def _export_entry(menu: bpy.types.Menu, _context: bpy.types.Context) -> None:
+    text = "Gaussian Splats, Octant (.ply, .spz, .splat)"
+    menu.layout.operator(OCTANT_OT_export_splats.bl_idname, text=text)
+
+
+CLASSES = [OCTANT_OT_import_splats, OCTANT_FH_splats, OCTANT_OT_export_splats]
+MENU_ENTRIES = [
+    (bpy.types.TOPBAR_MT_file_import, _import_entry),
+    (bpy.types.TOPBAR_MT_file_export, _export_entry),
+]

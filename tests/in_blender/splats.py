@@ -1,0 +1,186 @@
+"""The sorted viewport, the splat panels and a cancelled import, in a real window."""
+
+import math
+import sys
+from pathlib import Path
+
+import bpy
+import numpy as np
+from bpy_extras.view3d_utils import location_3d_to_region_2d
+from mathutils import Euler
+
+sys.path.insert(0, str(Path(__file__).parent))
+from bl_ext.user_default import octant
+from bl_ext.user_default.octant.addon.splats import controls, registry
+from bl_ext.user_default.octant.addon.splats.sorted import drawing, programs, status, upload
+from driver import (
+    FOLDER,
+    changed,
+    drive,
+    in_viewport,
+    open_panels,
+    open_sidebar,
+    photograph,
+    press,
+    region,
+    until,
+    viewport,
+    window,
+    xdotool,
+)
+
+RED = np.array([0.895, 0.105, 0.105])
+CLEAR, BEHIND_CUBE = (-0.5, 0, 0), (0.6, -2, 0)
+
+
+def pixel(point):
+    return np.rint(location_3d_to_region_2d(region("WINDOW"), region("WINDOW").data, point)).astype(
+        int
+    )
+
+
+def red_share(picture, point):
+    x, y = pixel(point)
+    return (np.abs(picture[y - 25 : y + 25, x - 25 : x + 25] - RED).max(axis=2) < 0.03).mean()
+
+
+def on_gpu():
+    return any(upload.upload in made for made in registry._known.derived.values())
+
+
+def playblast(mode, **options):
+    with in_viewport():
+        bpy.ops.render.opengl(mode, **options)
+
+
+def playblast_is_lit(name):
+    image = bpy.data.images.load(str(FOLDER / name))
+    return (np.reshape(image.pixels[:], (-1, 4))[:, :3].min(axis=1) > 0.35).mean() > 0.2
+
+
+def steps():
+    scene, space = bpy.context.scene, viewport().spaces.active
+    cube, view = bpy.data.objects["Cube"], space.region_3d
+    cube.location, cube.scale = BEHIND_CUBE, (0.4, 0.4, 0.4)
+    view.view_rotation, view.view_distance = Euler((math.pi / 2, 0, 0)).to_quaternion(), 7
+    view.view_location = (0, 0, 0.2)
+    space.overlay.show_cursor = space.overlay.show_floor = False
+    yield from open_sidebar()
+    open_panels("splats", "splat_detail", "splat_crop", "splat_look")
+    bpy.ops.ed.undo_push(message="Start")
+    bpy.ops.octant.import_splats(
+        "EXEC_DEFAULT", True, filepath=str(FOLDER / "wall.ply"), up_axis="Z"
+    )
+    wall = bpy.data.objects["wall"]
+    assert wall.octant.display == "SORTED"
+    yield from until(lambda: octant.stats(scene).splats_drawn > 1000)
+    picture = yield from photograph("behind-a-cube")
+    assert red_share(picture, CLEAR) == 1 and red_share(picture, BEHIND_CUBE) == 0
+    assert status.now.sorter == "Compute shaders"
+
+    cube.location.y = 2
+    view.view_perspective = "ORTHO"
+    picture = yield from photograph("orthographic")
+    assert red_share(picture, CLEAR) == 1 and red_share(picture, (0.5, 0, 0)) == 1
+    view.view_perspective = "PERSP"
+
+    wall.select_set(False)
+    cube.select_set(True)
+    with in_viewport():
+        bpy.ops.view3d.localview(frame_selected=False)
+    assert red_share((yield from photograph("local-view")), CLEAR) == 0
+    with in_viewport():
+        bpy.ops.view3d.localview(frame_selected=False)
+    yield
+    x, y = pixel(CLEAR)
+    xdotool(f"mousemove {region('WINDOW').x + x} {1000 - region('WINDOW').y - y} click 1")
+    yield from until(wall.select_get)
+
+    plain = yield from photograph("selected")
+    wall.octant.viewport_budget, scene.octant.show_overlay = 200, True
+    controls.SHOW_LEVELS.set(wall.modifiers[0], True)
+    bpy.ops.octant.add_crop(sphere=True)
+    assert changed(plain, (yield from photograph("levels"))) > 50_000
+    wall.octant.viewport_budget, scene.octant.show_overlay = 0, False
+    controls.SHOW_LEVELS.set(wall.modifiers[0], False)
+
+    # Viewport Render shows the geometry: quads, light grey in Solid mode.
+    bpy.context.preferences.view.render_display_type = "NONE"
+    scene.render.resolution_percentage, scene.frame_end, view.view_distance = 10, 1, 5
+    cube.hide_set(True)
+    for name, mode, options in (
+        ("still", "INVOKE_DEFAULT", {"write_still": True}),
+        ("movie", "INVOKE_DEFAULT", {"animation": True}),
+        ("script", "EXEC_DEFAULT", {"animation": True}),
+    ):
+        yield from until(lambda: wall.octant.drawn_sorted and not window().modal_operators)
+        yield
+        scene.render.filepath = str(FOLDER / name)
+        playblast(mode, **options)
+        name += ".png" if name == "still" else "0001.png"
+        yield from until((FOLDER / name).exists)
+        yield
+        assert playblast_is_lit(name), name
+
+    scene.render.engine, space.shading.type = "BLENDER_WORKBENCH", "RENDERED"
+    yield from until(lambda: not wall.octant.drawn_sorted)
+    yield from photograph("rendered")
+    space.shading.type = "SOLID"
+    yield from until(lambda: wall.octant.drawn_sorted)
+
+    user = bpy.data.objects.new("Instance", None)
+    user.instance_type, user.instance_collection = "COLLECTION", wall.users_collection[0]
+    scene.collection.objects.link(user)
+    yield from until(lambda: not wall.octant.drawn_sorted)
+    bpy.data.objects.remove(user)
+    yield from until(lambda: wall.octant.drawn_sorted)
+
+    wall.octant.display = "POINTS"
+    points = yield from photograph("points")
+    assert red_share(points, CLEAR) < 0.2 and (points[..., 0] > 3 * points[..., 1]).sum() > 1000
+    wall.octant.display = "GEOMETRY"
+    assert not on_gpu()
+    source, programs._source = programs._source, lambda _names: "not GLSL"
+    wall.octant.display = "SORTED"
+    yield from until(lambda: wall.octant.display == "GEOMETRY")
+    yield from photograph("failed")
+    programs._source, wall.octant.display = source, "SORTED"
+    yield from until(on_gpu)
+
+    bpy.ops.ed.undo_push(message="Edited")
+    bpy.data.objects.remove(wall)
+    bpy.ops.ed.undo_push(message="Deleted")
+    yield from until(lambda: not on_gpu() and not drawing._held.renderers)
+    with in_viewport():
+        bpy.ops.ed.undo()
+    yield from until(on_gpu)
+    assert red_share((yield from photograph("undone")), CLEAR) > 0.8
+
+    with in_viewport():
+        bpy.ops.octant.export_splats("INVOKE_DEFAULT")
+    yield 2
+    yield from photograph("exporting")
+    press("Escape")
+    yield from until(lambda: len(bpy.context.window_manager.windows) == 1)
+
+    rows = np.random.default_rng(0).integers(0, 256, (3_000_000, 32), "u1")
+    rows.view("f4")[:, :6] = np.random.default_rng(1).random((len(rows), 6), "f4")
+    rows.tofile(FOLDER / "large.splat")
+    xdotool("mousemove 500 500")
+    with in_viewport():
+        bpy.ops.octant.import_splats("INVOKE_DEFAULT", filepath=str(FOLDER / "large.splat"))
+    yield
+    press("Return")
+    yield from until(lambda: window().modal_operators)
+    yield from photograph("importing")
+    press("Escape")
+    yield from until(lambda: not window().modal_operators, seconds=3)
+    assert "large" not in bpy.data.meshes
+
+    bpy.ops.preferences.addon_disable(module="bl_ext.user_default.octant")
+    assert not on_gpu() and not drawing._held.handle
+    geometry = bpy.data.objects["wall"].evaluated_get(bpy.context.evaluated_depsgraph_get())
+    assert len(geometry.data.polygons) > 1000
+
+
+drive(steps())

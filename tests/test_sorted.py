@@ -1,0 +1,256 @@
+"""The sorted viewport's real shaders, with no window. Blender 5.2 runs OpenGL, and 5.3 Vulkan."""
+
+import bpy
+import captures
+import gpu
+import numpy as np
+import pytest
+import scenes
+from mathutils import Matrix
+from splat_scenes import aim, drawn, drawn_count, import_splats
+
+from octant.addon import cameras
+from octant.addon.splats import census, controls, storage
+from octant.addon.splats.sorted import compute, programs, textures
+from octant.addon.splats.sorted.device import Device
+from octant.addon.splats.sorted.params import Placed
+from octant.addon.splats.sorted.renderer import Renderer
+from octant.core.splats.detail import cut
+
+pytestmark = pytest.mark.skipif(not hasattr(gpu, "init"), reason="a headless GPU needs Blender 5.2")
+
+
+@pytest.fixture(scope="module")
+def device():
+    gpu.init()
+    return Device()
+
+
+@pytest.fixture
+def without_compute(device, monkeypatch):
+    source = programs._source
+    monkeypatch.setattr(programs, "_source", lambda names: source(names) + "?" * ("scan" in names))
+    return Device()
+
+
+@pytest.fixture
+def cloud(scene, tmp_path):
+    values = captures.columns(5000)
+    for axis in range(3):
+        values[f"scale_{axis}"] -= 0.7
+    obj = import_splats(captures.write_ply(tmp_path / "cloud.ply", values), up_axis="Z")
+    obj.octant.pixel_error = 0
+    scenes.camera(location=(0, -6, 0)).data.lens = 36
+    return obj
+
+
+def view_and_window(size):
+    scene, depsgraph = bpy.context.scene, bpy.context.evaluated_depsgraph_get()
+    scene.render.resolution_x, scene.render.resolution_y = size
+    window = scene.camera.calc_matrix_camera(depsgraph, x=size[0], y=size[1])
+    return cameras.camera_view(scene.camera, scene, depsgraph), np.array(window)
+
+
+def picture(device, *objects, size=(160, 120), renderer=None, depth=None):
+    renderer, seen = renderer or Renderer(device), view_and_window(size)
+    renderer.render([Placed.of(obj) for obj in objects], *seen, depth)
+    return textures.read(renderer.picture, 4).reshape(*size[::-1], 4)[::-1, :, :3].clip(0, 1)
+
+
+def stored_for(reference, obj):
+    info = storage.info(obj)
+    splats = captures.unpacked(storage.read_attributes(obj), info.layout)
+    return captures.for_reference(reference, splats[info.merged :])
+
+
+def expected(reference, splats, size=(160, 120), **options):
+    camera = np.array(bpy.context.scene.camera.matrix_world)
+    return reference.render(splats, camera, size[0], size, **options)
+
+
+def second_channel(device, pairs, monkeypatch):
+    """Python can read back no texture of two integers."""
+    shader = "void main() { value = vec4(texelFetch(pairs, ivec2(gl_FragCoord.xy), 0).y); }"
+    source = programs._source
+    monkeypatch.setattr(
+        programs, "_source", lambda names: shader if "copy" in names else source(names)
+    )
+    target = gpu.types.GPUTexture((pairs.width, pairs.height), format="R32F")
+    with gpu.types.GPUFrameBuffer(color_slots=target).bind():
+        device.fill(programs._on_screen("copy", "value", words=("pairs",)), pairs=pairs)
+    return textures.read(target, 1)[:, 0]
+
+
+@pytest.mark.parametrize("count", [1, 63, 64, 65, 4097, 300_001])
+def test_the_sort_equals_numpys(device, count, monkeypatch):
+    rng = np.random.default_rng(count)
+    depths = (rng.normal(size=count) * 10.0 ** rng.integers(-20, 20, count)).astype("f4")
+    depths[::3] = rng.choice([0.0, -0.0, 1.5, -7, np.inf], len(depths[::3]))
+    sorter = compute.ComputeSorter(device, count, count)
+    order = second_channel(
+        device, sorter.sort(textures.of_columns([depths] * 4), count), monkeypatch
+    )
+    np.testing.assert_array_equal(order[:count], np.argsort(depths, kind="stable"))
+
+
+@pytest.mark.parametrize("kind", ["PERSP", "ORTHO"])
+def test_the_cut_equals_the_cores(device, cloud, kind):
+    rng, cam = np.random.default_rng(1), bpy.context.scene.camera
+    cam.data.type, cam.data.ortho_scale = kind, 4
+    tree, counts = census.read_tree(cloud), set()
+    every = captures.unpacked(storage.read_attributes(cloud), storage.info(cloud).layout)
+    for step in range(8):
+        cloud.rotation_euler, cloud.scale = rng.normal(size=3), rng.uniform(0.5, 2, 3) * (-1, 1, 1)
+        cloud.octant.pixel_error, cloud.octant.viewport_budget = step * 3, step % 2 * 200 * step
+        if step == 5:
+            bpy.ops.octant.add_crop(sphere=True)
+        view, window = view_and_window((200, 150))
+        placed, crop = Placed.of(cloud), Placed.of(cloud).edits.crop
+        sorter = compute.ComputeSorter(device, placed.splats.rows, placed.most_drawn)
+        rows, count = sorter.choose(placed, view, placed.inputs(placed.block(view, window)))
+
+        wanted = cut.cut(tree, view, placed.to_world, placed.detail, crop)
+        sight, chosen = cut.Sight.of(view, placed.to_world, 0.01), every[wanted]
+        reach = 3.33 * np.exp(chosen.log_scale.max(axis=0)) * sight.stretch
+        kept = (sight.depth_outside(chosen.position) <= reach) & (
+            not crop or crop.touches(chosen.position)
+        )
+        np.testing.assert_array_equal(textures.read(rows, 1)[:count, 0], wanted[kept])
+        counts.add(count)
+    assert len(counts) == 8 and 0 not in counts
+
+
+@pytest.mark.parametrize("sample", ["yashica", "playbot"])
+def test_real_captures_look_as_in_the_reference(scene, device, reference, request, sample):
+    original = reference.read_ply(path := request.getfixturevalue(sample))
+    obj = import_splats(path, up_axis="Z")
+    obj.octant.pixel_error = obj.octant.viewport_budget = 0
+    aim(reference.orbit_camera(original))
+    size = (320, 320)
+    assert scenes.psnr(picture(device, obj, size=size), expected(reference, original, size)) > 45
+
+
+@pytest.mark.parametrize("quality", ["BALANCED", "COMPACT", "LOSSLESS"])
+@pytest.mark.parametrize("degree", [0, 1, 2, 3])
+def test_every_layout(scene, device, reference, tmp_path, quality, degree):
+    path = captures.write_ply(tmp_path / "a.ply", captures.columns(300, degree))
+    obj = import_splats(path, quality=quality, lod=False, up_axis="Z")
+    scenes.camera(location=(0, -3, 0)).data.lens = 36
+    assert scenes.psnr(picture(device, obj), expected(reference, stored_for(reference, obj))) > 44
+
+
+def test_numpy_stands_in_where_compute_shaders_fail(device, without_compute, cloud, tmp_path):
+    cloud.octant.viewport_budget = 1500
+    controls.MAX_SIZE.set(cloud.modifiers[0], 0.08)
+    thinned = import_splats(tmp_path / "cloud.ply", lod=False)
+    thinned.octant.viewport_budget = 700
+    renderer = Renderer(without_compute)
+    fallen_back = picture(None, cloud, thinned, renderer=renderer)
+    assert renderer.ellipses.sorter.name == "numpy" and fallen_back.mean() > 0.05
+    assert scenes.psnr(fallen_back, picture(device, cloud, thinned)) > 60
+
+
+def test_objects_sort_together_under_any_transform(scene, device, reference, tmp_path):
+    scenes.camera(location=(0, -7, 0)).data.lens = 36
+    matrices = [
+        np.eye(4),
+        np.array([[-1, 0.3, 0, 0.5], [0, 1.5, 0, 0], [0, 0.2, 0.6, 0], [0, 0, 0, 1]]),
+    ]
+    objects, parts = [], []
+    for seed, matrix in enumerate(matrices):
+        path = captures.write_ply(tmp_path / f"{seed}.ply", captures.columns(2500, 0, seed))
+        objects.append(obj := import_splats(path, lod=False, up_axis="Z"))
+        obj.parent = scenes.add("Shear")
+        obj.matrix_parent_inverse = Matrix(matrix)
+        splats = stored_for(reference, obj)
+        axes = matrix[:3, :3] @ reference.rotation_matrices(splats.rotation) * splats.scale[:, None]
+        turns, splats.scale, _ = np.linalg.svd(axes)
+        turns *= np.linalg.det(turns)[:, None, None]
+        splats.rotation = np.array([Matrix(turn).to_quaternion() for turn in turns])
+        splats.position = splats.position @ matrix[:3, :3].T + matrix[:3, 3]
+        parts.append(vars(splats).values())
+    together = reference.Splats(*map(np.concatenate, zip(*parts, strict=True)))
+    assert scenes.psnr(picture(device, *objects), expected(reference, together)) > 48
+
+
+def test_an_orthographic_view_is_a_distant_long_lens(device, reference, cloud):
+    cam = bpy.context.scene.camera
+    cam.data.type, cam.data.ortho_scale = "ORTHO", 5
+    got, camera = picture(device, cloud), np.rint(cam.matrix_world)
+    camera[1, 3] = -1e5
+    distant = reference.render(stored_for(reference, cloud), camera, 160 / 5 * 1e5, (160, 120))
+    assert scenes.psnr(got, distant) > 48
+
+
+def test_lens_shift_moves_the_picture(device, cloud):
+    before = picture(device, cloud)
+    bpy.context.scene.camera.data.shift_x = 0.125
+    assert scenes.psnr(picture(device, cloud)[:, :-20], before[:, 20:]) > 45
+
+
+def test_crop_limits_and_colour_controls(device, reference, cloud):
+    values = {"CROP": scenes.add("Box", scale=(1, 9, 9)), "MIN_OPACITY": 0.5, "MAX_SIZE": 0.09}
+    values |= {"SH_DEGREE": 1, "SCALE": 1.5, "EXPOSURE": -1.0, "TINT": (1, 0.5, 1, 1)}
+    for name, value in values.items():
+        getattr(controls, name).set(cloud.modifiers[0], value)
+    s, gain = stored_for(reference, cloud), np.array([0.5, 0.25, 0.5]) ** (1 / 2.2)
+    kept = (abs(s.position[:, 0]) <= 1) & (s.opacity >= 0.5) & (s.scale.max(axis=1) <= 0.09)
+    sh = s.sh[kept, :4] * gain
+    sh[:, 0] += (gain - 1) * 0.5 / 0.28209479
+    edited = reference.Splats(
+        s.position[kept], s.scale[kept] * 1.5, s.rotation[kept], s.opacity[kept], sh
+    )
+    assert scenes.psnr(picture(device, cloud), expected(reference, edited)) > 48
+
+
+def test_antialiased_captures_keep_their_light_at_a_distance(scene, device, reference, tmp_path):
+    values = captures.columns(300, 0)
+    flagged = captures.write_ply(tmp_path / "a.ply", values, comments=["SplatRenderMode: mip"])
+    scenes.camera(location=(0, -60, 0)).data.lens = 36
+    compensated = picture(device, obj := import_splats(flagged, lod=False, up_axis="Z")).mean()
+    plain = import_splats(captures.write_ply(tmp_path / "b.ply", values), lod=False, up_axis="Z")
+    true = expected(reference, stored_for(reference, obj), (1280, 960), blur_px2=0).mean()
+    assert compensated == pytest.approx(true, rel=0.15)
+    assert picture(device, plain).mean() > 2 * true
+
+
+def test_the_scenes_depth_hides_what_is_behind_it(device, reference, cloud):
+    clip = view_and_window((160, 120))[1] @ (0, 0, -6, 1)
+    depth = np.ones((120, 160), "f4")
+    depth[:, :80] = clip[2] / clip[3] / 2 + 0.5
+    got, every = picture(device, cloud, depth=depth.ravel()), stored_for(reference, cloud)
+    in_front = reference.Splats(*(part[every.position[:, 1] < 0] for part in vars(every).values()))
+    assert scenes.psnr(got[:, :80], expected(reference, in_front)[:, :80]) > 45
+    assert scenes.psnr(got[:, 80:], expected(reference, every)[:, 80:]) > 45
+
+
+def test_nothing_is_uploaded_twice_or_sorted_needlessly(device, cloud, monkeypatch):
+    renderer, calls = Renderer(device), []
+    picture(device, cloud, renderer=renderer)
+    uploaded, run = Placed.of(cloud).splats, device.compute
+    assert uploaded.bytes <= 72 * uploaded.rows
+    monkeypatch.setattr(device, "compute", lambda *a, **k: (calls.append(a), run(*a, **k)))
+    picture(device, cloud, renderer=renderer)
+    assert not calls
+    bpy.context.scene.camera.location.x += 1
+    moved = picture(device, cloud, renderer=renderer)
+    assert calls and Placed.of(cloud).splats is uploaded
+    cloud.data.transform(Matrix.Translation((0, 0, 1)))
+    assert scenes.psnr(picture(device, cloud, renderer=renderer), moved) < 20
+
+
+def test_while_it_draws_the_modifier_leaves_only_dots(scene, cloud, tmp_path):
+    cloud.octant.display = "SORTED"
+    assert drawn_count(cloud) == 5000  # there is no window to draw in
+    cloud.octant.drawn_sorted = True
+    cloud.update_tag()
+    dots = drawn(cloud)["position"]
+    scene.camera.location.x += 3
+    np.testing.assert_array_equal(drawn(cloud)["position"], dots)
+    assert len(dots) == 4096 and min(cloud.dimensions) > 5
+    scenes.set_up_render(scene)
+    assert scenes.render(tmp_path).mean() > 0.02
+
+    path = scenes.save(tmp_path / "a.blend", handlers=False)
+    code = "import splat_scenes; result = splat_scenes.drawn_count(bpy.data.objects['cloud'])"
+    assert [scenes.in_new_process(code, path, with_octant) for with_octant in (0, 1)] == [5000] * 2
