@@ -1,7 +1,10 @@
 """Reading a property of many data-blocks in one call."""
 
+from typing import Any
+
 import bpy
 import numpy as np
+from numpy.typing import NDArray
 
 from ..core.arrays import Floats, Ints, Mask
 
@@ -26,3 +29,12 @@ def floats(items: bpy.types.bpy_prop_collection, name: str, width: int) -> Float
 
 def matrices(items: bpy.types.bpy_prop_collection, name: str) -> Floats:
     return floats(items, name, 16).reshape(-1, 4, 4).swapaxes(1, 2)  # Blender stores columns
+
+
+def values(items: bpy.types.bpy_prop_collection, name: str) -> NDArray[Any]:
+    """(items, width) of any property made of numbers. An enum gives its numbers."""
+    about = items[0].bl_rna.properties[name] if len(items) else None
+    kind = {"BOOLEAN": "?", "FLOAT": "f4"}.get(about.type if about else "", "i4")
+    found = np.empty((len(items), max(getattr(about, "array_length", 1), 1)), kind)
+    items.foreach_get(name, found.ravel())
+    return found

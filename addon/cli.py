@@ -14,6 +14,7 @@ from ..core.splats.loading import Quality
 from ..core.stats import Stats
 from . import demo, staging
 from .culling import bake, verify, viewport
+from .instancing import finding, merging, report
 from .splats import exporting, importing
 from .statistics import scene_stats
 
@@ -66,6 +67,12 @@ def _parser() -> argparse.ArgumentParser:
     command.add_argument("--start", type=int, help="default: the scene's")
     command.add_argument("--end", type=int, help="default: the scene's")
     command.set_defaults(run=_bake)
+
+    command = commands.add_parser("instance", help="turn repeated objects into culled instances")
+    command.add_argument("blend", type=Path)
+    command.add_argument("-o", "--output", type=Path, help="without it, duplicates are only listed")
+    command.add_argument("--link-only", action="store_true", help="only make identical meshes one")
+    command.set_defaults(run=_instance)
 
     command = commands.add_parser("import", help="import a Gaussian splat file")
     command.add_argument("file", type=Path)
@@ -142,6 +149,25 @@ def _bake(options: argparse.Namespace) -> None:
     output = options.output or options.blend.with_stem(f"{options.blend.stem}-baked")
     staging.save(output)
     print(f"Baked {record.objects:,} objects, frames {start} to {end}, into {output}")
+
+
+def _instance(options: argparse.Namespace) -> None:
+    objects = list(staging.open_file(options.blend).objects)
+    if bpy.context.mode != "OBJECT":
+        bpy.ops.object.mode_set(mode="OBJECT")
+    duplicates = _run(finding.find(objects), "Finding")
+    found = report.of(duplicates)
+    for line in found.groups:
+        print(f"{len(line.uids):8,} like {line.label}")
+    if not options.output:
+        print(found.sentence("can become"))
+        return
+    if options.link_only:
+        print(f"{merging.link(objects, duplicates):,} meshes were merged away")
+    else:
+        _run(merging.instance(duplicates.groups), "Instancing")
+        print(found.sentence("became"))
+    _deliver(bpy.context.scene, options.output, None)
 
 
 def _import(options: argparse.Namespace) -> None:

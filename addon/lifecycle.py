@@ -7,7 +7,12 @@ import bpy
 from . import overlay, results
 from .culling import hiding, render, viewport
 from .handlers import Handlers, run_timer
-from .splats import drivers, figures_on_screen, node_group, registry
+from .instancing import rules
+from .instancing.cull_nodes import CULLER
+from .instancing.nodes import INSTANCER
+from .nodes import modifier_groups
+from .splats import figures_on_screen, registry
+from .splats.node_group import SPLATS
 from .splats.sorted import switching
 
 _saving = ExitStack()
@@ -27,6 +32,8 @@ def stop() -> None:
     overlay.stop()
     figures_on_screen.stop()
     switching.stop()
+    rules.watch(False)
+    modifier_groups.forget_users()
     registry.stop()
     viewport.stop()
     render.stop()
@@ -41,16 +48,17 @@ def _take_over_file(*_: object) -> None:
     viewport.forget()
     registry.stop()
     hiding.restore_everything()
-    _update_splats()
+    _update_modifiers()
     results.forget()
     viewport.resume()
     render.sync()
     overlay.sync()
 
 
-def _update_splats() -> None:
-    node_group.rebuild_outdated()
-    drivers.mend()
+def _update_modifiers() -> None:
+    for group in (SPLATS, INSTANCER, CULLER):
+        group.update()
+    rules.watch()
     registry.forget_objects()
     switching.sync()
 
@@ -58,19 +66,21 @@ def _update_splats() -> None:
 def _before_replacing_data(*_: object) -> None:
     render.forget()
     switching.forget()
+    modifier_groups.forget_users()
     registry.forget_objects()
     viewport.forget()
 
 
 def _after_undo(*_: object) -> None:
     viewport.adopt_records()
+    rules.watch()
     switching.sync()
     render.sync()
     overlay.sync()
 
 
 def _after_append(*_: object) -> None:
-    _update_splats()
+    _update_modifiers()
     viewport.after_append()
     render.sync()
 

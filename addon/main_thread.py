@@ -5,20 +5,24 @@ from collections.abc import Callable
 from concurrent.futures import Future, wait
 from queue import SimpleQueue
 
+import bpy
+
 from .handlers import run_timer
 
 _POLL_SECONDS = 0.02
 _PATIENCE_SECONDS = 3
 
 _requests: SimpleQueue[tuple[Callable[[], None], Future[None]]] = SimpleQueue()
+_clients: set[str] = set()
 
 
 def is_current() -> bool:
     return threading.current_thread() is threading.main_thread()
 
 
-def serve(wanted: bool) -> None:
-    run_timer(_answer, wanted)
+def serve(client: str, wanted: bool) -> None:
+    (_clients.add if wanted and not bpy.app.background else _clients.discard)(client)
+    run_timer(_answer, bool(_clients))
 
 
 def call(function: Callable[[], None]) -> None:

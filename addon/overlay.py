@@ -11,12 +11,15 @@ from gpu_extras.batch import batch_for_shader
 from ..core import boxes as box
 from ..core import wireframe
 from ..core.arrays import Floats, Ints
+from ..core.octree import Octree, State
 from ..core.stats import Stats
 from ..core.view import Projection, View
 from ..core.wireframe import NodeDrawing
 from . import cameras
 from .culling import viewport
+from .culling.inventory import limits_of
 from .culling.layer import LayerCuller
+from .instancing import census as instances
 from .splats import census, registry
 
 _FRUSTUM_COLOUR = (1.0, 1.0, 1.0, 1.0)
@@ -26,7 +29,7 @@ _MOST_LABELS = 400
 @dataclass
 class _Drawing:
     stats: Stats | None  # a culler makes a new record for each pass
-    splat_state: list[object]
+    state: list[object]
     batch: gpu.types.GPUBatch | None
     label_positions: Floats
     label_counts: Ints
@@ -64,15 +67,18 @@ def _current() -> _Drawing | None:
     splats = [obj for obj in registry.objects() if settings.overlay_splats and obj.visible_get()]
     views = [_deciding_view(obj) for obj in splats]
     stats = culler.stats if culler else None
+    scatters = instances.culled_objects(context.view_layer)
     state = list(map(census.cut_inputs, splats, views))
+    state += [(obj.matrix_world.copy(), instances.counts(obj)) for obj in scatters]
     key = context.region.as_pointer()
     drawing = _drawings.get(key)
-    if not drawing or drawing.stats is not stats or drawing.splat_state != state:
+    if not drawing or drawing.stats is not stats or drawing.state != state:
         parts: list[tuple[NodeDrawing, Floats]]
         parts = [(part, np.eye(4)) for part in _octree_parts(culler, settings)] if culler else []
         for obj, view in zip(splats, views, strict=True):
             if part := census.chosen_nodes(obj, view):
                 parts.append((part, np.array(obj.matrix_world)))
+        parts += [(_instance_nodes(obj, settings), np.array(obj.matrix_world)) for obj in scatters]
         frustums = _frustums(culler, settings) if culler else np.zeros((0, 8, 3))
         drawing = _drawings[key] = _Drawing(stats, state, *_build(parts, frustums))
     return drawing
@@ -85,15 +91,27 @@ def _deciding_view(splats: bpy.types.Object) -> View | None:
     return census.camera_view(context.view_layer.depsgraph)
 
 
+def _instance_nodes(obj: bpy.types.Object, settings: bpy.types.PropertyGroup) -> NodeDrawing:
+    """An octree over the instances that are shown."""
+    places = instances.shown_places(obj, bpy.context.view_layer.depsgraph)
+    places = places[np.isfinite(places).all(axis=1)]
+    tree = Octree(np.hstack([places, places]), limits=limits_of(settings.id_data))
+    inside = np.full(len(tree.nodes), State.INSIDE) if settings.overlay_colour == "STATE" else None
+    return wireframe.draw_nodes(tree, inside, _depths(settings))
+
+
+def _depths(settings: bpy.types.PropertyGroup) -> range:
+    return range(settings.overlay_min_depth, settings.overlay_max_depth + 1)
+
+
 def _octree_parts(culler: LayerCuller, settings: bpy.types.PropertyGroup) -> list[NodeDrawing]:
-    depths = range(settings.overlay_min_depth, settings.overlay_max_depth + 1)
     parts = []
     for tree in (culler.inventory.tree.still, culler.inventory.tree.moving):
         states = None
         if settings.overlay_colour == "STATE" and culler.views:
             frustums = [view.with_margin(settings.margin).frustum() for view in culler.views]
             states = np.array([tree.query(frustum).states for frustum in frustums]).max(axis=0)
-        parts.append(wireframe.draw_nodes(tree, states, depths))
+        parts.append(wireframe.draw_nodes(tree, states, _depths(settings)))
     return parts
 
 

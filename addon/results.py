@@ -7,6 +7,7 @@ import bpy
 
 from ..core.arrays import Ints
 from ..core.stats import Stats
+from .instancing.report import Report
 
 
 @dataclass
@@ -21,6 +22,7 @@ class Results:
     render: Pass | None = None
     verified_db: dict[int, float] | None = None  # by frame
     playback_ms: tuple[float, float] | None = None  # a frame, with culling off and on
+    duplicates: Report | None = None
 
 
 _by_scene: defaultdict[int, Results] = defaultdict(Results)

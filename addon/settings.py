@@ -9,6 +9,8 @@ from ..core.octree_nodes import DEEPEST, Limits
 from ..core.splats.axes import UP_ROTATIONS
 from . import overlay
 from .culling import render, viewport
+from .instancing import rules
+from .instancing.cull_nodes import CULLER
 from .nodes.inputs import Input
 from .splats import controls, orientation, storage
 from .splats.sorted import switching
@@ -24,6 +26,12 @@ def _render_switched(settings: "SceneSettings", _context: bpy.types.Context) -> 
 
 def _rule_changed(settings: "SceneSettings", _context: bpy.types.Context) -> None:
     viewport.settings_changed(settings.id_data)
+    rules.copy_settings(settings.id_data)
+
+
+def _shadows_changed(settings: "SceneSettings", _context: bpy.types.Context) -> None:
+    viewport.settings_changed(settings.id_data)
+    rules.refresh(settings.id_data)
 
 
 def _tree_changed(settings: "SceneSettings", _context: bpy.types.Context) -> None:
@@ -35,7 +43,10 @@ def _overlay_changed(_settings: "SceneSettings", _context: bpy.types.Context) ->
 
 
 def _opt_out_changed(settings: bpy.types.PropertyGroup, _context: bpy.types.Context) -> None:
-    viewport.opt_out_changed(settings.id_data)
+    block = settings.id_data
+    viewport.opt_out_changed(block)
+    if any(map(CULLER.on, block.all_objects if block.id_type == "COLLECTION" else [block])):
+        rules.refresh(bpy.context.scene)
 
 
 # None can be animated: a change must go through its update function.
@@ -89,7 +100,8 @@ class SceneSettings(bpy.types.PropertyGroup):
             description="In renders and rendered viewports, keep objects that can cast a shadow "
             "into view. Turning it off culls more, and loses those shadows",
             default=True,
-            **_RULE,
+            update=_shadows_changed,
+            options=set(),
         )
         keep_distance: FloatProperty(
             name="Within",
@@ -141,6 +153,15 @@ class SceneSettings(bpy.types.PropertyGroup):
             min=0,
             subtype="DISTANCE",
             **_TREE,
+        )
+        duplicates_in: EnumProperty(
+            name="Look In",
+            description="Where to look for duplicates",
+            items=[
+                ("SCENE", "Scene", "Every object"),
+                ("SELECTION", "Selection", "Selected objects"),
+            ],
+            options=set(),
         )
         show_overlay: BoolProperty(
             name="Overlay", description="Draw the octree's nodes in the viewport", **_OVERLAY

@@ -10,6 +10,7 @@ from ..core.stats import Stats
 from . import results
 from .culling import viewport
 from .culling.inventory import Inventory, limits_of
+from .instancing import census as instances
 from .splats import census, registry, storage
 
 
@@ -26,6 +27,7 @@ def scene_stats(scene: bpy.types.Scene) -> Stats:
     stats = replace(culler.stats if culler else rendered or Stats(), render=rendered)
     stats.verified_db = min(found.verified_db.values()) if found.verified_db else None
     stats.playback_ms = found.playback_ms
+    stats.instances_shown, stats.instances_culled = instances.totals(view_layer)
     splats = [obj for obj in registry.objects() if scene in obj.users_scene]
     for info in filter(None, {obj.data: storage.info(obj) for obj in splats}.values()):
         stats.splats_stored += info.count

@@ -10,8 +10,9 @@ from types import SimpleNamespace
 import numpy as np
 from common import SCRATCH, isolated, playbot, seconds, table
 from judging import as_reference, reference, view_from
+from solid import Solid
 from splat_detail import stored
-from splat_frames import SPLATS, VIEWPORT, Solid
+from splat_frames import SPLATS, VIEWPORT, scene_with
 
 from octant.core.pictures import psnr
 from octant.core.view import Projection
@@ -30,7 +31,7 @@ def frame_time(draw, cameras):
 
 
 def blenders(cameras):
-    solid = Solid("Blender")
+    solid = Solid(scene_with("Blender", VIEWPORT))
     solid.resize(VIEWPORT)
     time = frame_time(solid.draw, np.array(cameras))
     pixels = np.array(solid.target.texture_color.read(), np.uint8).reshape(*VIEWPORT[::-1], 4)
@@ -44,7 +45,7 @@ def ours(cameras):
 
     from octant.addon.splats.sorted import device, drawing, params, renderer, textures
 
-    solid, results = Solid("Octant"), []
+    solid, results = Solid(scene_with("Octant", VIEWPORT)), []
     obj, region = bpy.context.object, SimpleNamespace(width=VIEWPORT[0], height=VIEWPORT[1])
     obj.octant.drawn_sorted = True
     obj.update_tag()

@@ -6,6 +6,7 @@ import numpy as np
 from common import SCRATCH, isolated, octant, peak_megabytes, playbot, run_parts, seconds, table
 from judging import as_reference, picture, reference, view_from
 from PIL import Image
+from solid import Solid
 from splat_detail import stored
 
 from octant.core.pictures import psnr
@@ -17,6 +18,7 @@ VIEWPORT = (1920, 1080)
 SIZES = [VIEWPORT, (960, 540)]
 RENDER = (640, 360)
 SAMPLES = 16
+PIXEL_ERRORS = [0, 1, 1.7]
 
 
 def standing(step=0):
@@ -53,51 +55,12 @@ def scene_with(importer, size):
     return scene
 
 
-class Solid:
-    """Solid mode as it draws while the view moves: once, with no anti-aliasing."""
-
-    def __init__(self, importer):
-        import bpy
-        import gpu
-
-        gpu.init()
-        self.scene, self.size = scene_with(importer, VIEWPORT), None
-        bpy.context.preferences.system.viewport_aa = "OFF"
-        self.area = next(a for a in bpy.data.screens["Layout"].areas if a.type == "VIEW_3D")
-        space = self.area.spaces.active
-        space.overlay.show_overlays, space.shading.light = False, "FLAT"
-        space.shading.background_type, space.shading.background_color = "VIEWPORT", (0, 0, 0)
-        self.name = f"{gpu.platform.renderer_get()}, {gpu.platform.backend_type_get().title()}"
-
-    def resize(self, size):
-        import bpy
-        import gpu
-
-        self.size, self.target = size, gpu.types.GPUOffScreen(*size)
-        self.scene.render.resolution_x, self.scene.render.resolution_y = size
-        depsgraph = bpy.context.evaluated_depsgraph_get()
-        self.window = self.scene.camera.calc_matrix_camera(depsgraph, x=size[0], y=size[1])
-
-    def draw(self, camera, then=lambda: None):
-        import bpy
-        import gpu
-        from mathutils import Matrix
-
-        where = self.scene, bpy.context.view_layer, self.area.spaces.active, self.area.regions[-1]
-        self.target.draw_view3d(
-            *where, Matrix(camera).inverted(), self.window, do_color_management=True
-        )
-        with self.target.bind():
-            then()
-            gpu.state.active_framebuffer_get().read_color(0, 0, 1, 1, 4, 0, "UBYTE")  # waits
-
-
 def solid_frames(importer, cameras):
     """For each size, the median seconds to evaluate and to draw."""
     import bpy
     from mathutils import Matrix
 
-    solid, results = Solid(importer), []
+    solid, results = Solid(scene_with(importer, VIEWPORT)), []
     for size in SIZES:
         solid.resize(size)
         times = []
@@ -133,16 +96,28 @@ def viewport():
     table([renderer, "Blender", "Octant, evaluation + drawing", "Faster", "Detail PSNR"], rows)
 
 
-def cycles_frame(importer, pixel_error=None):
-    """From a saved file, as a farm renders."""
+def cycles_frame(importer, pixel_error):
+    """From a saved file, as a farm renders. Gives the time, the peak, and files of two seeds."""
     import bpy
 
     bpy.ops.wm.open_mainfile(filepath=str(SCRATCH / f"{importer}.blend"))
-    if pixel_error is not None:
-        octant.register()
-        bpy.context.object.octant.pixel_error = pixel_error
-    bpy.context.scene.render.filepath = path = str(SCRATCH / f"cycles-{importer}-{pixel_error}.png")
-    return seconds(lambda: bpy.ops.render.render(write_still=True)), peak_megabytes(), path
+    octant.register()
+    bpy.context.object.octant.pixel_error = pixel_error
+    scene, times, paths = bpy.context.scene, [], []
+    for scene.cycles.seed in (0, 1):
+        paths.append(str(SCRATCH / f"cycles-{importer}-{pixel_error}-{scene.cycles.seed}.png"))
+        scene.render.filepath = paths[-1]
+        times.append(seconds(lambda: bpy.ops.render.render(write_still=True)))
+    return min(times), peak_megabytes(), paths
+
+
+def converged_psnr(paths, expected):
+    """Noise differs between seeds and cancels in this product; a true difference stays."""
+    first, second = (
+        (np.asarray(Image.open(a).convert("RGB"), float) - Image.open(b).convert("RGB")) / 255
+        for a, b in zip(paths, expected, strict=True)
+    )
+    return -10 * np.log10(max(np.mean(first * second), 1e-10))
 
 
 def save_for_cycles(importer):
@@ -158,23 +133,14 @@ def save_for_cycles(importer):
 def cycles():
     for importer in ("Blender", "Octant"):
         isolated(save_for_cycles, importer)
-    runs = {
-        "Blender": isolated(cycles_frame, "Blender"),
-        "Octant, full detail": isolated(cycles_frame, "Octant", 0),
-        "Octant": isolated(cycles_frame, "Octant"),
-    }
-    pictures = {
-        name: np.asarray(Image.open(run[2]).convert("RGB")) / 255 for name, run in runs.items()
-    }
-    rows = [
-        [
-            name,
-            f"{time:.0f} s",
-            f"{peak:,.0f} MiB",
-            f"{psnr(pictures[name], pictures['Octant, full detail']):.1f} dB",
-        ]
-        for name, (time, peak, _) in runs.items()
-    ]
+    runs = {"Blender": isolated(cycles_frame, "Blender", 0)}
+    runs |= {f"Octant, pixel error {e}": isolated(cycles_frame, "Octant", e) for e in PIXEL_ERRORS}
+    full, rows = runs["Octant, pixel error 0"][2], []
+    for name, (time, peak, paths) in runs.items():
+        decibels = (
+            "" if paths == full or name == "Blender" else f"{converged_psnr(paths, full):.1f} dB"
+        )
+        rows.append([name, f"{time:.1f} s", f"{peak:,.0f} MiB", decibels])
     title = "Cycles, {}x{}, {} samples".format(*RENDER, SAMPLES)
     table([title, "Time", "Peak memory", "Against full detail"], rows)
 

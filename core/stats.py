@@ -20,6 +20,8 @@ class Stats:
     render: "Stats | None" = None  # of the last frame rendered with culling
     verified_db: float | None = None  # the worst frame of the last Verify
     playback_ms: tuple[float, float] | None = None  # the last Measure: culling off, then on
+    instances_shown: int = 0  # by culling modifiers, in the viewport
+    instances_culled: int = 0
     splats_stored: int = 0
     splats_in_view: int = 0  # of those stored, by the active camera
     splats_drawn: int = 0  # in the viewport, merged ones included

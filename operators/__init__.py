@@ -1,6 +1,12 @@
 """Thin operators: each reads its arguments, calls `addon` and reports."""
 
-from . import culling, shots, splat_files, splats
+from . import culling, instancing, shots, splat_files, splats
 
-CLASSES = [*culling.CLASSES, *shots.CLASSES, *splat_files.CLASSES, *splats.CLASSES]
+CLASSES = [
+    *culling.CLASSES,
+    *shots.CLASSES,
+    *instancing.CLASSES,
+    *splat_files.CLASSES,
+    *splats.CLASSES,
+]
 MENU_ENTRIES = splat_files.MENU_ENTRIES

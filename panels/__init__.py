@@ -1,5 +1,5 @@
 """The sidebar's Octant tab. Panels only draw."""
 
-from . import culling, shots, splats
+from . import culling, instancing, shots, splats
 
-CLASSES = [*culling.CLASSES, *shots.CLASSES, *splats.CLASSES]
+CLASSES = [*culling.CLASSES, *shots.CLASSES, *instancing.CLASSES, *splats.CLASSES]

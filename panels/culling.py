@@ -4,6 +4,7 @@ import bpy
 
 from ..addon import cameras, results
 from ..addon.culling import viewport
+from ..addon.instancing import census
 from ..core.reasons import LABELS, Reason
 from ..core.stats import Stats
 from .base import SidebarPanel, figures, notice
@@ -76,8 +77,11 @@ class OCTANT_PT_statistics(SidebarPanel):
     bl_label = "Statistics"
 
     def draw(self, context: bpy.types.Context) -> None:
+        shown, culled = census.totals(context.view_layer)
+        if shown or culled:
+            figures(self.layout, {"Instances shown": shown, "Instances culled": culled})
         if not (culler := viewport.culler_of(context.view_layer)):
-            self.layout.label(text="The viewport is not culled")
+            self.layout.label(text="Objects are not culled")
             return
         stats = culler.stats
         rows: dict[str, int | str] = {

@@ -18,7 +18,8 @@ from splat_scenes import (
 )
 
 import octant
-from octant.addon.splats import look, node_group, storage
+from octant.addon.nodes import layout
+from octant.addon.splats import look, storage
 
 
 @pytest.fixture
@@ -151,7 +152,7 @@ def test_a_failed_import_leaves_nothing(scene, small, monkeypatch):
     def run_out_of_memory(_tree):
         raise MemoryError
 
-    monkeypatch.setattr(node_group.node_layout, "arrange", run_out_of_memory)
+    monkeypatch.setattr(layout, "arrange", run_out_of_memory)
     with pytest.raises(RuntimeError, match="memory"):
         import_splats(small)
     assert data_blocks() == set()

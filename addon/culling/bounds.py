@@ -8,7 +8,8 @@ import numpy as np
 from ...core import boxes as box
 from ...core.arrays import Floats
 from .. import bulk
-from ..splats import storage
+from ..instancing.cull_nodes import CULLER
+from ..splats.node_group import SPLATS
 
 GEOMETRY_TYPES = {
     *("MESH", "CURVE", "SURFACE", "FONT", "META"),
@@ -95,6 +96,15 @@ class Measurer:
             self._known[source.original] = measure(source.original, depth)
         return self._known[source.original]
 
+    def without_instances(self, source: bpy.types.ID | bpy.types.GeometrySet | None) -> Floats:
+        """The box that geometry nodes know an instance by, which may be only its origin."""
+        if isinstance(source, bpy.types.Object) and source.type in GEOMETRY_TYPES:
+            source = source.original.evaluated_get(self._depsgraph).evaluated_geometry()
+        own = (
+            self._of_own_geometry(source) if isinstance(source, bpy.types.GeometrySet) else Extent()
+        )
+        return np.zeros(6) if own.box is None else own.box
+
     def _of_object(self, original: bpy.types.Object, depth: int) -> Extent:
         obj = original.evaluated_get(self._depsgraph)
         if obj.type == "LIGHT":
@@ -103,8 +113,9 @@ class Measurer:
             return self.extent(_instanced_collection(obj), depth + 1)
         if obj.type not in GEOMETRY_TYPES:
             return Extent()
-        # A splat object culls itself, so its geometry says nothing of where it could show.
-        boundless = obj.type == "META" or storage.info(original) or self._draws_bare_particles(obj)
+        # These cull themselves, so their geometry says nothing of where they could show.
+        self_culling = SPLATS.on(original) or CULLER.on(original)
+        boundless = obj.type == "META" or self_culling or self._draws_bare_particles(obj)
         if not obj.is_evaluated or boundless:
             return Extent(UNKNOWN, materials=slot_materials(obj))
         if obj.type in {"CURVE", "SURFACE", "FONT"}:  # their bound_box leaves out the bevel
@@ -132,6 +143,11 @@ class Measurer:
         return result
 
     def _of_geometry(self, geometry: bpy.types.GeometrySet, depth: int) -> Extent:
+        result = self._of_own_geometry(geometry)
+        self._add_instances(result, geometry, depth)
+        return result
+
+    def _of_own_geometry(self, geometry: bpy.types.GeometrySet) -> Extent:
         if geometry.volume or geometry.grease_pencil:
             return Extent(UNKNOWN)
         result = Extent()
@@ -140,7 +156,6 @@ class Measurer:
         for data in (geometry.pointcloud, geometry.curves):
             if data and data.points:
                 result.add(Extent(_point_box(data), 0, _data_materials(data)))
-        self._add_instances(result, geometry, depth)
         return result
 
     def _add_instances(self, result: Extent, geometry: bpy.types.GeometrySet, depth: int) -> None:

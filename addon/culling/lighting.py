@@ -37,7 +37,7 @@ def keep_indirect(
     frustums = [view.frustum() for view in views]
     receivers = frustums
     # A shadow ends beyond the last thing that could show it.
-    if seen.any() and not _is_foggy(depsgraph.scene) and Reason.UNKNOWN_BOUNDS not in reasons:
+    if seen.any() and not is_foggy(depsgraph.scene) and Reason.UNKNOWN_BOUNDS not in reasons:
         around_seen = Convex.of_box(box.union(boxes[seen]))
         receivers = [frustum & around_seen for frustum in frustums]
 
@@ -57,7 +57,7 @@ def keep_indirect(
             keep(inventory.tree.query(frustum.grown(settings.keep_distance)).ids, Reason.NEARBY)
 
 
-def _is_foggy(scene: bpy.types.Scene) -> bool:
+def is_foggy(scene: bpy.types.Scene) -> bool:
     nodes = scene.world.node_tree.nodes if scene.world and scene.world.node_tree else ()
     return any(node.type == "OUTPUT_WORLD" and node.inputs["Volume"].is_linked for node in nodes)
 
@@ -103,12 +103,20 @@ def _lights(
         light, matrix = obj.data, np.array(pose, float)
         if light.type == "SUN":
             direction = -matrix[:3, 2] / max(float(np.linalg.norm(matrix[:3, 2])), 1e-30)
-            lights.append(Sun(direction, math.tan(min(light.angle / 2, 1.57))))
+            lights.append(Sun(direction, sun_spread(light)))
             continue
-        radius = light.shadow_soft_size
-        if light.type == "AREA":
-            oblong = light.shape in {"RECTANGLE", "ELLIPSE"}
-            radius = math.hypot(light.size, light.size_y if oblong else light.size) / 2
-        radius *= np.linalg.norm(matrix[:3, :3], axis=0).max(initial=1)
+        radius = lamp_radius(light, matrix)
         lamps.append(box.grown(np.tile(matrix[:3, 3], 2), radius / math.sqrt(3)))
     return lights + indirect.lamps_around(np.reshape(lamps, (-1, 6)))
+
+
+def sun_spread(light: bpy.types.Light) -> float:
+    return math.tan(min(light.angle / 2, 1.57))
+
+
+def lamp_radius(light: bpy.types.Light, matrix: Floats) -> float:
+    radius = light.shadow_soft_size
+    if light.type == "AREA":
+        oblong = light.shape in {"RECTANGLE", "ELLIPSE"}
+        radius = math.hypot(light.size, light.size_y if oblong else light.size) / 2
+    return radius * np.linalg.norm(matrix[:3, :3], axis=0).max(initial=1)

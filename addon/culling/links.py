@@ -47,3 +47,21 @@ def opted_out_collections() -> Ints:
 def never_cull(block: bpy.types.Object | bpy.types.Collection) -> bool:
     # Merely reading `octant` would add an empty group to every object in the file.
     return block.is_property_set("octant") and block.octant.never_cull
+
+
+def instanced_among(objects: list[bpy.types.Object]) -> set[bpy.types.Object]:
+    """Those whose geometry something else may repeat, directly or through a collection."""
+    kinds = {"OBJECT", "NODETREE", "PARTICLE"}
+    users = bpy.data.user_map(subset=[*objects, *bpy.data.collections], value_types=kinds)
+    found = {obj for obj in objects if any(_reads_geometry(user) for user in users[obj] - {obj})}
+    for collection in bpy.data.collections:
+        if users[collection]:
+            found |= {obj for obj in objects if collection.all_objects.get(obj.name) == obj}
+    return found
+
+
+def _reads_geometry(user: bpy.types.ID) -> bool:
+    if not isinstance(user, bpy.types.Object):
+        return True
+    trees = (getattr(modifier, "node_group", None) for modifier in user.modifiers)
+    return any(tree and not any(key.startswith("octant_") for key in tree.keys()) for tree in trees)  # noqa: SIM118

@@ -54,14 +54,14 @@ def unlock(scene: bpy.types.Scene) -> None:
 def sync() -> None:
     wanted = any(scene.octant.cull_render for scene in bpy.data.scenes)
     _RENDER_HANDLERS.attach(wanted)
-    main_thread.serve(wanted and not bpy.app.background)
+    main_thread.serve(__name__, wanted)
     if not wanted:
         _finish()
 
 
 def stop() -> None:
     _RENDER_HANDLERS.attach(False)
-    main_thread.serve(False)
+    main_thread.serve(__name__, False)
     _finish()
 
 

@@ -51,7 +51,7 @@ class Materials:
 def _surface(material: bpy.types.Material) -> Surface:
     if not material.node_tree:
         return Surface(reflects=material.metallic > 0.5 and material.roughness < SHARP_ROUGHNESS)
-    nodes = list(_connected_nodes(material.node_tree))
+    nodes = list(connected_nodes(material.node_tree))
     displaced = material.displacement_method != "BUMP"
     outputs = [node for node in nodes if node.type == "OUTPUT_MATERIAL"]
     return Surface(
@@ -61,12 +61,12 @@ def _surface(material: bpy.types.Material) -> Surface:
     )
 
 
-def _connected_nodes(tree: bpy.types.NodeTree) -> Iterator[bpy.types.Node]:
+def connected_nodes(tree: bpy.types.NodeTree) -> Iterator[bpy.types.Node]:
     for node in tree.nodes:
         if node.type == "OUTPUT_MATERIAL" or any(output.is_linked for output in node.outputs):
             yield node
             if node.type == "GROUP" and node.node_tree:
-                yield from _connected_nodes(node.node_tree)
+                yield from connected_nodes(node.node_tree)
 
 
 def _varies(socket: bpy.types.NodeSocket) -> bool:

@@ -184,10 +184,14 @@ class Graph:
     def attribute(self, name: str, data_type: str) -> Value:
         return self.node("GeometryNodeInputNamedAttribute", name, data_type=data_type)
 
-    def store(self, geometry: Value, name: str, value: Value, data_type: str = "") -> Value:
+    def store(
+        self, geometry: Value, name: str, value: Value, data_type: str = "", domain: str = "POINT"
+    ) -> Value:
         data_type = data_type or _SOCKET_TO_DATA.get(_kind(value), _kind(value))
         store = "GeometryNodeStoreNamedAttribute"
-        return self.node(store, geometry, Name=name, Value=value, data_type=data_type)
+        return self.node(
+            store, geometry, Name=name, Value=value, data_type=data_type, domain=domain
+        )
 
     def sample(self, geometry: Value, value: Value, index: Any) -> Value:
         data_type = _SOCKET_TO_DATA.get(_kind(value), _kind(value))

@@ -5,6 +5,15 @@ from typing import Any
 
 import bpy
 
+HIDDEN = {"hide_in_modifier": True}
+
+
+@dataclass(frozen=True)
+class Driven:
+    expression: str
+    paths: dict[str, str]  # of its variables
+    own: bool = False  # whether they start at the modifier's object, or else at the scene
+
 
 @dataclass(frozen=True, eq=False)
 class Input:
@@ -13,6 +22,7 @@ class Input:
     description: str
     options: dict[str, Any] = field(default_factory=dict)  # default_value, min_value, subtype...
     panel: str = ""
+    driven: Driven | None = None
 
     def declare(self, tree: bpy.types.NodeTree) -> None:
         """Add the socket unless it is there: modifiers keep their values under its identifier."""

@@ -2,7 +2,8 @@
 
 from ...core.splats.detail.cut import Detail
 from ...core.splats.model import MAX_SH_DEGREE
-from ..nodes.inputs import Input
+from ..nodes import camera
+from ..nodes.inputs import HIDDEN, Driven, Input
 
 _SHARE = {"subtype": "FACTOR", "min_value": 0.0, "max_value": 1.0}
 
@@ -103,10 +104,7 @@ SCALE = Input(
 TINT = Input("Tint", "Color", "Multiply every colour", {"default_value": (1, 1, 1, 1)}, "Look")
 EXPOSURE = Input("Exposure", "Float", "Brighten or darken, in stops", panel="Look")
 
-_DRIVEN = {"hide_in_modifier": True}
-WIDTH = Input("Render Width", "Float", "Driven by the scene", {**_DRIVEN, "default_value": 1920})
-HEIGHT = Input("Render Height", "Float", "Driven by the scene", {**_DRIVEN, "default_value": 1080})
-CAMERA_TYPE = Input("Camera Type", "Float", "Driven by the scene's camera", _DRIVEN)
-DRAWN_SORTED = Input("Drawn by Octant", "Float", "Driven by the sorted viewport", _DRIVEN)
+_BY_OCTANT = Driven("drawn", {"drawn": "octant.drawn_sorted"}, own=True)
+DRAWN_SORTED = Input("Drawn by Octant", "Float", "Driven by Octant", HIDDEN, driven=_BY_OCTANT)
 
-ALL = tuple(value for value in list(vars().values()) if isinstance(value, Input))
+ALL = (*(value for value in list(vars().values()) if isinstance(value, Input)), *camera.INPUTS)

@@ -13,7 +13,9 @@ from ...core.splats.assembling import assemble
 from ...core.splats.loading import Quality, load
 from ...core.splats.model import BLOCK, Capture, Splats, logit, sh_count
 from .. import bulk
-from . import drivers, exporting, importing, storage
+from ..nodes import drivers
+from ..transactions import all_or_nothing
+from . import controls, exporting, importing, storage
 
 _BASE, _HIGHER = "radiance:base", "radiance:sh_{}"
 
@@ -30,7 +32,7 @@ def to_octant(objects: list[bpy.types.Object], quality: Quality, lod: bool) -> J
     for number, cloud in enumerate(clouds):
         job = load(_capture_of(cloud), quality, lod)
         loaded.append((yield from part(job, number / len(clouds), (number + 1) / len(clouds))))
-    with importing.all_or_nothing():
+    with all_or_nothing():
         meshes = {c: storage.create_mesh(c.name, s) for c, s in zip(clouds, loaded, strict=True)}
     for obj in objects:
         _swap_data(obj, meshes[obj.data], "MESH")
@@ -46,13 +48,13 @@ def to_native(objects: list[bpy.types.Object]) -> Job[None]:
         capture = yield from part(assemble(Path(obj.name), [exporting.piece_of(obj)], "Z"), 0, 0)
         job = capture.gathered(_native_values)
         made.append((yield from part(job, number / len(objects), (number + 1) / len(objects))))
-    with importing.all_or_nothing():
+    with all_or_nothing():
         clouds = [
             _cloud_of(obj.data.name, *values) for obj, values in zip(objects, made, strict=True)
         ]
     for obj, cloud in zip(objects, clouds, strict=True):
         if modifier := storage.modifier_of(obj):
-            drivers.detach(modifier)
+            drivers.detach(modifier, controls.ALL)
             obj.modifiers.remove(modifier)
         _swap_data(obj, cloud, "POINTCLOUD")
     importing.announce()

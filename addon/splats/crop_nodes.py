@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
+from ..nodes.camera import stretch_of
 from ..nodes.graph import Graph, Value
 from ..nodes.groups import grouped
 from . import controls
-from .camera_nodes import stretch_of
 
 
 @dataclass

@@ -1,7 +1,5 @@
 """From splat files to objects in the scene."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
@@ -14,7 +12,10 @@ from ...core.splats.axes import UP_ROTATIONS
 from ...core.splats.formats.opening import open_capture
 from ...core.splats.loading import Quality, StoredSplats, load
 from ...core.splats.model import Capture
-from . import controls, drivers, node_group, orientation, registry, storage
+from ..selection import select_only
+from ..transactions import all_or_nothing
+from . import controls, orientation, registry, storage
+from .node_group import SPLATS
 from .output_nodes import has_native_splats
 from .sorted import switching
 
@@ -40,7 +41,7 @@ def import_splats(
             ]
     except MemoryError:
         raise out_of_memory(capture.path) from None
-    _select_only(objects)
+    select_only(objects)
     announce()
     named = [f"{path.name}: " if len(paths) > 1 else "" for path in paths]
     return objects, [name + note for name, s in zip(named, loaded, strict=True) for note in s.notes]
@@ -67,12 +68,14 @@ def add_object(name: str, stored: StoredSplats, up_axis: str) -> bpy.types.Objec
 
 
 def add_modifier(obj: bpy.types.Object) -> None:
-    modifier = obj.modifiers.new("Octant Splats", "NODES")
-    modifier.node_group = node_group.ensure(storage.required_info(obj).layout)
+    layout = storage.required_info(obj).layout
+    suffix = f" ({layout.encoding.title()}, SH {layout.sh_degree})"
+    modifier = SPLATS.add_to(
+        obj, suffix, encoding=layout.encoding.value, sh_degree=layout.sh_degree
+    )
     modifier.show_in_editmode = False
     controls.NATIVE.set(modifier, has_native_splats())
     controls.SORTED.set(modifier, switching.is_default())
-    drivers.attach(modifier)
     if hasattr(obj, "cycles"):  # two cuts of one size are not one shape that has moved
         obj.cycles.use_deform_motion = False
 
@@ -81,20 +84,6 @@ def announce() -> None:
     """After splat objects have come or gone."""
     registry.forget_objects()
     switching.sync()
-
-
-@contextmanager
-def all_or_nothing() -> Iterator[None]:
-    def data_blocks() -> set[bpy.types.ID]:
-        data = bpy.data
-        return {*data.objects, *data.meshes, *data.pointclouds, *data.node_groups, *data.materials}
-
-    before = data_blocks()
-    try:
-        yield
-    except BaseException:
-        bpy.data.batch_remove(data_blocks() - before)
-        raise
 
 
 @cache
@@ -108,14 +97,3 @@ def _name_of(path: Path) -> str:
     if path.is_dir() or path.name.lower() in {"meta.json", "lod-meta.json"}:
         return (path if path.is_dir() else path.parent).resolve().name
     return path.stem.removesuffix(".compressed")
-
-
-def _select_only(objects: list[bpy.types.Object]) -> None:
-    view_layer = bpy.context.view_layer
-    if bpy.context.mode != "OBJECT":
-        bpy.ops.object.mode_set(mode="OBJECT")
-    for other in list(view_layer.objects.selected):
-        other.select_set(False)
-    for obj in objects:
-        obj.select_set(True)
-    view_layer.objects.active = objects[-1]

@@ -6,10 +6,10 @@ from collections.abc import Callable
 import bpy
 
 from ...core.splats.model import MIN_OPACITY, SH_C0, sh_count
+from ..nodes.camera import CameraFields, view_ray
 from ..nodes.graph import Graph, Value, set_menu
 from ..nodes.groups import grouped
 from . import materials
-from .camera_nodes import CameraFields, view_ray
 from .unpack_nodes import SplatFields
 
 _PACKED_ATTRIBUTES = "octant_*"

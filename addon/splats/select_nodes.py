@@ -1,10 +1,10 @@
 """Which stored splats are drawn: `core.splats.detail.cut`, in nodes."""
 
 from ...core.splats.detail import cut, tree
+from ..nodes.camera import CameraFields, sight
 from ..nodes.graph import Graph, Value
 from ..nodes.groups import grouped
 from . import controls
-from .camera_nodes import CameraFields, sight
 from .crop_nodes import CropFields
 
 _RANK = "rank"
@@ -20,7 +20,7 @@ def merged_count(g: Graph, stored: Value) -> Value:
 
 
 def selection(g: Graph, stored: Value, camera: CameraFields, crop: CropFields) -> Value:
-    seen = sight(g, camera)
+    seen = sight(g, camera, g.input(controls.MARGIN.name))
     with g.frame("Error of each merged splat"):
         index, word = g.node("GeometryNodeInputIndex"), g.attribute(tree.NODE, "INT")
         centre = g.sample(stored, g.node("GeometryNodeInputPosition"), index)
@@ -72,17 +72,18 @@ def _rank(
     outside: Value,
     low_planes: Value,
     high_planes: Value,
-    from_eye: Value,
+    to_camera: Value,
+    flat: Value,
     stretch: Value,
     nearest: Value,
     focal: Value,
 ) -> Value:
     low, high, offset = (
         centre.then("FunctionNodeTransformPoint", matrix)
-        for matrix in (low_planes, high_planes, from_eye)
+        for matrix in (low_planes, high_planes, to_camera)
     )
     radius *= stretch
-    distance = g.math("MAXIMUM", g.math("LENGTH", offset) - radius, nearest)
+    distance = g.math("MAXIMUM", g.choose(flat, 0.0, g.math("LENGTH", offset) - radius), nearest)
     beyond = g.math("MAXIMUM", g.math("MAXIMUM", low, high).largest() - radius, 0.0)
     farthest = distance / g.math("MAXIMUM", outside, 1e-6)
     distance = g.math("MINIMUM", g.math("MULTIPLY_ADD", beyond, cut.FALLOFF, distance), farthest)

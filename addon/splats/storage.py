@@ -8,7 +8,7 @@ import numpy as np
 from ...core.errors import OctantError
 from ...core.splats.loading import StoredSplats
 from ...core.splats.packing import FORMAT_VERSION, POSITION, Attributes, Encoding, Layout
-from .node_group import STAMP as GROUP_STAMP
+from .node_group import SPLATS
 
 STAMP = "octant_splats"
 _FIELDS = {"INT": ("value", 1), "FLOAT": ("value", 1), "FLOAT_VECTOR": ("vector", 3)}
@@ -92,17 +92,11 @@ def required_info(obj: bpy.types.Object) -> SplatInfo:
 
 
 def splat_objects() -> list[bpy.types.Object]:
-    """Found from their node groups, which is fast in a file of any size."""
-    groups = [group for group in bpy.data.node_groups if GROUP_STAMP in group]
-    users = bpy.data.user_map(subset=groups, value_types={"OBJECT"}).values() if groups else ()
-    return sorted((obj for obj in set().union(*users) if info(obj)), key=lambda obj: obj.name_full)
+    return list(filter(info, SPLATS.users()))
 
 
 def modifier_of(obj: bpy.types.Object) -> bpy.types.NodesModifier | None:
-    for modifier in obj.modifiers:
-        if modifier.type == "NODES" and modifier.node_group and GROUP_STAMP in modifier.node_group:
-            return modifier
-    return None
+    return SPLATS.on(obj)
 
 
 def _splat_attributes(mesh: bpy.types.Mesh) -> list[bpy.types.Attribute]:

@@ -14,6 +14,7 @@ from driver import (
     changed,
     drive,
     in_viewport,
+    open_panels,
     open_sidebar,
     photograph,
     press,
@@ -67,6 +68,16 @@ def steps():
     scene.camera.data.type, scene.view_settings.view_transform = "PANO", "AgX"
     bpy.data.objects["dropped"].octant.output = "NATIVE"
     yield from photograph("notices")
+
+    scene.camera.data.type, settings.cull_viewport = "PERSP", False
+    view.view_distance, settings.show_overlay, settings.overlay_max_depth = 1100, True, 4
+    bpy.data.objects["Tower 0-0"].hide_set(True)
+    open_panels("instances", "instancer", "statistics")
+    bpy.ops.octant.find_duplicates(whole_scene=True)
+    objects = yield from photograph("duplicates")
+    bpy.ops.octant.instance_duplicates(whole_scene=True)
+    assert changed(objects, (yield from photograph("instanced"))) > 20_000
+    assert octant.stats(scene).instances_culled > 500
 
 
 drive(steps())

@@ -43,20 +43,3 @@ def needs_geometry(obj: bpy.types.Object, instanced: set[bpy.types.Object]) -> s
     if obj.display_type == "BOUNDS":
         return "as its bounds"
     return ""
-
-
-def instanced_among(objects: list[bpy.types.Object]) -> set[bpy.types.Object]:
-    """Those whose geometry something else may repeat, directly or through a collection."""
-    kinds = {"OBJECT", "NODETREE", "PARTICLE"}
-    users = bpy.data.user_map(subset=[*objects, *bpy.data.collections], value_types=kinds)
-    found = {obj for obj in objects if any(_reads_geometry(user) for user in users[obj] - {obj})}
-    for collection in bpy.data.collections:
-        if users[collection]:
-            found |= {obj for obj in objects if collection.all_objects.get(obj.name) == obj}
-    return found
-
-
-def _reads_geometry(user: bpy.types.ID) -> bool:
-    if not isinstance(user, bpy.types.Object):
-        return True
-    return not storage.info(user) and any(modifier.type == "NODES" for modifier in user.modifiers)

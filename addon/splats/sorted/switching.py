@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 import bpy
 
 from ... import cameras
+from ...culling import links
 from ...handlers import Handlers, run_timer
 from .. import controls, registry, storage
 from . import drawing, eligibility, status
@@ -46,7 +47,7 @@ def sync() -> None:
     if users != _seen.users:
         _seen.users, _seen.instanced = (
             users,
-            eligibility.instanced_among(wanted) if wanted else set(),
+            links.instanced_among(wanted) if wanted else set(),
         )
 
     everywhere = eligibility.needs_geometry_everywhere()

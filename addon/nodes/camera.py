@@ -1,30 +1,45 @@
-"""The active camera as the splat modifier sees it: `core.splats.detail.cut.Sight`, in nodes."""
+"""The active camera as a modifier sees it: `core.splats.detail.cut.Sight`, in nodes."""
 
 from dataclasses import dataclass
 from typing import Any
 
-from ..nodes.graph import Graph, Value
-from ..nodes.groups import grouped
-from . import controls
+from .graph import Graph, Value
+from .groups import grouped
+from .inputs import HIDDEN, Driven, Input
 
 _PANORAMIC = 2  # camera types from this value on have no frustum
+
+
+def _pixels(name: str, axis: str, default: int) -> Input:
+    paths = {"pixels": f"render.resolution_{axis}", "share": "render.resolution_percentage"}
+    options = {**HIDDEN, "default_value": default}
+    return Input(
+        name, "Float", "Driven by the scene", options, driven=Driven("pixels * share / 100", paths)
+    )
+
+
+_WIDTH, _HEIGHT = _pixels("Render Width", "x", 1920), _pixels("Render Height", "y", 1080)
+_KIND = Driven("kind", {"kind": "camera.data.type"})
+_CAMERA_TYPE = Input("Camera Type", "Float", "Driven by the scene's camera", HIDDEN, driven=_KIND)
+INPUTS = (_WIDTH, _HEIGHT, _CAMERA_TYPE)  # that `sight` needs on its group
 
 
 @dataclass
 class CameraFields:
     exists: Value
     orthographic: Value
-    eye: Value  # in the splats' own space
+    eye: Value  # in the object's own space
     forward: Value
 
 
 @dataclass
 class SightFields:
-    """Each matrix takes a splat's own coordinates to three lengths in the world."""
+    """Each matrix takes the object's own coordinates to three lengths in the world."""
 
     low_planes: Value  # how far outside the left, bottom and near planes
     high_planes: Value
-    from_eye: Value
+    to_camera: Value
+    flat: Value  # whether distance leaves sizes alone
     stretch: Value
     nearest: Value
     focal: Value
@@ -41,19 +56,19 @@ def active_camera(g: Graph) -> CameraFields:
 
 
 def view_ray(g: Graph, camera: CameraFields) -> Value:
-    """The unit direction in which each splat is seen."""
+    """The unit direction in which each point is seen."""
     from_eye = g.node("GeometryNodeInputPosition") - camera.eye
     return g.math("NORMALIZE", g.choose(camera.orthographic, camera.forward, from_eye))
 
 
-def sight(g: Graph, camera: CameraFields) -> SightFields:
+def sight(g: Graph, camera: CameraFields, margin: Value) -> SightFields:
     with g.frame("What the camera sees"):
         active = g.node("GeometryNodeInputActiveCamera")
         info = active.then("GeometryNodeCameraInfo")
         to_world = g.node("GeometryNodeSelfObject").then("GeometryNodeObjectInfo")
         to_camera = _to_camera(g, active.then("GeometryNodeObjectInfo"), to_world)
-        width, height = g.input(controls.WIDTH.name), g.input(controls.HEIGHT.name)
-        panoramic = g.input(controls.CAMERA_TYPE.name) >= _PANORAMIC
+        width, height = g.input(_WIDTH.name), g.input(_HEIGHT.name)
+        panoramic = g.input(_CAMERA_TYPE.name) >= _PANORAMIC
         flat = ~camera.exists | (camera.orthographic & ~panoramic)
 
         window, nothing = info["Projection Matrix"], g.matrix(*[(0, 0, 0, 0)] * 3)
@@ -61,7 +76,6 @@ def sight(g: Graph, camera: CameraFields) -> SightFields:
         focal = g.math("MAXIMUM", width * zoom_x, height * zoom_y) / 2
         focal = g.choose(panoramic, g.math("MAXIMUM", width, height), focal)
         nearest = g.choose(flat, 2 / zoom_x, info["Clip Start"])
-        margin = g.input(controls.MARGIN.name)
         low, high = (
             g.choose(camera.exists & ~panoramic, _planes(g, window, margin, clip, side), nothing)
             for clip, side in ((info["Clip Start"], -1), (info["Clip End"], 1))
@@ -69,7 +83,8 @@ def sight(g: Graph, camera: CameraFields) -> SightFields:
         return SightFields(
             low @ to_camera,
             high @ to_camera,
-            g.choose(flat, nothing, to_camera),
+            to_camera,
+            flat,
             stretch_of(g, to_world),
             g.choose(camera.exists, nearest, 1.0),
             g.choose(camera.exists, g.choose(flat, focal * nearest, focal), 1.0),

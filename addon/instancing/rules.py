@@ -1,0 +1,151 @@
+"""Copying a scene's culling rules into the modifiers, which must work without Octant.
+
+That happens when a modifier is added or a rule changes, and before each save and render.
+"""
+
+import math
+from functools import partial
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ...core import boxes as box
+from .. import main_thread
+from ..culling import bounds, lighting, links, surfaces, viewport
+from ..culling.inventory import Inventory
+from ..handlers import Handlers
+from ..nodes.inputs import Input
+from . import cull_nodes as inputs
+from .cull_nodes import CULLER, MOST_LIGHTS
+
+_NO_FLOOR = -1e9
+
+why_renders_keep_all: dict[int, str] = {}  # by object, for the sidebar
+
+
+def watch(wanted: bool = True) -> None:
+    wanted = wanted and any(CULLER.stamp in tree for tree in bpy.data.node_groups)
+    _HANDLERS.attach(wanted)
+    main_thread.serve(__name__, wanted)
+
+
+def copy_settings(scene: bpy.types.Scene) -> None:
+    """The plain numbers, which is quick enough to follow a slider."""
+    settings = scene.octant
+    for obj in _culled_in(scene):
+        values = {inputs.MARGIN: settings.margin, inputs.KEEP_DISTANCE: settings.keep_distance}
+        values |= {
+            inputs.MAX_DISTANCE: settings.max_distance,
+            inputs.MIN_PIXELS: settings.min_pixels,
+        }
+        _write(obj, values)
+
+
+def refresh(scene: bpy.types.Scene) -> None:
+    """Also the lights, mirrors and bounds, which takes reading the scene."""
+    watch()
+    if not (objects := _culled_in(scene)):
+        return
+    copy_settings(scene)
+    layer = bpy.context.view_layer if bpy.context.scene == scene else scene.view_layers[0]
+    depsgraph = viewport.evaluated(scene, layer)
+    inventory = Inventory(depsgraph, lit=True)
+    lights = _lights(inventory) if scene.octant.keep_shadows else []
+    floor = inventory.boxes[inventory.known, 2].min(initial=-_NO_FLOOR)
+    shared: dict[Input, Any] = {
+        inputs.FLOOR: _NO_FLOOR if lighting.is_foggy(scene) else float(floor)
+    }
+    for slots, light in zip(inputs.LIGHTS, [*lights, *[(None, 0.0)] * MOST_LIGHTS], strict=False):
+        shared |= dict(zip(slots, light, strict=True))
+    mirrors = scene.octant.keep_distance > 0 and inventory.table["reflects"].any()
+    scene_reason = "the scene has mirrors" if mirrors else ""
+    scene_reason = f"over {MOST_LIGHTS} lights shine" if len(lights) > MOST_LIGHTS else scene_reason
+
+    opted_out = set(links.opted_out_collections().tolist())
+    for obj in objects:
+        padding, surface = _sources(obj, depsgraph)
+        reason = (
+            "they are mirrors" if surface.reflects and scene.octant.keep_distance else scene_reason
+        )
+        reason = why_renders_keep_all[obj.session_uid] = (
+            "they give light" if surface.emits else reason
+        )
+        never = links.never_cull(obj) or obj.session_uid in opted_out or not math.isfinite(padding)
+        own = {inputs.PADDING: 0.0 if never else padding, inputs.RENDER_NEEDS_ALL: bool(reason)}
+        _write(obj, shared | own | {inputs.NEVER_CULL: never or _is_repeated(obj)})
+
+
+def _culled_in(scene: bpy.types.Scene) -> list[bpy.types.Object]:
+    return [obj for obj in CULLER.users() if scene.objects.get(obj.name) == obj]
+
+
+def _write(obj: bpy.types.Object, values: dict[Input, Any]) -> None:
+    modifier = CULLER.on(obj)
+    for control, value in values.items():
+        if control.get(modifier) != (np.float32(value) if isinstance(value, float) else value):
+            control.set(modifier, value)
+
+
+def _is_repeated(obj: bpy.types.Object) -> bool:
+    """A copy elsewhere would show what was culled for this one's place."""
+    return bool(links.instanced_among([obj]))
+
+
+def _lights(inventory: Inventory) -> list[tuple[bpy.types.Object, float]]:
+    """Suns first, each with the size that the modifier expects."""
+    found = []
+    for obj in inventory.pick(inventory.table["is_light"]):
+        sun = obj.data.type == "SUN"
+        size = (
+            -1 - lighting.sun_spread(obj.data)
+            if sun
+            else lighting.lamp_radius(obj.data, np.array(obj.matrix_world))
+        )
+        found.append((obj, float(size)))
+    glowing = (inventory.table["emits"] | inventory.table["holds_lights"]) & inventory.known
+    for obj, bounds_ in zip(inventory.pick(glowing), inventory.boxes[glowing], strict=True):
+        offset = np.linalg.norm(box.centres(bounds_) - obj.matrix_world.translation)
+        found.append((obj, float(offset + box.radii(bounds_))))
+    return sorted(found, key=lambda light: light[1] >= 0)
+
+
+def _sources(
+    obj: bpy.types.Object, depsgraph: bpy.types.Depsgraph
+) -> tuple[float, surfaces.Surface]:
+    """How far the instanced things reach past the bounds that nodes give, and their materials."""
+    modifier = CULLER.on(obj)
+    evaluated = obj.evaluated_get(depsgraph)
+    if not evaluated.is_evaluated:
+        return inputs.PADDING.get(modifier), surfaces.Surface(
+            emits=inputs.RENDER_NEEDS_ALL.get(modifier)
+        )
+    culling = inputs.VIEWPORT.get(modifier)
+    inputs.VIEWPORT.set(modifier, False)
+    try:
+        depsgraph.update()
+        measurer, padding, lit = bounds.Measurer(depsgraph), 0.0, False
+        materials: set[bpy.types.Material] = set()
+        geometry = obj.evaluated_get(depsgraph).evaluated_geometry()
+        for source in geometry.instance_references():
+            whole, own = measurer.extent(source), measurer.without_instances(source)
+            materials, lit = materials | whole.materials, lit or whole.has_lights
+            if whole.box is not None:
+                padding = np.max([padding, *(own[:3] - whole.box[:3]), *(whole.box[3:] - own[3:])])
+    finally:
+        inputs.VIEWPORT.set(modifier, culling)
+    surface = surfaces.Materials().surface(materials)
+    return float(padding + surface.displacement), surfaces.Surface(
+        surface.emits or lit, surface.reflects
+    )
+
+
+def _before_render(scene: bpy.types.Scene, *_: object) -> None:
+    main_thread.call(partial(refresh, scene))
+
+
+def _before_save(*_: object) -> None:
+    refresh(bpy.context.scene)
+
+
+_HANDLERS = Handlers(render_init=_before_render, save_pre=_before_save)

@@ -1,0 +1,17 @@
+"""Selecting what an operator made."""
+
+import bpy
+
+
+def select_only(objects: list[bpy.types.Object]) -> None:
+    """The last becomes active. Those outside the view layer are passed over."""
+    view_layer = bpy.context.view_layer
+    if bpy.context.mode != "OBJECT":
+        bpy.ops.object.mode_set(mode="OBJECT")
+    for other in list(view_layer.objects.selected):
+        other.select_set(False)
+    members = set(view_layer.objects)
+    objects = [obj for obj in objects if obj in members]
+    for obj in objects:
+        obj.select_set(True)
+    view_layer.objects.active = objects[-1] if objects else None

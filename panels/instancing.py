@@ -1,0 +1,84 @@
+"""Duplicates, and the active object's instances."""
+
+import bpy
+
+from ..addon import results
+from ..addon.instancing import census, cull_nodes, releasing, rules
+from ..addon.instancing.report import Line
+from ..addon.splats import storage
+from .base import SidebarPanel, figures, notice
+
+_MOST_GROUPS = 8
+
+
+class OCTANT_PT_instances(SidebarPanel):
+    bl_label = "Instances"
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout, settings = self.split_layout(), context.scene.octant
+        layout.prop(settings, "duplicates_in")
+        whole_scene = settings.duplicates_in == "SCENE"
+        column = layout.column(align=True)
+        column.operator("octant.find_duplicates", icon="VIEWZOOM").whole_scene = whole_scene
+        row = column.row(align=True)
+        for text, link_only in (("Instance", False), ("Link Meshes", True)):
+            button = row.operator("octant.instance_duplicates", text=text)
+            button.whole_scene, button.link_only = whole_scene, link_only
+        if not (found := results.of(context.scene).duplicates):
+            return
+        if found.groups:
+            rows: dict[str, int | str] = {"Objects saved": found.objects - len(found.groups)}
+            rows |= {
+                "Meshes saved": found.meshes_saved,
+                "Memory saved": f"{found.megabytes_saved:,.1f} MB",
+            }
+            figures(layout, rows)
+            more = len(found.groups) - _MOST_GROUPS
+            _lines(
+                layout,
+                f"Groups ({more:,} more)" if more > 0 else "Groups",
+                found.groups[:_MOST_GROUPS],
+                0,
+            )
+        if found.staying:
+            _lines(layout, "Staying as objects", found.staying, len(found.groups))
+
+
+def _lines(layout: bpy.types.UILayout, title: str, lines: list[Line], first: int) -> None:
+    column = layout.box().column(align=True)
+    column.label(text=title)
+    for number, line in enumerate(lines, first):
+        row = column.row()
+        figures(row, {line.label: len(line.uids)}, share=0.68)
+        row.operator(
+            "octant.select_duplicates", text="", icon="RESTRICT_SELECT_OFF", emboss=False
+        ).line = number
+
+
+class OCTANT_PT_instancer(SidebarPanel):
+    bl_label = "Active Object"
+    bl_parent_id = "OCTANT_PT_instances"
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        obj = context.object
+        return bool(obj and not storage.info(obj) and any(m.type == "NODES" for m in obj.modifiers))
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout, obj = self.split_layout(), context.object
+        if modifier := cull_nodes.CULLER.on(obj):
+            shown, total = census.counts(obj)
+            figures(layout, {"Instances": total, "Shown": shown})
+            column = layout.column(heading="Cull", align=True)
+            for control in (cull_nodes.VIEWPORT, cull_nodes.RENDER):
+                column.prop(*control.slot(modifier), text=control.name)
+            if reason := rules.why_renders_keep_all.get(obj.session_uid):
+                notice(layout, "Renders keep them all:", reason)
+        else:
+            layout.operator("octant.cull_instances")
+        if releasing.is_instancer(obj):
+            layout.operator("octant.release_instances")
+
+
+CLASSES = [OCTANT_PT_instances, OCTANT_PT_instancer]
