@@ -7,7 +7,7 @@ import bpy
 from . import overlay, results
 from .culling import hiding, render, viewport
 from .handlers import Handlers, run_timer
-from .instancing import rules
+from .instancing import merging, rules
 from .instancing.cull_nodes import CULLER
 from .instancing.nodes import INSTANCER
 from .nodes import modifier_groups
@@ -81,6 +81,7 @@ def _after_undo(*_: object) -> None:
 
 def _after_append(*_: object) -> None:
     _update_modifiers()
+    merging.put_sources_away()
     viewport.after_append()
     render.sync()
 

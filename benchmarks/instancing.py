@@ -8,12 +8,14 @@ from common import SCRATCH, isolated, octant, run_parts, seconds, table
 SIZE = (960, 540)
 
 
-def blade():
+def blade(count=1):
     import bpy
 
     mesh = bpy.data.meshes.new("Blade")
     points = [(-0.03, 0, 0), (0.03, 0, 0), (0.02, 0.04, 0.3), (-0.02, 0.04, 0.3), (0, 0.15, 0.55)]
-    mesh.from_pydata(points, [], [(0, 1, 2, 3), (3, 2, 4)])
+    tuft = [(x + 0.02 * k, y, z) for k in range(count) for x, y, z in points]
+    faces = [[5 * k + i for i in face] for k in range(count) for face in ((0, 1, 2, 3), (3, 2, 4))]
+    mesh.from_pydata(tuft, [], faces)
     mesh.uv_layers.new()
     return mesh
 
@@ -105,7 +107,7 @@ def finding():
     table(["50,000 objects", "Opening the file", "Finding duplicates"], rows)
 
 
-def scatter_of_a_million():
+def scatter_of_a_million(blades):
     import bpy
 
     bpy.ops.wm.read_factory_settings(use_empty=True)
@@ -116,7 +118,7 @@ def scatter_of_a_million():
     source, placing = (
         tree.nodes.new(f"GeometryNode{n}") for n in ("ObjectInfo", "InstanceOnPoints")
     )
-    source.inputs[0].default_value = bpy.data.objects.new("Blade", blade())
+    source.inputs[0].default_value = bpy.data.objects.new("Tuft", blade(blades))
     tree.links.new(tree.nodes["Group Input"].outputs[0], placing.inputs[0])
     tree.links.new(source.outputs["Geometry"], placing.inputs["Instance"])
     tree.links.new(placing.outputs[0], tree.nodes["Group Output"].inputs[0])
@@ -127,14 +129,12 @@ def scatter_of_a_million():
 
 
 def culling():
-    before, after, shown = isolated(scatter_of_a_million)
-    row = [
-        f"{shown:,} shown",
-        f"{before * 1e3:,.0f} ms",
-        f"{after * 1e3:,.0f} ms",
-        f"{before / after:.1f}x",
-    ]
-    table(["1,000,000 instances", "No culling", "Culled", "Faster"], [row])
+    rows = []
+    for blades in (1, 10):
+        before, after, shown = isolated(scatter_of_a_million, blades)
+        times = f"{before * 1e3:,.0f} ms", f"{after * 1e3:,.0f} ms", f"{before / after:.1f}x"
+        rows.append([f"{3 * blades} triangles", f"{shown:,}", *times])
+    table(["1,000,000 instances of", "Shown", "No culling", "Culled", "Faster"], rows)
 
 
 if __name__ == "__main__":

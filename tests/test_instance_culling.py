@@ -107,6 +107,8 @@ def test_towers_behind_the_camera_keep_their_shadows(scene, tmp_path, kind):
     switch(obj, True)
     scene.octant.keep_shadows = False
     assert not instances() and scenes.psnr(culled, scenes.render(tmp_path)) < 30
+    bpy.ops.octant.verify(frames=1, width=64)
+    assert octant.stats(scene).verified_db < 35
 
 
 @pytest.mark.parametrize("cause", ["mirror", "emission"])

@@ -329,6 +329,17 @@ def test_cancelling_leaves_things_as_they_were(scene, varied):
     assert set(bpy.data.objects.keys()) == names
 
 
+def test_an_appended_instancer_shows_each_object_once(scene, tmp_path):
+    copies(monkey())
+    name, shown = instance_all().name, drawn_vertices()
+    path = scenes.save(tmp_path / "a.blend")
+    bpy.ops.wm.read_homefile(use_empty=True)
+    bpy.ops.wm.append(directory=f"{path}/Object/", filename=name)
+    np.testing.assert_allclose(drawn_vertices(), shown, atol=1e-5)
+    bpy.ops.octant.release_instances()
+    assert sorted(bpy.data.objects.keys()) == ["Thing 0", "Thing 1", "Thing 2"]
+
+
 def test_linking_only_shares_identical_meshes(scene):
     mesh = monkey()
     objects = copies(mesh, "identical") + copies(mesh, "applied", 1, first=3)

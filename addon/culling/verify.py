@@ -14,6 +14,7 @@ from ...core.arrays import Floats
 from ...core.errors import OctantError
 from ...core.progress import Job
 from .. import cameras, results
+from ..instancing import rules
 from ..overrides import overridden, returning_to_frame
 from ..render_result import result_image, save_render
 from . import bake, bake_keys, viewport
@@ -38,7 +39,7 @@ def verify(scene: bpy.types.Scene, frame_count: int = 5, width: int = 320) -> Jo
         for frame in map(int, frames):
             scene.frame_set(frame)
             for layer in layers:
-                with bake_keys.lifted(list(scene.objects)):
+                with bake_keys.lifted(list(scene.objects)), rules.rendering_all(scene):
                     full = _render(scene, layer, width, culling=False)
                 culled = _render(scene, layer, width, culling=live)
                 psnr = pictures.psnr(full, culled)

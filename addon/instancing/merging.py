@@ -65,6 +65,16 @@ def add_culling(obj: bpy.types.Object) -> None:
         CULLER.add_to(obj).use_pin_to_last = True
 
 
+def put_sources_away() -> None:
+    """Appending an instancer also puts its source in the scene, where it would show twice."""
+    for instancer in nodes.INSTANCER.users():
+        source = nodes.SOURCE.get(nodes.INSTANCER.on(instancer))
+        if source and nodes.SOURCE_MARK in source:
+            for collection in source.users_collection:
+                if collection.is_editable:
+                    collection.objects.unlink(source)
+
+
 @contextmanager
 def unculled(scene: bpy.types.Scene) -> Iterator[None]:
     """Live culling holds on to objects, and leaves the matrices of some stale."""
@@ -88,6 +98,7 @@ def _instancer(group: Group, recorder: record.Recorder) -> bpy.types.Object:
     inverse = source.matrix_parent_inverse.copy()
     source.parent, source.matrix_parent_inverse = None, inverse
     record.strip_custom(source)
+    source[nodes.SOURCE_MARK] = True
 
     instancer = bpy.data.objects.new(f"{name} Instances", bpy.data.meshes.new(f"{name} Instances"))
     if len(parents) == 1 and first.parent and first.parent.matrix_world.determinant():

@@ -8,6 +8,7 @@ MATRIX = "octant_matrix"
 ROW = "octant_row"  # of the record
 COLOUR = "instance_colour"
 VARIATION = "instance_variation"
+SOURCE_MARK = "octant_source"
 
 SOURCE = Input("Source", "Object", "The object to repeat. It need not be in any scene")
 

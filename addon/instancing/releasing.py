@@ -7,12 +7,14 @@ from mathutils import Matrix
 from ...core.errors import OctantError
 from ...core.progress import Job, part
 from .. import bulk
+from ..overrides import overridden
 from ..selection import select_only
 from ..transactions import all_or_nothing
 from . import nodes, record
 from .merging import unculled
 
 _STEP = 256  # objects between reports of progress
+_LAST_NAME = "~"
 
 
 def is_instancer(obj: bpy.types.Object | None) -> bool:
@@ -62,26 +64,29 @@ def _objects_of(
     matrices[:, :3, 3] = places
     moved = _has_moved(instancer, reader)
 
-    meshes: dict[int, bpy.types.Mesh] = {}
-    objects = []
-    for number, row in enumerate(rows):
-        index = table["meshes"][row]
-        fit = table["mesh_fits"][index]
-        if index not in meshes:
-            meshes[index] = (
-                source.data
-                if index == table["model"]
-                else _copy(source.data, table["mesh_names"][index], fit)
-            )
-        obj = source.copy()
-        obj.data = meshes[index]
-        reader.restore(obj, row)
-        if moved or edited[number] or reader.has_lost_its_parent(obj, row):
-            placed = instancer.matrix_world @ Matrix(matrices[number])
-            obj.matrix_world = placed @ Matrix(fit).inverted() if fit else placed
-        objects.append(obj)
-        if not number % _STEP:
-            yield number / len(rows)
+    # Blender keeps data-blocks sorted by name and searches from the end. Making each one last,
+    # and naming them in order, keeps that from taking minutes.
+    model, mesh_names, names = source.data, table["mesh_names"], table["names"]
+    meshes, objects = {table["model"]: model}, []
+    used = sorted(
+        {table["meshes"][row] for row in rows} - meshes.keys(), key=lambda k: mesh_names[k].lower()
+    )
+    with overridden(source, name=_LAST_NAME), overridden(model, name=_LAST_NAME):
+        for index in used:
+            meshes[index] = _copy(model, mesh_names[index], table["mesh_fits"][index])
+            if not len(meshes) % _STEP:
+                yield 0.3 * len(meshes) / len(rows)
+        for number, row in sorted(enumerate(rows), key=lambda pair: names[pair[1]].lower()):
+            obj, fit = source.copy(), table["mesh_fits"][table["meshes"][row]]
+            obj.data = meshes[table["meshes"][row]]
+            obj.pop(nodes.SOURCE_MARK, None)
+            reader.restore(obj, row)
+            if moved or edited[number] or reader.has_lost_its_parent(obj, row):
+                placed = instancer.matrix_world @ Matrix(matrices[number])
+                obj.matrix_world = placed @ Matrix(fit).inverted() if fit else placed
+            if not len(objects) % _STEP:
+                yield 0.3 + 0.7 * len(objects) / len(rows)
+            objects.append(obj)
     return objects
 
 

@@ -4,6 +4,8 @@ That happens when a modifier is added or a rule changes, and before each save an
 """
 
 import math
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import Any
 
@@ -76,6 +78,14 @@ def refresh(scene: bpy.types.Scene) -> None:
         _write(obj, shared | own | {inputs.NEVER_CULL: never or _is_repeated(obj)})
 
 
+@contextmanager
+def rendering_all(scene: bpy.types.Scene) -> Iterator[None]:
+    with ExitStack() as undo:
+        for obj in _culled_in(scene):
+            undo.enter_context(inputs.RENDER.overridden(CULLER.on(obj), False))
+        yield
+
+
 def _culled_in(scene: bpy.types.Scene) -> list[bpy.types.Object]:
     return [obj for obj in CULLER.users() if scene.objects.get(obj.name) == obj]
 
@@ -120,9 +130,7 @@ def _sources(
         return inputs.PADDING.get(modifier), surfaces.Surface(
             emits=inputs.RENDER_NEEDS_ALL.get(modifier)
         )
-    culling = inputs.VIEWPORT.get(modifier)
-    inputs.VIEWPORT.set(modifier, False)
-    try:
+    with inputs.VIEWPORT.overridden(modifier, False):
         depsgraph.update()
         measurer, padding, lit = bounds.Measurer(depsgraph), 0.0, False
         materials: set[bpy.types.Material] = set()
@@ -132,8 +140,6 @@ def _sources(
             materials, lit = materials | whole.materials, lit or whole.has_lights
             if whole.box is not None:
                 padding = np.max([padding, *(own[:3] - whole.box[:3]), *(whole.box[3:] - own[3:])])
-    finally:
-        inputs.VIEWPORT.set(modifier, culling)
     surface = surfaces.Materials().surface(materials)
     return float(padding + surface.displacement), surfaces.Surface(
         surface.emits or lit, surface.reflects

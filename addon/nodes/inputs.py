@@ -1,5 +1,7 @@
 """The inputs of a generated group, and their values on a modifier."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -83,3 +85,12 @@ class Input:
         else:
             owner[name[2:-2]] = value
         modifier.id_data.update_tag()
+
+    @contextmanager
+    def overridden(self, modifier: bpy.types.NodesModifier, value: Any) -> Iterator[None]:
+        before = self.get(modifier)
+        self.set(modifier, value)
+        try:
+            yield
+        finally:
+            self.set(modifier, before)

@@ -82,7 +82,16 @@ def steps():
     view.view_perspective = "ORTHO"
     picture = yield from photograph("orthographic")
     assert red_share(picture, CLEAR) == 1 and red_share(picture, (0.5, 0, 0)) == 1
+    scene.camera.matrix_world, view.view_perspective = view.view_matrix.inverted(), "CAMERA"
+    assert red_share((yield from photograph("camera")), CLEAR) == 1
     view.view_perspective = "PERSP"
+    for regions in (4, 1):
+        with in_viewport():
+            bpy.ops.screen.region_quadview()
+        yield from photograph(f"{regions}-views")
+        assert len(drawing._held.renderers) == regions
+    view = space.region_3d
+    view.view_rotation, view.view_perspective = Euler((math.pi / 2, 0, 0)).to_quaternion(), "PERSP"
 
     wall.select_set(False)
     cube.select_set(True)
