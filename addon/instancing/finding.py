@@ -112,7 +112,7 @@ def _compare(
         if not number % _STEP:
             yield 0.9 * number / len(by_mesh)
         if times[sizes[mesh]] > 1 and sizes[mesh] and not safety.changes_over_time(mesh):
-            read = fingerprints.of_mesh(mesh, weighted=bool(users[0].vertex_groups))
+            read = fingerprints.of_mesh(mesh, users[0].vertex_groups.keys())
             like = likeness[mesh]
             like.twin = like.model = kinds[read.but_for_pose].setdefault(read.pose, (mesh, read))[0]
 

@@ -42,8 +42,7 @@ class MeshPrint:
         return digest.digest()
 
 
-def of_mesh(mesh: bpy.types.Mesh, weighted: bool) -> MeshPrint:
-    """`weighted` also reads vertex groups, which Python can do only vertex by vertex."""
+def of_mesh(mesh: bpy.types.Mesh, vertex_groups: list[str]) -> MeshPrint:
     digest, kinds, arrays = blake2b(digest_size=16), [], {}
     for name, attribute in sorted(mesh.attributes.items()):
         if name.startswith(_EDITING_STATE):
@@ -62,7 +61,7 @@ def of_mesh(mesh: bpy.types.Mesh, weighted: bool) -> MeshPrint:
     faces = mesh.polygons
     faces.foreach_get("loop_start", starts := np.empty(len(faces), "i4"))
     digest.update(starts.data)
-    if weighted:
+    if vertex_groups:  # Python can read weights only vertex by vertex
         digest.update(
             repr([[(g.group, g.weight) for g in v.groups] for v in mesh.vertices]).encode()
         )
@@ -71,6 +70,7 @@ def of_mesh(mesh: bpy.types.Mesh, weighted: bool) -> MeshPrint:
         digest.digest(),
         len(positions),
         tuple(kinds),
+        tuple(vertex_groups),
         tuple(mesh.materials),
         tuple(layer.active_render for layer in mesh.uv_layers),
         mesh.attributes.default_color_name,

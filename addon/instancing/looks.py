@@ -52,7 +52,6 @@ class Looks:
             ),
             tuple(slot.link for slot in obj.material_slots),
             tuple(map(fingerprints.of_settings, obj.modifiers)),
-            tuple(obj.vertex_groups.keys()),
             obj.is_property_set("cycles") and fingerprints.of_settings(obj.cycles),
             links.never_cull(obj),
             self._by_index and obj.pass_index,

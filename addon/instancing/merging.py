@@ -54,7 +54,8 @@ def link(objects: list[bpy.types.Object], duplicates: Duplicates) -> int:
     replaced = []
     for obj in objects:
         like = duplicates.likeness.get(obj.data) if obj.type == "MESH" else None
-        if like and like.twin != obj.data and not (obj.library or obj.override_library):
+        foreign = obj.library or obj.override_library or (like and like.twin.library)
+        if like and like.twin != obj.data and not foreign:
             replaced.append(obj.data)
             obj.data = like.twin
     return _remove_unused(replaced)
@@ -94,7 +95,9 @@ def _instancer(group: Group, recorder: record.Recorder) -> bpy.types.Object:
     first, parents = group.objects[0], {obj.parent for obj in group.objects}
     name = first.name.rstrip("0123456789").rstrip("._ ") or first.name
     source = first.copy()
-    source.name, source.data, source.use_fake_user = f"{name} Source", group.model, False
+    # Editing an object outside the group must not change it.
+    source.data = group.model if group.model in group.fits else group.model.copy()
+    source.name, source.use_fake_user = f"{name} Source", False
     inverse = source.matrix_parent_inverse.copy()
     source.parent, source.matrix_parent_inverse = None, inverse
     record.strip_custom(source)

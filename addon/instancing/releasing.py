@@ -67,7 +67,8 @@ def _objects_of(
     # Blender keeps data-blocks sorted by name and searches from the end. Making each one last,
     # and naming them in order, keeps that from taking minutes.
     model, mesh_names, names = source.data, table["mesh_names"], table["names"]
-    meshes, objects = {table["model"]: model}, []
+    meshes = {table["model"]: model}
+    objects: list[bpy.types.Object] = []
     used = sorted(
         {table["meshes"][row] for row in rows} - meshes.keys(), key=lambda k: mesh_names[k].lower()
     )

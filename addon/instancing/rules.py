@@ -60,19 +60,18 @@ def refresh(scene: bpy.types.Scene) -> None:
     }
     for slots, light in zip(inputs.LIGHTS, [*lights, *[(None, 0.0)] * MOST_LIGHTS], strict=False):
         shared |= dict(zip(slots, light, strict=True))
-    mirrors = scene.octant.keep_distance > 0 and inventory.table["reflects"].any()
-    scene_reason = "the scene has mirrors" if mirrors else ""
-    scene_reason = f"over {MOST_LIGHTS} lights shine" if len(lights) > MOST_LIGHTS else scene_reason
+    has_mirrors = bool(inventory.table["reflects"].any())
 
     opted_out = set(links.opted_out_collections().tolist())
     for obj in objects:
         padding, surface = _sources(obj, depsgraph)
-        reason = (
-            "they are mirrors" if surface.reflects and scene.octant.keep_distance else scene_reason
-        )
-        reason = why_renders_keep_all[obj.session_uid] = (
-            "they give light" if surface.emits else reason
-        )
+        causes = {
+            "they give light": surface.emits,
+            "the scene has mirrors": (has_mirrors or surface.reflects)
+            and scene.octant.keep_distance,
+            f"over {MOST_LIGHTS} lights shine": len(lights) > MOST_LIGHTS,
+        }
+        reason = why_renders_keep_all[obj.session_uid] = next(filter(causes.get, causes), "")
         never = links.never_cull(obj) or obj.session_uid in opted_out or not math.isfinite(padding)
         own = {inputs.PADDING: 0.0 if never else padding, inputs.RENDER_NEEDS_ALL: bool(reason)}
         _write(obj, shared | own | {inputs.NEVER_CULL: never or _is_repeated(obj)})
@@ -114,9 +113,9 @@ def _lights(inventory: Inventory) -> list[tuple[bpy.types.Object, float]]:
         )
         found.append((obj, float(size)))
     glowing = (inventory.table["emits"] | inventory.table["holds_lights"]) & inventory.known
-    for obj, bounds_ in zip(inventory.pick(glowing), inventory.boxes[glowing], strict=True):
-        offset = np.linalg.norm(box.centres(bounds_) - obj.matrix_world.translation)
-        found.append((obj, float(offset + box.radii(bounds_))))
+    for obj, around in zip(inventory.pick(glowing), inventory.boxes[glowing], strict=True):
+        offset = np.linalg.norm(box.centres(around) - obj.matrix_world.translation)
+        found.append((obj, float(offset + box.radii(around))))
     return sorted(found, key=lambda light: light[1] >= 0)
 
 
