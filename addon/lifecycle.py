@@ -60,12 +60,12 @@ def _update_modifiers() -> None:
         group.update()
     rules.watch()
     registry.forget_objects()
+    registry.mark_instanced()
     switching.sync()
 
 
 def _before_replacing_data(*_: object) -> None:
     render.forget()
-    switching.forget()
     modifier_groups.forget_users()
     registry.forget_objects()
     viewport.forget()
@@ -87,6 +87,7 @@ def _after_append(*_: object) -> None:
 
 
 def _before_save(*_: object) -> None:
+    registry.mark_instanced()
     _saving.enter_context(viewport.lifted())
 
 

@@ -29,7 +29,7 @@ class Reason(IntEnum):
 
 
 LABELS = {
-    Reason.USER_HIDDEN: "Hidden by you",
+    Reason.USER_HIDDEN: "Hidden or baked",
     Reason.IN_VIEW: "In view",
     Reason.SELECTED: "Selected or edited",
     Reason.OPTED_OUT: "Never cull",

@@ -180,7 +180,9 @@ def test_gltf_primitives_join_under_their_nodes(tmp_path, reference, small):
     data, document = gltf_document(small, nodes)
     (tmp_path / "my data.bin").write_bytes(data)
     document["buffers"][0]["uri"] = "my%20data.bin"
-    (path := tmp_path / "a.gltf").write_text(json.dumps(document), "utf-8-sig")
+    (path := tmp_path / "a.gltf").write_text(
+        json.dumps(document).replace(": 200", ": 200.0"), "utf-8-sig"
+    )
     got = read(path)
     assert len(got) == 400 and not got.sh[1:, :, :200].any()
     np.testing.assert_allclose(

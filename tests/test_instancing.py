@@ -62,6 +62,8 @@ def drawn_vertices():
 def plain(value):
     if hasattr(value, "to_dict") or isinstance(value, dict):
         return {key: plain(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return list(map(plain, value))
     return value.to_list() if hasattr(value, "to_list") else getattr(value, "name", value)
 
 

@@ -59,6 +59,7 @@ def test_text_as_windows_saves_it(tmp_path):
     values = columns(5, 0)
     path = write_ply(tmp_path / "a.ply", values, text=True, comments=["NAME"])
     text = path.read_text().replace("NAME", "Zoë's 庭") + "\n\n"
+    text = text.replace("\n", " \n").replace("end_header", "\rend_header")
     path.write_text(text, encoding="utf-8-sig", newline="\r\n")
     assert_holds(read(path), values, 0)
 

@@ -108,6 +108,6 @@ def test_command_line(blender, tmp_path):
     )
     assert read_picture(tmp_path / "a.png").max() > 0.5
     assert "objects_shown" in blender("-c", "octant", "cull", tmp_path / "a.blend")
-    blender("-c", "octant", "convert", write_sog(tmp_path / "sog"), tmp_path / "a.spz")
-    assert len(captures.read(tmp_path / "a.spz")) == 15
+    blender("-c", "octant", "convert", write_sog(tmp_path / "sog"), tmp_path / "a.ply")
+    captures.assert_same(captures.read(tmp_path / "a.ply"), captures.read(tmp_path / "sog"))
     assert "does not exist" in blender("-c", "octant", "cull", "absent.blend", succeeds=False)

@@ -124,6 +124,25 @@ def test_linked_duplicates_get_their_own_cuts(scene, obj):
     )
 
 
+def test_an_instanced_capture_keeps_its_detail_wherever_its_source_is(scene, obj):
+    scenes.camera(turn=180)
+    assert drawn_count(obj) < COUNT / 2
+    scenes.collection("Captures").objects.link(obj)
+    bpy.data.collections["Captures"].instance_offset.y = 16
+    user = scenes.add(
+        "User", instance_type="COLLECTION", instance_collection=bpy.data.collections[0]
+    )
+    assert drawn_count(obj) == COUNT
+    bpy.data.objects.remove(user)
+    assert drawn_count(obj) < COUNT / 2
+
+
+def test_removing_the_modifier_upsets_nothing(scene, obj):
+    assert octant.stats(scene).splats_drawn == COUNT
+    obj.modifiers.clear()
+    assert octant.stats(scene).splats_drawn == 0 and obj.octant.display == "GEOMETRY"
+
+
 def test_statistics_count_what_the_camera_frames(scene, obj):
     cam = scenes.camera(turn=18)
     bpy.context.view_layer.update()

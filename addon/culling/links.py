@@ -54,6 +54,9 @@ def instanced_among(objects: list[bpy.types.Object]) -> set[bpy.types.Object]:
     kinds = {"OBJECT", "NODETREE", "PARTICLE"}
     users = bpy.data.user_map(subset=[*objects, *bpy.data.collections], value_types=kinds)
     found = {obj for obj in objects if any(_reads_geometry(user) for user in users[obj] - {obj})}
+    found |= {
+        obj for obj in objects if obj.parent and obj.parent.instance_type in {"VERTS", "FACES"}
+    }
     for collection in bpy.data.collections:
         if users[collection]:
             found |= {obj for obj in objects if collection.all_objects.get(obj.name) == obj}

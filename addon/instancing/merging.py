@@ -93,7 +93,7 @@ def _remove_unused(meshes: list[bpy.types.Mesh]) -> int:
 
 def _instancer(group: Group, recorder: record.Recorder) -> bpy.types.Object:
     first, parents = group.objects[0], {obj.parent for obj in group.objects}
-    name = first.name.rstrip("0123456789").rstrip("._ ") or first.name
+    name = first.name.rstrip("0123456789._- ") or first.name
     source = first.copy()
     # Editing an object outside the group must not change it.
     source.data = group.model if group.model in group.fits else group.model.copy()

@@ -104,6 +104,7 @@ SCALE = Input(
 TINT = Input("Tint", "Color", "Multiply every colour", {"default_value": (1, 1, 1, 1)}, "Look")
 EXPOSURE = Input("Exposure", "Float", "Brighten or darken, in stops", panel="Look")
 
+INSTANCED = Input("Instanced", "Bool", "Set by Octant: no one camera position suits it", HIDDEN)
 _BY_OCTANT = Driven("drawn", {"drawn": "octant.drawn_sorted"}, own=True)
 DRAWN_SORTED = Input("Drawn by Octant", "Float", "Driven by Octant", HIDDEN, driven=_BY_OCTANT)
 

@@ -1,5 +1,7 @@
 """The splat modifier's node group: select, unpack only what was kept, output."""
 
+from dataclasses import replace
+
 from ...core.splats.packing import Encoding, Layout
 from ..nodes.camera import active_camera
 from ..nodes.graph import Graph, Value
@@ -14,7 +16,9 @@ from .unpack_nodes import unpack
 
 def _build(g: Graph, stored: Value, encoding: str, sh_degree: int) -> Value:
     camera, crop = active_camera(g), crop_object(g)
-    chosen = selection(g, stored, camera, crop)
+    with g.frame("Instanced elsewhere"):
+        judging = replace(camera, exists=camera.exists & ~g.input(controls.INSTANCED.name))
+    chosen = selection(g, stored, judging, crop)
     splat = unpack(g, Layout(Encoding(encoding), sh_degree), stored)
     points = kept_points(g, stored, chosen, splat, crop)
     splat = restyled(g, splat)

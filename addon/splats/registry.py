@@ -9,8 +9,9 @@ from typing import Any, TypeVar
 
 import bpy
 
+from ..culling import links
 from ..handlers import Handlers
-from . import storage
+from . import controls, storage
 
 T = TypeVar("T")
 
@@ -19,6 +20,7 @@ T = TypeVar("T")
 class _Known:
     objects: list[bpy.types.Object] | None = None
     object_count: int = 0
+    user_counts: list[int] = field(default_factory=list)
     derived: dict[int, dict[Callable[..., Any], Any]] = field(default_factory=dict)  # by mesh
 
 
@@ -43,6 +45,18 @@ def derived(obj: bpy.types.Object, make: Callable[[bpy.types.Object], T]) -> T:
     return made[make]
 
 
+def mark_instanced() -> None:
+    """An instance repeats its source's cut, which must then not depend on where the source is."""
+    if not objects():
+        return
+    _known.user_counts = _user_counts()
+    instanced = links.instanced_among(objects())
+    for obj in objects():
+        modifier = storage.modifier_of(obj)
+        if controls.INSTANCED.get(modifier) != (obj in instanced):
+            controls.INSTANCED.set(modifier, obj in instanced)
+
+
 def discard(make: Callable[..., Any], sparing: Iterable[bpy.types.Object] = ()) -> None:
     for uid in _known.derived.keys() - {obj.data.session_uid for obj in sparing}:
         _known.derived[uid].pop(make, None)
@@ -59,16 +73,23 @@ def stop() -> None:
     _HANDLERS.attach(False)
 
 
+def _user_counts() -> list[int]:
+    """These change when something starts or stops instancing, or an object loses its modifier."""
+    return [block.users for block in (*objects(), *bpy.data.collections, *bpy.data.node_groups)]
+
+
 def _after_edit(_scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> None:
     if depsgraph.mode != "VIEWPORT":
         return
+    if depsgraph.id_type_updated("COLLECTION"):
+        forget_objects()
     if depsgraph.id_type_updated("MESH") and _known.derived:
         for update in depsgraph.updates:
             if isinstance(update.id, bpy.types.Mesh):
                 _known.derived.pop(update.id.original.session_uid, None)
-    if depsgraph.id_type_updated("COLLECTION"):
+    if _known.objects is None or _known.user_counts != _user_counts():
         forget_objects()
-        objects()
+        mark_instanced()
 
 
 _HANDLERS = Handlers(depsgraph_update_post=_after_edit)

@@ -12,6 +12,7 @@ import numpy as np
 
 FOLDER = Path(sys.argv[sys.argv.index("--") + 1])
 _generations = itertools.count()
+_draws = [0]
 
 
 def drive(steps):
@@ -25,6 +26,11 @@ def drive(steps):
             traceback.print_exc()
             os._exit(1)
 
+    def count_draw():
+        _draws[0] += 1
+
+    bpy.context.preferences.system.viewport_aa = "OFF"  # or a picture keeps changing
+    bpy.types.SpaceView3D.draw_handler_add(count_draw, (), "WINDOW", "POST_PIXEL")
     bpy.app.timers.register(tick, first_interval=1, persistent=True)
 
 
@@ -91,10 +97,17 @@ def open_panels(*names):
 
 def photograph(name, kind="WINDOW"):
     """Saves the whole window, and gives one region's pixels."""
-    viewport().tag_redraw()
-    yield from (0.2,) * 4
+    for _ in range(2):  # when the second drawing has begun, the first is on the screen
+        before = _draws[0]
+        viewport().tag_redraw()
+        yield 0.2
+        yield from until(lambda before=before: _draws[0] > before)
     # Blender's own screenshot is black under Xvfb, so read Xvfb's frame buffer, an XWD file.
-    dump = (FOLDER / "Xvfb_screen0").read_bytes()
+    dump = b""
+    for _ in range(10):
+        if dump == (dump := (FOLDER / "Xvfb_screen0").read_bytes()):
+            break
+        yield 0.2
     width, height = struct.unpack_from(">II", dump, 16)
     stored = np.frombuffer(dump[-4 * width * height :], "u1").reshape(height, width, 4)
     pixels = np.dstack([stored[::-1, :, 2::-1] / 255, np.ones((height, width))]).astype("f4")

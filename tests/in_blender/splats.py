@@ -82,7 +82,8 @@ def steps():
     view.view_perspective = "ORTHO"
     picture = yield from photograph("orthographic")
     assert red_share(picture, CLEAR) == 1 and red_share(picture, (0.5, 0, 0)) == 1
-    scene.camera.matrix_world, view.view_perspective = view.view_matrix.inverted(), "CAMERA"
+    scene.camera.location, scene.camera.rotation_euler = (0, -7, 0), (math.pi / 2, 0, 0)
+    view.view_perspective = "CAMERA"
     assert red_share((yield from photograph("camera")), CLEAR) == 1
     view.view_perspective = "PERSP"
     for regions in (4, 1):

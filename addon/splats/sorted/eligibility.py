@@ -5,7 +5,7 @@ import inspect
 import bpy
 
 from ... import cameras
-from .. import storage
+from .. import controls, storage
 
 _VIEWPORT_RENDER = "RENDER_OT_opengl"
 
@@ -31,8 +31,8 @@ def in_viewport_render() -> bool:
     return frame is not None or _has_modal_viewport_render()
 
 
-def needs_geometry(obj: bpy.types.Object, instanced: set[bpy.types.Object]) -> str:
-    if obj in instanced or (obj.parent and obj.parent.instance_type in {"VERTS", "FACES"}):
+def needs_geometry(obj: bpy.types.Object) -> str:
+    if controls.INSTANCED.get(storage.modifier_of(obj)):
         return "as it is instanced"
     if obj.mode != "OBJECT":
         return "outside Object Mode"

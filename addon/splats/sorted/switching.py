@@ -4,12 +4,11 @@
 a file shows its geometry however it was saved.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import bpy
 
 from ... import cameras
-from ...culling import links
 from ...handlers import Handlers, run_timer
 from .. import controls, registry, storage
 from . import drawing, eligibility, status
@@ -21,8 +20,6 @@ class _Seen:
     edited: bool = True
     rendering: bool = False
     windows: object = None
-    users: object = None
-    instanced: set[bpy.types.Object] = field(default_factory=set)
 
 
 _seen = _Seen()
@@ -40,20 +37,10 @@ def sync() -> None:
     displays = {"SORTED", "POINTS"} if is_default() else {"SORTED"}
     possible = not (bpy.app.background or status.now.failure)
     wanted = [obj for obj in objects if possible and obj.octant.display in displays]
-    users = (
-        [(obj.session_uid, obj.users) for obj in wanted],
-        [c.users for c in bpy.data.collections],
-    )
-    if users != _seen.users:
-        _seen.users, _seen.instanced = (
-            users,
-            links.instanced_among(wanted) if wanted else set(),
-        )
-
     everywhere = eligibility.needs_geometry_everywhere()
     scenes = {window.scene for window in bpy.context.window_manager.windows}
     reasons = status.now.geometry_because = {
-        obj.session_uid: everywhere or eligibility.needs_geometry(obj, _seen.instanced)
+        obj.session_uid: everywhere or eligibility.needs_geometry(obj)
         for obj in wanted
         if any(scene.objects.get(obj.name) == obj for scene in scenes)
     }
@@ -71,17 +58,11 @@ def display_changed(to_sorted: bool) -> None:
     sync()
 
 
-def forget() -> None:
-    _seen.edited, _seen.users = True, None
-    _seen.instanced.clear()
-
-
 def stop() -> None:
     for obj in registry.objects():
         _hand_over(obj, False)
     drawing.stop()
     _watch(False)
-    forget()
 
 
 def _hand_over(obj: bpy.types.Object, drawn: bool) -> None:

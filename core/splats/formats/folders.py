@@ -59,4 +59,14 @@ class Folder:
             return file.read(size)
 
     def json(self, name: str) -> Any:
-        return json.loads(self.read(name))
+        return parse_json(self.read(name))
+
+
+def parse_json(data: bytes) -> Any:
+    """In JSON, 6.0 is as good a count or index as 6."""
+
+    def number(text: str) -> float:
+        value = float(text)
+        return int(value) if value.is_integer() and abs(value) < 2**53 else value
+
+    return json.loads(data, parse_float=number)

@@ -1,7 +1,6 @@
 """glTF and GLB with KHR_gaussian_splatting. All primitives make one capture."""
 
 import io
-import json
 import struct
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -17,6 +16,7 @@ from ..covariance import rotation_matrices
 from ..model import BLOCK, Capture, Splats, constant_term, logit
 from ..transforming import Transform
 from . import spz
+from .folders import parse_json
 from .gltf_buffers import Accessor, Buffers, Span
 from .refusals import check_count
 
@@ -30,7 +30,7 @@ def open_binary(path: Path) -> Capture:
     (length,) = struct.unpack("<12xI4x", whole.within(0, 20).read())
     binary_at = min(28 + length, whole.length)
     embedded = whole.within(binary_at, whole.length - binary_at)
-    return open_document(path, json.loads(whole.within(20, length).read()), embedded)
+    return open_document(path, parse_json(whole.within(20, length).read()), embedded)
 
 
 def open_document(path: Path, document: Any, embedded: Span | None = None) -> Capture:

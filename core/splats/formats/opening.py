@@ -1,5 +1,6 @@
 """Opening a splat file of any format: by its content where it has a signature."""
 
+import re
 from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -45,7 +46,7 @@ def _open(path: Path) -> Capture:
     text = start.removeprefix(BOM_UTF8).lstrip()
     if not start:
         raise OctantError(f"{path.name} is empty; {FETCH_AGAIN}.")
-    if text.startswith((b"ply\n", b"ply\r")):
+    if re.match(rb"ply\s", text):
         header = ply_header.read(path)
         return (compressed_ply if compressed_ply.fits(header) else ply).open_file(header)
     if start.startswith(spz.SIGNATURES):

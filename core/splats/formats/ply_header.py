@@ -23,6 +23,7 @@ from .refusals import FETCH_AGAIN, check_count, cut_short
 MAX_HEADER_BYTES = 1 << 18
 STANDARD = "export it as a standard 3DGS PLY"
 
+_END = re.compile(rb"[\r\n][ \t]*end_header[ \t]*(\r?\n|\r)")
 # As Brush and Postshot write it.
 _ANTIALIASED = re.compile(r"SplatRenderMode:\s*mip|anti_?alias\w*\W+(1|true)\b", re.IGNORECASE)
 
@@ -135,9 +136,11 @@ class Header:
 def read(path: Path) -> Header:
     with path.open("rb") as file:
         start = file.read(MAX_HEADER_BYTES)
-    # plyfile refuses comments in other scripts. One character for each byte keeps offsets right.
-    text = io.StringIO(start.decode("ascii", "replace").replace("\ufffd", "?"), newline="")
-    text.seek(len(BOM_UTF8) * start.startswith(BOM_UTF8))  # Notepad adds one
+    end = _END.search(start)
+    length = end.end() if end else len(start)
+    # plyfile refuses comments in other scripts, blank lines and mixed line ends.
+    lines = filter(None, map(bytes.strip, start[:length].removeprefix(BOM_UTF8).splitlines()))
+    text = io.StringIO(b"\n".join([*lines, b""]).decode("ascii", "ignore"))
     try:
         # plyfile has no public way to stop after the header; its version is pinned.
         data = PlyData._parse_header(text)
@@ -146,7 +149,7 @@ def read(path: Path) -> Header:
     check_count(path, data["vertex"].count if "vertex" in data else 0)
     if any(element.count < 0 for element in data):
         raise OctantError(f"{path.name} has a negative count in its header; {FETCH_AGAIN}.")
-    return Header(path, data, text.tell())
+    return Header(path, data, length)
 
 
 def write(file: IO[bytes], capture: Capture, **elements: tuple[int, DTypeLike]) -> None:

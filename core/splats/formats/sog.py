@@ -71,7 +71,7 @@ class _Unit:
 
     def blocks(self) -> Iterator[Callable[[], Splats]]:
         count = self.meta["count"]
-        decode = partial(images.pixels, most=4 * count + _SPARE_PIXELS)
+        decode = partial(images.pixels, most=4 * count + _SPARE_PIXELS, opened=self.folder.opened)
         pixels: list[Ints] = []
         for image in parallel.mapped(decode, map(self.folder.read, self.images)):
             if len(pixels) < 6 and len(image) < count:
