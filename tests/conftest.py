@@ -84,3 +84,13 @@ def scene(capfd):
     octant.unregister()
     output = "".join(capfd.readouterr())
     assert "Traceback" not in output, output
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_cmdline_main():
+    """bpy 4.5 hangs at exit while anything still refers to it, as pytest's own records can."""
+    status = yield
+    if "bpy" in sys.modules and sys.modules["bpy"].app.version < (5, 0):
+        sys.stdout.flush()
+        os._exit(int(status))
+    return status
