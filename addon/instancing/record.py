@@ -95,7 +95,7 @@ class Reader:
 
     def restore(self, obj: bpy.types.Object, row: int) -> None:
         """`obj` is a copy of the source."""
-        obj.name = self.table["names"][row]
+        obj.rename(self.table["names"][row])  # setting `name` searches every object
         inverse = obj.matrix_parent_inverse.copy()
         obj.parent, obj.matrix_parent_inverse = self._parent(row), inverse
         # A change of rotation mode converts the rotation, so it comes first.

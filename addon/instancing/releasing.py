@@ -100,7 +100,7 @@ def _has_moved(instancer: bpy.types.Object, reader: record.Reader) -> bool:
 
 def _copy(model: bpy.types.Mesh, name: str, fit: list[list[float]] | None) -> bpy.types.Mesh:
     mesh = model.copy()
-    mesh.name = name
+    mesh.rename(name)  # setting `name` searches every mesh
     if fit:
         mesh.transform(Matrix(fit))
     return mesh
