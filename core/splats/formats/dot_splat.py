@@ -9,8 +9,8 @@ import numpy as np
 
 from ...errors import OctantError
 from ...progress import Job
+from ...reading import FETCH_AGAIN
 from ..model import BLOCK, Capture, Splats, constant_term, logit, to_bytes
-from .refusals import FETCH_AGAIN
 
 UP_AXIS = "NEGATIVE_Y"
 _ROW = np.dtype(

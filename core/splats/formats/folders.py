@@ -1,7 +1,6 @@
 """The files that a document names, in a folder or a zip. No name reaches outside it."""
 
 import io
-import json
 import posixpath
 import zipfile
 from dataclasses import dataclass
@@ -9,6 +8,7 @@ from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from ...errors import OctantError
+from ...reading import parse_json
 
 MAX_MEMBER_BYTES = 2 << 30  # of one image or document, decompressed
 
@@ -60,13 +60,3 @@ class Folder:
 
     def json(self, name: str) -> Any:
         return parse_json(self.read(name))
-
-
-def parse_json(data: bytes) -> Any:
-    """In JSON, 6.0 is as good a count or index as 6."""
-
-    def number(text: str) -> float:
-        value = float(text)
-        return int(value) if value.is_integer() and abs(value) < 2**53 else value
-
-    return json.loads(data, parse_float=number)

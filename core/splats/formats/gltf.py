@@ -1,23 +1,23 @@
 """glTF and GLB with KHR_gaussian_splatting. All primitives make one capture."""
 
 import io
-import struct
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 import numpy as np
 
 from ...arrays import Floats, Mask
 from ...errors import OctantError
-from ..covariance import rotation_matrices
+from ...gltf.buffers import Accessor, Buffers, Span, split_binary
+from ...gltf.nodes import mesh_nodes
 from ..model import BLOCK, Capture, Splats, constant_term, logit
 from ..transforming import Transform
 from . import spz
-from .folders import parse_json
-from .gltf_buffers import Accessor, Buffers, Span
+from .folders import Folder
 from .refusals import check_count
 
 SIGNATURE = b"glTF"
@@ -26,20 +26,26 @@ _EXTENSION = "KHR_gaussian_splatting"
 
 
 def open_binary(path: Path) -> Capture:
-    whole = Span.of_file(path)
-    (length,) = struct.unpack("<12xI4x", whole.within(0, 20).read())
-    binary_at = min(28 + length, whole.length)
-    embedded = whole.within(binary_at, whole.length - binary_at)
-    return open_document(path, parse_json(whole.within(20, length).read()), embedded)
+    return open_document(path, *split_binary(Span.of_file(path)))
 
 
 def open_document(path: Path, document: Any, embedded: Span | None = None) -> Capture:
-    buffers = Buffers(path, document, embedded)
+    def beside(uri: str) -> Span:
+        return Span.of_file(Folder.at(path, path.parent).locate(unquote(uri)))
+
+    return open_nodes(path, Buffers(path.name, document, embedded, beside), mesh_nodes(document))
+
+
+def holds_splats(primitive: Any) -> bool:
+    return bool(_extensions(primitive))
+
+
+def open_nodes(path: Path, buffers: Buffers, nodes: Iterable[tuple[Any, Floats]]) -> Capture:
     placed = [
         (_open_primitive(path, primitive, buffers), matrix, _is_linear(primitive))
-        for mesh, matrix in _placed_meshes(document)
-        for primitive in document["meshes"][mesh]["primitives"]
-        if _extensions(primitive)
+        for node, matrix in nodes
+        for primitive in buffers.document["meshes"][node["mesh"]]["primitives"]
+        if holds_splats(primitive)
     ]
     if not placed:
         raise OctantError(
@@ -58,36 +64,6 @@ def open_document(path: Path, document: Any, embedded: Span | None = None) -> Ca
     parts = [each for each, _, _ in placed]
     count, degree = sum(each.count for each in parts), max(each.file_sh_degree for each in parts)
     return Capture(path, count, degree, UP_AXIS, blocks, all(each.antialiased for each in parts))
-
-
-def _placed_meshes(document: Any) -> Iterator[tuple[int, Floats]]:
-    nodes, seen = document.get("nodes", []), set()
-    if document.get("scenes"):
-        roots = document["scenes"][document.get("scene", 0)].get("nodes", [])
-    else:
-        roots = sorted(set(range(len(nodes))) - {c for n in nodes for c in n.get("children", [])})
-    if not nodes:
-        yield from ((mesh, np.eye(4)) for mesh in range(len(document.get("meshes", []))))
-    pending = [(root, np.eye(4)) for root in reversed(roots)]
-    while pending:
-        index, above = pending.pop()
-        if index in seen:
-            raise ValueError("its nodes are not a tree")
-        seen.add(index)
-        matrix = above @ _matrix(node := nodes[index])
-        if "mesh" in node:
-            yield node["mesh"], matrix
-        pending += [(child, matrix) for child in reversed(node.get("children", []))]
-
-
-def _matrix(node: Any) -> Floats:
-    if "matrix" in node:
-        return np.array(node["matrix"], float).reshape(4, 4).T
-    turn = np.roll(np.array(node.get("rotation", (0, 0, 0, 1)), float), 1)
-    matrix = np.eye(4)
-    matrix[:3, :3] = rotation_matrices(turn / np.linalg.norm(turn)) * node.get("scale", 1)
-    matrix[:3, 3] = node.get("translation", 0)
-    return matrix
 
 
 def _extensions(owner: Any) -> dict[str, Any]:

@@ -8,10 +8,11 @@ from functools import partial
 from pathlib import Path
 
 from ...errors import OctantError
+from ...reading import FETCH_AGAIN, reading
 from ..model import Capture, Splats
 from . import compressed_ply, dot_splat, gltf, ply, ply_header, sog, spz
 from .folders import Folder
-from .refusals import FETCH_AGAIN, check_count, reading
+from .refusals import check_count
 
 EXTENSIONS = (".ply", ".splat", ".spz", ".sog", ".glb", ".gltf")
 

@@ -17,8 +17,9 @@ from numpy.typing import DTypeLike, NDArray
 from plyfile import PlyData, PlyElement, PlyListProperty, PlyParseError
 
 from ...errors import OctantError
+from ...reading import FETCH_AGAIN
 from ..model import BLOCK, Capture, sh_count
-from .refusals import FETCH_AGAIN, check_count, cut_short
+from .refusals import check_count, cut_short
 
 MAX_HEADER_BYTES = 1 << 18
 STANDARD = "export it as a standard 3DGS PLY"

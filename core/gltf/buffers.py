@@ -2,22 +2,21 @@
 
 import base64
 import io
+import struct
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
-from urllib.parse import unquote
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...errors import OctantError
-from .folders import Folder
-from .refusals import cut_short
+from ..errors import OctantError
+from ..reading import parse_json
 
 _TYPES = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
-_WIDTHS = {"SCALAR": 1, "VEC3": 3, "VEC4": 4}
+_WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4}
 
 
 @dataclass(frozen=True)
@@ -39,6 +38,18 @@ class Span:
     @classmethod
     def of_file(cls, path: Path) -> "Span":
         return cls(lambda: path.open("rb"), 0, path.stat().st_size)
+
+    @classmethod
+    def of_bytes(cls, data: bytes) -> "Span":
+        return cls(partial(io.BytesIO, data), 0, len(data))
+
+
+def split_binary(whole: Span) -> tuple[Any, Span]:
+    """A GLB's document and its embedded buffer."""
+    (length,) = struct.unpack("<12xI4x", whole.within(0, 20).read())
+    binary_at = min(28 + length, whole.length)
+    embedded = whole.within(binary_at, whole.length - binary_at)
+    return parse_json(whole.within(20, length).read()), embedded
 
 
 @dataclass(frozen=True)
@@ -64,18 +75,20 @@ class Accessor:
 
 
 class Buffers:
-    def __init__(self, path: Path, document: Any, embedded: Span | None) -> None:
-        self._path, self._document, self._embedded = path, document, embedded
-        self._buffer = cache(self._find_buffer)
+    def __init__(
+        self, name: str, document: Any, embedded: Span | None, external: Callable[[str], Span]
+    ) -> None:
+        self.name, self.document, self._embedded = name, document, embedded
+        self._external, self._named = external, dict[str, Span]()
 
     def view(self, index: int) -> Span:
-        view = self._document["bufferViews"][index]
+        view = self.document["bufferViews"][index]
         if view.get("extensions"):
             raise self._unreadable(", ".join(view["extensions"]))
-        return self._buffer(view["buffer"]).within(view.get("byteOffset", 0), view["byteLength"])
+        return self.buffer(view["buffer"]).within(view.get("byteOffset", 0), view["byteLength"])
 
     def accessor(self, index: int) -> Accessor:
-        about = self._document["accessors"][index]
+        about = self.document["accessors"][index]
         if "sparse" in about or "bufferView" not in about:
             raise self._unreadable("sparse or compressed arrays")
         view, offset, count = (
@@ -84,25 +97,29 @@ class Buffers:
             about["count"],
         )
         kind, width = np.dtype(_TYPES[about["componentType"]]), _WIDTHS[about["type"]]
-        stride = self._document["bufferViews"][about["bufferView"]].get("byteStride", 0)
+        stride = self.document["bufferViews"][about["bufferView"]].get("byteStride", 0)
         stride = max(stride, width * kind.itemsize)
         if offset + (count - 1) * stride + width * kind.itemsize > view.length:
-            raise cut_short(self._path, count)
+            raise EOFError
         normalized = about.get("normalized", False) and kind.kind != "f"
         return Accessor(
             view.within(offset, view.length - offset), count, kind, width, stride, normalized
         )
 
-    def _find_buffer(self, index: int) -> Span:
-        uri = self._document["buffers"][index].get("uri")
-        if uri is None and self._embedded:
-            return self._embedded
-        if uri.startswith("data:"):
-            data = base64.b64decode(uri.partition(",")[2])
-            return Span(partial(io.BytesIO, data), 0, len(data))
-        return Span.of_file(Folder.at(self._path, self._path.parent).locate(unquote(uri)))
+    def buffer(self, index: int) -> Span:
+        uri = self.document["buffers"][index].get("uri")
+        return self._embedded if uri is None and self._embedded else self.named(uri)
+
+    def named(self, uri: str) -> Span:
+        if uri not in self._named:
+            self._named[uri] = (
+                Span.of_bytes(base64.b64decode(uri.partition(",")[2]))
+                if uri.startswith("data:")
+                else self._external(uri)
+            )
+        return self._named[uri]
 
     def _unreadable(self, what: str) -> OctantError:
         return OctantError(
-            f"{self._path.name} uses {what}, which Octant does not read; export it without."
+            f"{self.name} uses {what}, which Octant does not read; export it without."
         )

@@ -1,0 +1,1 @@
+"""What splat files and tiles both need of glTF."""

@@ -1,0 +1,40 @@
+"""Where a glTF document puts its meshes."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Floats
+from ..splats.covariance import rotation_matrices
+
+
+def mesh_nodes(document: Any) -> Iterator[tuple[Any, Floats]]:
+    """Each node of the scene that has a mesh, with its matrix."""
+    nodes, seen = document.get("nodes", []), set()
+    if document.get("scenes"):
+        roots = document["scenes"][document.get("scene", 0)].get("nodes", [])
+    else:
+        roots = sorted(set(range(len(nodes))) - {c for n in nodes for c in n.get("children", [])})
+    if not nodes:
+        yield from (({"mesh": mesh}, np.eye(4)) for mesh in range(len(document.get("meshes", []))))
+    pending = [(root, np.eye(4)) for root in reversed(roots)]
+    while pending:
+        index, above = pending.pop()
+        if index in seen:
+            raise ValueError("its nodes are not a tree")
+        seen.add(index)
+        matrix = above @ _matrix(node := nodes[index])
+        if "mesh" in node:
+            yield node, matrix
+        pending += [(child, matrix) for child in reversed(node.get("children", []))]
+
+
+def _matrix(node: Any) -> Floats:
+    if "matrix" in node:
+        return np.array(node["matrix"], float).reshape(4, 4).T
+    turn = np.roll(np.array(node.get("rotation", (0, 0, 0, 1)), float), 1)
+    matrix = np.eye(4)
+    matrix[:3, :3] = rotation_matrices(turn / np.linalg.norm(turn)) * node.get("scale", 1)
+    matrix[:3, 3] = node.get("translation", 0)
+    return matrix
