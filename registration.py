@@ -6,7 +6,7 @@ from contextlib import ExitStack
 import bpy
 
 from . import operators, panels
-from .addon import cli, lifecycle, settings
+from .addon import cli, lifecycle, preferences, settings
 
 _undo = ExitStack()
 
@@ -14,7 +14,7 @@ _undo = ExitStack()
 def register() -> None:
     if hasattr(bpy.types.Scene, "octant"):
         return
-    for cls in (*settings.CLASSES, *operators.CLASSES, *panels.CLASSES):
+    for cls in (*preferences.CLASSES, *settings.CLASSES, *operators.CLASSES, *panels.CLASSES):
         bpy.utils.register_class(cls)
         _undo.callback(bpy.utils.unregister_class, cls)
     for owner, group in settings.OWNERS.items():

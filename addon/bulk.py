@@ -1,4 +1,4 @@
-"""Reading a property of many data-blocks in one call."""
+"""Reading or writing many values in one call."""
 
 from typing import Any
 
@@ -38,3 +38,12 @@ def values(items: bpy.types.bpy_prop_collection, name: str) -> NDArray[Any]:
     found = np.empty((len(items), max(getattr(about, "array_length", 1), 1)), kind)
     items.foreach_get(name, found.ravel())
     return found
+
+
+def set_attribute(
+    mesh: bpy.types.Mesh, name: str, data_type: str, values: NDArray[Any], domain: str = "POINT"
+) -> None:
+    attribute = mesh.attributes.get(name) or mesh.attributes.new(name, data_type, domain)
+    field = {"FLOAT_VECTOR": "vector", "FLOAT_COLOR": "color"}.get(data_type, "value")
+    flat = np.ascontiguousarray(values, np.int32 if data_type == "INT" else np.float32).ravel()
+    attribute.data.foreach_set(field, flat)

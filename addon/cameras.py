@@ -19,6 +19,16 @@ def active_camera(scene: bpy.types.Scene) -> bpy.types.Object | None:
     return scene.camera if scene.camera and scene.camera.type == "CAMERA" else None
 
 
+def camera_at(scene: bpy.types.Scene, frame: float) -> bpy.types.Object | None:
+    """As markers switch it. Before the first marker, that one's camera is used."""
+    markers = [m for m in scene.timeline_markers if m.camera and not m.camera.hide_render]
+    if not markers:
+        return active_camera(scene)
+    passed = [marker for marker in markers if marker.frame <= frame]
+    chosen = max(passed, key=lambda m: m.frame) if passed else min(markers, key=lambda m: m.frame)
+    return chosen.camera if chosen.camera.type == "CAMERA" else None
+
+
 def require_camera(scene: bpy.types.Scene) -> None:
     if not active_camera(scene):
         raise OctantError(f'Scene "{scene.name}" has no camera; add one and make it active.')

@@ -12,11 +12,13 @@ from ..core.progress import Job, finish
 from ..core.splats.axes import UP_ROTATIONS
 from ..core.splats.loading import Quality
 from ..core.stats import Stats
-from . import demo, staging
+from . import cameras, demo, staging
 from .culling import bake, verify, viewport
 from .instancing import finding, merging, report
 from .splats import exporting, importing
 from .statistics import scene_stats
+from .tiles import origin, streaming
+from .tiles.importing import import_tileset
 
 T = TypeVar("T")
 _AXES = ["AUTO", *UP_ROTATIONS]
@@ -39,7 +41,7 @@ def main(arguments: list[str]) -> int:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser("octant", description="Cull big scenes, import big splats.")
+    parser = argparse.ArgumentParser("octant", description="Cull, instance, import and stream.")
     commands = parser.add_subparsers(required=True, metavar="command")
 
     command = commands.add_parser("demo", help="generate a city and splats, cull, render and save")
@@ -97,6 +99,19 @@ def _parser() -> argparse.ArgumentParser:
         "--up-axis", type=str.upper, choices=_AXES, default="AUTO", help="of the output"
     )
     command.set_defaults(run=_convert)
+
+    command = commands.add_parser("tiles", help="load a 3D Tiles tileset, and render it")
+    command.add_argument("source", help="a tileset.json, its folder or its address")
+    command.add_argument("--blend", type=Path, help="add it to this scene, and use its camera")
+    command.add_argument("-o", "--output", type=Path, help="the .blend to save")
+    command.add_argument("--render", type=Path, metavar="PNG", help="render the frame")
+    command.add_argument(
+        "--origin", metavar="LAT,LON", help="write --origin=-33.9,151.2 in the south"
+    )
+    command.add_argument("--pixel-error", type=float, help="default: 18")
+    command.add_argument("--budget", type=_positive, metavar="MB", help="default: 1024")
+    command.add_argument("--online", action="store_true", help="allow Blender online access")
+    command.set_defaults(run=_tiles)
     return parser
 
 
@@ -191,6 +206,25 @@ def _convert(options: argparse.Namespace) -> None:
     print(f"Wrote {count:,} splats to {options.output}")
 
 
+def _tiles(options: argparse.Namespace) -> int:
+    scene = staging.open_file(options.blend) if options.blend else staging.empty_scene()
+    if options.origin:
+        origin.store(scene, origin.parse(options.origin))
+    with staging.online(options.online):
+        tileset = _run(import_tileset(options.source), "Opening")
+        if options.pixel_error is not None:
+            tileset.root.octant.pixel_error = options.pixel_error
+        if options.budget:
+            tileset.root.octant.tiles.memory_budget = options.budget
+        if not cameras.active_camera(scene):
+            staging.frame_sphere(scene, *finish(tileset.opened(scene)).bounds(tileset.root))
+        if not options.blend:
+            staging.add_daylight(scene)
+        _run(streaming.update(scene, bpy.context.view_layer), "Loading")
+        _deliver(scene, options.output, options.render)
+    return 1 if tileset.faults else 0
+
+
 def _deliver(scene: bpy.types.Scene, blend: Path | None, picture: Path | None) -> None:
     if blend:
         staging.save(blend)
@@ -208,6 +242,8 @@ def _print_stats(stats: Stats, indent: str = "") -> None:
             _print_stats(value, "  ")
         elif isinstance(value, dict) and value:
             print(f"{indent}{name:18}" + ", ".join(f"{k.lower()} {n:,}" for k, n in value.items()))
+        elif isinstance(value, list):
+            print("".join(f"{indent}{name:18}{line}\n" for line in value), end="")
         elif value or (name == "objects_culled" and stats.reasons):
             print(f"{indent}{name:18}{round(value, 1):,}")
 

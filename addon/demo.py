@@ -40,11 +40,7 @@ def build() -> bpy.types.Scene:
     ground.scale = (800, 800, -1)
     city.objects.link(ground)
 
-    sun = bpy.data.objects.new("Sun", bpy.data.lights.new("Sun", "SUN"))
-    sun.data.energy, sun.rotation_euler = 2.5, (0.8, 0, 1.3)
-    scene.collection.objects.link(sun)
-    scene.world = bpy.data.worlds.new("Sky")
-    _nodes(scene.world)["Background"].inputs["Color"].default_value = (0.3, 0.45, 0.7, 1)
+    staging.add_daylight(scene)
 
     sculpture = add_object("Knot", finish(load(knot(20_000), Quality.BALANCED, lod=True)), "Y")
     announce()
@@ -57,17 +53,12 @@ def build() -> bpy.types.Scene:
     return scene
 
 
-def _nodes(block: bpy.types.World | bpy.types.Material) -> bpy.types.Nodes:
-    if block.node_tree is None:
-        block.use_nodes = True
-    return block.node_tree.nodes
-
-
 def _block(name: str, colour: tuple[float, float, float]) -> bpy.types.Mesh:
     mesh = bpy.data.meshes.new(name)
     mesh.from_pydata((CORNER_SIDES - np.array([0.5, 0.5, 0])).tolist(), [], _FACES)
     material = bpy.data.materials.new(name)
     material.diffuse_color = (*colour, 1)
-    _nodes(material)["Principled BSDF"].inputs["Base Color"].default_value = (*colour, 1)
+    if tree := material.node_tree:
+        tree.nodes["Principled BSDF"].inputs["Base Color"].default_value = (*colour, 1)
     mesh.materials.append(material)
     return mesh

@@ -14,6 +14,9 @@ from .nodes import modifier_groups
 from .splats import figures_on_screen, registry
 from .splats.node_group import SPLATS
 from .splats.sorted import switching
+from .tiles import registry as tilesets
+from .tiles import streaming
+from .tiles.point_nodes import POINTS
 
 _saving = ExitStack()
 
@@ -30,6 +33,7 @@ def stop() -> None:
     _HANDLERS.attach(False)
     run_timer(_take_over_file, False)
     overlay.stop()
+    streaming.stop()
     figures_on_screen.stop()
     switching.stop()
     rules.watch(False)
@@ -48,6 +52,7 @@ def _take_over_file(*_: object) -> None:
     viewport.forget()
     registry.stop()
     hiding.restore_everything()
+    streaming.sync()
     _update_modifiers()
     results.forget()
     viewport.resume()
@@ -56,7 +61,7 @@ def _take_over_file(*_: object) -> None:
 
 
 def _update_modifiers() -> None:
-    for group in (SPLATS, INSTANCER, CULLER):
+    for group in (SPLATS, INSTANCER, CULLER, POINTS):
         group.update()
     rules.watch()
     registry.forget_objects()
@@ -71,7 +76,18 @@ def _before_replacing_data(*_: object) -> None:
     viewport.forget()
 
 
+def _before_load(*_: object) -> None:
+    streaming.stop()
+    _before_replacing_data()
+
+
+def _before_undo(*_: object) -> None:
+    tilesets.withdraw()
+    _before_replacing_data()
+
+
 def _after_undo(*_: object) -> None:
+    streaming.sync()
     viewport.adopt_records()
     rules.watch()
     switching.sync()
@@ -82,11 +98,14 @@ def _after_undo(*_: object) -> None:
 def _after_append(*_: object) -> None:
     _update_modifiers()
     merging.put_sources_away()
+    streaming.sync()
     viewport.after_append()
     render.sync()
 
 
 def _before_save(*_: object) -> None:
+    if tilesets.tilesets():
+        streaming.sync()
     registry.mark_instanced()
     _saving.enter_context(viewport.lifted())
 
@@ -96,11 +115,11 @@ def _after_save(*_: object) -> None:
 
 
 _HANDLERS = Handlers(
-    load_pre=_before_replacing_data,
+    load_pre=_before_load,
     load_post=_take_over_file,
     load_post_fail=_after_undo,
-    undo_pre=_before_replacing_data,
-    redo_pre=_before_replacing_data,
+    undo_pre=_before_undo,
+    redo_pre=_before_undo,
     undo_post=_after_undo,
     redo_post=_after_undo,
     blend_import_post=_after_append,

@@ -27,14 +27,19 @@ def serve(client: str, wanted: bool) -> None:
 
 def call(function: Callable[[], None]) -> None:
     """Returns once `function` has run."""
-    if not is_current():
-        done: Future[None] = Future()
-        _requests.put((function, done))
-        wait([done], _PATIENCE_SECONDS)
-        # No answer means that the main thread is waiting for this one, as it does on quitting.
-        if not done.cancel():
-            return done.result()
-    return function()
+    if is_current() or not ask(function, _PATIENCE_SECONDS):
+        function()
+
+
+def ask(function: Callable[[], None], seconds: float) -> bool:
+    """False if the main thread gave no answer: on quitting, it is waiting for this one."""
+    done: Future[None] = Future()
+    _requests.put((function, done))
+    wait([done], seconds)
+    if done.cancel():
+        return False
+    done.result()
+    return True
 
 
 def _answer() -> float:

@@ -21,6 +21,7 @@ from .culling.inventory import limits_of
 from .culling.layer import LayerCuller
 from .instancing import census as instances
 from .splats import census, registry
+from .tiles import census as tiles
 
 _FRUSTUM_COLOUR = (1.0, 1.0, 1.0, 1.0)
 _MOST_LABELS = 400
@@ -70,6 +71,8 @@ def _current() -> _Drawing | None:
     scatters = instances.culled_objects(context.view_layer)
     state = list(map(census.cut_inputs, splats, views))
     state += [(obj.matrix_world.copy(), instances.counts(obj)) for obj in scatters]
+    streams = tiles.shown_streams()
+    state += [(s.scheduler, s.scheduler.changes, s.stage.root.matrix_world.copy()) for s in streams]
     key = context.region.as_pointer()
     drawing = _drawings.get(key)
     if not drawing or drawing.stats is not stats or drawing.state != state:
@@ -80,7 +83,8 @@ def _current() -> _Drawing | None:
                 parts.append((part, np.array(obj.matrix_world)))
         parts += [(_instance_nodes(obj, settings), np.array(obj.matrix_world)) for obj in scatters]
         frustums = _frustums(culler, settings) if culler else np.zeros((0, 8, 3))
-        drawing = _drawings[key] = _Drawing(stats, state, *_build(parts, frustums))
+        outlines = [tiles.outlines_of(stream, settings.overlay_colour) for stream in streams]
+        drawing = _drawings[key] = _Drawing(stats, state, *_build(parts, frustums, outlines))
     return drawing
 
 
@@ -127,18 +131,21 @@ def _frustums(culler: LayerCuller, settings: bpy.types.PropertyGroup) -> Floats:
 
 
 def _build(
-    placed: list[tuple[NodeDrawing, Floats]], frustums: Floats
+    placed: list[tuple[NodeDrawing, Floats]],
+    frustums: Floats,
+    outlines: list[tuple[Floats, Floats]],
 ) -> tuple[gpu.types.GPUBatch | None, Floats, Ints]:
     parts = [part for part, _ in placed]
     corners = [
         box.corners(part.boxes) @ matrix[:3, :3].T + matrix[:3, 3] for part, matrix in placed
     ]
     colours = [*(part.colours for part in parts), np.tile(_FRUSTUM_COLOUR, (len(frustums), 1))]
-    ends = wireframe.edges(np.concatenate([*corners, frustums]))
-    content = {
-        "pos": np.ascontiguousarray(ends, np.float32),
-        "color": np.repeat(np.concatenate(colours), box.EDGES.size, axis=0).astype(np.float32),
-    }
+    edges = wireframe.edges(np.concatenate([*corners, frustums]))
+    lines = [(edges, np.repeat(np.concatenate(colours), box.EDGES.size, axis=0)), *outlines]
+    ends, tints = (
+        np.ascontiguousarray(np.concatenate(e), np.float32) for e in zip(*lines, strict=True)
+    )
+    content = {"pos": ends, "color": tints}
     return (
         batch_for_shader(_shader(), "LINES", content) if len(ends) else None,
         np.concatenate([np.zeros((0, 3)), *(part.label_positions for part in parts)]),

@@ -1,4 +1,4 @@
-"""Selecting what an operator made."""
+"""Linking and selecting what an operator made."""
 
 import bpy
 
@@ -15,3 +15,11 @@ def select_only(objects: list[bpy.types.Object]) -> None:
     for obj in objects:
         obj.select_set(True)
     view_layer.objects.active = objects[-1] if objects else None
+
+
+def link_to_active_collection(obj: bpy.types.Object) -> None:
+    active = bpy.context.view_layer.active_layer_collection
+    collection = active.collection
+    usable = active.is_visible and collection.is_editable
+    usable = usable and not (collection.override_library or collection.is_runtime_data)
+    (collection if usable else bpy.context.scene.collection).objects.link(obj)

@@ -3,7 +3,14 @@
 from typing import TYPE_CHECKING, Any
 
 import bpy
-from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty
+from bpy.props import (
+    BoolProperty,
+    EnumProperty,
+    FloatProperty,
+    IntProperty,
+    PointerProperty,
+    StringProperty,
+)
 
 from ..core.octree_nodes import DEEPEST, Limits
 from ..core.splats.axes import UP_ROTATIONS
@@ -14,6 +21,8 @@ from .instancing.cull_nodes import CULLER
 from .nodes.inputs import Input
 from .splats import controls, orientation, storage
 from .splats.sorted import switching
+from .tiles import origin, roots
+from .tiles.settings import TilesetSettings, set_pixel_error
 
 
 def _switched(settings: "SceneSettings", _context: bpy.types.Context) -> None:
@@ -163,15 +172,41 @@ class SceneSettings(bpy.types.PropertyGroup):
             ],
             options=set(),
         )
+        origin: StringProperty(
+            name="Origin",
+            description="The latitude and longitude, in degrees, that all tilesets have at their "
+            "root. Tiles are most precise near it",
+            get=lambda self: origin.as_text(self.id_data),
+            set=lambda self, text: origin.set_text(self.id_data, text),
+            options=set(),
+        )
+        origin_height: FloatProperty(
+            name="Height",
+            description="Of the origin, in metres above the WGS 84 ellipsoid",
+            get=lambda self: origin.height(self.id_data),
+            set=lambda self, value: origin.set_height(self.id_data, value),
+            options=set(),
+        )
         show_overlay: BoolProperty(
-            name="Overlay", description="Draw the octree's nodes in the viewport", **_OVERLAY
+            name="Overlay",
+            description="Draw the octree's nodes and the tiles' volumes in the viewport",
+            **_OVERLAY,
         )
         overlay_colour: EnumProperty(
             name="Colour",
             description="What the colour of a node shows",
             items=[
-                ("STATE", "State", "Green inside the view, yellow crossing it, red outside"),
+                (
+                    "STATE",
+                    "State",
+                    "Green: in view, shown. Yellow: crossing, due. Red: out, failed",
+                ),
                 ("DEPTH", "Depth", "One colour for each level of the tree"),
+                (
+                    "ERROR",
+                    "Error",
+                    "Tiles from green to yellow by their error, and red above the limit",
+                ),
             ],
             **_OVERLAY,
         )
@@ -215,6 +250,23 @@ def _on_modifier(control: Input, kind: type) -> dict[str, Any]:
     return {"get": read, "set": write, "description": control.description, "options": set()}
 
 
+def _pixel_error() -> dict[str, Any]:
+    """A tileset's root has one too."""
+    of_splats = _on_modifier(controls.PIXEL_ERROR, float)
+
+    def read(settings: bpy.types.PropertyGroup) -> float:
+        is_root = roots.is_root(settings.id_data)
+        return settings.tiles.refine_error if is_root else of_splats["get"](settings)
+
+    def write(settings: bpy.types.PropertyGroup, value: float) -> None:
+        if roots.is_root(settings.id_data):
+            set_pixel_error(settings.tiles, value)
+        else:
+            of_splats["set"](settings, value)
+
+    return of_splats | {"get": read, "set": write}
+
+
 def _display(settings: bpy.types.PropertyGroup) -> int:
     modifier = storage.modifier_of(settings.id_data)
     if not modifier:
@@ -232,9 +284,8 @@ def _set_display(settings: bpy.types.PropertyGroup, value: int) -> None:
 class ObjectSettings(bpy.types.PropertyGroup):
     if not TYPE_CHECKING:
         never_cull: BoolProperty(description="Keep this object wherever it is", **_OPT_OUT)
-        pixel_error: FloatProperty(
-            name="Pixel Error", min=0, **_on_modifier(controls.PIXEL_ERROR, float)
-        )
+        tiles: PointerProperty(type=TilesetSettings)
+        pixel_error: FloatProperty(name="Pixel Error", min=0, **_pixel_error())
         viewport_budget: IntProperty(
             name="Viewport Budget", min=0, **_on_modifier(controls.VIEWPORT_BUDGET, int)
         )
@@ -292,4 +343,4 @@ OWNERS = {
     bpy.types.Object: ObjectSettings,
     bpy.types.Collection: CollectionSettings,
 }
-CLASSES = list(OWNERS.values())
+CLASSES = [TilesetSettings, *OWNERS.values()]

@@ -1,12 +1,15 @@
 """Scenes that the command line makes: an empty one, a camera on a capture, a render, a save."""
 
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 import bpy
 import numpy as np
 from mathutils import Vector
 
+from ..core.arrays import Floats
 from ..core.errors import OctantError
+from .overrides import overridden
 from .render_result import save_render
 from .splats import census, look
 
@@ -51,9 +54,29 @@ def frame_splats(scene: bpy.types.Scene, obj: bpy.types.Object) -> None:
     positions = census.sample_positions(obj).T
     middle = np.median(positions, axis=0)
     radius = float(np.percentile(np.linalg.norm(positions - middle, axis=1), 90)) or 1.0
-    target = obj.matrix_basis @ Vector(middle)
+    frame_sphere(scene, obj.matrix_basis @ Vector(middle), radius)
+
+
+def frame_sphere(scene: bpy.types.Scene, centre: Vector | Floats, radius: float) -> None:
+    target = Vector(centre)
     camera = add_camera(scene, target + Vector((1.4, -2.1, 1.0)) * radius, target)
     camera.data.clip_start, camera.data.clip_end = radius / 100, radius * 1000
+
+
+def add_daylight(scene: bpy.types.Scene) -> None:
+    sun = bpy.data.objects.new("Sun", bpy.data.lights.new("Sun", "SUN"))
+    sun.data.energy, sun.rotation_euler = 2.5, (0.8, 0, 1.6)
+    scene.collection.objects.link(sun)
+    scene.world = bpy.data.worlds.new("Sky")
+    scene.world.color = (0.35, 0.45, 0.6)
+    if tree := scene.world.node_tree:
+        tree.nodes["Background"].inputs[0].default_value = (*scene.world.color, 1)
+
+
+def online(wanted: bool) -> AbstractContextManager[None]:
+    if not wanted or bpy.app.online_access_override:  # Blender's own flags have the last word
+        return nullcontext()
+    return overridden(bpy.context.preferences.system, use_online_access=True)
 
 
 def check_writable(path: Path | None) -> None:

@@ -12,6 +12,7 @@ from .culling import viewport
 from .culling.inventory import Inventory, limits_of
 from .instancing import census as instances
 from .splats import census, registry, storage
+from .tiles import census as tiles
 
 
 def shown_layer(scene: bpy.types.Scene) -> bpy.types.ViewLayer:
@@ -28,6 +29,7 @@ def scene_stats(scene: bpy.types.Scene) -> Stats:
     stats.verified_db = min(found.verified_db.values()) if found.verified_db else None
     stats.playback_ms = found.playback_ms
     stats.instances_shown, stats.instances_culled = instances.totals(view_layer)
+    tiles.add_to(stats, scene)
     splats = [obj for obj in registry.objects() if scene in obj.users_scene]
     for info in filter(None, {obj.data: storage.info(obj) for obj in splats}.values()):
         stats.splats_stored += info.count

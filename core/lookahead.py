@@ -24,7 +24,7 @@ class Lookahead:
             self._recent.append(view)
 
     def views(self) -> list[View]:
-        """None unless the last two steps were alike: a cut or a jump predicts nothing."""
+        """The nearest first. None unless the last two steps were alike: a cut predicts nothing."""
         if len(self._recent) < 3:
             return []
         oldest, previous, latest = (view.to_world for view in self._recent)
@@ -35,5 +35,5 @@ class Lookahead:
         turn = self._recent[1].step_to(self._recent[2])[1]
         steps = int(min(MOST_STEPS, MOST_TURN / max(turn, 1e-9)))
         ahead = {steps * k // _SAMPLES for k in range(1, _SAMPLES + 1)} - {0}
-        poses = (latest @ np.linalg.matrix_power(step, k) for k in ahead)
+        poses = (latest @ np.linalg.matrix_power(step, k) for k in sorted(ahead))
         return [replace(self._recent[-1], to_world=pose) for pose in poses]

@@ -26,6 +26,11 @@ class Stats:
     splats_in_view: int = 0  # of those stored, by the active camera
     splats_drawn: int = 0  # in the viewport, merged ones included
     splat_bytes: int = 0
+    tiles: dict[str, int] = field(default_factory=dict)  # by state
+    tiles_visited: int = 0
+    tile_bytes: int = 0
+    tile_faults: list[str] = field(default_factory=list)
+    tile_credits: list[str] = field(default_factory=list)
 
     @classmethod
     def of_objects(cls, reasons: Ints, triangles: Ints) -> "Stats":

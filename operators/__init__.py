@@ -1,6 +1,6 @@
 """Thin operators: each reads its arguments, calls `addon` and reports."""
 
-from . import culling, instancing, shots, splat_files, splats
+from . import culling, instancing, shots, splat_files, splats, tiles
 
 CLASSES = [
     *culling.CLASSES,
@@ -8,5 +8,6 @@ CLASSES = [
     *instancing.CLASSES,
     *splat_files.CLASSES,
     *splats.CLASSES,
+    *tiles.CLASSES,
 ]
-MENU_ENTRIES = splat_files.MENU_ENTRIES
+MENU_ENTRIES = [*splat_files.MENU_ENTRIES, *tiles.MENU_ENTRIES]

@@ -1,12 +1,31 @@
 """The base of operators that take long."""
 
 import time
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import bpy
+from bpy.props import IntProperty
 
+from ..addon.tiles import streaming
 from ..core.errors import OctantError
 from ..core.progress import Job, finish
+
+
+class FrameRange:
+    if not TYPE_CHECKING:
+        frame_start: IntProperty(
+            name="Start", description="By default the scene's", options={"SKIP_SAVE"}
+        )
+        frame_end: IntProperty(
+            name="End", description="By default the scene's", options={"SKIP_SAVE"}
+        )
+
+    def frames(self: Any, scene: bpy.types.Scene) -> range:
+        start, end = (
+            getattr(self if self.properties.is_property_set(name) else scene, name)
+            for name in ("frame_start", "frame_end")
+        )
+        return range(start, end + 1)
 
 
 class JobOperator(bpy.types.Operator):
@@ -21,7 +40,7 @@ class JobOperator(bpy.types.Operator):
         return self.execute(context)
 
     def execute(self, context: bpy.types.Context) -> set[str]:
-        self._job = self.job(context)
+        self._job = self._undisturbed(context) if self.blocks_input else self.job(context)
         if self.options.is_invoke and not self.options.is_repeat and not bpy.app.background:
             self._timer = context.window_manager.event_timer_add(0.01, window=context.window)
             context.window_manager.modal_handler_add(self)
@@ -70,6 +89,15 @@ class JobOperator(bpy.types.Operator):
             self._job.close()
             if context.workspace:
                 context.workspace.status_text_set(None)
+
+    def warn_of(self, faults: list[str]) -> None:
+        if faults:
+            more = f" {len(faults) - 1:,} more failed." if len(faults) > 1 else ""
+            self.report({"WARNING"}, faults[0] + more)
+
+    def _undisturbed(self, context: bpy.types.Context) -> Job[None]:
+        with streaming.paused():
+            yield from self.job(context)
 
     def _fail(self, error: OctantError) -> set[str]:
         self.report({"ERROR"}, str(error))

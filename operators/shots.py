@@ -7,32 +7,19 @@ from bpy.props import IntProperty
 
 from ..addon.culling import bake, measure, verify
 from ..core.progress import Job
-from .job import JobOperator
+from .job import FrameRange, JobOperator
 
 
-class OCTANT_OT_bake(JobOperator):
+class OCTANT_OT_bake(FrameRange, JobOperator):
     """Write each frame's visibility as keyframes, which play and render fast without Octant"""
 
     bl_idname = "octant.bake"
     bl_label = "Bake"
     bl_options = {"UNDO"}
 
-    if TYPE_CHECKING:
-        frame_start: int
-        frame_end: int
-    else:
-        frame_start: IntProperty(
-            name="Start", description="By default the scene's", options={"SKIP_SAVE"}
-        )
-        frame_end: IntProperty(
-            name="End", description="By default the scene's", options={"SKIP_SAVE"}
-        )
-
     def job(self, context: bpy.types.Context) -> Job[None]:
-        start, end = (
-            getattr(self if self.properties.is_property_set(name) else context.scene, name)
-            for name in ("frame_start", "frame_end")
-        )
+        frames = self.frames(context.scene)
+        start, end = frames.start, frames.stop - 1
         record = yield from bake.bake(context.scene, start, end)
         self.report({"INFO"}, f"Baked {record.objects:,} objects, frames {start} to {end}")
 

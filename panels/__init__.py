@@ -1,5 +1,5 @@
 """The sidebar's Octant tab. Panels only draw."""
 
-from . import culling, instancing, shots, splats
+from . import culling, instancing, shots, splats, tiles
 
-CLASSES = [*culling.CLASSES, *shots.CLASSES, *instancing.CLASSES, *splats.CLASSES]
+CLASSES = [*culling.CLASSES, *shots.CLASSES, *instancing.CLASSES, *splats.CLASSES, *tiles.CLASSES]

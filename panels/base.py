@@ -1,5 +1,7 @@
 """What every Octant panel shares."""
 
+import textwrap
+
 import bpy
 
 
@@ -24,8 +26,16 @@ def figures(layout: bpy.types.UILayout, rows: dict[str, int | str], share: float
         right.label(text=value if isinstance(value, str) else f"{value:,}")
 
 
-def notice(layout: bpy.types.UILayout, *lines: str, icon: str = "INFO") -> bpy.types.UILayout:
-    column = layout.box().column(align=True)
+def notice(
+    layout: bpy.types.UILayout, *lines: str, icon: str = "INFO", boxed: bool = True
+) -> bpy.types.UILayout:
+    column = (layout.box() if boxed else layout).column(align=True)
     for number, line in enumerate(lines):
         column.label(text=line, icon="BLANK1" if number else icon)
     return column
+
+
+def wrapped(text: str, indented: bool = True) -> list[str]:
+    """Lines that fit the sidebar at its present width. A label does not wrap by itself."""
+    width = bpy.context.region.width / bpy.context.preferences.system.ui_scale
+    return textwrap.wrap(text, max(int((width - (105 if indented else 65)) / 6.2), 12))

@@ -10,7 +10,7 @@ import bpy
 import numpy as np
 
 from ...core import timeline
-from ...core.arrays import Mask
+from ...core.arrays import Floats, Ints, Mask
 from ..overrides import overridden
 from . import hiding
 
@@ -52,7 +52,7 @@ def write(
                 always_hidden[flag].append(obj)
             continue
         if (pattern := (frames.tobytes(), flags)) not in actions:
-            actions[pattern] = _action(frames, first_frame, flags)
+            actions[pattern] = visibility_action(*timeline.keys(frames, first_frame), flags)
         _add_track(obj, actions[pattern])
     for flag, hidden in always_hidden.items():
         hiding.set_flag(flag, hidden, [])
@@ -100,12 +100,13 @@ def _tracks(obj: bpy.types.Object) -> list[bpy.types.NlaTrack]:
     ]
 
 
-def _action(visible: Mask, first_frame: int, flags: tuple[str, ...]) -> bpy.types.Action:
+def visibility_action(
+    frames: Ints | Floats, hidden: Mask, flags: tuple[str, ...] = _FLAGS
+) -> bpy.types.Action:
     action = bpy.data.actions.new(f".{TRACK}")
     action[_ACTION_STAMP] = True
     strip = action.layers.new("Layer").strips.new(type="KEYFRAME")
     curves = strip.channelbag(action.slots.new("OBJECT", "Visibility"), ensure=True).fcurves
-    frames, hidden = timeline.keys(visible, first_frame)
     for flag in flags:
         keys = curves.new(flag).keyframe_points
         keys.add(len(frames))

@@ -9,6 +9,7 @@ from ...core.arrays import Floats, Ints, Mask
 from ...core.octree import SceneTree
 from ...core.octree_nodes import Limits
 from .. import bulk
+from ..tiles import roots
 from . import animation, bounds, links, prediction, surfaces
 
 _ROW = np.dtype(
@@ -19,6 +20,7 @@ _ROW = np.dtype(
         ("present", "?"),  # still in the view layer; rows are never reused
         ("draws", "?"),
         ("is_light", "?"),
+        ("streams", "?"),  # a tileset's root: its tiles are not here, and may be anywhere
         ("never_cull", "?"),
         ("keyed_visibility", "?"),
         ("editable", "?"),  # a change to its flags would be saved, and so would the record of it
@@ -82,11 +84,12 @@ class Inventory:
         return mask
 
     def has_members_of(self, view_layer: bpy.types.ViewLayer) -> bool:
-        return np.array_equal(self._members, bulk.uids(view_layer.objects))
+        return np.array_equal(self._members, bulk.uids(view_layer.objects)[_lasting(view_layer)])
 
     def sync_members(self, view_layer: bpy.types.ViewLayer) -> Ints:
         """Follow additions and removals. Gives the new rows, which are still to be inspected."""
-        uids = self._members = bulk.uids(view_layer.objects)
+        places = np.flatnonzero(_lasting(view_layer))
+        uids = self._members = bulk.uids(view_layer.objects)[places]
         gone = np.flatnonzero(self.table["present"] & ~self.mask_of(uids))
         if len(gone):
             self.table[gone] = np.zeros(1, _ROW)
@@ -95,7 +98,7 @@ class Inventory:
         first = len(self)
         if len(arrivals):
             members = list(view_layer.objects)
-            self.objects += [members[place] for place in arrivals.tolist()]
+            self.objects += [members[place] for place in places[arrivals].tolist()]
             self.table = np.concatenate([self.table, np.zeros(len(arrivals), _ROW)])
             self.table["uid"][first:], self.table["present"][first:] = uids[arrivals], True
             self.boxes = np.pad(self.boxes, ((0, len(arrivals)), (0, 0)), constant_values=np.nan)
@@ -108,8 +111,9 @@ class Inventory:
 
     def edited_poses(self, view_layer: bpy.types.ViewLayer) -> Ints:
         """Rows whose own transform differs from the last call's, in the depsgraph or not."""
-        rows = self.rows_of(bulk.uids(view_layer.objects))
-        poses = bulk.floats(view_layer.objects, "matrix_basis", 16)
+        lasting = _lasting(view_layer)
+        rows = self.rows_of(bulk.uids(view_layer.objects)[lasting])
+        poses = bulk.floats(view_layer.objects, "matrix_basis", 16)[lasting]
         edited = rows[(self._poses[rows] != poses).any(axis=1)]
         self._poses[rows] = poses
         return edited
@@ -191,6 +195,7 @@ class Inventory:
                     True,
                     draws,
                     obj.type == "LIGHT",
+                    roots.is_live(obj),
                     links.never_cull(obj),
                     animation.keys_visibility(obj),
                     not (obj.library or obj.override_library),
@@ -211,6 +216,11 @@ class Inventory:
         world = box.grown(box.transformed(np.reshape(local, (-1, 6)), poses), padding * scales)
         world[~np.isfinite(world).all(axis=1)] = np.nan
         return world
+
+
+def _lasting(view_layer: bpy.types.ViewLayer) -> Mask:
+    """All but streamed tiles, which come and go by their own rules."""
+    return ~bulk.flags(view_layer.objects, "is_runtime_data")
 
 
 def _array(matrices: list[Matrix]) -> Floats:

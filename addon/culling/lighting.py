@@ -37,7 +37,11 @@ def keep_indirect(
     frustums = [view.frustum() for view in views]
     receivers = frustums
     # A shadow ends beyond the last thing that could show it.
-    if seen.any() and not is_foggy(depsgraph.scene) and Reason.UNKNOWN_BOUNDS not in reasons:
+    if (
+        seen.any()
+        and not is_boundless(inventory, depsgraph.scene)
+        and Reason.UNKNOWN_BOUNDS not in reasons
+    ):
         around_seen = Convex.of_box(box.union(boxes[seen]))
         receivers = [frustum & around_seen for frustum in frustums]
 
@@ -57,7 +61,10 @@ def keep_indirect(
             keep(inventory.tree.query(frustum.grown(settings.keep_distance)).ids, Reason.NEARBY)
 
 
-def is_foggy(scene: bpy.types.Scene) -> bool:
+def is_boundless(inventory: Inventory, scene: bpy.types.Scene) -> bool:
+    """Fog and streamed tiles show shadows where the inventory has nothing."""
+    if inventory.table["streams"].any():
+        return True
     nodes = scene.world.node_tree.nodes if scene.world and scene.world.node_tree else ()
     return any(node.type == "OUTPUT_WORLD" and node.inputs["Volume"].is_linked for node in nodes)
 

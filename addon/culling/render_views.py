@@ -1,23 +1,21 @@
 """Every view that makes up a rendered frame: across the lens, both eyes, the whole shutter."""
 
 import math
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
 from itertools import pairwise
 
 import bpy
 import numpy as np
 
 from ...core.view import View
-from .. import cameras
+from .. import cameras, probing
 
 _SHUTTER_SAMPLES = 5
 _SHUTTER_OPENS = {"START": 0.0, "CENTER": -0.5, "END": -1.0}
 
 
-def rendered_cameras(depsgraph: bpy.types.Depsgraph) -> list[bpy.types.Object]:
-    scene = depsgraph.scene_eval
-    if not (camera := cameras.active_camera(scene)):
+def cameras_with(camera: bpy.types.Object | None, scene: bpy.types.Scene) -> list[bpy.types.Object]:
+    """A multi-view render also uses the cameras that are named like the active one."""
+    if not camera:
         return []
     found = {camera.original}
     if scene.render.use_multiview and scene.render.views_format == "MULTIVIEW":
@@ -27,25 +25,31 @@ def rendered_cameras(depsgraph: bpy.types.Depsgraph) -> list[bpy.types.Object]:
     return [obj for obj in found if obj and obj.type == "CAMERA"]
 
 
+def moments(scene: bpy.types.Scene, frame: float) -> list[float]:
+    if not scene.render.use_motion_blur:
+        return [frame]
+    shutter = scene.render.motion_blur_shutter
+    opens = frame + shutter * _SHUTTER_OPENS[scene.render.motion_blur_position]
+    return np.linspace(opens, opens + shutter, _SHUTTER_SAMPLES).tolist()
+
+
 def render_views(
     camera: bpy.types.Object, depsgraph: bpy.types.Depsgraph, moves: bool
 ) -> list[View]:
     scene = depsgraph.scene_eval
     if not (moves and scene.render.use_motion_blur):
-        return [_through_the_lens(camera, scene, depsgraph)]
-    shutter = scene.render.motion_blur_shutter
-    opens = scene.frame_float + shutter * _SHUTTER_OPENS[scene.render.motion_blur_position]
-    samples = []
-    with _scene_holding(camera, scene) as probe:
-        for moment in np.linspace(opens, opens + shutter, _SHUTTER_SAMPLES):
-            probe.frame_set(math.floor(moment), subframe=moment % 1)
-            samples.append(_through_the_lens(camera, scene, probe.view_layers[0].depsgraph))
+        return [through_the_lens(camera, scene, depsgraph)]
+    with probing.evaluating([camera], scene) as depsgraph_at:
+        samples = [
+            through_the_lens(camera, scene, depsgraph_at(moment))
+            for moment in moments(scene, scene.frame_float)
+        ]
     steps = [a.step_to(b) for a, b in pairwise(samples)]
     offset, angle = np.max(steps, axis=0) / 2
     return [view.widened(offset, angle) for view in samples]
 
 
-def _through_the_lens(
+def through_the_lens(
     camera: bpy.types.Object, scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph
 ) -> View:
     view = cameras.camera_view(camera, scene, depsgraph)
@@ -66,18 +70,3 @@ def _through_the_lens(
         offset += data.stereo.interocular_distance
         angle += math.atan2(data.stereo.interocular_distance, data.stereo.convergence_distance)
     return view.widened(offset, angle) if offset else view
-
-
-@contextmanager
-def _scene_holding(camera: bpy.types.Object, scene: bpy.types.Scene) -> Iterator[bpy.types.Scene]:
-    """A render's depsgraph cannot be moved in time. That of a scene with only the camera can."""
-    with ExitStack() as undo:
-        for handlers in (bpy.app.handlers.frame_change_pre, bpy.app.handlers.frame_change_post):
-            undo.callback(handlers.extend, list(handlers))
-            handlers.clear()
-        probe = bpy.data.scenes.new(".Octant Shutter")
-        undo.callback(bpy.data.scenes.remove, probe)
-        for name in ("fps", "fps_base", "frame_map_old", "frame_map_new"):
-            setattr(probe.render, name, getattr(scene.render, name))
-        probe.collection.objects.link(camera)
-        yield probe

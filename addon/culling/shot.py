@@ -5,12 +5,12 @@ import numpy as np
 
 from ...core.arrays import Ints, Mask
 from ...core.reasons import Reason
-from .. import bulk
+from .. import bulk, cameras
 from . import hiding, links
 from .decision import decide, keep
 from .influence import Influence
 from .inventory import Inventory
-from .render_views import render_views, rendered_cameras
+from .render_views import cameras_with, render_views
 
 
 class Shot:
@@ -38,15 +38,16 @@ class Shot:
         inventory, table = self.inventory, self.inventory.table
         stale = self.unpredictable | table["unevaluated"] | table["keyed_visibility"]
         inventory.remeasure(np.flatnonzero(stale & ~self._unrendered), depsgraph)
+        scene = depsgraph.scene_eval
         views = [
             view
-            for camera in rendered_cameras(depsgraph)
+            for camera in cameras_with(cameras.active_camera(scene), scene)
             for view in render_views(camera, depsgraph, camera.session_uid in self._changing)
         ]
         reasons, _ = decide(inventory, views, self._unrendered, depsgraph)
         keep(reasons, self._needed, Reason.NEEDED)
         keep(reasons, self._simulated, Reason.SIMULATED)
-        if depsgraph.scene_eval.render.use_motion_blur:
+        if scene.render.use_motion_blur:
             keep(reasons, self.unpredictable, Reason.MOTION_BLUR)
         return reasons
 

@@ -9,6 +9,7 @@ import bpy
 from .animation import paths
 
 SHARP_ROUGHNESS = 0.3  # smoother than this, a reflection shows shapes
+UNLIT = "octant_unlit"  # on a tile's material: it shows its own colour, and is not a lamp
 
 _EMITTING_INPUTS = {
     "EMISSION": ("Color", "Strength"),
@@ -55,7 +56,8 @@ def _surface(material: bpy.types.Material) -> Surface:
     displaced = material.displacement_method != "BUMP"
     outputs = [node for node in nodes if node.type == "OUTPUT_MATERIAL"]
     return Surface(
-        any(map(_emits, nodes)) or any(map(_shows_bare_colour, outputs)),
+        UNLIT not in material
+        and (any(map(_emits, nodes)) or any(map(_shows_bare_colour, outputs))),
         any(map(_reflects, nodes)),
         max(map(_displacement, outputs), default=0.0) if displaced else 0.0,
     )

@@ -98,7 +98,8 @@ def find(objects: list[bpy.types.Object], tolerance: float = DEFAULT_TOLERANCE) 
 
 
 def _is_octants(obj: bpy.types.Object) -> bool:
-    return "octant_splats" in obj.data or "octant_instances" in obj
+    marks = "octant_instances", "octant_tile", "octant_frozen_tile"
+    return "octant_splats" in obj.data or any(mark in obj for mark in marks)
 
 
 def _compare(

@@ -8,6 +8,7 @@ import bpy
 import numpy as np
 
 from ...core.progress import Job
+from .. import bulk
 from ..culling import viewport
 from ..overrides import overridden
 from ..selection import select_only
@@ -128,12 +129,11 @@ def _place_vertices(instancer: bpy.types.Object, group: Group) -> None:
         matrices = np.linalg.inv(np.array(instancer.parent.matrix_world, float)) @ matrices
     variation = np.array([zlib.crc32(obj.name.encode()) for obj in objects]) * 0.6180339887 % 1
     mesh.vertices.add(len(objects))
-    for name, kind, field, values in (
-        ("position", "FLOAT_VECTOR", "vector", matrices[:, :3, 3]),
-        (nodes.MATRIX, "FLOAT4X4", "value", matrices.swapaxes(1, 2)),
-        (nodes.ROW, "INT", "value", np.arange(len(objects))),
-        (nodes.COLOUR, "FLOAT_COLOR", "color", np.array([obj.color[:] for obj in objects])),
-        (nodes.VARIATION, "FLOAT", "value", variation),
+    for name, kind, values in (
+        ("position", "FLOAT_VECTOR", matrices[:, :3, 3]),
+        (nodes.MATRIX, "FLOAT4X4", matrices.swapaxes(1, 2)),
+        (nodes.ROW, "INT", np.arange(len(objects))),
+        (nodes.COLOUR, "FLOAT_COLOR", np.array([obj.color[:] for obj in objects])),
+        (nodes.VARIATION, "FLOAT", variation),
     ):
-        attribute = mesh.attributes.get(name) or mesh.attributes.new(name, kind, "POINT")
-        attribute.data.foreach_set(field, values.astype("i4" if kind == "INT" else "f4").ravel())
+        bulk.set_attribute(mesh, name, kind, values)

@@ -56,7 +56,7 @@ def refresh(scene: bpy.types.Scene) -> None:
     lights = _lights(inventory) if scene.octant.keep_shadows else []
     floor = inventory.boxes[inventory.known, 2].min(initial=-_NO_FLOOR)
     shared: dict[Input, Any] = {
-        inputs.FLOOR: _NO_FLOOR if lighting.is_foggy(scene) else float(floor)
+        inputs.FLOOR: _NO_FLOOR if lighting.is_boundless(inventory, scene) else float(floor)
     }
     for slots, light in zip(inputs.LIGHTS, [*lights, *[(None, 0.0)] * MOST_LIGHTS], strict=False):
         shared |= dict(zip(slots, light, strict=True))

@@ -101,3 +101,16 @@ class ModifierGroup:
             g.add("NodeGroupOutput", result)
         layout.arrange(tree)
         tree[self.stamp] = self._stamp(variant)
+
+
+def remove_unused(groups: Sequence[ModifierGroup]) -> None:
+    """With the groups and materials that only they used."""
+    forget_users()
+    unused = [tree for group in groups for tree in group._trees() if not tree.users]
+    while unused:
+        bpy.data.batch_remove(unused)
+        unused = [
+            block
+            for block in (*bpy.data.node_groups, *bpy.data.materials)
+            if not block.users and ("octant_function" in block or "octant_material" in block)
+        ]

@@ -12,7 +12,7 @@ from ...core.splats.axes import UP_ROTATIONS
 from ...core.splats.formats.opening import open_capture
 from ...core.splats.loading import Quality, StoredSplats, load
 from ...core.splats.model import Capture
-from ..selection import select_only
+from ..selection import link_to_active_collection, select_only
 from ..transactions import all_or_nothing
 from . import controls, orientation, registry, storage
 from .node_group import SPLATS
@@ -60,10 +60,7 @@ def add_object(name: str, stored: StoredSplats, up_axis: str) -> bpy.types.Objec
     obj = bpy.data.objects.new(name, storage.create_mesh(name, stored))
     obj.rotation_euler, obj[orientation.RECORD] = UP_ROTATIONS[up_axis], up_axis
     add_modifier(obj)
-    active = bpy.context.view_layer.active_layer_collection
-    usable = active.is_visible and active.collection.is_editable
-    usable = usable and not active.collection.override_library
-    (active.collection if usable else bpy.context.scene.collection).objects.link(obj)
+    link_to_active_collection(obj)
     return obj
 
 

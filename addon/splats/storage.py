@@ -8,6 +8,7 @@ import numpy as np
 from ...core.errors import OctantError
 from ...core.splats.loading import StoredSplats
 from ...core.splats.packing import FORMAT_VERSION, POSITION, Attributes, Encoding, Layout
+from .. import bulk
 from .node_group import SPLATS
 
 STAMP = "octant_splats"
@@ -36,8 +37,7 @@ def create_mesh(name: str, stored: StoredSplats) -> bpy.types.Mesh:
         data_type = (
             "INT" if values.dtype == np.int32 else "FLOAT_VECTOR" if values.ndim == 2 else "FLOAT"
         )
-        attribute = mesh.attributes.get(key) or mesh.attributes.new(key, data_type, "POINT")
-        attribute.data.foreach_set(_FIELDS[data_type][0], values.ravel())
+        bulk.set_attribute(mesh, key, data_type, values)
     mesh[STAMP] = {
         "version": FORMAT_VERSION,
         "encoding": stored.layout.encoding.value,

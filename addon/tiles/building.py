@@ -1,0 +1,130 @@
+"""A tile's parts as Blender objects."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from functools import partial
+
+import bpy
+import numpy as np
+from mathutils import Matrix
+
+from ...core.arrays import Floats
+from ...core.splats.loading import StoredSplats
+from ...core.tiles.content.model import Bundle, Foreign, Geometry, Look, Mesh, Part, Points
+from .. import bulk
+from ..instancing import nodes as instancing
+from ..splats import importing, storage
+from ..splats import materials as splat_materials
+from . import blocks, importer, materials
+from .point_nodes import POINTS, RADIUS
+
+
+@dataclass
+class Builder:
+    """For one tile."""
+
+    name: str
+    find_shared: Callable[[Hashable], bpy.types.ID | None]
+    used: list[bpy.types.ID] = field(default_factory=list)  # made or found
+    shared: dict[Hashable, bpy.types.ID] = field(default_factory=dict)
+    _imported: dict[Bundle, dict[int, bpy.types.Mesh]] = field(default_factory=dict)
+
+    def object_for(self, part: Part) -> bpy.types.Object:
+        obj, place = self._object(part.geometry), part.places[0]
+        # An object's own transform cannot shear, and an instance's can.
+        axes = place[:3, :3] / np.maximum(np.linalg.norm(place[:3, :3], axis=0), 1e-30)
+        if len(part.places) > 1 or np.abs(np.triu(axes.T @ axes, 1)).max() > 1e-4:
+            return self._instancer(obj, part.places)
+        obj.matrix_basis = Matrix(place)
+        return obj
+
+    def _own(self, block: bpy.types.ID) -> bpy.types.ID:
+        blocks.mark(block)
+        self.used.append(block)
+        return block
+
+    def _new_object(self, mesh: bpy.types.Mesh) -> bpy.types.Object:
+        return self._own(bpy.data.objects.new(self.name, mesh))
+
+    def _vertices(self, positions: Floats) -> bpy.types.Mesh:
+        mesh = self._own(bpy.data.meshes.new(f".{self.name}"))  # a dot keeps it out of menus
+        mesh.vertices.add(len(positions))
+        bulk.set_attribute(mesh, "position", "FLOAT_VECTOR", positions)
+        return mesh
+
+    def _object(self, geometry: Geometry) -> bpy.types.Object:
+        if isinstance(geometry, StoredSplats):
+            obj = self._new_object(self._own(storage.create_mesh(f".{self.name}", geometry)))
+            importing.add_modifier(obj)
+        elif isinstance(geometry, Points):
+            obj = self._new_object(self._vertices(geometry.positions))
+            bulk.set_attribute(obj.data, splat_materials.COLOUR, "FLOAT_COLOR", geometry.colours)
+            RADIUS.set(POINTS.add_to(obj), geometry.radius)
+        elif isinstance(geometry, Foreign):
+            if geometry.bundle not in self._imported:
+                self._imported[geometry.bundle] = importer.meshes(geometry.bundle, self._own)
+            meshes = self._imported[geometry.bundle]
+            obj = self._new_object(meshes.get(geometry.mesh))
+        else:
+            obj = self._new_object(self._mesh(geometry))
+        return obj
+
+    def _mesh(self, arrays: Mesh) -> bpy.types.Mesh:
+        mesh, corners = self._vertices(arrays.positions), arrays.triangles.size
+        mesh.loops.add(corners)
+        mesh.polygons.add(len(arrays.triangles))
+        bulk.set_attribute(mesh, ".corner_vert", "INT", arrays.triangles, "CORNER")
+        mesh.polygons.foreach_set("loop_start", np.arange(0, corners, 3, dtype=np.int32))
+        mesh.update(calc_edges=True)
+        if arrays.normals is None:
+            mesh.shade_flat()
+        else:
+            bulk.set_attribute(mesh, "custom_normal", "FLOAT_VECTOR", arrays.normals)
+        if arrays.uvs is not None:
+            mesh.uv_layers.new(do_init=False).uv.foreach_set("vector", arrays.uvs.ravel())
+        if arrays.colours is not None:
+            bulk.set_attribute(mesh, materials.COLOUR, "FLOAT_COLOR", arrays.colours)
+            mesh.color_attributes.active_color_name = materials.COLOUR
+        for look in arrays.looks:
+            mesh.materials.append(self._material(look))
+        if len(arrays.looks) > 1:
+            bulk.set_attribute(mesh, "material_index", "INT", arrays.look_indices, "FACE")
+        return mesh
+
+    def _material(self, look: Look) -> bpy.types.Material:
+        image = None
+        if picture := look.picture:
+            new_image = partial(bpy.data.images.new, width=1, height=1)
+            image = self._sharing(
+                picture.key, new_image, partial(materials.fill_image, picture=picture)
+            )
+        fill = partial(materials.fill_material, look=look, image=image)
+        # Without its picture's bytes, which would otherwise be held twice.
+        key = (
+            *(value for name, value in vars(look).items() if name != "picture"),
+            image and image.session_uid,
+        )
+        return self._sharing(key, bpy.data.materials.new, fill)
+
+    def _sharing(
+        self,
+        key: Hashable,
+        new: Callable[[str], bpy.types.ID],
+        fill: Callable[[bpy.types.ID], None],
+    ) -> bpy.types.ID:
+        if key not in self.shared:
+            found = self.find_shared(key)
+            self.shared[key] = self._own(found or new(f".{self.name}"))
+            if not found:
+                fill(self.shared[key])
+        return self.shared[key]
+
+    def _instancer(self, source: bpy.types.Object, places: Floats) -> bpy.types.Object:
+        centre = np.round(places[:, :3, 3].mean(axis=0)).astype(np.float32)
+        places = places.copy()
+        places[:, :3, 3] -= centre
+        obj = self._new_object(self._vertices(places[:, :3, 3]))
+        bulk.set_attribute(obj.data, instancing.MATRIX, "FLOAT4X4", places.swapaxes(1, 2))
+        instancing.SOURCE.set(instancing.INSTANCER.add_to(obj), source)
+        obj.location, source[instancing.SOURCE_MARK] = centre, True
+        return obj

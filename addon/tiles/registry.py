@@ -1,0 +1,143 @@
+"""The file's live tilesets, kept in step with undo and with the user's edits."""
+
+from dataclasses import dataclass, field
+
+import bpy
+
+from ...core.progress import Job
+from ..culling import hiding
+from . import blocks, origin, roots
+from .stage import Stage
+from .stream import Opening, Source, Stream
+from .views import Motion
+
+
+@dataclass(eq=False)
+class Tileset:
+    root: bpy.types.Object
+    opening: Opening | None = None
+    stream: Stream | None = None
+    motion: Motion = field(default_factory=Motion)
+
+    @property
+    def faults(self) -> list[str]:
+        if self.stream:
+            return self.stream.faults
+        return [self.opening.fault] if self.opening and self.opening.fault else []
+
+    def advance(self, scene: bpy.types.Scene) -> Stream | None:
+        """Opens it, and starts again when its source or its origin has changed."""
+        source, stream = Source.of(self.root), self.stream
+        moved = (
+            stream and stream.is_on_earth and (origin.of(scene) or stream.origin) != stream.origin
+        )
+        if moved or not self.opening or self.opening.source != source:
+            self.restart(source)
+        if not self.stream and self.opening and self.opening.tree.done() and not self.opening.fault:
+            self.stream = Stream(self.opening, Stage(self.root), scene)
+        return self.stream
+
+    def opened(self, scene: bpy.types.Scene) -> Job[Stream]:
+        while not (stream := self.advance(scene)):
+            yield from self.opening.waiting() if self.opening else ()
+        return stream
+
+    def restart(self, source: Source, fresh: bool = False) -> None:
+        leftovers = list(self.stream.stage.blocks.values()) if self.stream else []
+        self.close()
+        blocks.remove(leftovers)
+        self.opening = Opening(source, fresh)
+
+    def retry(self) -> None:
+        if self.stream:
+            self.stream.retry()
+        else:
+            self.restart(Source.of(self.root), fresh=True)
+
+    def close(self) -> None:
+        """Touches no Blender data."""
+        if self.stream:
+            self.stream.scheduler.cancel_all()
+        if self.opening:
+            self.opening.loader.close()
+        self.opening = self.stream = None
+
+
+@dataclass
+class _Known:
+    tilesets: dict[int, Tileset] = field(default_factory=dict)  # by their roots' session uids
+    counts: tuple[int, int] | None = None
+
+
+_known = _Known()
+
+
+def tilesets() -> list[Tileset]:
+    """As of the last `refresh`. A root may have been deleted since."""
+    return list(_known.tilesets.values())
+
+
+def existing() -> list[Tileset]:
+    return list(filter(_exists, tilesets()))
+
+
+def of(root: bpy.types.Object) -> Tileset | None:
+    return _known.tilesets.get(root.session_uid)
+
+
+def in_scene(scene: bpy.types.Scene) -> list[Tileset]:
+    refresh_if_edited()
+    return [each for each in tilesets() if scene.objects.get(each.root.name) == each.root]
+
+
+def refresh() -> None:
+    """Also removes the tiles that no tileset holds, such as those from an undo or an autosave."""
+    live = {obj.session_uid: obj for obj in bpy.data.objects if roots.is_live(obj)}
+    for uid in _known.tilesets.keys() - live.keys():
+        _known.tilesets.pop(uid).close()
+    present = blocks.present()
+    strays = set(present)
+    for uid, root in live.items():
+        tileset = _known.tilesets.setdefault(uid, Tileset(root))
+        tileset.root = root
+        if stream := tileset.stream:
+            stream.stage.root = root
+            strays -= stream.stage.blocks.keys()
+            stream.scheduler.lose(stream.stage.reconcile(present, stream.scheduler.shown))
+            stream.stage.follow_root()
+    blocks.remove(present[uid] for uid in strays)
+    note_own_edits()
+
+
+def refresh_if_edited() -> None:
+    if _known.tilesets and (_known.counts != _counts() or existing() != tilesets()):
+        refresh()
+
+
+def note_own_edits() -> None:
+    _known.counts = _counts()
+
+
+def withdraw() -> None:
+    """Before an undo, which frees the tiles that came since its step and may keep their holder."""
+    refresh_if_edited()
+    for tileset in tilesets():
+        if tileset.stream:
+            tileset.stream.stage.withdraw()
+            hiding.resync_all(tileset.root)
+
+
+def forget() -> None:
+    while _known.tilesets:
+        _known.tilesets.popitem()[1].close()
+
+
+def _counts() -> tuple[int, int]:
+    return len(bpy.data.objects), len(bpy.data.collections)
+
+
+def _exists(tileset: Tileset) -> bool:
+    try:
+        return roots.is_live(tileset.root)
+    except ReferenceError:
+        return False

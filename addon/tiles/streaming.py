@@ -1,0 +1,118 @@
+"""Streaming for the viewport: a tick on a timer, or waiting for all that the views need."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import bpy
+
+from ...core.progress import Job, part
+from ...core.tiles.scheduler import Limits
+from .. import cameras
+from ..culling import viewport
+from ..handlers import run_timer
+from . import blocks, registry, rendering, views
+from .registry import Tileset
+
+_BUSY_SECONDS, _IDLE_SECONDS = 0.005, 0.05
+_REGROUP_SECONDS = 0.5
+_JOBS = ("RENDER", "OBJECT_BAKE")
+
+
+@dataclass
+class _State:
+    paused: int = 0
+    regrouped_at: float = 0.0
+    on_panel: object = None
+
+
+_state = _State()
+
+
+def sync() -> None:
+    registry.refresh()
+    run_timer(_on_timer, bool(registry.tilesets()))
+    rendering.watch(bool(registry.tilesets()))
+
+
+def stop() -> None:
+    registry.forget()
+    run_timer(_on_timer, False)
+    rendering.watch(False)
+    blocks.remove(blocks.present().values())
+
+
+@contextmanager
+def paused() -> Iterator[None]:
+    _state.paused += 1
+    try:
+        yield
+    finally:
+        _state.paused -= 1
+
+
+def update(scene: bpy.types.Scene, view_layer: bpy.types.ViewLayer) -> Job[list[str]]:
+    """Gives what failed."""
+    sync()
+    tilesets = [t for t in registry.in_scene(scene) if t.root.visible_get(view_layer=view_layer)]
+    for number, tileset in enumerate(tilesets):
+        stream = yield from tileset.opened(scene)
+        depsgraph = viewport.evaluated(scene, view_layer)
+        seen = views.on_screen(stream, depsgraph)
+        viewers = views.viewers(seen, stream.to_world(tileset.root), scene)
+        job = stream.settle(viewers, views.viewport_rules(tileset.root, depsgraph))
+        yield from part(job, number / len(tilesets), (number + 1) / len(tilesets))
+    registry.note_own_edits()
+    view_layer.update()
+    return [fault for tileset in tilesets for fault in tileset.faults]
+
+
+def tick() -> bool:
+    """Gives whether there is more to do."""
+    registry.refresh_if_edited()
+    context, tilesets = bpy.context, registry.tilesets()
+    layers = {(w.scene, w.view_layer) for w in context.window_manager.windows}
+    layers = {(context.scene, context.view_layer)} if bpy.app.background else layers
+    depsgraphs = [viewport.evaluated(*layer) for layer in layers]
+    limits = Limits(seconds=Limits.seconds / max(len(tilesets), 1))
+    regroup = time.monotonic() - _state.regrouped_at > _REGROUP_SECONDS
+    busy = False
+    try:
+        for tileset in tilesets:
+            if regroup and tileset.stream:
+                tileset.stream.stage.follow_root()
+                _state.regrouped_at = time.monotonic()
+            busy |= _tick(tileset, depsgraphs, limits)
+    except ReferenceError:  # the user deleted a tile's mesh, material or image
+        registry.refresh()
+    registry.note_own_edits()
+    return busy
+
+
+def _tick(tileset: Tileset, depsgraphs: list[bpy.types.Depsgraph], limits: Limits) -> bool:
+    root = tileset.root
+    showing = [each for each in depsgraphs if root.visible_get(view_layer=each.view_layer)]
+    showing.sort(key=lambda depsgraph: depsgraph.scene.session_uid)
+    stream = tileset.advance(showing[0].scene) if showing else tileset.stream
+    if not stream:
+        return bool(showing and not tileset.faults)
+    first, to_world = (showing or depsgraphs)[0], stream.to_world(root)
+    seen = [view for depsgraph in showing for view in views.on_screen(stream, depsgraph)]
+    viewers, ahead = (
+        views.viewers(each, to_world, first.scene) for each in (seen, tileset.motion.ahead(seen))
+    )
+    stream.tick(viewers, views.viewport_rules(root, first), limits, ahead)
+    return not stream.scheduler.is_idle
+
+
+def _on_timer() -> float:
+    manager = bpy.context.window_manager
+    if _state.paused or manager.is_interface_locked or any(map(bpy.app.is_job_running, _JOBS)):
+        return _IDLE_SECONDS
+    busy = bool(manager.windows) and tick()
+    on_panel = [(t.stream and t.stream.scheduler.changes, t.faults) for t in registry.tilesets()]
+    if on_panel != _state.on_panel:
+        _state.on_panel = on_panel
+        cameras.redraw_viewports(None if bpy.context.scene.octant.show_overlay else "UI")
+    return _BUSY_SECONDS if busy else _IDLE_SECONDS

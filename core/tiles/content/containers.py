@@ -1,0 +1,124 @@
+"""Taking a tile's file apart, and fetching the files that it names. Its bytes say what it is."""
+
+import codecs
+import struct
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ...arrays import Floats
+from ...errors import OctantError
+from ...gltf.buffers import Buffers, Span, split_binary
+from ...reading import FETCH_AGAIN, parse_json
+from .. import addresses, tileset
+from ..tile import Fetch, File
+from .tables import Table
+
+# Before 1.0, b3dm headers were shorter. A length this large is really the text that follows one.
+_NO_LENGTH = 0x22000000
+
+
+@dataclass
+class Model:
+    name: str
+    buffers: Buffers
+    centre: Floats
+    instances: Table | None = None
+
+
+@dataclass
+class Cloud:
+    name: str
+    table: Table
+
+
+@dataclass
+class Linked:
+    name: str
+    file: File
+    about: Any
+
+
+Content = Model | Cloud | Linked
+
+
+def as_tileset(file: File) -> Any:
+    about = _as_json(file.data)
+    return about if tileset.is_tileset(about) else None
+
+
+def unpack(file: File, base: str, fetch: Fetch) -> list[Content]:
+    """`base` is the address that its own addresses start from."""
+    data, name, magic = file.data, file.name, file.data[:4]
+    states_length = magic in {b"b3dm", b"i3dm", b"pnts", b"cmpt", b"glTF"}
+    if states_length and (len(data) < 16 or struct.unpack_from("<8xI", data)[0] > len(data)):
+        raise EOFError
+    if magic == b"cmpt":
+        contents, at = [], 16
+        for _ in range(struct.unpack_from("<12xI", data)[0]):
+            (length,) = struct.unpack_from("<8xI", data, at)
+            contents += unpack(File(file.address, data[at : at + length]), base, fetch)
+            at += length
+        return contents
+    if magic == b"pnts":
+        return [Cloud(name, _tables(file, 28, "POINTS_LENGTH")[0])]
+    if magic == b"b3dm":
+        table, body = _batched(file)
+        return [Model(name, _gltf(name, body, base, fetch), table.centre())]
+    if magic == b"i3dm":
+        table, body = _tables(file, 32, "INSTANCES_LENGTH")
+        if not struct.unpack_from("<28xI", data)[0]:
+            model = fetch(addresses.resolve(base, body.rstrip(b"\0 ").decode()))
+            body, base = model.data, model.address
+        return [Model(name, _gltf(name, body, base, fetch), np.zeros(3), table)]
+    if about := as_tileset(file):
+        return [Linked(name, file, about)]
+    return [Model(name, _gltf(name, data, base, fetch), np.zeros(3))]
+
+
+def _as_json(data: bytes) -> Any:
+    marks = codecs.BOM_UTF8 + codecs.BOM_UTF16_LE + b"\0 \t\r\n"
+    return parse_json(data) if data[:4096].lstrip(marks).startswith(b"{") else None
+
+
+def _tables(file: File, at: int, count_key: str = "") -> tuple[Table, bytes]:
+    """The feature table, and what follows the batch table."""
+    end, text, binary, *batch = struct.unpack_from("<8x5I", file.data)
+    data, binary_at = file.data, at + text
+    table = Table(file.name, data[at:binary_at], data[binary_at : binary_at + binary], count_key)
+    return table, data[binary_at + binary + sum(batch) : end]
+
+
+def _batched(file: File) -> tuple[Table, bytes]:
+    first, second, third, fourth = struct.unpack_from("<12x4I", file.data)
+    if max(third, fourth) < _NO_LENGTH:
+        return _tables(file, 28)
+    start = 20 + second if third >= _NO_LENGTH else 24 + first + second
+    return Table(file.name, b"", b""), file.data[start:]
+
+
+def _gltf(name: str, data: bytes, base: str, fetch: Fetch) -> Buffers:
+    old = OctantError(
+        f"{name} holds glTF 1.0, which Blender cannot read; run 3d-tiles-tools upgrade on it."
+    )
+    if data.startswith(b"glTF\x01"):
+        raise old
+    binary = data.startswith(b"glTF")
+    document, embedded = split_binary(Span.of_bytes(data)) if binary else (_as_json(data), None)
+    if not document or "asset" not in document:
+        raise OctantError(
+            f"{name} is not glTF, b3dm, i3dm, pnts, cmpt or a tileset; {FETCH_AGAIN}."
+        )
+    if str(document["asset"].get("version")).startswith("1"):
+        raise old
+    buffers = Buffers(
+        name,
+        document,
+        embedded,
+        lambda uri: Span.of_bytes(fetch(addresses.resolve(base, uri)).data),
+    )
+    for each in (*document.get("buffers", ()), *document.get("images", ())):
+        if "uri" in each and not each["uri"].startswith("data:"):
+            buffers.named(each["uri"])
+    return buffers

@@ -1,0 +1,94 @@
+"""A glTF model as parts, by way of its nodes, its instances, its centre and its up axis."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...arrays import Floats
+from ...gltf.nodes import mesh_nodes
+from ...progress import finish
+from ...splats.axes import upright
+from ...splats.formats import gltf as splats
+from ...splats.loading import Quality, load
+from .. import geodesy
+from ..tile import Tile
+from . import foreign, instances, meshes
+from .containers import Model
+from .looks import Looks
+from .model import Part, check_count
+
+Nodes = Sequence[tuple[Any, Floats]]
+
+
+def parts(model: Model, tile: Tile, to_local: Floats) -> list[Part]:
+    buffers, document = model.buffers, model.buffers.document
+    own_centre = document.get("extensions", {}).get("CESIUM_RTC", {}).get("center", 0)
+    inner = geodesy.translation(model.centre + own_centre) @ upright(tile.document.up_axis)
+    outer = (to_local @ tile.transform)[None]
+    if model.instances:
+        outer = outer @ instances.of_table(model.instances, tile.transform)
+    else:  # one place is best applied to the vertices, in float64
+        inner, outer = outer[0] @ inner, np.eye(4)[None]
+
+    single: list[tuple[Any, Floats]] = []
+    groups: list[tuple[Nodes, Floats]] = [(single, outer)]
+    for node, matrix in mesh_nodes(document):
+        if repeats := node.get("extensions", {}).get("EXT_mesh_gpu_instancing"):
+            own = inner @ matrix @ instances.of_attributes(repeats["attributes"], buffers)
+            check_count(len(own) * len(outer) + sum(len(p) for _, p in groups), model.name)
+            groups.append(([(node, np.eye(4))], (outer[:, None] @ own).reshape(-1, 4, 4)))
+        else:
+            single.append((node, inner @ matrix))
+    reader = _Reader(model)
+    return [
+        Part(part.geometry, places @ part.places[0])
+        for nodes, places in groups
+        if len(places)
+        for part in (*reader.surfaces(nodes), *reader.splats(nodes))
+    ]
+
+
+class _Reader:
+    def __init__(self, model: Model) -> None:
+        self._buffers, self._document = model.buffers, model.buffers.document
+        self._looks, self._count = Looks(model.buffers), 0
+        reasons = foreign.beyond_us(self._document) if self._document.get("meshes") else []
+        self._foreign = foreign.meshes(model.buffers, reasons) if reasons else []
+
+    def surfaces(self, nodes: Nodes) -> list[Part]:
+        placed = [
+            (primitive, matrix)
+            for node, matrix in nodes
+            for primitive in foreign.plain_primitives(self._document["meshes"][node["mesh"]])
+            if foreign.vertex_count([primitive], self._document)
+        ]
+        accessors = self._document.get("accessors")
+        self._count += sum(
+            max(
+                accessors[i]["count"]
+                for i in (p["attributes"]["POSITION"], p.get("indices"))
+                if i is not None
+            )
+            for p, _ in placed
+        )
+        check_count(self._count, self._buffers.name)
+        if not self._foreign:
+            return meshes.parts(placed, self._buffers, self._looks)
+        as_imported = upright("Y").T  # the importer turns vertices to Z up
+        return [Part(self._foreign[n["mesh"]], (matrix @ as_imported)[None]) for n, matrix in nodes]
+
+    def splats(self, nodes: Nodes) -> list[Part]:
+        """They keep the first node's axes, which spares turning their harmonics."""
+        every = self._document.get("meshes")
+        nodes = [
+            n for n in nodes if any(map(splats.holds_splats, every[n[0]["mesh"]]["primitives"]))
+        ]
+        if not nodes:
+            return []
+        first = nodes[0][1]
+        relative = [(node, np.linalg.solve(first, matrix)) for node, matrix in nodes]
+        capture = splats.open_nodes(Path(self._buffers.name), self._buffers, relative)
+        check_count(capture.count, self._buffers.name)
+        return [Part(finish(load(capture, Quality.BALANCED)), first[None])]

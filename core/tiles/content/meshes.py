@@ -1,0 +1,100 @@
+"""glTF primitives as few meshes, moved in float64."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ...arrays import Floats, Ints
+from ...gltf.buffers import Buffers
+from .. import geodesy
+from . import points
+from .looks import Looks
+from .model import Mesh, Part, centred
+
+POINTS, TRIANGLES, STRIP, FAN = 0, 4, 5, 6
+MODES = {POINTS, TRIANGLES, STRIP, FAN}
+
+
+def parts(placed: Sequence[tuple[Any, Floats]], buffers: Buffers, looks: Looks) -> list[Part]:
+    """From primitives and their matrices."""
+    alike, clouds = defaultdict(list), []
+    for primitive, matrix in placed:
+        mesh = _read(primitive, matrix, buffers, looks)
+        if primitive.get("mode") == POINTS:
+            colours = np.ones((len(mesh.positions), 4)) if mesh.colours is None else mesh.colours
+            clouds.append((mesh.positions, (colours * mesh.looks[0].colour).astype(np.float32)))
+        elif len(mesh.triangles):
+            alike[mesh.normals is None, mesh.colours is None, mesh.uvs is None].append(mesh)
+    made = [_joined(meshes) for meshes in alike.values()]
+    if clouds:
+        made.append(points.part_of(*map(np.concatenate, zip(*clouds, strict=True))))
+    return made
+
+
+def _read(primitive: Any, matrix: Floats, buffers: Buffers, looks: Looks) -> Mesh:
+    attributes = primitive["attributes"]
+    count = buffers.accessor(attributes["POSITION"]).count
+
+    def values(name: str, *widths: int) -> Floats:
+        accessor = buffers.accessor(attributes[name])
+        if accessor.count != count or accessor.width not in widths:
+            raise ValueError(f"its {name} does not match its vertices")
+        return accessor.floats(0, count).T
+
+    look, uv_set, uv_matrix = looks.of(primitive)
+    triangles, linear = _triangles(primitive, count, buffers), matrix[:3, :3]
+    if np.linalg.det(linear) < 0:
+        triangles = triangles[:, ::-1]
+    positions = geodesy.moved(values("POSITION", 3), matrix)
+    mesh = Mesh(positions, triangles, None, None, None, [look], np.zeros(0, np.int32))
+    if "NORMAL" in attributes and not look.unlit:
+        normals = values("NORMAL", 3) @ np.linalg.pinv(linear)
+        mesh.normals = np.nan_to_num(normals / np.linalg.norm(normals, axis=1, keepdims=True))
+    if look.vertex_colours:
+        colours = values("COLOR_0", 3, 4)
+        mesh.colours = np.pad(colours, ((0, 0), (0, 4 - colours.shape[1])), constant_values=1)
+    if look.picture:
+        uvs = values(f"TEXCOORD_{uv_set}", 2) @ uv_matrix[:2, :2].T + uv_matrix[:2, 2]
+        mesh.uvs = np.nan_to_num(uvs).astype(np.float32).take(triangles.ravel(), axis=0)
+    return mesh
+
+
+def _triangles(primitive: Any, count: int, buffers: Buffers) -> Ints:
+    order, mode = np.arange(count), primitive.get("mode", TRIANGLES)
+    if "indices" in primitive:
+        indices = buffers.accessor(primitive["indices"])
+        order = indices.read(0, indices.count)[0].astype(np.int64) if indices.count else order[:0]
+        if len(order) and not 0 <= order.min() <= order.max() < count:
+            raise ValueError("a triangle names a vertex that is not there")
+    if mode in {STRIP, FAN}:
+        step = np.arange(max(len(order) - 2, 0))
+        odd = step % 2
+        corners = (
+            [step, step + 1 + odd, step + 2 - odd]
+            if mode == STRIP
+            else [step + 1, step + 2, 0 * step]
+        )
+        triangles = order[np.column_stack(corners)]
+    else:
+        triangles = order[: len(order) // 3 * 3 * (mode == TRIANGLES)].reshape(-1, 3)
+    # Blender allows no edge from a vertex to itself.
+    a, b, c = triangles.T
+    return triangles[(a != b) & (b != c) & (c != a)].astype(np.int32)
+
+
+def _joined(meshes: list[Mesh]) -> Part:
+    def column(name: str) -> Floats | None:
+        each = [getattr(mesh, name) for mesh in meshes]
+        return None if each[0] is None else np.ascontiguousarray(np.concatenate(each), np.float32)
+
+    positions, centre = centred(np.concatenate([mesh.positions for mesh in meshes]))
+    starts = np.cumsum([0, *(len(mesh.positions) for mesh in meshes[:-1])]).tolist()
+    triangles = np.concatenate([m.triangles + at for m, at in zip(meshes, starts, strict=True)])
+    slots = {look: slot for slot, look in enumerate(dict.fromkeys(m.looks[0] for m in meshes))}
+    chosen = np.array([slots[mesh.looks[0]] for mesh in meshes], np.int32)
+    indices = np.repeat(chosen, [len(mesh.triangles) for mesh in meshes])
+    normals, colours, uvs = map(column, ("normals", "colours", "uvs"))
+    whole = Mesh(positions, triangles, normals, colours, uvs, list(slots), indices)
+    return Part(whole, geodesy.translation(centre)[None])

@@ -1,0 +1,129 @@
+"""Implicit quadtrees and octrees. Each subtree hangs from a link, as an external tileset does."""
+
+import struct
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ..gltf.buffers import Buffers, Span
+from ..reading import parse_json
+from . import addresses
+from .tile import Fetch, File, Tile
+
+Availability = Callable[[int], bool]
+
+
+@dataclass(frozen=True)
+class _Tiling:
+    root: Tile
+    axes: int
+    subtree_levels: int
+    levels: int
+    subtree_uri: str
+    content_uris: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class _Cell:
+    level: int
+    place: tuple[int, ...]
+
+    def fill(self, template: str) -> str:
+        for name, value in zip(("level", "x", "y", "z"), (self.level, *self.place), strict=False):
+            template = template.replace(f"{{{name}}}", str(value))
+        return template
+
+    def child(self, index: int) -> "_Cell":
+        place = tuple(2 * p + (index >> axis & 1) for axis, p in enumerate(self.place))
+        return _Cell(self.level + 1, place)
+
+
+@dataclass(frozen=True)
+class _Subtree:
+    tiling: _Tiling
+    tiles: Availability
+    contents: list[Availability]
+    subtrees: Availability
+
+
+def make_root(tile: Tile, about: Any, content_uris: tuple[str, ...]) -> None:
+    axes = {"QUADTREE": 2, "OCTREE": 3}[about["subdivisionScheme"]]
+    levels = about["maximumLevel"] + 1 if "maximumLevel" in about else about["availableLevels"]
+    if about["subtreeLevels"] < 1:
+        raise ValueError("its subtrees have no levels")
+    tiling = _Tiling(
+        tile, axes, about["subtreeLevels"], int(levels), about["subtrees"]["uri"], content_uris
+    )
+    _make_link(tile, tiling, _Cell(0, (0,) * axes))
+
+
+def _make_link(tile: Tile, tiling: _Tiling, cell: _Cell) -> Tile:
+    tile.uris, tile.is_link = (cell.fill(tiling.subtree_uri),), True
+    tile.read_subtree = partial(_read_subtree, tiling, cell)
+    return tile
+
+
+def _read_subtree(tiling: _Tiling, cell: _Cell, link: Tile, file: File, fetch: Fetch) -> list[Tile]:
+    whole, embedded = Span.of_bytes(file.data), None
+    if file.data.startswith(b"subt"):
+        text, binary = struct.unpack_from("<8xQQ", file.data)
+        whole, embedded = whole.within(24, text), whole.within(24 + text, binary)
+    about = parse_json(whole.read())
+
+    def beside(uri: str) -> Span:
+        return Span.of_bytes(fetch(addresses.resolve(file.address, uri)).data)
+
+    buffers = Buffers(file.name, about, embedded, beside)
+
+    def availability(stored: Any) -> Availability:
+        if "constant" in stored:
+            return lambda _index: bool(stored["constant"])
+        bits = buffers.view(stored.get("bitstream", stored.get("bufferView"))).read()
+        return lambda index: bool(bits[index >> 3] >> (index & 7) & 1)
+
+    contents = about.get("contentAvailability", [])
+    subtree = _Subtree(
+        tiling,
+        availability(about["tileAvailability"]),
+        [availability(each) for each in (contents if isinstance(contents, list) else [contents])],
+        availability(about["childSubtreeAvailability"]),
+    )
+    return [_available_tile(subtree, cell, 0, link)] if subtree.tiles(0) else []
+
+
+def _available_tile(subtree: _Subtree, cell: _Cell, index: int, parent: Tile) -> Tile:
+    """Indices run level by level through a subtree, and along the Morton curve in each."""
+    tile = _tile_at(subtree.tiling, cell, parent)
+    templates = zip(subtree.tiling.content_uris, subtree.contents, strict=False)
+    tile.uris = tuple(cell.fill(uri) for uri, available in templates if available(index))
+    if cell.level + 1 < subtree.tiling.levels:
+        tile.make_children = partial(_children, subtree, cell, index)
+    return tile
+
+
+def _children(subtree: _Subtree, cell: _Cell, index: int, parent: Tile) -> list[Tile]:
+    tiling = subtree.tiling
+    count = 2**tiling.axes
+    cells = {index * count + 1 + number: cell.child(number) for number in range(count)}
+    if (cell.level + 1) % tiling.subtree_levels:
+        return [
+            _available_tile(subtree, c, i, parent) for i, c in cells.items() if subtree.tiles(i)
+        ]
+    inside = (count**tiling.subtree_levels - 1) // (count - 1)
+    return [
+        _make_link(_tile_at(tiling, below, parent), tiling, below)
+        for i, below in cells.items()
+        if subtree.subtrees(i - inside)
+    ]
+
+
+def _tile_at(tiling: _Tiling, cell: _Cell, parent: Tile) -> Tile:
+    root, share = tiling.root, 0.5**cell.level
+    low, high = np.zeros(3), np.ones(3)
+    low[: tiling.axes] = np.array(cell.place, float) * share
+    high[: tiling.axes] = low[: tiling.axes] + share
+    volume = root.volume.part(low, high)
+    return Tile(root.document, parent, volume, root.error * share, root.additive, root.transform)

@@ -1,0 +1,111 @@
+"""From a tile to what the stage commits, in two steps off the main thread."""
+
+from collections import OrderedDict
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import PurePosixPath
+from threading import Event, Lock
+
+import numpy as np
+
+from ..arrays import Floats
+from ..errors import OctantError
+from ..reading import reading
+from . import addresses, tileset
+from .content import containers, gltf, points
+from .content.containers import Cloud, Content, Linked
+from .fetching import Fetcher, Network
+from .scheduler import Decoded, Limits
+from .tile import File, Tile
+from .workers import Workers
+
+_PARSED_BYTES = 8  # for each byte of JSON
+_RECENT_FILES, _RECENT_BYTES = 16, 4 << 20
+
+
+@dataclass
+class _Fetched:
+    contents: list[Content] = field(default_factory=list)
+    children: list[Tile] = field(default_factory=list)
+    link_bytes: int = 0
+
+
+class TileLoader:
+    def __init__(self, network: Network) -> None:
+        self.to_local: Floats = np.eye(4)
+        self.distrusted: set[Tile] = set()  # their next fetch passes the caches by
+        self._fetcher, self._closed = Fetcher(network), Event()
+        self._fetchers, self._decoders = Workers(Limits.fetches), Workers(Limits.decodes)
+        self._recent: OrderedDict[str, File] = OrderedDict()
+        self._lock = Lock()
+
+    def open(self, address: str, fresh: bool = False) -> Future[Tile]:
+        return self._fetchers.submit(partial(self._open, address, fresh))
+
+    def fetch(self, tile: Tile, cancelled: Event) -> Future[_Fetched]:
+        fresh = tile in self.distrusted
+        self.distrusted.discard(tile)
+        return self._fetchers.submit(partial(self._fetch, tile, cancelled, fresh))
+
+    def decode(self, tile: Tile, fetched: _Fetched) -> Future[Decoded]:
+        return self._decoders.submit(partial(self._decode, tile, fetched))
+
+    def close(self) -> None:
+        self._closed.set()
+        self._fetchers.stop()
+        self._decoders.stop()
+        self._fetcher.close()
+
+    def _open(self, address: str, fresh: bool) -> Tile:
+        file = self._fetcher.get(address, self._closed, fresh)
+        with reading(PurePosixPath(file.name)):
+            if not (about := containers.as_tileset(file)):
+                raise OctantError(f"{file.name} is not a 3D Tiles tileset; give its tileset.json.")
+            return tileset.root_of(file, about)
+
+    def _fetch(self, tile: Tile, cancelled: Event, fresh: bool) -> _Fetched:
+        fetched, beside = _Fetched(), partial(self._shared_file, cancelled, fresh)
+        for uri in tile.uris:
+            with reading(PurePosixPath(addresses.name_of(tile.document.address))):
+                address = addresses.resolve(tile.document.address, uri)
+            file = self._fetcher.get(address, cancelled, fresh)
+            with reading(PurePosixPath(file.name)):
+                if tile.read_subtree:
+                    fetched.children = tile.read_subtree(tile, file, beside)
+                    fetched.link_bytes += len(file.data)
+                else:
+                    base = tile.document.address if address.startswith("data:") else file.address
+                    fetched.contents += containers.unpack(file, base, beside)
+        return fetched
+
+    def _shared_file(self, cancelled: Event, fresh: bool, address: str) -> File:
+        """Neighbouring tiles often name one texture or one model."""
+        if not fresh and (known := self._recent.get(address)):
+            return known
+        file = self._fetcher.get(address, cancelled, fresh)
+        if len(file.data) < _RECENT_BYTES and addresses.is_remote(address):
+            with self._lock:
+                self._recent[address] = file
+                if len(self._recent) > _RECENT_FILES:
+                    self._recent.popitem(last=False)
+        return file
+
+    def _decode(self, tile: Tile, fetched: _Fetched) -> Decoded:
+        decoded, own_bytes = Decoded(children=fetched.children), fetched.link_bytes
+        credits = {tile.document.copyright}
+        for content in fetched.contents:
+            with reading(PurePosixPath(content.name)):
+                if isinstance(content, Linked):
+                    decoded.children.append(tileset.root_of(content.file, content.about, tile))
+                    own_bytes += _PARSED_BYTES * len(content.file.data)
+                elif isinstance(content, Cloud):
+                    decoded.parts += points.parts(content.table, self.to_local @ tile.transform)
+                else:
+                    decoded.parts += gltf.parts(content, tile, self.to_local)
+                    credits.add(str(content.buffers.document["asset"].get("copyright", "")))
+        pictures = {each.key: each.bytes for part in decoded.parts for each in part.pictures}
+        decoded.costs = {tile: own_bytes + sum(part.bytes for part in decoded.parts), **pictures}
+        # Publishers join the names of their sources with semicolons.
+        decoded.credits = frozenset(n.strip() for line in credits for n in line.split(";")) - {""}
+        return decoded

@@ -1,0 +1,277 @@
+"""Moving tiles through their states. The network, Blender and the clock are passed in."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from threading import Event
+from typing import Any, Protocol
+
+from ..errors import OctantError
+from . import planning, selection
+from .memory import Memory
+from .planning import Plan, Urgency
+from .selection import Rules, Viewer
+from .tile import State, Tile
+
+
+@dataclass
+class Decoded:
+    parts: list[Any] = field(default_factory=list)
+    children: list[Tile] = field(default_factory=list)  # from an external tileset or a subtree
+    costs: dict[Hashable, int] = field(default_factory=dict)
+    credits: frozenset[str] = frozenset()
+
+
+class Loader(Protocol):
+    def fetch(self, tile: Tile, cancelled: Event) -> Future[Any]: ...
+
+    def decode(self, tile: Tile, fetched: Any) -> Future[Decoded]: ...
+
+
+class Stage(Protocol):
+    def commit(self, tile: Tile, decoded: Decoded) -> None: ...
+
+    def show(self, coming: Sequence[Tile], going: Sequence[Tile]) -> None: ...
+
+    def evict(self, tiles: Sequence[Tile]) -> None: ...
+
+
+@dataclass(frozen=True)
+class Limits:
+    memory: float = 2**30  # bytes
+    fetches: int = 8
+    decodes: int = 2
+    commits: int = 8  # for each tick, and as many evictions
+    seconds: float = 0.008  # for each tick
+    grace: float = 2.0  # seconds that an unwanted tile is safe from eviction
+
+
+@dataclass
+class _Request:
+    tile: Tile
+    version: int
+    future: Future[Any]
+    cancelled: Event
+    decoding: bool = False
+
+
+class Scheduler:
+    def __init__(
+        self, root: Tile, loader: Loader, stage: Stage, clock: Callable[[], float] = time.monotonic
+    ) -> None:
+        self.root, self._loader, self._stage, self._clock = root, loader, stage, clock
+        self.plan, self.memory = Plan(), Memory()
+        self.shown: list[Tile] = []
+        self.changes = 0  # grows whenever there is something new to tell
+        self.failed: dict[Tile, None] = {}
+        self._queued: list[Tile] = []  # most urgent first
+        self._requests: list[_Request] = []  # a cancelled one keeps its thread until it ends
+        self._evicting: dict[Tile, None] = {}
+        self._refined: set[Tile] = set()
+        self._planned_for: object = None  # None once the plan is out of date
+
+    @property
+    def pending(self) -> int:
+        """How many tiles the views still wait for."""
+        waiting = (*self._queued, *(r.tile for r in self._requests if _is_current(r)))
+        return sum(tile in self.plan.needed for tile in waiting)
+
+    @property
+    def is_settled(self) -> bool:
+        return self._planned_for is not None and not (self.pending or self._evicting)
+
+    @property
+    def is_idle(self) -> bool:
+        return self.is_settled and not (self._queued or self._requests)
+
+    def running(self) -> list[Future[Any]]:
+        return [request.future for request in self._requests if not request.future.done()]
+
+    def counts(self) -> Counter[State]:
+        requested = (request.tile for request in self._requests if _is_current(request))
+        tiles = {*self._queued, *requested, *self.memory.tiles, *self._evicting, *self.failed}
+        return Counter(t.state for t in tiles if t.draws or not t.is_resident)
+
+    def tick(
+        self, viewers: Sequence[Viewer], rules: Rules, limits: Limits, ahead: Sequence[Viewer] = ()
+    ) -> None:
+        deadline = self._clock() + limits.seconds
+        wish = [v.key for v in viewers], [v.key for v in ahead], rules, limits.memory
+        if replanned := wish != self._planned_for:
+            self._replan(viewers, ahead, rules, limits)
+            self._planned_for = wish
+        self._collect()
+        if not self._evict(limits):  # either takes much of a tick
+            self._commit(limits, deadline)
+        if replanned or self._planned_for is None:
+            self._show()
+        must_wait = self._trim(limits)
+        # Last, so that workers do not contend with this thread for the interpreter.
+        self._start_decodes(limits)
+        if not must_wait:
+            self._start_fetches(limits)
+
+    def forget_history(self) -> None:
+        """The next plan then depends on its views alone."""
+        self._refined, self._planned_for = set(), None
+
+    def retry(self, tiles: Iterable[Tile]) -> None:
+        for tile in [tile for tile in tiles if tile.state is State.FAILED]:
+            tile.state, tile.fault, self._planned_for = State.UNLOADED, "", None
+            del self.failed[tile]
+
+    def lose(self, tiles: Iterable[Tile]) -> None:
+        """The stage no longer has these."""
+        for tile in tiles:
+            if tile in self.memory.tiles:
+                self.memory.remove(tile)
+            self._evicting.pop(tile, None)
+            tile.state = State.UNLOADED
+        self.shown = [tile for tile in self.shown if tile.is_resident]
+        self._planned_for = None
+
+    def cancel_all(self) -> None:
+        for request in self._requests:
+            self._cancel(request)
+
+    def _replan(
+        self, viewers: Sequence[Viewer], ahead: Sequence[Viewer], rules: Rules, limits: Limits
+    ) -> None:
+        showing_detail = _ancestors(self.shown) & self._refined
+        found = selection.survey(self.root, viewers, rules, self._refined, showing_detail)
+        coming = selection.survey(self.root, ahead, rules, self._refined)
+        before, self.plan = self.plan, planning.plan(found, coming, limits.memory)
+        wanted = self.plan.wanted
+        self._refined = {tile.parent for tile in self.plan.needed if tile.parent}
+        self.memory.note(before.wanted.keys() - wanted.keys(), self._clock())
+        self.memory.note(wanted.keys() - before.wanted.keys(), None)
+        self.failed.update((tile, None) for tile in found if tile.fault)
+
+        for request in self._requests:
+            if request.tile not in wanted:
+                self._cancel(request)
+        for tile in self._queued:
+            tile.state = State.UNLOADED
+        for tile in [tile for tile in self._evicting if tile in wanted]:
+            del self._evicting[tile]
+            tile.state = State.READY
+            self.memory.add(tile)
+        missing = [tile for tile in wanted if tile.uris and tile.state is State.UNLOADED]
+        self._queued = sorted(missing, key=self.plan.priority)
+        for tile in missing:
+            tile.state = State.QUEUED
+
+    def _cancel(self, request: _Request) -> None:
+        if _is_current(request):
+            request.cancelled.set()
+            request.tile.version += 1
+            request.tile.state = State.UNLOADED
+
+    def _collect(self) -> None:
+        for request in [request for request in self._requests if request.future.done()]:
+            if not _is_current(request):
+                self._requests.remove(request)
+            elif error := request.future.exception():
+                self._requests.remove(request)
+                self._fail(request.tile, error)
+            else:
+                request.tile.state = State.DECODING
+
+    def _fail(self, tile: Tile, error: BaseException) -> None:
+        known = isinstance(error, OctantError)
+        tile.fault = str(error) if known else f"{tile.name} hit a {type(error).__name__}; retry it."
+        tile.state, self.failed[tile], self._planned_for = State.FAILED, None, None
+
+    def _finished(self, decoding: bool) -> list[_Request]:
+        done = [r for r in self._requests if r.decoding == decoding and r.future.done()]
+        sound = [r for r in done if _is_current(r) and not r.future.exception()]
+        return sorted(sound, key=lambda request: self.plan.priority(request.tile))
+
+    def _commit(self, limits: Limits, deadline: float) -> None:
+        for request in self._finished(decoding=True)[: limits.commits]:
+            tile, decoded = request.tile, request.future.result()
+            self._requests.remove(request)
+            try:
+                if decoded.parts or not decoded.children:
+                    self._stage.commit(tile, decoded)
+            except OctantError as error:
+                self._fail(tile, error)
+                continue
+            if decoded.children and not tile.linked:
+                tile.link(decoded.children, draws=bool(decoded.parts))
+            tile.costs, tile.bytes = decoded.costs, sum(decoded.costs.values())
+            tile.state, tile.credits, self._planned_for = State.READY, decoded.credits, None
+            self.memory.add(tile)
+            if self._clock() >= deadline:
+                break
+
+    def _show(self) -> None:
+        before, self.changes = self.shown, self.changes + 1
+        self.shown = selection.shown(self.root, self.plan.found, self.plan.needed)
+        coming = [tile for tile in self.shown if tile.state is State.READY]
+        staying = set(self.shown)
+        going = [tile for tile in before if tile not in staying]
+        for tile in going:
+            tile.state = State.READY if tile.state is State.VISIBLE else tile.state
+        for tile in coming:
+            tile.state = State.VISIBLE
+        if coming or going:
+            self._stage.show(coming, going)
+
+    def _trim(self, limits: Limits) -> bool:
+        removed, must_wait = self.memory.trim(limits.memory, self._clock(), limits.grace)
+        for tile in removed:
+            tile.state, self._evicting[tile] = State.EVICTING, None
+        return must_wait
+
+    def _evict(self, limits: Limits) -> bool:
+        tiles = list(self._evicting)[: 2 * limits.commits]
+        for tile in tiles:
+            del self._evicting[tile]
+            tile.state = State.UNLOADED
+            if tile.is_link:
+                tile.unlink()
+                self.failed = {t: None for t in self.failed if tile not in _ancestors([t])}
+        if tiles:
+            self.changes += 1
+            self._stage.evict(tiles)
+        return bool(tiles)
+
+    def _start_decodes(self, limits: Limits) -> None:
+        busy = sum(r.decoding and not r.future.done() for r in self._requests)
+        for request in self._finished(decoding=False)[: max(limits.decodes - busy, 0)]:
+            request.tile.state, request.decoding = State.DECODING, True
+            request.future = self._loader.decode(request.tile, request.future.result())
+
+    def _start_fetches(self, limits: Limits) -> None:
+        fetching = [r for r in self._requests if not r.decoding and not r.future.done()]
+        # What is fetched waits in memory that the budget does not see.
+        room = min(limits.fetches - len(fetching), 2 * limits.fetches - len(self._requests))
+        while self._queued and room > 0:
+            if self.plan.wanted[self._queued[0]] is Urgency.AHEAD and (
+                self.pending or len(self._requests) >= limits.fetches / 4
+            ):
+                return
+            tile, cancelled, room = self._queued.pop(0), Event(), room - 1
+            tile.state = State.LOADING
+            future = self._loader.fetch(tile, cancelled)
+            self._requests.append(_Request(tile, tile.version, future, cancelled))
+        if self._queued and self.plan.wanted[self._queued[0]] is Urgency.IN_VIEW:
+            for request in fetching:
+                if _is_current(request) and self.plan.wanted[request.tile] is Urgency.AHEAD:
+                    self._cancel(request)
+                    self._planned_for = None
+
+
+def _is_current(request: _Request) -> bool:
+    return request.version == request.tile.version
+
+
+def _ancestors(tiles: Iterable[Tile]) -> set[Tile]:
+    found: set[Tile] = set()
+    for tile in tiles:
+        while tile.parent and tile.parent not in found:
+            found.add(tile := tile.parent)
+    return found

@@ -1,0 +1,82 @@
+"""Reading tileset JSON, versions 1.0 and 1.1."""
+
+import math
+from functools import partial
+from typing import Any
+from urllib.parse import urlsplit
+
+import numpy as np
+
+from ..errors import OctantError
+from . import implicit, volumes
+from .tile import Document, File, Tile
+
+_UNDERSTOOD = {
+    *("3DTILES_content_gltf", "3DTILES_implicit_tiling", "3DTILES_multiple_contents"),
+    *("3DTILES_metadata", "3DTILES_batch_table_hierarchy"),
+    "3DTILES_draco_point_compression",  # each such tile says that it cannot be read
+}
+
+
+def is_tileset(about: Any) -> bool:
+    return isinstance(about, dict) and "root" in about
+
+
+def root_of(file: File, about: Any, link: Tile | None = None) -> Tile:
+    """`link` is the tile whose content this external tileset is."""
+    if unknown := sorted(set(about.get("extensionsRequired", ())) - _UNDERSTOOD):
+        raise OctantError(
+            f"{file.name} needs {', '.join(unknown)}, which Octant does not read; tile it without."
+        )
+    above = link.document if link else None
+    address = above.address if above and file.address.startswith("data:") else file.address
+    if _is_among(file.address, above):
+        raise OctantError(f"{file.name} includes itself; remove that cycle from the tileset.")
+    asset = about.get("asset", {})
+    credit = asset.get("copyright") or (above.copyright if above else "")
+    document = Document(address, above, asset.get("gltfUpAxis", "Y").upper(), str(credit))
+    return _tile(about["root"], document, link)
+
+
+def _is_among(address: str, document: Document | None) -> bool:
+    while document and urlsplit(document.address)[:4] != urlsplit(address)[:4]:
+        document = document.above
+    return document is not None
+
+
+def _tile(about: Any, document: Document, parent: Tile | None) -> Tile:
+    transform = parent.transform if parent else np.eye(4)
+    if "transform" in about:
+        transform = transform @ np.array(about["transform"], float).reshape(4, 4).T
+    scale = math.sqrt((transform[:3, :3] ** 2).sum(axis=0).max())
+    error = float(about["geometricError"]) * scale
+    if not (0 <= error < math.inf and np.isfinite(transform).all()):
+        raise ValueError("a geometric error or a transform is out of range")
+    additive = (
+        about["refine"].upper() == "ADD" if "refine" in about else bool(parent and parent.additive)
+    )
+    volume = volumes.parse(about["boundingVolume"], transform)
+    tile = Tile(document, parent, volume, error, additive, transform)
+    if "viewerRequestVolume" in about:
+        tile.request_volume = volumes.parse(about["viewerRequestVolume"], transform)
+
+    extensions = about.get("extensions", {})
+    uris = _uris(extensions.get("3DTILES_multiple_contents", about))
+    if tiling := about.get("implicitTiling") or extensions.get("3DTILES_implicit_tiling"):
+        implicit.make_root(tile, tiling, uris)
+    else:
+        tile.uris = uris
+        if about.get("children"):
+            tile.make_children = partial(_children, about["children"])
+    return tile
+
+
+def _children(listed: list[Any], parent: Tile) -> list[Tile]:
+    return [_tile(about, parent.document, parent) for about in listed]
+
+
+def _uris(about: Any) -> tuple[str, ...]:
+    contents = about.get("contents") or about.get("content") or []
+    contents = contents if isinstance(contents, list) else [contents]
+    # Before 1.0 the key was "url", and such tilesets are still published.
+    return tuple(uri.strip() for each in contents if (uri := each.get("uri", each.get("url"))))

@@ -1,0 +1,41 @@
+"""Threads that never keep Blender from quitting, as an executor's do while a socket is silent."""
+
+from collections.abc import Callable
+from concurrent.futures import Future
+from queue import SimpleQueue
+from threading import Thread
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+class Workers:
+    def __init__(self, count: int) -> None:
+        self._count = count
+        self._tasks: SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None] = SimpleQueue()
+        for _ in range(count):
+            Thread(target=self._work, name="Octant tiles", daemon=True).start()
+
+    def submit(self, task: Callable[[], T]) -> Future[T]:
+        future: Future[T] = Future()
+        self._tasks.put((task, future))
+        return future
+
+    def stop(self) -> None:
+        for _ in range(self._count):
+            self._tasks.put(None)
+
+    def _work(self) -> None:
+        while self._run_next():
+            pass
+
+    def _run_next(self) -> bool:
+        """A call of its own, so that an idle thread holds on to no result."""
+        if not (given := self._tasks.get()):
+            return False
+        task, future = given
+        try:
+            future.set_result(task())
+        except Exception as error:
+            future.set_exception(error)
+        return True

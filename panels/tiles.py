@@ -1,0 +1,128 @@
+"""The active tileset, or a list of them."""
+
+import bpy
+
+from ..addon.tiles import freezing, registry, roots
+from ..addon.tiles.stream import Stream
+from ..core.tiles.tile import State
+from .base import SidebarPanel, figures, notice, wrapped
+
+_MOST_FAULTS = 3
+
+
+def _root(context: bpy.types.Context) -> bpy.types.Object | None:
+    return context.object if roots.is_root(context.object) else None
+
+
+class OCTANT_PT_tiles(SidebarPanel):
+    bl_label = "3D Tiles"
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout = self.split_layout()
+        row = layout.row(align=True)
+        row.operator("octant.import_tileset", text="File", icon="FILEBROWSER")
+        row.operator("octant.import_tileset", text="Address", icon="URL").from_address = True
+        if not (root := _root(context)):
+            _list(layout, context.view_layer)
+            return
+        layout.prop(root.octant.tiles, "source", text="")
+        if roots.FROZEN in root:
+            _frozen(layout, root, context.scene)
+            return
+        if not (tileset := registry.of(root)):
+            return
+        if tileset.stream:
+            _working(layout, tileset.stream, root.octant.tiles.memory_budget)
+        elif not tileset.faults:
+            layout.label(text="Opening" if root.visible_get() else "Hidden")
+        if faults := tileset.faults:
+            box = layout.box()
+            for fault in faults[:_MOST_FAULTS]:
+                notice(box, *wrapped(fault), icon="ERROR", boxed=False)
+            if len(faults) > _MOST_FAULTS:
+                box.label(text=f"and {len(faults) - _MOST_FAULTS:,} more", icon="BLANK1")
+            box.operator("octant.retry_tiles", icon="FILE_REFRESH")
+        if tileset.stream:
+            _credits(layout, tileset.stream.credits)
+
+
+def _list(layout: bpy.types.UILayout, view_layer: bpy.types.ViewLayer) -> None:
+    for tileset in registry.existing():
+        if view_layer.objects.get(name := tileset.root.name) == tileset.root:
+            icon = "ERROR" if tileset.faults else "WORLD"
+            layout.operator("octant.activate_tileset", text=name, icon=icon).name = name
+            _credits(layout, tileset.stream.credits if tileset.stream else [])
+
+
+def _working(layout: bpy.types.UILayout, stream: Stream, budget: int) -> None:
+    scheduler, row = stream.scheduler, layout.row(align=True)
+    row.operator("octant.view_tileset")
+    row.operator("octant.freeze_tiles")
+    pending, megabytes = scheduler.pending, scheduler.memory.bytes / 2**20
+    column = layout.column(align=True)
+    column.progress(factor=stream.progress, text=f"{pending:,} to load" if pending else "Loaded")
+    column.progress(factor=megabytes / budget, text=f"{megabytes:,.0f} of {budget:,} MB")
+    counts = scheduler.counts()
+    figures(layout, {state.title(): counts[state] for state in State if counts[state]})
+    if scheduler.plan.coarsening > 1:
+        notice(layout, "Over the budget:", f"{min(scheduler.plan.coarsening, 999):.1f}x coarser")
+
+
+def _frozen(layout: bpy.types.UILayout, root: bpy.types.Object, scene: bpy.types.Scene) -> None:
+    record, row = root[roots.FROZEN], layout.row(align=True)
+    row.operator("octant.freeze_tiles")
+    row.operator("octant.unfreeze_tiles")
+    figures(
+        layout, {"Frames": f"{record['start']} to {record['end']}", "Objects": record["objects"]}
+    )
+    if change := freezing.outdated_by(root, scene):
+        notice(layout, *wrapped(f"{change}: freeze again"), icon="ERROR")
+    _credits(layout, record["credits"].splitlines())
+
+
+def _credits(layout: bpy.types.UILayout, credits: list[str]) -> None:
+    if credits:
+        column = layout.column(align=True)
+        column.active = False
+        for line in wrapped("; ".join(credits), indented=False):
+            column.label(text=line, translate=False)
+
+
+class TilesSubpanel(SidebarPanel):
+    bl_parent_id = "OCTANT_PT_tiles"
+    bl_options = {"DEFAULT_CLOSED"}
+
+
+class OCTANT_PT_tile_detail(TilesSubpanel):
+    bl_label = "Detail"
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return bool(_root(context))
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout, settings = self.split_layout(), context.object.octant.tiles
+        column = layout.column(align=True)
+        column.prop(settings, "refine_error", text="Refine")
+        column.prop(settings, "collapse_error", text="Collapse")
+        layout.prop(settings, "memory_budget", text="Budget MB")
+        layout.prop(settings, "follow")
+
+
+class OCTANT_PT_tile_origin(TilesSubpanel):
+    bl_label = "Origin"
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        tileset = registry.of(root) if (root := _root(context)) else None
+        return bool(tileset and tileset.stream and tileset.stream.is_on_earth)
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout, settings = self.split_layout(), context.scene.octant
+        layout.label(text="Latitude, longitude")
+        layout.prop(settings, "origin", text="")
+        layout.prop(settings, "origin_height")
+        layout.operator("octant.origin_to_cursor")
+
+
+CLASSES = [OCTANT_PT_tiles, OCTANT_PT_tile_detail, OCTANT_PT_tile_origin]

@@ -1,0 +1,79 @@
+"""Looking at tilesets through the core alone."""
+
+import time
+
+import numpy as np
+
+from octant.core.tiles import addresses
+from octant.core.tiles.fetching import Network
+from octant.core.tiles.loading import TileLoader
+from octant.core.tiles.scheduler import Limits, Scheduler
+from octant.core.tiles.selection import Rules, Viewer
+from octant.core.view import Projection, View
+
+SIZE, HALF_HEIGHT = (1280, 720), 0.4
+
+
+def view(eye, target, up=(0, 0, 1), orthographic=0):
+    back = np.subtract(eye, target, dtype=float)
+    right = np.cross(up, back)
+    axes = np.array([right, np.cross(back, right), back])
+    pose = np.eye(4)
+    pose[:3] = np.column_stack([(axes / np.linalg.norm(axes, axis=1, keepdims=True)).T, eye])
+    half = np.array(SIZE) / SIZE[1] * (orthographic or HALF_HEIGHT)
+    projection = Projection.ORTHOGRAPHIC if orthographic else Projection.PERSPECTIVE
+    return View(pose, projection, -half, half, 0.01, 1e8, SIZE)
+
+
+def viewer(*arguments, **options):
+    return Viewer(view(*arguments, **options), np.eye(4))
+
+
+class Shelf:
+    """A stage that only keeps count."""
+
+    def __init__(self):
+        self.held, self.visible = {}, set()
+
+    def commit(self, tile, decoded):
+        assert tile not in self.held
+        self.held[tile] = decoded
+
+    def show(self, coming, going):
+        assert self.visible.isdisjoint(coming) and all(tile in self.held for tile in coming)
+        self.visible = self.visible - set(going) | set(coming)
+
+    def evict(self, tiles):
+        assert self.visible.isdisjoint(tiles)
+        for tile in tiles:
+            self.held.pop(tile, None)
+
+
+class Opened:
+    def __init__(self, source, network=None):
+        self.loader, self.shelf = TileLoader(network or Network()), Shelf()
+        try:
+            self.root = self.loader.open(addresses.of_source(str(source))).result()
+        except Exception:
+            self.loader.close()
+            raise
+        self.scheduler = Scheduler(self.root, self.loader, self.shelf)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.scheduler.cancel_all()
+        self.loader.close()
+
+    @property
+    def faults(self):
+        return [tile.fault for tile in self.scheduler.failed]
+
+    def settle(self, *viewers, rules=None, limits=None):
+        for _ in range(20_000):
+            self.scheduler.tick(viewers, rules or Rules(), limits or Limits())
+            if self.scheduler.is_settled:
+                return sorted(tile.name for tile in self.scheduler.shown)
+            time.sleep(0.001)
+        raise TimeoutError
