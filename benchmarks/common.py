@@ -40,6 +40,10 @@ def peak_megabytes():
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
 
 
+def megabytes():
+    return int(Path("/proc/self/status").read_text().partition("VmRSS:")[2].split()[0]) / 2**10
+
+
 def isolated(function, *arguments):
     """Call one of the running script's functions in a fresh process, so peaks do not mix."""
     script = Path(sys.argv[0]).resolve()

@@ -84,11 +84,11 @@ def write(path, root, **asset):
     return path
 
 
-def single(folder, content, name="tile.glb", volume=None, **tile):
+def single(folder, data, name="tile.glb", volume=None, **tile):
     """A tileset of one tile."""
     root = {"boundingVolume": volume or box(), "geometricError": 0, "content": {"uri": name}}
     path = write(folder / "tileset.json", {"refine": "REPLACE"} | root | tile)
-    (folder / name).write_bytes(content)
+    (folder / name).write_bytes(data)
     return path
 
 
@@ -113,7 +113,7 @@ def _patch(level, x, y):
 def _block(level, x, y, pixels, houses):
     """A patch of ground with houses, painted from above."""
     (low, size), rng = _patch(level, x, y), np.random.default_rng([level, x, y])
-    places = np.array(list(np.ndindex(houses, houses))) + 0.2
+    places = np.reshape(list(np.ndindex(houses, houses)), (-1, 2)) + 0.2
     plots = np.column_stack([low + places * size / houses, np.zeros(len(places))])
     sizes = np.full_like(plots, 0.6 * size / max(houses, 1))
     sizes[:, 2] = rng.uniform(0.1, 1, len(plots)) * min(TALLEST, size / 2)

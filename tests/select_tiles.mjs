@@ -1,6 +1,6 @@
 // Prints the tiles that 3d-tiles-renderer shows for each view. Input: JSON on stdin.
 import { readFileSync } from "node:fs";
-import { Group, PerspectiveCamera } from "three";
+import { PerspectiveCamera } from "three";
 import { TilesRenderer } from "3d-tiles-renderer/three";
 import { ImplicitTilingPlugin } from "3d-tiles-renderer/core/plugins";
 
@@ -11,9 +11,6 @@ globalThis.cancelAnimationFrame = clearTimeout;
 async function shown({ address, pose, size, halfHeight, threshold }) {
   const tiles = new TilesRenderer(address);
   tiles.registerPlugin(new ImplicitTilingPlugin());
-  tiles.registerPlugin({
-    parseToMesh: (_buffer, _tile, extension) => (extension === "subtree" ? null : new Group()),
-  });
   const degrees = (2 * Math.atan(halfHeight) * 180) / Math.PI;
   const camera = new PerspectiveCamera(degrees, size[0] / size[1], 0.01, 1e8);
   camera.matrix.fromArray(pose).decompose(camera.position, camera.quaternion, camera.scale);

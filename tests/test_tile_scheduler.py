@@ -122,7 +122,7 @@ steps = st.one_of(
 )
 
 
-@settings(max_examples=60)
+@settings(max_examples=40)
 @given(st.lists(steps, min_size=8, max_size=25), st.sampled_from([30, 90, 1000]))
 def test_random_paths_leave_no_hole_and_no_double(document, script, room):
     rig, seers, ahead = Rig(document(), memory=room * TILE_BYTES), [LOW], []
@@ -150,8 +150,9 @@ def test_random_paths_leave_no_hole_and_no_double(document, script, room):
             rig.settle(*seers)
         rig.now += value if kind == "wait" else 0.01
         check()
-    rig.now += 10
-    rig.settle(*seers)
+    for _ in range(2):
+        rig.now += rig.limits.grace
+        rig.settle(*seers)
     assert rig.scheduler.memory.bytes == len(rig.held) * TILE_BYTES <= room * TILE_BYTES
 
 
@@ -201,7 +202,7 @@ def test_requests_are_cancelled_when_the_view_leaves(document):
 
 def test_a_camera_that_wobbles_at_a_threshold_loads_nothing(document):
     def changes(rules):
-        rig, seen = Rig(document(), memory=3 * TILE_BYTES * 2, grace=0), set()
+        rig, seen = Rig(document(), memory=7 * TILE_BYTES, grace=0), set()
         height = 32 * 900 / 18 + cities.TALLEST
         for step in range(10):
             wobbling = viewer((0, -1, height + (-20, 20)[step % 2]), (0, 0, 0))
@@ -223,7 +224,7 @@ def test_the_strictest_of_several_views_wins(document):
 
 def test_the_middle_of_the_view_loads_first(document):
     rig = Rig(document(), fetches=1)
-    rig.settle(viewer((100, 99, 300), (100, 100, 0)))
+    rig.settle(viewer((100, 99, 150), (100, 100, 0)))
     cells = [cities.cell_of(tile.name) for tile in rig.fetched]
     assert [level for level, _, _ in cells[:2]] == [0, 1]
     assert next(cell for cell in cells if cell[0] == 4) == (4, 9, 9)

@@ -110,7 +110,7 @@ def test_a_request_volume_needs_the_viewer_inside(tmp_path):
 def test_subtrees_load_on_demand(samples):
     with Opened(samples / "tiles/samples/SparseImplicitOctree") as opened:
         opened.settle(viewer((0, -9000, 0), (0, 0, 0)))
-        assert len(opened.shelf.held) == 1
+        assert list(opened.scheduler.memory.tiles) == [opened.root]
         shown = opened.settle(viewer((0.5, -3, 0.5), (0.5, 0, 0.5)))
     files = (samples / "tiles/samples/SparseImplicitOctree/content").iterdir()
     assert shown == sorted(path.name for path in files)
@@ -199,6 +199,8 @@ def other_renderer(tmp_path_factory):
 def test_selection_agrees_with_3d_tiles_renderer(other_renderer, samples, tmp_path, name):
     if name == "city":
         source, middle, size = cities.city(tmp_path, 5, 4, 0), 0, 400
+        for path in tmp_path.glob("*.glb"):
+            path.write_bytes(TILE)  # Node decodes no textures
     else:
         source = shutil.copytree(samples / "tiles/samples" / name, tmp_path / name) / "tileset.json"
         about, middle, size = json.loads(source.read_text()), 0.5, 0.4

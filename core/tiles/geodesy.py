@@ -27,7 +27,8 @@ def on_earth(latitude: Floats | float, longitude: Floats | float, height: Floats
 def geodetic(points: Floats) -> tuple[Floats, Floats, Floats]:
     """Latitude and longitude in radians, and height."""
     with np.errstate(all="ignore"):  # the Earth's centre has none
-        latitude, longitude, height = np.nan_to_num(pymap3d.ecef2geodetic(*points.T, deg=False))
+        found = pymap3d.ecef2geodetic(*points.T, deg=False)
+    latitude, longitude, height = (np.nan_to_num(v).reshape(points.shape[:-1]) for v in found)
     return latitude, longitude, height
 
 

@@ -1,0 +1,203 @@
+"""What tiles hold, as Blender gets it."""
+
+import json
+import shutil
+
+import bpy
+import captures
+import cities
+import numpy as np
+import pytest
+import scenes
+import tile_scenes
+from conftest import ROOT
+from tile_scenes import drawn_points, faults, look, stream
+
+import octant
+from octant.addon.tiles import registry
+from octant.core.tiles.volumes import Volumes
+
+UNREADABLE = {
+    "tools/TilesetOfTilesets": "glTF 1.0",
+    "tools/upAxis-glTF1-z-up-with-gltfUpAxis-z": "glTF 1.0",
+    "tools/PointCloudDraco": "Draco",
+    "tools/PointCloudDracoPartial": "Draco",
+    "samples/TilesetWithDiscreteLOD": "dragon_high.b3dm does not exist",
+}
+# Their own numbers put scaled or turned instances past the volume, by this share of its radius.
+OVERHANGING = {
+    "tools/InstancedAxesScaled": 0.19,
+    "tools/InstancedOrientation": 0.05,
+    "tools/InstancedQuantizedOct32POrientation": 0.05,
+    "samples/TilesetWithTreeBillboards": 0.02,
+}
+NORMAL_MAP = np.full((2, 2, 3), (128, 128, 255), "u1")
+
+
+def test_every_sample_lies_inside_its_volumes_or_is_listed(scene, samples):
+    folder, checked, outside, failed = samples / "tiles", 0, {}, {}
+    for source in sorted(folder.rglob("tileset*.json")):
+        name = source.parent.relative_to(folder).as_posix()
+        root = stream(source, refine_error=0)
+        live = registry.of(root).stream
+        for refine_error in (0, 1e9):
+            root.octant.tiles.refine_error = root.octant.tiles.collapse_error = refine_error
+            bpy.ops.octant.update_tiles()
+            failed.update((name, fault) for fault in faults())
+            for tile in live.scheduler.shown:
+                points = drawn_points(live.stage.objects_of([tile]))
+                to_tileset, volume = np.linalg.inv(live.to_world(root)), Volumes([tile.volume])
+                points = points[:: len(points) // 40 + 1] @ to_tileset[:3, :3].T + to_tileset[:3, 3]
+                beyond = max(volume.distances(point)[0] for point in points) / volume.reach[0]
+                outside[name], checked = max(beyond, outside.get(name, 0)), checked + 1
+        assert name in outside or name in failed, name
+        bpy.data.objects.remove(root)
+        scene.pop("octant_origin_v1", None)
+    assert checked > 150
+    assert {name: round(far, 2) for name, far in outside.items() if far > 0.01} == OVERHANGING
+    listed = (ROOT / "docs/tiles.md").read_text()
+    assert all(name.partition("/")[2] in listed for name in OVERHANGING)
+    for name, fault in failed.items():
+        sample = "/".join(name.split("/")[:2])
+        assert UNREADABLE[sample] in fault and sample.partition("/")[2] in listed
+
+
+@pytest.mark.parametrize("unlit", [False, True])
+def test_a_tile_looks_as_blender_imports_it(scene, tmp_path, unlit):
+    rng, glb = np.random.default_rng(1), cities.Glb()
+    texture = glb.texture(rng.integers(256, size=(4, 4, 3), dtype="u1"), "PNG")
+    change = {"offset": [0.1, 0.2], "scale": [0.7, 0.5], "rotation": 0.3}
+    texture["extensions"] = {"KHR_texture_transform": change}
+    pbr = {"baseColorTexture": texture, "baseColorFactor": [1, 0.6, 0.8, 1], "metallicFactor": 0}
+    material = {
+        "pbrMetallicRoughness": pbr,
+        "extensions": {"KHR_materials_unlit": {}} if unlit else {},
+    }
+    node = {"translation": [0.2, 0, 0.1], "rotation": [0, 0.28, 0, 0.96], "scale": [-1, 1, 0.7]}
+    corners = cities.square()
+    source = cities.single(
+        tmp_path, glb.quads(corners, corners[..., :2] / 2 + 0.5, material, **node).bytes()
+    )
+    tile_scenes.flight(scene, size=(64, 64)).animation_data_clear()
+    look((0, -1.5, 3), (0, 0, 0))
+    root = stream(source)
+    ours = scenes.render(tmp_path, "ours")
+    bpy.data.objects.remove(root)
+    bpy.ops.octant.update_tiles()
+    bpy.ops.import_scene.gltf(filepath=str(tmp_path / "tile.glb"))
+    assert ours.std() > 0.1 and scenes.psnr(ours, scenes.render(tmp_path, "theirs")) > 40
+
+
+def test_neighbours_on_earth_meet_within_a_millimetre(scene, tmp_path):
+    to_earth, children = cities.placed_at(48.858, 2.294, 35), []
+    for number, west in enumerate((2000.123, 2300.123)):
+        # Each has its own frame, as tiles cut from one survey do.
+        own = cities.placed_at(48.858 + number / 700, 2.32 + number / 300, 20)
+        moving = np.linalg.inv(own) @ to_earth
+        corners = cities.square((west, 0), 300) @ moving[:3, :3].T + moving[:3, 3]
+        (tmp_path / f"{number}.glb").write_bytes(cities.Glb().quads(corners).bytes())
+        children.append({"boundingVolume": cities.box(halves=(900,) * 3), "geometricError": 0})
+        children[-1] |= {"transform": own.T.ravel().tolist(), "content": {"uri": f"{number}.glb"}}
+    region = [*np.radians([2.29, 48.85, 2.34, 48.87]), 0, 100]
+    root = {"boundingVolume": {"region": region}, "geometricError": 1e4, "children": children}
+    scene.octant.origin, scene.octant.origin_height = "48.858, 2.294", 35
+    stream(cities.write(tmp_path / "tileset.json", root))
+    for number, west in enumerate((2000.123, 2300.123)):
+        points = drawn_points([bpy.data.objects[f"{number}.glb"]])
+        assert np.abs(points - cities.square((west, 0), 300)[0]).max() < 0.0005
+
+
+def test_tilesets_share_an_origin_that_the_cursor_can_move(scene, tmp_path):
+    first = stream(cities.city(tmp_path / "a", 1, place=(-33.9, 151.2)))
+    second = stream(cities.city(tmp_path / "b", 1, place=(-33.89, 151.2)))
+    latitude, longitude = map(float, scene.octant.origin.split(","))
+    assert (latitude, longitude) == pytest.approx((-33.9, 151.2))
+
+    def middles():
+        return [drawn_points(root.children)[:4].mean(axis=0) for root in (first, second)]
+
+    np.testing.assert_allclose(middles(), [(0, 0, 0), (0, 1109.2, 0)], atol=0.2)
+    scene.cursor.location = middles()[1]
+    bpy.ops.octant.origin_to_cursor()
+    first.location.x = 50
+    bpy.ops.octant.update_tiles()
+    np.testing.assert_allclose(middles(), [(50, -1109.2, 0), (0, 0, 0)], atol=0.2)
+
+
+def test_instances_stay_instances_and_copyright_is_shown(scene, samples):
+    stream(samples / "tiles/tools/InstancedRTC")
+    instances = bpy.context.evaluated_depsgraph_get().object_instances
+    assert sum(each.is_instance for each in instances) == 25 and len(bpy.data.meshes) == 2
+    stream(samples / "tiles/tools/BatchedWithCopyright")
+    assert octant.stats(scene).tile_credits
+
+
+def test_tiles_share_a_texture(scene, samples):
+    stream(samples / "tiles/native/SharedImages", refine_error=0)
+    assert not faults() and len(bpy.data.meshes) > 4 * len(bpy.data.images) > 0
+
+
+def test_splat_tiles_become_octant_splats(scene, tmp_path, splat_transform):
+    values = captures.columns(300, 1)
+    glb = splat_transform(captures.write_ply(tmp_path / "a.ply", values), tmp_path / "a.glb")
+    scenes.set_up_render(scene, size=(32, 32), samples=128)  # the splats blend stochastically
+    look((0, -9, 2), (0, 0, 0))
+    bpy.ops.octant.import_splats(filepath=str(glb), lod=False)
+    imported = scenes.render(tmp_path, "imported")
+    bpy.data.objects.remove(bpy.context.object)
+    stream(cities.single(tmp_path, glb.read_bytes(), volume=cities.box(halves=(5, 5, 5))))
+    assert octant.stats(scene).splats_stored == 300
+    assert imported.std() > 0.03 and scenes.psnr(imported, scenes.render(tmp_path)) > 30
+
+
+def beyond_ordinary(folder):
+    glb, corners = cities.Glb(), cities.square((2, 0))
+    glb.quads(
+        corners,
+        corners[..., :2],
+        {"normalTexture": glb.texture(NORMAL_MAP, "PNG")},
+        translation=[0, 1, 0],
+    )
+    return cities.single(folder, glb.bytes(), volume=cities.box(halves=(5, 5, 5)))
+
+
+def test_the_importer_leaves_selection_and_history_alone(scene, tmp_path):
+    cube = scenes.cube("Cube", (0, 50, 0))
+    bpy.ops.octant.import_tileset(source=str(beyond_ordinary(tmp_path)))
+    bpy.context.object.select_set(False)
+    cube.select_set(True)
+    bpy.context.view_layer.objects.active = cube
+    bpy.ops.ed.undo_push(message="Before")
+    cube.location.x = 3
+    bpy.ops.ed.undo_push(message="Moved")
+    bpy.ops.octant.update_tiles()
+    tile = bpy.data.objects["tile.glb"]
+    np.testing.assert_allclose(drawn_points([tile]).min(axis=0), (2, 0, 1), atol=1e-5)
+    assert any(node.type == "NORMAL_MAP" for node in tile.active_material.node_tree.nodes)
+    assert all(image.packed_file for image in bpy.data.images) and len(bpy.data.scenes) == 1
+    assert bpy.context.selected_objects == [cube] == [bpy.context.object]
+    bpy.ops.ed.undo()
+    assert bpy.data.objects["Cube"].location.x == 0
+
+
+def test_in_edit_mode_only_the_importers_tiles_wait(scene, tmp_path):
+    bpy.ops.octant.import_tileset(source=str(beyond_ordinary(tmp_path / "a")))
+    bpy.ops.octant.import_tileset(source=str(cities.city(tmp_path / "b", 1)))
+    bpy.ops.mesh.primitive_cube_add(enter_editmode=True)
+    bpy.ops.octant.update_tiles()
+    assert bpy.context.mode == "EDIT_MESH" and "go to Object Mode" in faults()[0]
+    assert tile_scenes.shown() == ["0-0-0.glb", "Cube"]
+    bpy.ops.object.mode_set(mode="OBJECT")
+    bpy.ops.octant.update_tiles()
+    assert "tile.glb" in tile_scenes.shown() and not faults()
+
+
+def test_draco_is_decoded_or_named(scene, samples, tmp_path):
+    folder = shutil.copytree(samples / "tiles/tools/BatchedWithBatchTable", tmp_path / "draco")
+    name = json.loads((folder / "tileset.json").read_text())["root"]["content"]["uri"]
+    shutil.copy(samples / "tiles/native/batchedWithBatchTable-draco.b3dm", folder / name)
+    stream(folder)
+    if bpy.app.version < (5, 0):
+        assert not faults() and 50 < np.ptp(drawn_points(), axis=0).max() < 300
+    else:
+        assert "uses Draco" in faults()[0] and not bpy.data.meshes
