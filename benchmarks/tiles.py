@@ -23,7 +23,7 @@ import cities
 
 LEVELS, PIXELS, HOUSES = 7, 128, 5
 BUDGET = 64  # MB; the whole city counts 690
-LAP_FRAMES, LAPS = 720, 4
+LAP_FRAMES, LAPS = 1800, 4  # 250 km/h, 70 m up
 SIZE = (960, 540)
 
 
@@ -96,7 +96,7 @@ def first_picture():
 
 
 def laps():
-    """A tick and its depsgraph update in each 60 Hz frame. Every texture is decoded, as by a draw."""
+    """A tick and its depsgraph update in each 60 Hz frame. Textures are decoded, as by a draw."""
     from octant.addon.tiles import registry, streaming
 
     bpy, scene = stage()
@@ -128,9 +128,9 @@ def laps():
     place, loads = scene.camera.location.copy(), 0
     for step in range(44):
         scene.camera.location.z = place.z + step % 2 * 4
-        before = set(scheduler.memory.tiles), scheduler.shown
+        before = set(scheduler.memory.tiles)
         bpy.ops.octant.update_tiles()
-        loads += step > 3 and before != (set(scheduler.memory.tiles), scheduler.shown)
+        loads += len(scheduler.memory.tiles.keys() - before) * (step > 3)
     return rows, loads
 
 
@@ -139,7 +139,7 @@ def flight():
     rows, loads = isolated(laps)
     header = ["Lap", "Process memory", "Tiles shown so far", "Mean tiles awaited"]
     table([*header, "Tick: 95th percentile (within 16.7 ms)", "With Blender's update"], rows)
-    table(["Wobbles of 4 m", "That loaded or swapped a tile"], [[40, loads]])
+    table(["Wobbles of 4 m", "Tiles loaded"], [[40, loads]])
 
 
 def selection():

@@ -1,10 +1,11 @@
-"""Operators over a frame range: bake, verify and measure."""
+"""Operators over a frame range: bake, prepare, verify and measure."""
 
 from typing import TYPE_CHECKING
 
 import bpy
-from bpy.props import IntProperty
+from bpy.props import BoolProperty, IntProperty
 
+from ..addon import farm
 from ..addon.culling import bake, measure, verify
 from ..core.progress import Job
 from .job import FrameRange, JobOperator
@@ -34,6 +35,46 @@ class OCTANT_OT_clear_bake(bpy.types.Operator):
     def execute(self, context: bpy.types.Context) -> set[str]:
         bake.clear(context.scene)
         return {"FINISHED"}
+
+
+class OCTANT_OT_prepare(FrameRange, JobOperator):
+    """Bake culling, freeze tiles and pack files, so that the saved file renders without Octant. \
+It grows, and must be prepared again when the shot changes"""
+
+    bl_idname = "octant.prepare"
+    bl_label = "Prepare for Farm"
+    bl_options = {"UNDO"}
+
+    if TYPE_CHECKING:
+        older_blender: bool
+        pack: bool
+    else:
+        older_blender: BoolProperty(
+            name="Farm Is Older Than 5.3",
+            description="Render splats as instanced quads, which every version has. "
+            "They are slower than Blender's own splats",
+        )
+        pack: BoolProperty(
+            name="Pack Files",
+            description="Put images, fonts and libraries into the .blend. It grows, "
+            "which is needless if the farm can reach them",
+            default=True,
+        )
+
+    def invoke(self, context: bpy.types.Context, _event: bpy.types.Event) -> set[str]:
+        return context.window_manager.invoke_props_dialog(self, confirm_text="Prepare")
+
+    def draw(self, _context: bpy.types.Context) -> None:
+        self.layout.prop(self, "pack")
+        self.layout.prop(self, "older_blender")
+
+    def job(self, context: bpy.types.Context) -> Job[None]:
+        scene = context.scene
+        done = yield from farm.prepare(scene, self.frames(scene), self.older_blender, self.pack)
+        self.report({"INFO"}, done.summary)
+        self.warn_of(done.faults)
+        for note in done.notes:
+            self.report({"WARNING"}, note)
 
 
 class OCTANT_OT_verify(JobOperator):
@@ -93,6 +134,7 @@ class OCTANT_OT_measure(JobOperator):
 CLASSES = [
     OCTANT_OT_bake,
     OCTANT_OT_clear_bake,
+    OCTANT_OT_prepare,
     OCTANT_OT_verify,
     OCTANT_OT_show_difference,
     OCTANT_OT_measure,

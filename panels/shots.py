@@ -32,7 +32,7 @@ class OCTANT_PT_check(SidebarPanel):
 
 
 class OCTANT_PT_bake(SidebarPanel):
-    bl_label = "Bake"
+    bl_label = "Bake and Farm"
     bl_options = {"DEFAULT_CLOSED"}
 
     def draw_header_preset(self, context: bpy.types.Context) -> None:
@@ -41,8 +41,9 @@ class OCTANT_PT_bake(SidebarPanel):
 
     def draw(self, context: bpy.types.Context) -> None:
         layout, record = self.layout, bake.of(context.scene)
+        layout.operator("octant.prepare", icon="NETWORK_DRIVE")
         row = layout.row(align=True)
-        row.operator("octant.bake")
+        row.operator("octant.bake", text="Bake" if record else "Bake Culling")
         if record:
             row.operator("octant.clear_bake", text="Clear")
             figures(

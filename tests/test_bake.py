@@ -182,3 +182,14 @@ def test_verify_checks_the_bake(scene):
     scene.octant.keep_shadows = True
     bpy.ops.octant.verify(width=48)
     assert octant.stats(scene).verified_db < 40 and bpy.data.objects["Witness"].hide_render
+
+
+def test_the_first_frame_after_a_cut_is_baked_for_the_new_camera(scene):
+    scenes.cube("Behind", scenes.BEHIND)
+    scene.frame_end = 4
+    for frame, turn in ((3, 180), (1, 0)):
+        scene.timeline_markers.new("Cut", frame=frame).camera = scenes.camera(turn=turn)
+    bpy.ops.octant.bake()
+    for frame, hidden in ((2, {"Behind"}), (3, set())):
+        scene.frame_set(frame)
+        assert scenes.hidden() == hidden

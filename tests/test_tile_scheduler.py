@@ -38,7 +38,7 @@ class Rig(Shelf):
 
     def __init__(self, document, **limits):
         super().__init__()
-        self.now, self.commit_seconds, self.limits = 0.0, 0.0, Limits(**limits)
+        self.now, self.commit_seconds, self.limits = 0.0, 0.0, Limits(**{"replan": 0} | limits)
         self.running, self.fetched, self.evicted, self.current = [], [], [], {}
         self.root = tileset.root_of(File("file:///city/tileset.json", b""), document)
         self.scheduler = Scheduler(self.root, self, self, lambda: self.now)
@@ -123,20 +123,25 @@ steps = st.one_of(
 
 
 @settings(max_examples=40)
-@given(st.lists(steps, min_size=8, max_size=25), st.sampled_from([30, 90, 1000]))
-def test_random_paths_leave_no_hole_and_no_double(document, script, room):
-    rig, seers, ahead = Rig(document(), memory=room * TILE_BYTES), [LOW], []
+@given(
+    st.lists(steps, min_size=8, max_size=25),
+    st.sampled_from([30, 90, 1000]),
+    st.sampled_from([0, 0.05]),
+)
+def test_random_paths_leave_no_hole_and_no_double(document, script, room, replan):
+    rig, seers, ahead = Rig(document(), memory=room * TILE_BYTES, replan=replan), [LOW], []
     rig.settle(HIGH)
 
     def check():
         rig.tick(*seers, ahead=ahead)
+        rig.now += replan / 3
         covered = rig.coverage()
         assert covered.max() <= 1
         assert all(covered[cells_in_view(seer)].all() for seer in seers)
 
     for kind, value in script:
         if kind == "look":
-            seers, ahead = value, seers[:1]
+            seers, ahead, rig.now = value, seers[:1], rig.now + 2 * replan
         elif kind == "run":
             for index in np.random.default_rng(value).integers(99, size=value % 30):
                 if rig.running:
@@ -253,7 +258,7 @@ def test_prefetching_waits_for_the_view_and_gives_way_to_it(document):
 
 
 def test_a_tick_stops_at_its_time_and_its_count(document):
-    for seconds, most in ((0.003, 3), (0, 5)):
+    for seconds, most in ((0.0025, 3), (0, 5)):
         rig = Rig(document(), decodes=8, commits=5)
         rig.commit_seconds = seconds
         for _ in range(3):

@@ -76,7 +76,7 @@ def test_the_file_holds_the_source_and_no_tiles(root, tmp_path, handlers):
 
 
 def test_tiles_that_a_file_caught_are_purged_on_load(root, tmp_path):
-    for name in ("objects", "meshes", "materials", "images", "collections"):
+    for name in ("objects", "meshes", "materials", "images", "node_groups", "collections"):
         for block in getattr(bpy.data, name):
             block.is_runtime_data = False
     bpy.ops.wm.open_mainfile(filepath=str(scenes.save(tmp_path / "a.blend", handlers=False)))

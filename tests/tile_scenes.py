@@ -49,7 +49,7 @@ def faults():
 
 def data_names():
     kinds = "objects", "meshes", "materials", "images", "collections", "actions", "scenes"
-    found = {kind: sorted(getattr(bpy.data, kind).keys()) for kind in kinds}
+    found = {kind: sorted(getattr(bpy.data, kind).keys()) for kind in (*kinds, "node_groups")}
     return found | {"images": [name for name in found["images"] if name != "Render Result"]}
 
 

@@ -72,7 +72,7 @@ class Opened:
 
     def settle(self, *viewers, rules=None, limits=None):
         for _ in range(20_000):
-            self.scheduler.tick(viewers, rules or Rules(), limits or Limits())
+            self.scheduler.tick(viewers, rules or Rules(), limits or Limits(replan=0))
             if self.scheduler.is_settled:
                 return sorted(tile.name for tile in self.scheduler.shown)
             time.sleep(0.001)

@@ -39,9 +39,11 @@ class Shot:
         stale = self.unpredictable | table["unevaluated"] | table["keyed_visibility"]
         inventory.remeasure(np.flatnonzero(stale & ~self._unrendered), depsgraph)
         scene = depsgraph.scene_eval
+        # After `frame_set`, the evaluated scene still has the camera from before a marker's cut.
+        active = cameras.camera_at(depsgraph.scene, scene.frame_current)
         views = [
             view
-            for camera in cameras_with(cameras.active_camera(scene), scene)
+            for camera in cameras_with(active, scene)
             for view in render_views(camera, depsgraph, camera.session_uid in self._changing)
         ]
         reasons, _ = decide(inventory, views, self._unrendered, depsgraph)

@@ -39,6 +39,13 @@ def _raise_bounces(scene: bpy.types.Scene) -> None:
     scene.cycles.transparent_max_bounces = TRANSPARENT_BOUNCES
 
 
+TOO_FEW_BOUNCES = Problem(
+    "TRANSPARENT_BOUNCES",
+    "Few bounces darken splats",
+    "Raise Transparent Bounces",
+    _runs_out_of_bounces,
+    _raise_bounces,
+)
 PROBLEMS = (
     Problem(
         "VIEW_TRANSFORM",
@@ -47,13 +54,7 @@ PROBLEMS = (
         _is_tone_mapped,
         _use_standard_view,
     ),
-    Problem(
-        "TRANSPARENT_BOUNCES",
-        "Few bounces darken splats",
-        "Raise Transparent Bounces",
-        _runs_out_of_bounces,
-        _raise_bounces,
-    ),
+    TOO_FEW_BOUNCES,
 )
 
 

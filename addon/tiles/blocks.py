@@ -23,7 +23,14 @@ def mark(block: bpy.types.ID) -> None:
 def present() -> dict[int, bpy.types.ID]:
     """By session uid. Those that the user's own data has come to use are the user's from now on."""
     data = bpy.data
-    kinds = data.objects, data.meshes, data.materials, data.images, data.collections
+    kinds = (
+        data.objects,
+        data.meshes,
+        data.materials,
+        data.images,
+        data.node_groups,
+        data.collections,
+    )
     blocks = [block for kind in kinds for block in kind if STAMP in block and block.is_editable]
     if blocks:
         _hand_over_borrowed(blocks)

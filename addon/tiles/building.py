@@ -1,8 +1,7 @@
 """A tile's parts as Blender objects."""
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
-from functools import partial
+from dataclasses import dataclass, field, replace
 
 import bpy
 import numpy as np
@@ -11,6 +10,7 @@ from mathutils import Matrix
 from ...core.arrays import Floats
 from ...core.splats.loading import StoredSplats
 from ...core.tiles.content.model import Bundle, Foreign, Geometry, Look, Mesh, Part, Points
+from ...core.tiles.content.pictures import Picture
 from .. import bulk
 from ..instancing import nodes as instancing
 from ..splats import importing, storage
@@ -92,32 +92,31 @@ class Builder:
         return mesh
 
     def _material(self, look: Look) -> bpy.types.Material:
-        image = None
-        if picture := look.picture:
-            new_image = partial(bpy.data.images.new, width=1, height=1)
-            image = self._sharing(
-                picture.key, new_image, partial(materials.fill_image, picture=picture)
-            )
-        fill = partial(materials.fill_material, look=look, image=image)
+        image = self._image(look.picture) if look.picture else None
         # Without its picture's bytes, which would otherwise be held twice.
-        key = (
-            *(value for name, value in vars(look).items() if name != "picture"),
-            image and image.session_uid,
-        )
-        return self._sharing(key, bpy.data.materials.new, fill)
+        kind = replace(look, picture=None), bool(image)
+        if not (material := self._find(key := (kind, image and image.session_uid))):
+            if alike := self._find(kind):  # copying takes a tenth as long as building
+                material = self._own(alike.copy())
+                material.name = f".{self.name}"
+                materials.set_image(material, image)
+            else:
+                material = self._own(bpy.data.materials.new(f".{self.name}"))
+                materials.fill_material(material, look, image)
+        self.shared[key] = self.shared[kind] = self._own(material)
+        for group in materials.groups_of(material):
+            self._own(group)
+        return material
 
-    def _sharing(
-        self,
-        key: Hashable,
-        new: Callable[[str], bpy.types.ID],
-        fill: Callable[[bpy.types.ID], None],
-    ) -> bpy.types.ID:
-        if key not in self.shared:
-            found = self.find_shared(key)
-            self.shared[key] = self._own(found or new(f".{self.name}"))
-            if not found:
-                fill(self.shared[key])
-        return self.shared[key]
+    def _image(self, picture: Picture) -> bpy.types.Image:
+        if not (image := self._find(picture.key)):
+            image = self._own(bpy.data.images.new(f".{self.name}", 1, 1))
+            materials.fill_image(image, picture)
+        self.shared[picture.key] = self._own(image)
+        return image
+
+    def _find(self, key: Hashable) -> bpy.types.ID | None:
+        return self.shared.get(key) or self.find_shared(key)
 
     def _instancer(self, source: bpy.types.Object, places: Floats) -> bpy.types.Object:
         centre = np.round(places[:, :3, 3].mean(axis=0)).astype(np.float32)

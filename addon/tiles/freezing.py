@@ -165,7 +165,7 @@ def _remove_frozen(root: bpy.types.Object) -> None:
     if not root.is_editable or root.pop(roots.FROZEN, None) is None:
         return
     going = {obj for obj in root.children if MARK in obj}
-    kinds = {"OBJECT", "MESH", "MATERIAL", "IMAGE", "ACTION"}
+    kinds = {"OBJECT", "MESH", "MATERIAL", "NODETREE", "IMAGE", "ACTION"}
     users = bpy.data.user_map(key_types=kinds)
     while unused := {
         block

@@ -15,31 +15,59 @@ def fill_image(image: bpy.types.Image, picture: Picture) -> None:
     image.source, image.alpha_mode = "FILE", "CHANNEL_PACKED"
 
 
+def set_image(material: bpy.types.Material, image: bpy.types.Image | None) -> None:
+    for node in material.node_tree.nodes:
+        if node.type == "TEX_IMAGE":
+            node.image = image
+
+
+def groups_of(material: bpy.types.Material) -> list[bpy.types.NodeTree]:
+    return [node.node_tree for node in material.node_tree.nodes if node.type == "GROUP"]
+
+
 def fill_material(material: bpy.types.Material, look: Look, image: bpy.types.Image | None) -> None:
     if material.node_tree is None:
         material.use_nodes = True
-    tree = material.node_tree
-    g, principled = Graph(tree), next(n for n in tree.nodes if n.type == "BSDF_PRINCIPLED")
+    g = Graph(material.node_tree)
+    g.tree.nodes.clear()
     colour, alpha = _colour(g, look, image)
     if look.alpha_mode == "MASK":
         alpha = g.math("GREATER_THAN", alpha, look.alpha_cutoff - 1e-6)
+    inputs = {"Color": colour} | ({} if look.alpha_mode == "OPAQUE" else {"Alpha": alpha})
     if look.unlit:
-        _glow(g, principled, colour, None if look.alpha_mode == "OPAQUE" else alpha)
-        material[UNLIT] = True
+        surface, material[UNLIT] = _glow(g, *inputs.values()), True
+        if hasattr(material, "cycles"):
+            material.cycles.emission_sampling = "NONE"  # or every triangle would be a lamp
+    elif image:
+        surface = g.node("ShaderNodeGroup", node_tree=_lit_group(look, list(inputs)), **inputs)
     else:
-        values = {"Base Color": colour, "Metallic": look.metallic, "Roughness": look.roughness}
-        if look.alpha_mode != "OPAQUE":
-            values["Alpha"] = alpha
-        if any(look.emission):
-            values |= {"Emission Color": (*look.emission, 1), "Emission Strength": 1}
-        for name, value in values.items():
-            g.feed(principled.inputs[name], value)
-    added = [node for node in tree.nodes if node.type not in {"BSDF_PRINCIPLED", "OUTPUT_MATERIAL"}]
-    for column, node in enumerate(reversed(added), 2):
-        node.location = (-300 * column, 100)
+        surface = _lit(g, look, *inputs.values())
+    g.add("ShaderNodeOutputMaterial", surface)
+    _line_up(g.tree)
     material.diffuse_color, material.use_backface_culling = look.colour, not look.double_sided
-    if look.unlit and hasattr(material, "cycles"):
-        material.cycles.emission_sampling = "NONE"  # or every triangle would be a lamp
+
+
+def _lit(g: Graph, look: Look, colour: object, alpha: object = None) -> Value:
+    values = {"Metallic": look.metallic, "Roughness": look.roughness, "Alpha": alpha}
+    if any(look.emission):
+        values |= {"Emission_Color": (*look.emission, 1), "Emission_Strength": 1}
+    return g.node("ShaderNodeBsdfPrincipled", colour, **values)
+
+
+def _lit_group(look: Look, names: list[str]) -> bpy.types.NodeTree:
+    """Every socket of every material slows the depsgraph, so textured tiles share the shader's."""
+    g = Graph(bpy.data.node_groups.new(".Octant Tile Surface", "ShaderNodeTree"))
+    g.tree.interface.new_socket("Shader", in_out="OUTPUT", socket_type="NodeSocketShader")
+    for name, kind in zip(names, ("NodeSocketColor", "NodeSocketFloat"), strict=False):
+        g.tree.interface.new_socket(name, socket_type=kind)
+    g.add("NodeGroupOutput", _lit(g, look, *map(g.input, names)))
+    _line_up(g.tree)
+    return g.tree
+
+
+def _line_up(tree: bpy.types.NodeTree) -> None:
+    for column, node in enumerate(tree.nodes):
+        node.location.x = 300 * (column - len(tree.nodes) + 2)
 
 
 def _colour(
@@ -63,12 +91,8 @@ def _colour(
     return colour, alpha
 
 
-def _glow(
-    g: Graph, principled: bpy.types.Node, colour: object, alpha: Value | float | None
-) -> None:
-    output = principled.outputs[0].links[0].to_socket
-    g.tree.nodes.remove(principled)
+def _glow(g: Graph, colour: object, alpha: object = None) -> Value:
     surface = g.node("ShaderNodeEmission", colour)
-    if alpha is not None:
-        surface = g.node("ShaderNodeMixShader", alpha, g.node("ShaderNodeBsdfTransparent"), surface)
-    g.feed(output, surface)
+    if alpha is None:
+        return surface
+    return g.node("ShaderNodeMixShader", alpha, g.node("ShaderNodeBsdfTransparent"), surface)

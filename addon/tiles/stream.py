@@ -20,7 +20,7 @@ from .. import preferences
 from . import origin, roots
 from .stage import Stage
 
-_PATIENT = Limits(commits=64, seconds=0.1, grace=0)
+_PATIENT = Limits(commits=64, seconds=0.1, replan=0, grace=0)
 
 
 @dataclass(frozen=True)

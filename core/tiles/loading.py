@@ -20,6 +20,7 @@ from .scheduler import Decoded, Limits
 from .tile import File, Tile
 from .workers import Workers
 
+_DECODERS = 2  # more would only take the interpreter from the main thread
 _PARSED_BYTES = 8  # for each byte of JSON
 _RECENT_FILES, _RECENT_BYTES = 16, 4 << 20
 
@@ -36,7 +37,7 @@ class TileLoader:
         self.to_local: Floats = np.eye(4)
         self.distrusted: set[Tile] = set()  # their next fetch passes the caches by
         self._fetcher, self._closed = Fetcher(network), Event()
-        self._fetchers, self._decoders = Workers(Limits.fetches), Workers(Limits.decodes)
+        self._fetchers, self._decoders = Workers(Limits.fetches), Workers(_DECODERS)
         self._recent: OrderedDict[str, File] = OrderedDict()
         self._lock = Lock()
 

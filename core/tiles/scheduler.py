@@ -1,5 +1,6 @@
 """Moving tiles through their states. The network, Blender and the clock are passed in."""
 
+import math
 import time
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
@@ -42,9 +43,10 @@ class Stage(Protocol):
 class Limits:
     memory: float = 2**30  # bytes
     fetches: int = 8
-    decodes: int = 2
-    commits: int = 8  # for each tick, and as many evictions
-    seconds: float = 0.008  # for each tick
+    decodes: int = 4
+    commits: int = 8  # for each tick, and half as many evictions
+    seconds: float = 0.006  # for each tick
+    replan: float = 0.08  # seconds between plans, or planning would leave no time to commit
     grace: float = 2.0  # seconds that an unwanted tile is safe from eviction
 
 
@@ -71,6 +73,7 @@ class Scheduler:
         self._evicting: dict[Tile, None] = {}
         self._refined: set[Tile] = set()
         self._planned_for: object = None  # None once the plan is out of date
+        self._planned_at = -math.inf
 
     @property
     def pending(self) -> int:
@@ -99,11 +102,14 @@ class Scheduler:
     ) -> None:
         deadline = self._clock() + limits.seconds
         wish = [v.key for v in viewers], [v.key for v in ahead], rules, limits.memory
-        if replanned := wish != self._planned_for:
+        if wish != self._planned_for:
+            self._planned_for = None
+        if replanned := not self._planned_for and self._clock() >= self._planned_at + limits.replan:
             self._replan(viewers, ahead, rules, limits)
-            self._planned_for = wish
+            self._planned_for, self._planned_at = wish, self._clock()
         self._collect()
-        if not self._evict(limits):  # either takes much of a tick
+        if not (replanned and limits.replan):  # each of the three takes much of a tick
+            self._evict(limits)
             self._commit(limits, deadline)
         if replanned or self._planned_for is None:
             self._show()
@@ -190,7 +196,11 @@ class Scheduler:
         return sorted(sound, key=lambda request: self.plan.priority(request.tile))
 
     def _commit(self, limits: Limits, deadline: float) -> None:
+        committed = False
         for request in self._finished(decoding=True)[: limits.commits]:
+            if self._clock() >= deadline and (committed or self._evicting):
+                break
+            committed = True
             tile, decoded = request.tile, request.future.result()
             self._requests.remove(request)
             try:
@@ -204,8 +214,6 @@ class Scheduler:
             tile.costs, tile.bytes = decoded.costs, sum(decoded.costs.values())
             tile.state, tile.credits, self._planned_for = State.READY, decoded.credits, None
             self.memory.add(tile)
-            if self._clock() >= deadline:
-                break
 
     def _show(self) -> None:
         before, self.changes = self.shown, self.changes + 1
@@ -226,8 +234,8 @@ class Scheduler:
             tile.state, self._evicting[tile] = State.EVICTING, None
         return must_wait
 
-    def _evict(self, limits: Limits) -> bool:
-        tiles = list(self._evicting)[: 2 * limits.commits]
+    def _evict(self, limits: Limits) -> None:
+        tiles = list(self._evicting)[: max(limits.commits // 2, 1)]
         for tile in tiles:
             del self._evicting[tile]
             tile.state = State.UNLOADED
@@ -237,7 +245,6 @@ class Scheduler:
         if tiles:
             self.changes += 1
             self._stage.evict(tiles)
-        return bool(tiles)
 
     def _start_decodes(self, limits: Limits) -> None:
         busy = sum(r.decoding and not r.future.done() for r in self._requests)

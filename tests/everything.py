@@ -1,0 +1,99 @@
+"""One shot with all that Octant does. Run as a script, it writes the stored-format sample."""
+
+import math
+import sys
+import tempfile
+from pathlib import Path
+
+import conftest  # noqa: F401 (makes the checkout importable)
+
+# isort: split
+import bpy
+import cities
+import numpy as np
+import scenes
+import tile_scenes
+from PIL import Image
+
+import octant
+from octant.addon.splats.importing import add_object, announce
+from octant.core.progress import finish
+from octant.core.splats.loading import Quality, load
+from octant.core.splats.synthetic import knot
+
+FRAMES, CUT = 6, 4
+SAMPLE = Path(__file__).parent / "data/format-1.blend"
+
+
+def build(folder, props=2000, trees=500, splats=2000, levels=4):
+    """Saved as shot.blend in `folder`, beside its tiles and its texture."""
+    scene, rng = bpy.context.scene, np.random.default_rng(9)
+    bpy.ops.wm.save_as_mainfile(filepath=str(folder / "shot.blend"))
+    scenes.set_up_render(scene, size=(128, 72), samples=8)
+    scene.frame_end, scene.cycles.transparent_max_bounces = FRAMES, 256
+    sun = scenes.add("Sun", bpy.data.lights.new("Sun", "SUN"), rotation_euler=(0.7, 0, 1))
+    sun.data.energy = 3
+
+    crate = scenes.cube("Crate", (0, 0, 9))
+    Image.fromarray(rng.integers(256, size=(4, 4, 3), dtype="u1")).save(folder / "crate.png")
+    tree = scenes.material(crate).node_tree
+    texture, place = (tree.nodes.new(f"ShaderNode{kind}") for kind in ("TexImage", "TexCoord"))
+    texture.image = bpy.data.images.load("//crate.png")
+    tree.links.new(place.outputs["Generated"], texture.inputs[0])
+    tree.links.new(texture.outputs[0], tree.nodes["Principled BSDF"].inputs["Base Color"])
+    for number, spot in enumerate(rng.uniform(-450, 450, (props - 1, 2))):
+        scenes.add(f"Crate {number}", crate.data, (*spot, 4), scale=(3, 3, 4))
+
+    bpy.ops.mesh.primitive_cone_add(vertices=6, radius1=3, depth=14, location=(12, 0, 7))
+    first = bpy.context.object
+    first.name = "Tree"
+    scenes.material(first, Base_Color=(0.05, 0.3, 0.05, 1))
+    for number, spot in enumerate(rng.uniform(-300, 300, (trees - 1, 2))):
+        scenes.add(f"Tree {number}", first.data, (*spot, 7)).select_set(True)
+    bpy.ops.octant.instance_duplicates()
+
+    for name, quality, spot in (("Statue", "BALANCED", (0, 0)), ("Arch", "COMPACT", (-60, 40))):
+        capture = add_object(name, finish(load(knot(splats), Quality(quality), lod=True)), "Y")
+        capture.location, capture.scale = (*spot, 50), (6, 6, 6)
+    announce()
+
+    wide = tile_scenes.look((40, -170, 90), (0, 0, 35))
+    scenes.animate(wide, "location", {1: (40, -170, 90), FRAMES: (-20, -90, 75)})
+    close = scenes.camera("Close", (-190, 30, 70), turn=-80)
+    close.data.lens, close.data.clip_end = 28, 3000
+    scenes.animate(close, "rotation_euler", {CUT: (1.3, 0, -1.2), FRAMES: (1.3, 0, -math.pi / 2)})
+    for frame, camera in ((1, wide), (CUT, close)):
+        scene.timeline_markers.new(camera.name, frame=frame).camera = camera
+    scene.frame_set(1)
+
+    cities.city(folder / "city", levels, place=(48.86, 2.29))
+    tile_scenes.stream("//city/tileset.json", refine_error=6, collapse_error=4).select_set(False)
+    scene.octant.cull_viewport = scene.octant.cull_render = True
+    bpy.ops.wm.save_mainfile()
+    return scene
+
+
+def write_sample(folder):
+    bpy.ops.wm.read_factory_settings(use_empty=True)
+    octant.register()
+    build(folder, props=12, trees=6, splats=60, levels=2)
+    lossless = finish(load(knot(20), Quality.LOSSLESS))
+    add_object("Exact", lossless, "Z").octant.pixel_error = 2.5
+    bpy.ops.octant.prepare()
+    for area in (area for screen in bpy.data.screens for area in screen.areas):
+        for space in area.spaces:
+            if space.type == "FILE_BROWSER" and space.params:
+                space.params.directory = b"//"  # it names the home folder
+    for packed in bpy.data.images["crate.png"].packed_files:
+        packed.filepath = "//crate.png"
+    bpy.ops.wm.save_as_mainfile(
+        filepath=str(SAMPLE), compress=True, copy=True, relative_remap=False
+    )
+    octant.unregister()
+
+
+if __name__ == "__main__":
+    if bpy.app.version >= (5, 0):
+        sys.exit("Write it with bpy 4.5, so that every supported version opens it.")
+    with tempfile.TemporaryDirectory() as scratch:
+        write_sample(Path(scratch))

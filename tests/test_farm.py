@@ -1,0 +1,183 @@
+"""The shot with everything in it, from the artist's desk to machines without Octant."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import bpy
+import captures
+import everything
+import numpy as np
+import pytest
+import scenes
+import tile_scenes
+
+import octant
+from octant.addon import cli, farm
+from octant.core.splats.synthetic import knot
+
+PIECES = [(5, 6), (1, 2), (3, 4)]
+OTHER_PYTHONS = os.environ.get("OCTANT_OTHER_PYTHONS", "").split()
+
+
+def render_live(folder, start=1, end=everything.FRAMES):
+    scene = bpy.context.scene
+    scene.render.filepath = str(folder / "live")
+    scene.frame_start, scene.frame_end = start, end
+    bpy.ops.render.render(animation=True)
+
+
+def on_the_farm(blend, folder, start, end, python=sys.executable):
+    code = f"""
+        scene = bpy.context.scene
+        scene.render.filepath = {str(folder / "farm")!r}
+        scene.frame_start, scene.frame_end = {start}, {end}
+        result = list(bpy.ops.render.render(animation=True))
+    """
+    scenes.in_new_process(code, blend, python=python)
+
+
+def differences(folder, frames=range(1, everything.FRAMES + 1)):
+    pairs = [
+        [scenes.read_picture(folder / f"{n}{f:04}.png") for n in ("live", "farm")] for f in frames
+    ]
+    assert all(live.std() > 0.1 for live, _ in pairs)
+    return [scenes.psnr(*pair) for pair in pairs]
+
+
+@pytest.fixture
+def desk(scene, tmp_path):
+    (tmp_path / "desk").mkdir()
+    everything.build(tmp_path / "desk")
+    return tmp_path / "desk"
+
+
+def prepared(desk, *options):
+    blend = desk.parent / "farm.blend"
+    assert cli.main(["prepare", str(desk / "shot.blend"), "-o", str(blend), *options]) == 0
+    shutil.rmtree(desk)
+    return blend
+
+
+def test_pieces_out_of_order_match_the_live_render(desk, tmp_path):
+    scene = bpy.context.scene
+    bpy.ops.ed.undo_push(message="Start")
+    for frame in (5, 2, 6):
+        scene.frame_set(frame)
+        bpy.ops.octant.update_tiles()
+    bpy.data.objects["Statue"].location.z += 500
+    bpy.ops.ed.undo_push(message="Moved")
+    bpy.ops.ed.undo()
+    bpy.ops.wm.save_mainfile()
+    bpy.ops.wm.revert_mainfile()
+    stats = octant.stats(bpy.context.scene)
+    assert stats.objects_culled > 1000 and stats.instances_culled > 100 and stats.splats_drawn
+    render_live(tmp_path)
+    blend = prepared(desk)
+    for piece in PIECES:
+        on_the_farm(blend, tmp_path, *piece)
+    assert min(differences(tmp_path)) > 40
+
+
+@pytest.mark.program
+def test_a_farm_of_blender_programs(desk, tmp_path):
+    if not (program := os.environ.get("BLENDER") or shutil.which("blender")):
+        pytest.skip("no Blender program: set BLENDER, or put blender on PATH")
+    for name in ("Statue", "Arch"):
+        bpy.data.objects[name].octant.output = "INSTANCES"
+    render_live(tmp_path)
+    blend = prepared(desk, "--older-blender")
+    for start, end in PIECES:
+        piece = ["-o", tmp_path / "farm", "-s", str(start), "-e", str(end), "-a"]
+        command = [program, "-b", "--factory-startup", blend, *piece]
+        subprocess.run(command, env=scenes.child_environment(), check=True, capture_output=True)
+    assert min(differences(tmp_path)) > 40
+
+
+@pytest.mark.parametrize("python", OTHER_PYTHONS)
+def test_a_farm_on_another_version(desk, tmp_path, python):
+    for name in ("Statue", "Arch"):
+        bpy.data.objects[name].octant.output = "INSTANCES"
+    bpy.context.scene.cycles.samples = 64  # versions differ in their noise
+    bpy.ops.wm.save_mainfile()
+    render_live(tmp_path, 3, 4)
+    on_the_farm(prepared(desk, "--older-blender"), tmp_path, 3, 4, python)
+    assert min(differences(tmp_path, (3, 4))) > 35
+
+
+def test_preparing_can_be_cancelled_repeated_and_undone(scene, tmp_path):
+    everything.build(tmp_path, props=50, trees=10, splats=100)
+    scene.octant.cull_viewport = False
+
+    def state():
+        bpy.ops.octant.update_tiles()
+        packed = bool(bpy.data.images["crate.png"].packed_file)
+        return scenes.user_state(), tile_scenes.shown(), len(bpy.data.actions), packed
+
+    before = state()
+    bpy.ops.ed.undo_push(message="Start")
+    job = farm.prepare(scene, range(1, 7))
+    while next(job) < 0.8:
+        pass
+    job.close()
+    assert state() == before
+    counts = []
+    for _ in range(2):
+        bpy.ops.octant.prepare()
+        counts.append([len(names) for names in tile_scenes.data_names().values()])
+    assert counts[0] == counts[1] and state() != before
+    bpy.ops.ed.undo_push(message="Prepared")
+    bpy.ops.ed.undo()
+    assert state() == before
+
+
+def test_what_stays_outside_is_named(scene, tmp_path, capfd):
+    everything.build(tmp_path, props=5, trees=3, splats=50, levels=2)
+    (tmp_path / "crate.png").unlink()
+    (tmp_path / "city/0-0-0.glb").unlink()
+    assert cli.main(["prepare", str(tmp_path / "shot.blend")]) == 1
+    printed = capfd.readouterr().out
+    assert "does not hold crate.png;" in printed and "0-0-0.glb does not exist" in printed
+
+
+def test_a_library_is_packed(scene, tmp_path):
+    scenes.cube("Linked", scenes.AHEAD)
+    library = scenes.save(tmp_path / "library.blend")
+    bpy.ops.wm.read_homefile(use_empty=True)
+    scenes.camera()
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "shot.blend"))
+    bpy.ops.wm.link(directory=f"{library}/Object", filename="Linked")
+    bpy.ops.octant.prepare(frame_end=1)
+    bpy.ops.wm.save_mainfile()
+    library.unlink()
+    bpy.ops.wm.revert_mainfile()
+    assert len(bpy.data.objects["Linked"].data.vertices) == 8
+
+
+def test_a_file_of_format_1_opens_whole(scene, tmp_path):
+    bpy.ops.wm.open_mainfile(filepath=str(everything.SAMPLE))
+    scene, objects = bpy.context.scene, bpy.data.objects
+    assert scene.octant.cull_render and scene.octant.origin.startswith("48.8")
+    assert objects["Exact"].octant.pixel_error == 2.5 and objects["city"].octant.pixel_error == 6
+    assert octant.stats(scene).splats_stored == 140 and scenes.render(tmp_path).std() > 0.1
+
+    for name, count, tolerance in (("Exact", 20, 1e-6), ("Statue", 60, 0.02), ("Arch", 60, 0.02)):
+        bpy.ops.object.select_all(action="DESELECT")
+        objects[name].select_set(True)
+        bpy.ops.octant.export_splats(filepath=str(tmp_path / "a.ply"))
+        stored, made = captures.read(tmp_path / "a.ply"), next(knot(count).blocks())()
+        growth = np.log(objects[name].scale.x)
+        np.testing.assert_allclose(stored.log_scale - growth, made.log_scale, atol=tolerance)
+        np.testing.assert_allclose(stored.sh[0], made.sh[0], atol=tolerance)
+
+    assert objects["city"].children and any(obj.hide_render for obj in objects)
+    bpy.ops.octant.clear_bake()
+    bpy.ops.octant.unfreeze_tiles()
+    bpy.ops.object.select_all(action="SELECT")
+    bpy.ops.octant.release_instances()
+    assert not any(obj.hide_render for obj in objects) and not objects["city"].children
+    assert objects["city"].octant.tiles.source == "//city/tileset.json"
+    assert tuple(objects["Tree"].location) == (12, 0, 7)
+    kinds = [obj.name.split()[0] for obj in objects]
+    assert (kinds.count("Crate"), kinds.count("Tree")) == (12, 6)
