@@ -21,7 +21,7 @@ def shown_layer(scene: bpy.types.Scene) -> bpy.types.ViewLayer:
 
 def scene_stats(scene: bpy.types.Scene) -> Stats:
     view_layer = shown_layer(scene)
-    depsgraph = viewport.evaluated(scene, view_layer)
+    depsgraph = viewport.evaluated(view_layer)
     culler = viewport.culler_of(view_layer)
     found = results.of(scene)
     rendered = found.render.stats if found.render else None
@@ -42,6 +42,6 @@ def scene_stats(scene: bpy.types.Scene) -> Stats:
 
 
 def object_tree(scene: bpy.types.Scene) -> tuple[Octree, list[bpy.types.Object]]:
-    inventory = Inventory(viewport.evaluated(scene, shown_layer(scene)), lit=False)
+    inventory = Inventory(viewport.evaluated(shown_layer(scene)), lit=False)
     rows = np.flatnonzero(inventory.known)
     return Octree(inventory.boxes[rows], limits=limits_of(scene)), inventory.pick(rows)

@@ -190,6 +190,6 @@ def test_the_first_frame_after_a_cut_is_baked_for_the_new_camera(scene):
     for frame, turn in ((3, 180), (1, 0)):
         scene.timeline_markers.new("Cut", frame=frame).camera = scenes.camera(turn=turn)
     bpy.ops.octant.bake()
-    for frame, hidden in ((2, {"Behind"}), (3, set())):
+    for frame, expected in ((2, {"Behind"}), (3, set())):
         scene.frame_set(frame)
-        assert scenes.hidden() == hidden
+        assert hidden() == expected

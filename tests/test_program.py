@@ -7,8 +7,10 @@ import sys
 import zipfile
 
 import captures
+import everything
 import pytest
 from scenes import ROOT, child_environment, read_picture
+from test_farm import differences
 from test_formats import write_sog
 
 pytestmark = pytest.mark.program
@@ -75,9 +77,9 @@ def run_script(blender, tmp_path):
     return run
 
 
-def test_the_zip_holds_its_wheel_and_no_development_files(archive):
+def test_the_zip_holds_its_wheels_and_no_development_files(archive):
     names = zipfile.ZipFile(archive).namelist()
-    assert "wheels/plyfile-1.1.3-py3-none-any.whl" in names
+    assert sum(name.endswith("-py3-none-any.whl") for name in names) == 4
     assert not [name for name in names if name.startswith((".", "tests", "benchmarks", "docs"))]
 
 
@@ -99,6 +101,12 @@ def test_sorted_splats_in_a_window(run_script, tmp_path):
     wall["opacity"][:], wall["f_dc_0"][:], wall["f_dc_1"][:], wall["f_dc_2"][:] = 4, 1.4, -1.4, -1.4
     captures.write_ply(tmp_path / "wall.ply", wall)
     assert "ALL STEPS PASSED" in run_script("splats.py")
+
+
+def test_the_shot_with_everything_in_a_window(run_script, scene, tmp_path):
+    everything.build(tmp_path, props=300, trees=100, splats=500)
+    assert "ALL STEPS PASSED" in run_script("working_day.py")
+    assert min(differences(tmp_path)) > 40
 
 
 def test_command_line(blender, tmp_path):

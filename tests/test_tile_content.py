@@ -114,7 +114,7 @@ def test_tilesets_share_an_origin_that_the_cursor_can_move(scene, tmp_path):
     assert (latitude, longitude) == pytest.approx((-33.9, 151.2))
 
     def middles():
-        return [drawn_points(root.children)[:4].mean(axis=0) for root in (first, second)]
+        return [drawn_points(root.children_recursive)[:4].mean(axis=0) for root in (first, second)]
 
     np.testing.assert_allclose(middles(), [(0, 0, 0), (0, 1109.2, 0)], atol=0.2)
     scene.cursor.location = middles()[1]

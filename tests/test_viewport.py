@@ -295,3 +295,18 @@ def test_race_track(scene, samples):
     assert most > 100
     switch(False)
     assert user_state() == before
+
+
+def test_deleting_an_image_that_is_in_use(street):
+    """Listing the depsgraph's updates would then read freed memory."""
+    obj = scenes.cube("Textured", scenes.AHEAD)
+    node = scenes.material(obj).node_tree.nodes.new("ShaderNodeTexImage")
+    switch(True)
+    before = scenes.hidden()
+    for frame in range(20):
+        node.image = bpy.data.images.new("Image", 4, 4)
+        bpy.context.scene.frame_set(frame)
+        bpy.data.images.remove(node.image)
+        filling = [bytes([255]) * size for size in range(1000, 3000, 8)]
+        bpy.context.scene.frame_set(1)
+        assert filling and scenes.hidden() == before

@@ -61,11 +61,12 @@ def set_flag(flag: str, hide: Sequence[bpy.types.Object], show: Sequence[bpy.typ
     for obj in changed:
         obj.update_tag(refresh={"OBJECT"})
     setattr(changed[0], flag, bool(hide))
-    resync_all(changed[0])
+    resync_all()
 
 
-def resync_all(any_object: bpy.types.Object) -> None:
-    _resync((layer for scene in bpy.data.scenes for layer in scene.view_layers), any_object)
+def resync_all() -> None:
+    if any_object := next(iter(bpy.data.objects), None):
+        _resync((layer for scene in bpy.data.scenes for layer in scene.view_layers), any_object)
 
 
 def _resync(view_layers: Iterable[bpy.types.ViewLayer], any_object: bpy.types.Object) -> None:

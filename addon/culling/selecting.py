@@ -11,7 +11,7 @@ from . import viewport
 def select_by_reason(context: bpy.types.Context, reason: Reason, in_render: bool) -> int:
     """Gives the number selected. What the user hid stays hidden."""
     view_layer = context.view_layer
-    viewport.evaluated(context.scene, view_layer)
+    viewport.evaluated(view_layer)
     culler, rendered = viewport.culler_of(view_layer), results.of(context.scene).render
     uids = np.zeros(0, np.int32)
     if in_render and rendered:

@@ -16,6 +16,8 @@ from .layer import LayerCuller, Pace, followed_views, is_lit
 _POLL_SECONDS = 0.05
 _SETTLE_SECONDS = 0.7
 _EDITABLE_TYPES = ("OBJECT", "MESH", "CURVE", "COLLECTION", "NODETREE", "ACTION", "MATERIAL")
+# The depsgraph keeps no copy of these, so listing its updates after one was deleted can crash.
+_UNCOPIED_TYPES = ("IMAGE", "FONT")
 
 Layer = tuple[bpy.types.Scene, bpy.types.ViewLayer]
 
@@ -40,14 +42,14 @@ def culler_of(view_layer: bpy.types.ViewLayer) -> LayerCuller | None:
 def build_tree(scene: bpy.types.Scene, view_layer: bpy.types.ViewLayer) -> LayerCuller:
     """Read the layer afresh. What is hidden stays so."""
     with paused():
-        culler = _state.cullers[view_layer.as_pointer()] = LayerCuller(evaluated(scene, view_layer))
+        culler = _state.cullers[view_layer.as_pointer()] = LayerCuller(evaluated(view_layer))
     _attach_handlers()
     cameras.redraw_viewports()
     return culler
 
 
 def cull_once(scene: bpy.types.Scene, view_layer: bpy.types.ViewLayer) -> LayerCuller:
-    if not followed_views(evaluated(scene, view_layer)):
+    if not followed_views(evaluated(view_layer)):
         cameras.require_camera(scene)
     return _restart(scene, view_layer, Pace.EXACT)
 
@@ -71,7 +73,7 @@ def switched(scene: bpy.types.Scene) -> None:
 
 def resume() -> None:
     """Start culling wherever it is switched on and shown."""
-    for scene, view_layer in _shown_layers():
+    for scene, view_layer in shown_layers():
         if scene.octant.cull_viewport:
             _restart(scene, view_layer, Pace.SETTLE)
     _attach_handlers()
@@ -83,7 +85,7 @@ def settings_changed(scene: bpy.types.Scene, reread: bool = False) -> None:
             if reread:
                 culler = build_tree(scene, view_layer)
             if scene.octant.cull_viewport:
-                _cull(culler, evaluated(scene, view_layer), Pace.SETTLE)
+                _cull(culler, evaluated(view_layer), Pace.SETTLE)
 
 
 def opt_out_changed(block: bpy.types.Object | bpy.types.Collection) -> None:
@@ -141,12 +143,19 @@ def lifted() -> Iterator[None]:
         yield
 
 
-def evaluated(scene: bpy.types.Scene, view_layer: bpy.types.ViewLayer) -> bpy.types.Depsgraph:
-    with bpy.context.temp_override(scene=scene, view_layer=view_layer):
-        return bpy.context.evaluated_depsgraph_get()
+def evaluated(view_layer: bpy.types.ViewLayer) -> bpy.types.Depsgraph:
+    view_layer.update()
+    return view_layer.depsgraph
 
 
-def _shown_layers() -> set[Layer]:
+def update_unwatched(depsgraph: bpy.types.Depsgraph) -> None:
+    """For edits that cannot concern culling, which is then spared reading the layer."""
+    with paused():
+        depsgraph.update()
+    _state.edits.pop(depsgraph.view_layer.as_pointer(), None)
+
+
+def shown_layers() -> set[Layer]:
     context = bpy.context
     windows = context.window_manager.windows
     return {(w.scene, w.view_layer) for w in windows} | {(context.scene, context.view_layer)}
@@ -154,7 +163,7 @@ def _shown_layers() -> set[Layer]:
 
 def _may_park(view_layer: bpy.types.ViewLayer) -> bool:
     return all(
-        layer == view_layer for scene, layer in _shown_layers() if scene == view_layer.id_data
+        layer == view_layer for scene, layer in shown_layers() if scene == view_layer.id_data
     )
 
 
@@ -183,7 +192,7 @@ def _attach_handlers() -> None:
 
 def _drop_unshown() -> None:
     """A live layer that leaves the screen is restored, so that nothing it parked is missed."""
-    shown = _shown_layers()
+    shown = shown_layers()
     layers = {each.as_pointer(): (s, each) for s in bpy.data.scenes for each in s.view_layers}
     for address in list(_state.cullers):
         layer = layers.get(address)
@@ -199,7 +208,8 @@ def _note_edits(scene: bpy.types.Scene, *_: object) -> None:
     for view_layer in scene.view_layers:
         depsgraph = culler_of(view_layer) and view_layer.depsgraph
         if depsgraph and (kinds := set(filter(depsgraph.id_type_updated, _EDITABLE_TYPES))):
-            named = {update.id.id_type for update in depsgraph.updates}
+            listable = not any(map(depsgraph.id_type_updated, _UNCOPIED_TYPES))
+            named = {update.id.id_type for update in (depsgraph.updates if listable else ())}
             unexplained = bool(kinds & {"OBJECT", "MESH"} - named)
             address = view_layer.as_pointer()
             _state.edits[address] = _state.edits.get(address, False) or unexplained
@@ -212,7 +222,7 @@ def _after_update(depsgraph: bpy.types.Depsgraph, edited: bool) -> None:
     if depsgraph != view_layer.depsgraph:  # an exporter's own
         return
     _drop_unshown()
-    live = scene.octant.cull_viewport and (scene, view_layer) in _shown_layers()
+    live = scene.octant.cull_viewport and (scene, view_layer) in shown_layers()
     noted = _state.edits.pop(view_layer.as_pointer(), None)
     if culler := culler_of(view_layer):
         if live or edited:
@@ -240,10 +250,10 @@ def _poll() -> float:
     since = _state.unsettled_since
     at_rest = since is not None and time.monotonic() - since > _SETTLE_SECONDS
     at_rest &= not any(w.screen.is_animation_playing for w in bpy.context.window_manager.windows)
-    for scene, view_layer in _shown_layers():
+    for scene, view_layer in shown_layers():
         if not scene.octant.cull_viewport:
             continue
-        depsgraph = evaluated(scene, view_layer)
+        depsgraph = evaluated(view_layer)
         culler = culler_of(view_layer)
         if culler is None or culler.inventory.lit != is_lit(view_layer):
             _restart(scene, view_layer, Pace.SETTLE)

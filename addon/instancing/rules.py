@@ -51,7 +51,7 @@ def refresh(scene: bpy.types.Scene) -> None:
         return
     copy_settings(scene)
     layer = bpy.context.view_layer if bpy.context.scene == scene else scene.view_layers[0]
-    depsgraph = viewport.evaluated(scene, layer)
+    depsgraph = viewport.evaluated(layer)
     inventory = Inventory(depsgraph, lit=True)
     lights = _lights(inventory) if scene.octant.keep_shadows else []
     floor = inventory.boxes[inventory.known, 2].min(initial=-_NO_FLOOR)

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import bpy
 
+from ..culling import hiding
 from ..instancing.looks import every_collection
 from ..instancing.nodes import INSTANCER
 from ..nodes import modifier_groups
@@ -41,6 +42,7 @@ def remove(blocks: Iterable[bpy.types.ID]) -> None:
     if blocks := list(blocks):
         has_nodes = any(block.id_type == "OBJECT" and block.modifiers for block in blocks)
         bpy.data.batch_remove(blocks)
+        hiding.resync_all()
         if has_nodes:
             modifier_groups.remove_unused([INSTANCER, SPLATS, POINTS])
             splats.forget_objects()
@@ -64,6 +66,8 @@ def _hand_over_borrowed(blocks: list[bpy.types.ID]) -> None:
 
 def _make_ordinary(blocks: list[bpy.types.ID]) -> None:
     for block in blocks:
+        if block.id_type == "OBJECT" and block.parent and STAMP in block.parent:
+            block.parent = block.parent.parent  # the root, since the anchor is not saved
         del block[STAMP]
         block.is_runtime_data = block.use_fake_user = False
         block.rename(block.name.lstrip("."))

@@ -18,6 +18,8 @@ from ..splats import materials as splat_materials
 from . import blocks, importer, materials
 from .point_nodes import POINTS, RADIUS
 
+_ANCHOR = ".Octant Tiles"
+
 
 @dataclass
 class Builder:
@@ -37,6 +39,14 @@ class Builder:
             return self._instancer(obj, part.places)
         obj.matrix_basis = Matrix(place)
         return obj
+
+    def anchor_under(self, root: bpy.types.Object) -> bpy.types.Object:
+        """It is in no collection, so the viewport draws no relationship line to it."""
+        if not (anchor := self._find(_ANCHOR)):
+            anchor = bpy.data.objects.new(_ANCHOR, None)
+            anchor.parent = root
+        self.shared[_ANCHOR] = self._own(anchor)
+        return anchor
 
     def _own(self, block: bpy.types.ID) -> bpy.types.ID:
         blocks.mark(block)

@@ -10,6 +10,7 @@ from pathlib import Path
 import bpy
 
 from ...core.errors import OctantError
+from ...core.tiles import workers
 from ...core.tiles.content.model import Bundle
 
 _INDEX = "octant_mesh"
@@ -68,6 +69,8 @@ def _run(bundle: Bundle, scene: bpy.types.Scene) -> None:
         path = Path(folder) / "tile.gltf"
         for name, data in {**bundle.files, path.name: json.dumps(document).encode()}.items():
             path.with_name(name).write_bytes(data)
+        if bpy.app.version < (5, 0):  # it can crash in an override while another thread runs
+            workers.wait_for_all()
         with (
             bpy.context.temp_override(scene=scene, view_layer=scene.view_layers[0]),
             redirect_stdout(StringIO()),

@@ -116,6 +116,7 @@ def refresh_if_edited() -> None:
 
 def note_own_edits() -> None:
     _known.counts = _counts()
+    hiding.resync_all()
 
 
 def withdraw() -> None:
@@ -124,7 +125,7 @@ def withdraw() -> None:
     for tileset in tilesets():
         if tileset.stream:
             tileset.stream.stage.withdraw()
-            hiding.resync_all(tileset.root)
+            hiding.resync_all()
 
 
 def forget() -> None:

@@ -11,7 +11,6 @@ import bpy
 from ...core.errors import OctantError
 from ...core.progress import Job, finish
 from .. import main_thread
-from ..culling import hiding
 from ..handlers import Handlers
 from . import registry, views
 from .stream import Stream
@@ -41,7 +40,6 @@ def _load(scene: bpy.types.Scene) -> Job[None]:
         for fault in tileset.faults:
             print(f"Octant: frame {scene.frame_current} lacks tiles. {fault}")
         registry.note_own_edits()
-        hiding.resync_all(tileset.root)
 
 
 def _before_frame(scene: bpy.types.Scene, *_: object) -> None:

@@ -49,7 +49,7 @@ class Stage:
                 self.await_object_mode.add(tile)
             raise
         for obj in objects:
-            obj.parent = self.root
+            obj.parent = builder.anchor_under(self.root)
         used = {block.session_uid: block for block in builder.used}
         self.blocks |= used
         self._uses.update(used.keys())

@@ -58,7 +58,7 @@ def update(scene: bpy.types.Scene, view_layer: bpy.types.ViewLayer) -> Job[list[
     tilesets = [t for t in registry.in_scene(scene) if t.root.visible_get(view_layer=view_layer)]
     for number, tileset in enumerate(tilesets):
         stream = yield from tileset.opened(scene)
-        depsgraph = viewport.evaluated(scene, view_layer)
+        depsgraph = viewport.evaluated(view_layer)
         seen = views.on_screen(stream, depsgraph)
         viewers = views.viewers(seen, stream.to_world(tileset.root), scene)
         job = stream.settle(viewers, views.viewport_rules(tileset.root, depsgraph))
@@ -71,10 +71,8 @@ def update(scene: bpy.types.Scene, view_layer: bpy.types.ViewLayer) -> Job[list[
 def tick() -> bool:
     """Gives whether there is more to do."""
     registry.refresh_if_edited()
-    context, tilesets = bpy.context, registry.tilesets()
-    layers = {(w.scene, w.view_layer) for w in context.window_manager.windows}
-    layers = {(context.scene, context.view_layer)} if bpy.app.background else layers
-    depsgraphs = [viewport.evaluated(*layer) for layer in layers]
+    tilesets = registry.tilesets()
+    depsgraphs = [viewport.evaluated(layer) for _, layer in viewport.shown_layers()]
     limits = Limits(seconds=Limits.seconds / max(len(tilesets), 1))
     regroup = time.monotonic() - _state.regrouped_at > _REGROUP_SECONDS
     busy = False
@@ -111,6 +109,8 @@ def _on_timer() -> float:
     if _state.paused or manager.is_interface_locked or any(map(bpy.app.is_job_running, _JOBS)):
         return _IDLE_SECONDS
     busy = bool(manager.windows) and tick()
+    for window in manager.windows:
+        viewport.update_unwatched(window.view_layer.depsgraph)
     on_panel = [(t.stream and t.stream.scheduler.changes, t.faults) for t in registry.tilesets()]
     if on_panel != _state.on_panel:
         _state.on_panel = on_panel

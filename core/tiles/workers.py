@@ -1,12 +1,21 @@
 """Threads that never keep Blender from quitting, as an executor's do while a socket is silent."""
 
+import time
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from queue import SimpleQueue
 from threading import Thread
 from typing import Any, TypeVar
 
 T = TypeVar("T")
+
+_unfinished: set[Future[Any]] = set()
+
+
+def wait_for_all() -> None:
+    """Only the main thread submits, so after this no worker runs until it does."""
+    wait(_unfinished.copy())
+    time.sleep(0.001)  # for the last to get back to its queue
 
 
 class Workers:
@@ -18,6 +27,8 @@ class Workers:
 
     def submit(self, task: Callable[[], T]) -> Future[T]:
         future: Future[T] = Future()
+        _unfinished.add(future)
+        future.add_done_callback(_unfinished.discard)
         self._tasks.put((task, future))
         return future
 

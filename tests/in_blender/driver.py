@@ -58,6 +58,16 @@ def in_viewport():
     return bpy.context.temp_override(window=window(), area=viewport(), region=region("WINDOW"))
 
 
+def idle():
+    ours = [each for each in window().modal_operators if each.bl_idname.startswith("OCTANT")]
+    return not (bpy.app.is_job_running("RENDER") or ours)
+
+
+def start(operator, **options):
+    with in_viewport():
+        assert operator("INVOKE_DEFAULT", **options) == {"RUNNING_MODAL"}
+
+
 def xdotool(command):
     """Real input, sent by the shell that started Blender."""
     with (FOLDER / "input").open("a") as commands:

@@ -11,28 +11,19 @@ from bl_ext.user_default.octant.addon import demo
 from driver import (
     FOLDER,
     drive,
+    idle,
     in_viewport,
     open_panels,
     open_sidebar,
     photograph,
     press,
+    start,
     until,
-    window,
 )
 
 
 def untouched():
     return not any(obj.hide_render or obj.keys() for obj in bpy.data.objects if obj.name != "Knot")
-
-
-def idle():
-    ours = [each for each in window().modal_operators if each.bl_idname.startswith("OCTANT")]
-    return not (bpy.app.is_job_running("RENDER") or ours)
-
-
-def start(operator, **options):
-    with in_viewport():
-        assert operator("INVOKE_DEFAULT", **options) == {"RUNNING_MODAL"}
 
 
 def steps():
