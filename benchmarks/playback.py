@@ -2,7 +2,7 @@
 
 import bpy
 import numpy as np
-from common import isolated, seconds, table
+from common import isolated, run_parts, seconds, table
 from fields import field, primitive, turn
 from mathutils import Vector
 
@@ -60,7 +60,7 @@ def cheap_objects(count, mode):
     return turning, play(scene, 20 if mode == "script" else 200)
 
 
-if __name__ == "__main__":
+def heavy():
     rows = []
     for side in (32, 64):
         off, *culled = (
@@ -71,6 +71,8 @@ if __name__ == "__main__":
         )
     table(["Vertices in each of 2,000 waving objects", "No culling", "Live", "Baked"], rows)
 
+
+def cheap():
     rows = []
     for count in (1000, 10_000, 50_000):
         base, script, ours = (
@@ -80,3 +82,7 @@ if __name__ == "__main__":
         shares = [f"{ms:+.2f} ms ({ms / added:+.2%})" for ms in ours - base]
         rows.append([f"{count:,}", f"{base[0]:.1f} ms", f"{added:+.0f} ms", *shares])
     table(["Cheap objects", "No culling", "Plain script", "Octant, turning", "Octant, still"], rows)
+
+
+if __name__ == "__main__":
+    run_parts(heavy, cheap)

@@ -4,7 +4,13 @@ import numpy as np
 from common import SCRATCH, isolated, octant, peak_megabytes, seconds, table
 from PIL import Image
 
-MODES = ["No culling", "Cycles' camera cull", "Octant, keep rules off", "Octant, default settings"]
+MODES = [
+    "No culling",
+    "Cycles' camera cull",
+    "Octant, keep rules off",
+    "Octant, default settings",
+    "Objects out of view deleted beforehand",
+]
 
 
 def measure(mode):
@@ -25,11 +31,17 @@ def measure(mode):
     scene.render.filepath = str(SCRATCH / f"render-{mode}.png")
 
     scene.render.use_simplify = scene.cycles.use_camera_cull = mode == 1
-    scene.octant.cull_render = mode >= 2
+    scene.octant.cull_render = mode in (2, 3)
     if mode == 2:
         scene.octant.keep_shadows, scene.octant.keep_distance = False, 0
+    deleted = []
+    if mode == 4:  # what no culling can beat
+        scene.octant.margin = 0
+        bpy.ops.octant.cull()
+        deleted = [obj for obj in objects if not obj.visible_get()]
+        bpy.data.batch_remove(deleted)
     time = seconds(lambda: bpy.ops.render.render(write_still=True))
-    return time, peak_megabytes(), octant.stats(scene).objects_culled
+    return time, peak_megabytes(), len(deleted) or octant.stats(scene).objects_culled
 
 
 def picture(mode):

@@ -98,8 +98,7 @@ if __name__ == "__main__":
         )
     ]
     table([name, "Splats drawn", "Frames a second", "Faster", "PSNR"], rows)
-    print(
-        f"GPU memory: {size / stored_rows:.1f} bytes for each of {stored_rows:,} stored splats,",
-        end=" ",
+    table(
+        ["Stored splats", "GPU memory for each", "Sort buffers"],
+        [[f"{stored_rows:,}", f"{size / stored_rows:.1f} bytes", f"{buffers / 2**20:.0f} MiB"]],
     )
-    print(f"and {buffers / 2**20:.0f} MiB of sort buffers.")

@@ -32,6 +32,21 @@ def stored(path, lod=True, quality=Quality.BALANCED):
     return finish(load(open_capture(Path(path)), quality, lod))
 
 
+def packing():
+    rows = []
+    for path in (SAMPLES / "splats/brush-yashica-t4.ply", Path(playbot())):
+        original = reference.read_ply(path)
+        framing = reference.orbit_camera(original), 320, (320, 320)
+        expected = reference.render(original, *framing)
+        rows.append([path.stem.removesuffix("-original")])
+        for kind in (Quality.BALANCED, Quality.COMPACT):
+            ours = stored(path, False, kind)
+            drawn = reference.render(as_reference(ours, slice(None)), *framing)
+            size = sum(values.nbytes for values in ours.attributes.values()) / ours.count
+            rows[-1].append(f"{reference.psnr(drawn, expected):.1f} dB, {size:.0f} bytes")
+    table(["Packing PSNR", "Balanced", "Compact"], rows)
+
+
 def quality():
     rows = []
     for path in (playbot(), SAMPLES / "splats/plant.splat"):
@@ -115,4 +130,4 @@ def scaling():
 
 
 if __name__ == "__main__":
-    run_parts(quality, popping, build, scaling)
+    run_parts(packing, quality, popping, build, scaling)

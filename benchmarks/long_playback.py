@@ -1,0 +1,46 @@
+"""Process memory while a shot with everything in it loops for 2,000 drawn frames."""
+
+import sys
+import tempfile
+from pathlib import Path
+
+from common import ROOT, isolated, megabytes, table
+
+sys.path.append(str(ROOT / "tests"))
+
+LOOP, FRAMES, EVERY = 100, 2000, 400
+
+
+def play():
+    import bpy
+    import everything
+    from solid import Solid
+
+    import octant
+    from octant.addon.tiles import streaming
+
+    bpy.ops.wm.read_factory_settings(use_empty=True)
+    octant.register()
+    with tempfile.TemporaryDirectory() as folder:
+        scene = everything.build(Path(folder))
+        scene.frame_end, scene.timeline_markers["Close"].frame = LOOP, LOOP // 2
+        for marker in scene.timeline_markers:
+            marker.camera.animation_data_clear()
+            marker.camera.driver_add("rotation_euler", 2).driver.expression = "radians(frame * 5)"
+        viewport, used, culled = Solid(scene), [], set()
+        viewport.resize((320, 180))
+        for frame in range(FRAMES):
+            scene.frame_set(frame % LOOP + 1)
+            streaming.tick()
+            viewport.draw(scene.camera.matrix_world)
+            used.append(megabytes())
+            culled.add(octant.stats(scene).objects_culled)
+        assert len(culled) > 1
+    return [max(used[start : start + EVERY]) for start in range(0, FRAMES, EVERY)]
+
+
+if __name__ == "__main__":
+    table(
+        ["Up to frame", *(f"{frame:,}" for frame in range(EVERY, FRAMES + 1, EVERY))],
+        [["Process memory", *(f"{peak:,.0f} MiB" for peak in isolated(play))]],
+    )
