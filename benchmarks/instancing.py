@@ -66,27 +66,28 @@ def frame_time(location, tilt, angle):
 def before_and_after():
     import bpy
 
+    whole_meadow = (0, -50, 50), math.pi / 4, 1.1
+    bpy.ops.wm.read_factory_settings(use_empty=True)
+    empty = frame_time(*whole_meadow)
     octant.register()
     bpy.ops.wm.open_mainfile(filepath=str(SCRATCH / "meadow.blend"))
-    whole_meadow = (0, -50, 50), math.pi / 4, 1.1
     before = frame_time(*whole_meadow)
     merging = seconds(lambda: bpy.ops.octant.instance_duplicates(whole_scene=True))
     after = frame_time(*whole_meadow)
     assert not octant.stats(bpy.context.scene).instances_culled
-    return before, after, merging, seconds(bpy.ops.octant.release_instances)
+    return empty, before, after, merging, seconds(bpy.ops.octant.release_instances)
 
 
 def frames():
     rows = []
     for count in (10_000, 50_000):
         isolated(meadow, count, "identical")
-        before, after, merging, releasing = isolated(before_and_after)
-        times = f"{before * 1e3:,.0f} ms", f"{after * 1e3:,.0f} ms", f"{before / after:.1f}x"
-        rows.append([f"{count:,}", *times, f"{merging:.1f} s", f"{releasing:.1f} s"])
-    table(
-        ["Blades, all in view", "As objects", "As instances", "Faster", "Instancing", "Releasing"],
-        rows,
-    )
+        empty, before, after, merging, releasing = isolated(before_and_after)
+        times = [f"{time * 1e3:,.0f} ms" for time in (empty, before, after)]
+        costs = f"{merging:.1f} s", f"{releasing:.1f} s"
+        rows.append([f"{count:,}", *times, f"{before / after:.1f}x", *costs])
+    header = ["Blades, all in view", "Empty scene", "As objects", "As instances", "Faster"]
+    table([*header, "Instancing", "Releasing"], rows)
 
 
 def open_and_find():

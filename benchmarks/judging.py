@@ -6,14 +6,17 @@ import common  # noqa: F401 (it makes both importable)
 import numpy as np
 
 from octant.core.pictures import halved
-from octant.core.splats import packing
+from octant.core.splats import packing, palette
 from octant.core.view import Projection, View
 
 reference = importlib.import_module("reference_render")
 
 
 def as_reference(stored, rows):
-    splats = packing.unpack({k: v[rows] for k, v in stored.attributes.items()}, stored.layout)
+    attributes, layout = stored.attributes, stored.layout
+    if layout.encoding == "PALETTE":
+        attributes = palette.expand(attributes, layout)
+    splats = packing.unpack({k: v[rows] for k, v in attributes.items()}, layout)
     parts = splats.position.T, np.exp(splats.log_scale.T), splats.unit_rotation.T, splats.opacity
     return reference.Splats(*(p.astype(float) for p in parts), splats.sh.transpose(2, 0, 1))
 

@@ -11,7 +11,7 @@ sys.path.append(str(ROOT / "tests"))
 LOOP, FRAMES, EVERY = 100, 2000, 400
 
 
-def play():
+def play(with_octant):
     import bpy
     import everything
     from solid import Solid
@@ -27,20 +27,26 @@ def play():
         for marker in scene.timeline_markers:
             marker.camera.animation_data_clear()
             marker.camera.driver_add("rotation_euler", 2).driver.expression = "radians(frame * 5)"
+        if not with_octant:
+            octant.unregister()
         viewport, used, culled = Solid(scene), [], set()
         viewport.resize((320, 180))
         for frame in range(FRAMES):
             scene.frame_set(frame % LOOP + 1)
-            streaming.tick()
+            if with_octant:
+                streaming.tick()
+                culled.add(octant.stats(scene).objects_culled)
             viewport.draw(scene.camera.matrix_world)
             used.append(megabytes())
-            culled.add(octant.stats(scene).objects_culled)
-        assert len(culled) > 1
+        assert len(culled) > 1 or not with_octant
     return [max(used[start : start + EVERY]) for start in range(0, FRAMES, EVERY)]
 
 
 if __name__ == "__main__":
     table(
         ["Up to frame", *(f"{frame:,}" for frame in range(EVERY, FRAMES + 1, EVERY))],
-        [["Process memory", *(f"{peak:,.0f} MiB" for peak in isolated(play))]],
+        [
+            [name, *(f"{peak:,.0f} MiB" for peak in isolated(play, on))]
+            for name, on in (("Octant disabled, so no tiles", False), ("Octant", True))
+        ],
     )

@@ -22,7 +22,7 @@ sys.path.append(str(ROOT / "tests"))
 import cities
 
 LEVELS, PIXELS, HOUSES = 7, 128, 5
-BUDGET = 64  # MB; the whole city counts 690
+BUDGET = 64  # MB
 LAP_FRAMES, LAPS = 1800, 4  # 250 km/h, 70 m up
 SIZE = (960, 540)
 
@@ -77,7 +77,7 @@ def time_to_picture(streamed):
         bpy.ops.octant.update_tiles()
     else:
         leaves = [{"name": path.name} for path in city().glob(f"{LEVELS - 1}-*.glb")]
-        bpy.ops.import_scene.gltf(filepath=str(city() / "a.glb"), files=leaves, loglevel=40)
+        bpy.ops.import_scene.gltf(directory=str(city()), files=leaves, loglevel=40)
     bpy.context.view_layer.update()
     viewport.draw(scene.camera.matrix_world)
     return time.perf_counter() - start, peak_megabytes(), len(bpy.context.visible_objects) - 2
@@ -131,15 +131,19 @@ def laps():
         before = set(scheduler.memory.tiles)
         bpy.ops.octant.update_tiles()
         loads += len(scheduler.memory.tiles.keys() - before) * (step > 3)
-    return rows, loads
+    return rows, loads, scheduler.memory.bytes / len(scheduler.memory.tiles)
 
 
 def flight():
     city()
-    rows, loads = isolated(laps)
+    rows, loads, tile_bytes = isolated(laps)
     header = ["Lap", "Process memory", "Tiles shown so far", "Mean tiles awaited"]
     table([*header, "Tick: 95th percentile (within 16.7 ms)", "With Blender's update"], rows)
-    table(["Wobbles of 4 m", "Tiles loaded"], [[40, loads]])
+    whole = tile_bytes * (4**LEVELS // 3) / 2**20
+    table(
+        ["Budget", "Whole city", "Tiles loaded in 40 wobbles of 4 m"],
+        [[f"{BUDGET} MB", f"{whole:,.0f} MB", loads]],
+    )
 
 
 def selection():

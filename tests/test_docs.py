@@ -1,0 +1,65 @@
+"""The manual's examples run, and its references name all that a script can use."""
+
+import dataclasses
+import re
+import shlex
+
+import bpy
+import captures
+import cities
+import pytest
+import scenes
+
+from octant.addon import cli, staging
+from octant.core.stats import Stats
+
+PAGES = [scenes.ROOT / "README.md", *sorted((scenes.ROOT / "docs").glob("*.md"))]
+
+
+def examples(language):
+    text = "".join(page.read_text() for page in PAGES)
+    return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
+
+
+@pytest.fixture
+def folder(scene, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(staging, "PICTURE_SIZE", (48, 27))
+    scenes.set_up_render(scene, samples=1)
+    scenes.camera()
+    for name, place in (("Ahead", (0, 9, 0)), ("Behind", (0, -90, 0))):
+        scenes.cube(name, place)
+    scene.frame_end = 3
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "scene.blend"))
+    captures.write_ply(tmp_path / "scan.ply", captures.columns(50))
+    cities.city(tmp_path / "city", 2)
+    return tmp_path
+
+
+def test_command_line_examples(folder):
+    lines = [line for block in examples("sh") for line in block.splitlines()]
+    commands = [shlex.split(line)[1:] for line in lines if line.startswith("octant ")]
+    assert len(commands) > 5
+    for arguments in commands:
+        assert cli.main(arguments) == 0
+        assert all((folder / each).exists() for each in arguments if "." in each)
+
+
+def test_python_examples(folder):
+    for block in examples("python"):
+        assert scenes.in_new_process(f"{block}\nresult = 'ran'", folder / "scene.blend") == "ran"
+
+
+def test_every_statistic_is_in_the_reference():
+    reference = (scenes.ROOT / "docs/scripting.md").read_text()
+    assert not [
+        each.name for each in dataclasses.fields(Stats) if f"`{each.name}`" not in reference
+    ]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for name, anchor in re.findall(r"\]\(([\w./-]+)(?:#([\w-]+))?\)", page.read_text()):
+        assert (page.parent / name).exists()
+        if anchor:
+            assert f"# {anchor.replace('-', ' ')}\n" in (page.parent / name).read_text().lower()
