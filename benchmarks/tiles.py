@@ -25,6 +25,7 @@ LEVELS, PIXELS, HOUSES = 7, 128, 5
 BUDGET = 64  # MB
 LAP_FRAMES, LAPS = 1800, 4  # 250 km/h, 70 m up
 SIZE = (960, 540)
+LEAVES = SCRATCH / "leaves.glb"  # Blender imports one file far sooner than thousands
 
 
 def city():
@@ -76,8 +77,7 @@ def time_to_picture(streamed):
         add_tileset(bpy)
         bpy.ops.octant.update_tiles()
     else:
-        leaves = [{"name": path.name} for path in city().glob(f"{LEVELS - 1}-*.glb")]
-        bpy.ops.import_scene.gltf(directory=str(city()), files=leaves, loglevel=40)
+        bpy.ops.import_scene.gltf(filepath=str(LEAVES), loglevel=40)
     bpy.context.view_layer.update()
     viewport.draw(scene.camera.matrix_world)
     return time.perf_counter() - start, peak_megabytes(), len(bpy.context.visible_objects) - 2
@@ -85,6 +85,10 @@ def time_to_picture(streamed):
 
 def first_picture():
     city()
+    leaves, side = cities.Glb(), 2 ** (LEVELS - 1)
+    for x, y in np.ndindex(side, side):
+        cities.add_block(leaves, LEVELS - 1, x, y, PIXELS, HOUSES)
+    LEAVES.write_bytes(leaves.bytes())
     results = [isolated(time_to_picture, streamed) for streamed in (False, True)]
     rows = [
         [name, f"{tiles:,}", f"{took:.2f} s ({results[0][0] / took:.0f}x)", f"{peak:,.0f} MiB"]

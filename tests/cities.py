@@ -17,13 +17,12 @@ _TYPES = {"u4": 5125, "u2": 5123, "f4": 5126}
 class Glb:
     def __init__(self, **document):
         self.document = {"asset": {"version": "2.0"}, "accessors": [], "bufferViews": []} | document
-        self.binary = b""
+        self.binary = bytearray()
 
     def view(self, data):
         about = {"buffer": 0, "byteOffset": len(self.binary), "byteLength": len(data)}
-        self.document["bufferViews"].append(about)
         self.binary += data + bytes(-len(data) % 4)
-        return len(self.document["bufferViews"]) - 1
+        return self._add("bufferViews", about)
 
     def accessor(self, values, kind="f4"):
         values = np.asarray(values).astype(kind).reshape(len(values), -1)
@@ -35,17 +34,15 @@ class Glb:
             "min": values.min(axis=0).tolist(),
             "max": values.max(axis=0).tolist(),
         }
-        self.document["accessors"].append(about)
-        return len(self.document["accessors"]) - 1
+        return self._add("accessors", about)
 
     def texture(self, pixels, kind="JPEG"):
         Image.fromarray(pixels).save(encoded := io.BytesIO(), kind, quality=90)
         image = {"bufferView": self.view(encoded.getvalue()), "mimeType": f"image/{kind.lower()}"}
-        self.document.setdefault("images", []).append(image)
-        index = len(self.document["images"]) - 1
         self.document.setdefault("samplers", [{"wrapS": 33071, "wrapT": 33071}])
-        self.document.setdefault("textures", []).append({"source": index, "sampler": 0})
-        return {"index": index}
+        return {
+            "index": self._add("textures", {"source": self._add("images", image), "sampler": 0})
+        }
 
     def quads(self, corners, uvs=None, material=None, **node):
         """From (n, 4, 3) corners with Z up."""
@@ -56,10 +53,15 @@ class Glb:
             attributes["TEXCOORD_0"] = self.accessor(uvs.reshape(-1, 2))
         primitive = {"attributes": attributes, "indices": self.accessor(indices.ravel(), "u4")}
         if material:
-            self.document["materials"], primitive["material"] = [material], 0
-        self.document["meshes"] = [{"primitives": [primitive]}]
-        self.document |= {"nodes": [{"mesh": 0, **node}], "scenes": [{"nodes": [0]}], "scene": 0}
+            primitive["material"] = self._add("materials", material)
+        mesh = self._add("meshes", {"primitives": [primitive]})
+        nodes = self._add("nodes", {"mesh": mesh, **node}) + 1
+        self.document |= {"scenes": [{"nodes": list(range(nodes))}], "scene": 0}
         return self
+
+    def _add(self, kind, entry):
+        self.document.setdefault(kind, []).append(entry)
+        return len(self.document[kind]) - 1
 
     def bytes(self):
         text = json.dumps(self.document | {"buffers": [{"byteLength": len(self.binary)}]}).encode()
@@ -110,7 +112,7 @@ def _patch(level, x, y):
     return np.array([x, y]) * size - SIDE / 2, size
 
 
-def _block(level, x, y, pixels, houses):
+def add_block(glb, level, x, y, pixels, houses):
     """A patch of ground with houses, painted from above."""
     (low, size), rng = _patch(level, x, y), np.random.default_rng([level, x, y])
     places = np.reshape(list(np.ndindex(houses, houses)), (-1, 2)) + 0.2
@@ -125,10 +127,9 @@ def _block(level, x, y, pixels, houses):
     waves = np.dstack([np.sin(east / 90), np.cos(north / 70), np.sin((east + north) / 130)])
     colours = 140 + 50 * waves + rng.normal(0, 8, (pixels, pixels, 1))
     colours[(east % 32 < 2) | (north % 32 < 2)] = 50
-    glb = Glb()
     texture = glb.texture(colours[::-1].clip(0, 255).astype("u1"))
     material = {"pbrMetallicRoughness": {"baseColorTexture": texture, "metallicFactor": 0}}
-    return glb.quads(corners, uvs, material).bytes()
+    return glb.quads(corners, uvs, material)
 
 
 def city(
@@ -140,7 +141,7 @@ def city(
     def tile(level, x, y):
         (low, size), name = _patch(level, x, y), f"{level}-{x}-{y}.glb"
         if files:
-            (folder / name).write_bytes(_block(level, x, y, pixels, houses))
+            (folder / name).write_bytes(add_block(Glb(), level, x, y, pixels, houses).bytes())
         height = min(TALLEST, size / 2) / 2
         about = {
             "boundingVolume": box((*(low + size / 2), height), (size / 2, size / 2, height)),
