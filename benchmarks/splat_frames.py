@@ -18,7 +18,7 @@ VIEWPORT = (1920, 1080)
 SIZES = [VIEWPORT, (960, 540)]
 RENDER = (640, 360)
 SAMPLES = 16
-PIXEL_ERRORS = [0, 1, 1.7]
+PIXEL_ERRORS = [0, 1, 1.75]
 
 
 def standing(step=0):
