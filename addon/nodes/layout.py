@@ -25,15 +25,18 @@ def arrange(tree: bpy.types.NodeTree) -> None:
     blocks = defaultdict(list)
     for node in readers:
         blocks[node.parent].append(node)
-    right = 0
+    right, places = 0, {}
     for nodes in blocks.values():
         right += (max(steps_to_end[node] for node in nodes) + 1) * _COLUMN_WIDTH + _GAP
         heights: dict[int, int] = defaultdict(int)
         for node in nodes:
             column = steps_to_end[node]
-            node.location_absolute = (right - column * _COLUMN_WIDTH, -heights[column])
-            node.select = False
+            places[node] = (right - column * _COLUMN_WIDTH, -heights[column])
             heights[column] += _height(node)
+    # In bulk, because each single write updates the whole tree.
+    coordinates = [each for node in tree.nodes for each in places.get(node, (0, 0))]
+    tree.nodes.foreach_set("location_absolute", coordinates)
+    tree.nodes.foreach_set("select", [False] * len(tree.nodes))
 
 
 def _height(node: bpy.types.Node) -> int:
