@@ -86,6 +86,24 @@ def scene(capfd):
     assert "Traceback" not in output, output
 
 
+@pytest.fixture
+def splat_nodes(scene, tmp_path_factory):
+    """The usual splat node groups are in the file already: building one takes a second."""
+    import bpy
+    import captures
+
+    library = tmp_path_factory.getbasetemp() / "splat-nodes.blend"
+    if library.exists():
+        with bpy.data.libraries.load(str(library)) as (stored, wanted):
+            wanted.node_groups = [name for name in stored.node_groups if name[0] != "."]
+    else:
+        scan = captures.write_ply(library.with_suffix(".ply"), captures.columns(5))
+        for quality in ("BALANCED", "LOSSLESS"):
+            bpy.ops.octant.import_splats(filepath=str(scan), quality=quality)
+        bpy.data.libraries.write(str(library), set(bpy.data.node_groups))
+        bpy.data.batch_remove([*bpy.data.objects, *bpy.data.meshes])
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_cmdline_main():
     """bpy 4.5 hangs at exit while anything still refers to it, as pytest's own records can."""

@@ -34,7 +34,7 @@ def without_compute(device, monkeypatch):
 
 
 @pytest.fixture
-def cloud(scene, tmp_path):
+def cloud(scene, splat_nodes, tmp_path):
     values = captures.columns(5000)
     for axis in range(3):
         values[f"scale_{axis}"] -= 0.7

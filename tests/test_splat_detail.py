@@ -19,7 +19,7 @@ COUNT = 6000
 
 
 @pytest.fixture
-def obj(scene, tmp_path):
+def obj(scene, splat_nodes, tmp_path):
     values = captures.columns(COUNT)
     for axis in range(3):
         values[f"scale_{axis}"] -= 1
