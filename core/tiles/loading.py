@@ -62,7 +62,10 @@ class TileLoader:
         file = self._fetcher.get(address, self._closed, fresh)
         with reading(PurePosixPath(file.name)):
             if not (about := containers.as_tileset(file)):
-                raise OctantError(f"{file.name} is not a 3D Tiles tileset; give its tileset.json.")
+                raise OctantError(
+                    f"{file.name} is not a 3D Tiles tileset, which is plain JSON with a root tile; "
+                    "give the tileset.json as it was exported."
+                )
             return tileset.root_of(file, about)
 
     def _fetch(self, tile: Tile, cancelled: Event, fresh: bool) -> _Fetched:
