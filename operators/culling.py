@@ -6,54 +6,47 @@ import bpy
 from bpy.props import BoolProperty, EnumProperty
 
 from ..addon.culling import selecting, viewport
-from ..core.errors import OctantError
 from ..core.reasons import LABELS, Reason
+from .base import Operator
 
 
-class OCTANT_OT_build_tree(bpy.types.Operator):
+class OCTANT_OT_build_tree(Operator):
     """Read every object's bounds afresh and sort them into the octree, hiding nothing"""
 
     bl_idname = "octant.build_tree"
     bl_label = "Build Tree"
 
-    def execute(self, context: bpy.types.Context) -> set[str]:
+    def run(self, context: bpy.types.Context) -> None:
         inventory = viewport.build_tree(context.scene, context.view_layer).inventory
         self.report({"INFO"}, f"{inventory.known.sum():,} objects, depth {inventory.tree.depth}")
-        return {"FINISHED"}
 
 
-class OCTANT_OT_cull(bpy.types.Operator):
+class OCTANT_OT_cull(Operator):
     """Hide what is out of view at this frame, once"""
 
     bl_idname = "octant.cull"
     bl_label = "Cull Once"
     bl_options = {"REGISTER", "UNDO"}
 
-    def execute(self, context: bpy.types.Context) -> set[str]:
-        try:
-            stats = viewport.cull_once(context.scene, context.view_layer).stats
-        except OctantError as error:
-            self.report({"ERROR"}, str(error))
-            return {"CANCELLED"}
+    def run(self, context: bpy.types.Context) -> None:
+        stats = viewport.cull_once(context.scene, context.view_layer).stats
         self.report(
             {"INFO"}, f"{stats.objects_culled:,} objects culled, {stats.objects_shown:,} shown"
         )
-        return {"FINISHED"}
 
 
-class OCTANT_OT_restore(bpy.types.Operator):
+class OCTANT_OT_restore(Operator):
     """Switch viewport culling off and show everything that it hid"""
 
     bl_idname = "octant.restore"
     bl_label = "Restore"
     bl_options = {"REGISTER", "UNDO"}
 
-    def execute(self, context: bpy.types.Context) -> set[str]:
+    def run(self, context: bpy.types.Context) -> None:
         context.scene.octant.cull_viewport = False  # its update restores, even if it was off
-        return {"FINISHED"}
 
 
-class OCTANT_OT_select_by_reason(bpy.types.Operator):
+class OCTANT_OT_select_by_reason(Operator):
     """Reveal and select the objects that were kept or culled for this reason"""
 
     bl_idname = "octant.select_by_reason"
@@ -77,10 +70,9 @@ class OCTANT_OT_select_by_reason(bpy.types.Operator):
     def poll(cls, context: bpy.types.Context) -> bool:
         return context.mode == "OBJECT"
 
-    def execute(self, context: bpy.types.Context) -> set[str]:
+    def run(self, context: bpy.types.Context) -> None:
         count = selecting.select_by_reason(context, Reason[self.reason], self.render)
         self.report({"INFO"}, f"{count:,} objects selected")
-        return {"FINISHED"}
 
 
 CLASSES = [OCTANT_OT_build_tree, OCTANT_OT_cull, OCTANT_OT_restore, OCTANT_OT_select_by_reason]

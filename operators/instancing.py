@@ -10,6 +10,7 @@ from ..addon.instancing import finding, merging, releasing, report, rules
 from ..addon.selection import select_only
 from ..core.errors import OctantError
 from ..core.progress import Job, part
+from .base import Operator
 from .job import JobOperator
 
 
@@ -111,14 +112,14 @@ class OCTANT_OT_release_instances(JobOperator):
         self.report({"INFO"}, f"{len(objects):,} objects were given back")
 
 
-class OCTANT_OT_cull_instances(bpy.types.Operator):
+class OCTANT_OT_cull_instances(Operator):
     """Add a modifier to the selected objects that leaves out instances the camera does not need"""
 
     bl_idname = "octant.cull_instances"
     bl_label = "Add Instance Culling"
     bl_options = {"UNDO"}
 
-    def execute(self, context: bpy.types.Context) -> set[str]:
+    def run(self, context: bpy.types.Context) -> None:
         selected = context.view_layer.objects.selected
         objects = [
             obj
@@ -126,15 +127,13 @@ class OCTANT_OT_cull_instances(bpy.types.Operator):
             if obj.is_editable and any(m.type == "NODES" for m in obj.modifiers)
         ]
         if not objects:
-            self.report({"ERROR"}, "No selected object has geometry nodes; select a scatter.")
-            return {"CANCELLED"}
+            raise OctantError("No selected object has geometry nodes; select a scatter.")
         for obj in objects:
             merging.add_culling(obj)
         rules.refresh(context.scene)
-        return {"FINISHED"}
 
 
-class OCTANT_OT_select_duplicates(bpy.types.Operator):
+class OCTANT_OT_select_duplicates(Operator):
     """Select these objects"""
 
     bl_idname = "octant.select_duplicates"
@@ -150,11 +149,10 @@ class OCTANT_OT_select_duplicates(bpy.types.Operator):
     def poll(cls, context: bpy.types.Context) -> bool:
         return results.of(context.scene).duplicates is not None
 
-    def execute(self, context: bpy.types.Context) -> set[str]:
+    def run(self, context: bpy.types.Context) -> None:
         found = results.of(context.scene).duplicates
         wanted = [*found.groups, *found.staying][self.line].uids if found else frozenset()
         select_only([obj for obj in context.scene.objects if obj.session_uid in wanted])
-        return {"FINISHED"}
 
 
 CLASSES = [

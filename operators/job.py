@@ -7,8 +7,8 @@ import bpy
 from bpy.props import IntProperty
 
 from ..addon.tiles import streaming
-from ..core.errors import OctantError
 from ..core.progress import Job, finish
+from .base import Operator
 
 
 class FrameRange:
@@ -28,7 +28,7 @@ class FrameRange:
         return range(start, end + 1)
 
 
-class JobOperator(bpy.types.Operator):
+class JobOperator(Operator):
     """From the interface, the job shows progress and Esc stops it. From a script, it blocks."""
 
     blocks_input = True  # for jobs that an edit would upset
@@ -47,8 +47,8 @@ class JobOperator(bpy.types.Operator):
             return {"RUNNING_MODAL"}
         try:
             finish(self._job)
-        except OctantError as error:
-            return self._fail(error)
+        except Exception as error:
+            return self.fail(error)
         return {"FINISHED"}
 
     def modal(self, context: bpy.types.Context, event: Any) -> set[str]:
@@ -67,8 +67,8 @@ class JobOperator(bpy.types.Operator):
             running = True
         except StopIteration:
             return {"FINISHED"}
-        except OctantError as error:
-            return self._fail(error)
+        except Exception as error:
+            return self.fail(error)
         finally:
             if not running:
                 self.cancel(context)
@@ -98,7 +98,3 @@ class JobOperator(bpy.types.Operator):
     def _undisturbed(self, context: bpy.types.Context) -> Job[None]:
         with streaming.paused():
             yield from self.job(context)
-
-    def _fail(self, error: OctantError) -> set[str]:
-        self.report({"ERROR"}, str(error))
-        return {"CANCELLED"}

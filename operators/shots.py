@@ -8,6 +8,7 @@ from bpy.props import BoolProperty, IntProperty
 from ..addon import farm
 from ..addon.culling import bake, measure, verify
 from ..core.progress import Job
+from .base import Operator
 from .job import FrameRange, JobOperator
 
 
@@ -25,16 +26,15 @@ class OCTANT_OT_bake(FrameRange, JobOperator):
         self.report({"INFO"}, f"Baked {record.objects:,} objects, frames {start} to {end}")
 
 
-class OCTANT_OT_clear_bake(bpy.types.Operator):
+class OCTANT_OT_clear_bake(Operator):
     """Remove the baked visibility, leaving the objects as they were before"""
 
     bl_idname = "octant.clear_bake"
     bl_label = "Clear Bake"
     bl_options = {"UNDO"}
 
-    def execute(self, context: bpy.types.Context) -> set[str]:
+    def run(self, context: bpy.types.Context) -> None:
         bake.clear(context.scene)
-        return {"FINISHED"}
 
 
 class OCTANT_OT_prepare(FrameRange, JobOperator):
@@ -96,7 +96,7 @@ class OCTANT_OT_verify(JobOperator):
         self.report({"INFO" if passed else "WARNING"}, message)
 
 
-class OCTANT_OT_show_difference(bpy.types.Operator):
+class OCTANT_OT_show_difference(Operator):
     """Open the worst verified frame: without culling, with it, and where they differ"""
 
     bl_idname = "octant.show_difference"
@@ -107,12 +107,11 @@ class OCTANT_OT_show_difference(bpy.types.Operator):
     def poll(cls, _context: bpy.types.Context) -> bool:
         return verify.IMAGE in bpy.data.images and not bpy.app.background
 
-    def execute(self, context: bpy.types.Context) -> set[str]:
+    def run(self, context: bpy.types.Context) -> None:
         bpy.ops.wm.window_new()
         area = context.window_manager.windows[-1].screen.areas[0]
         area.ui_type = "IMAGE_EDITOR"
         area.spaces.active.image = bpy.data.images[verify.IMAGE]
-        return {"FINISHED"}
 
 
 class OCTANT_OT_measure(JobOperator):

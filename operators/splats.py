@@ -9,11 +9,12 @@ from ..addon.splats import converting, cropping, look, storage
 from ..addon.splats.output_nodes import has_native_splats
 from ..core.progress import Job
 from ..core.splats.loading import Quality
+from .base import Operator
 from .job import JobOperator
 from .splat_files import PackingOptions
 
 
-class OCTANT_OT_fix_look(bpy.types.Operator):
+class OCTANT_OT_fix_look(Operator):
     """Change this scene setting so that splats look as they were captured"""
 
     bl_idname = "octant.fix_look"
@@ -25,12 +26,11 @@ class OCTANT_OT_fix_look(bpy.types.Operator):
     else:
         problem: EnumProperty(items=[(p.key, p.remedy, p.text) for p in look.PROBLEMS])
 
-    def execute(self, context: bpy.types.Context) -> set[str]:
+    def run(self, context: bpy.types.Context) -> None:
         next(p for p in look.PROBLEMS if p.key == self.problem).fix(context.scene)
-        return {"FINISHED"}
 
 
-class OCTANT_OT_add_crop(bpy.types.Operator):
+class OCTANT_OT_add_crop(Operator):
     """Add an empty around the capture and crop by it. Move and scale it to choose what stays"""
 
     bl_idname = "octant.add_crop"
@@ -48,9 +48,8 @@ class OCTANT_OT_add_crop(bpy.types.Operator):
         usable = context.mode == "OBJECT" and storage.info(obj) and obj.is_editable
         return bool(usable and storage.modifier_of(obj))
 
-    def execute(self, context: bpy.types.Context) -> set[str]:
+    def run(self, context: bpy.types.Context) -> None:
         cropping.add_shape(storage.modifier_of(context.object), self.sphere)
-        return {"FINISHED"}
 
 
 class OCTANT_OT_splats_from_native(PackingOptions, JobOperator):

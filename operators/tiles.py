@@ -11,6 +11,7 @@ from ..addon.selection import select_only
 from ..addon.tiles import framing, freezing, importing, registry, roots, streaming
 from ..core.errors import OctantError
 from ..core.progress import Job
+from .base import Operator
 from .job import FrameRange, JobOperator
 
 _TRANSIENT = {"HIDDEN", "SKIP_SAVE"}
@@ -78,33 +79,21 @@ class OCTANT_OT_update_tiles(JobOperator):
         self.warn_of((yield from streaming.update(context.scene, context.view_layer)))
 
 
-class OCTANT_OT_retry_tiles(bpy.types.Operator):
+class OCTANT_OT_retry_tiles(Operator):
     """Ask again for the tiles that failed"""
 
     bl_idname = "octant.retry_tiles"
     bl_label = "Retry"
 
-    def execute(self, context: bpy.types.Context) -> set[str]:
+    def run(self, context: bpy.types.Context) -> None:
         for tileset in registry.in_scene(context.scene):
             tileset.retry()
-        return {"FINISHED"}
 
 
-class OnActiveTileset(bpy.types.Operator):
-    def act(self, context: bpy.types.Context) -> None:
-        raise NotImplementedError
-
+class OnActiveTileset(Operator):
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
         return roots.is_root(context.object)
-
-    def execute(self, context: bpy.types.Context) -> set[str]:
-        try:
-            self.act(context)
-        except OctantError as error:
-            self.report({"ERROR"}, str(error))
-            return {"CANCELLED"}
-        return {"FINISHED"}
 
 
 class OCTANT_OT_view_tileset(OnActiveTileset):
@@ -117,7 +106,7 @@ class OCTANT_OT_view_tileset(OnActiveTileset):
     def poll(cls, context: bpy.types.Context) -> bool:
         return super().poll(context) and bool(context.area and context.area.type == "VIEW_3D")
 
-    def act(self, context: bpy.types.Context) -> None:
+    def run(self, context: bpy.types.Context) -> None:
         stream = framing.stream_of(context.object, context.scene)
         framing.show_in_viewport(stream, context.space_data)
 
@@ -129,7 +118,7 @@ class OCTANT_OT_origin_to_cursor(OnActiveTileset):
     bl_label = "Origin to 3D Cursor"
     bl_options = {"UNDO"}
 
-    def act(self, context: bpy.types.Context) -> None:
+    def run(self, context: bpy.types.Context) -> None:
         framing.move_origin_to_cursor(
             framing.stream_of(context.object, context.scene), context.scene
         )
@@ -162,7 +151,7 @@ class OCTANT_OT_unfreeze_tiles(JobOperator):
         yield from ()
 
 
-class OCTANT_OT_activate_tileset(bpy.types.Operator):
+class OCTANT_OT_activate_tileset(Operator):
     """Select this tileset's root object, and show its settings"""
 
     bl_idname = "octant.activate_tileset"
@@ -174,25 +163,23 @@ class OCTANT_OT_activate_tileset(bpy.types.Operator):
     else:
         name: StringProperty()
 
-    def execute(self, context: bpy.types.Context) -> set[str]:
+    def run(self, context: bpy.types.Context) -> None:
         select_only([context.scene.objects[self.name]])
-        return {"FINISHED"}
 
 
-class OCTANT_OT_add_key(bpy.types.Operator):
+class OCTANT_OT_add_key(Operator):
     """Add a query or a header that one host is sent with every request"""
 
     bl_idname = "octant.add_key"
     bl_label = "Add Host Key"
     bl_options = {"INTERNAL"}
 
-    def execute(self, context: bpy.types.Context) -> set[str]:
+    def run(self, context: bpy.types.Context) -> None:
         preferences.current().host_keys.add()
         context.preferences.is_dirty = True
-        return {"FINISHED"}
 
 
-class OCTANT_OT_remove_key(bpy.types.Operator):
+class OCTANT_OT_remove_key(Operator):
     """Forget this key"""
 
     bl_idname = "octant.remove_key"
@@ -204,10 +191,9 @@ class OCTANT_OT_remove_key(bpy.types.Operator):
     else:
         index: IntProperty()
 
-    def execute(self, context: bpy.types.Context) -> set[str]:
+    def run(self, context: bpy.types.Context) -> None:
         preferences.current().host_keys.remove(self.index)
         context.preferences.is_dirty = True
-        return {"FINISHED"}
 
 
 def _targets(context: bpy.types.Context) -> list[bpy.types.Object]:

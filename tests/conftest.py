@@ -1,4 +1,5 @@
 import importlib.util
+import logging
 import os
 import shutil
 import subprocess
@@ -69,6 +70,17 @@ def splat_transform():
         return target
 
     return run
+
+
+@pytest.fixture(autouse=True)
+def bugs():
+    """The errors that Octant logs as its own. A test that causes one on purpose clears the list."""
+    records, handler = [], logging.Handler(logging.ERROR)
+    handler.emit = records.append
+    logging.getLogger("octant").addHandler(handler)
+    yield records
+    logging.getLogger("octant").removeHandler(handler)
+    assert not records, "\n".join(map(handler.format, records))
 
 
 @pytest.fixture
