@@ -3,6 +3,7 @@
 Importing this, or `octant.core`, does not need bpy.
 """
 
+from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING
 
 from .core.errors import OctantError
@@ -22,6 +23,7 @@ __all__ = [
     "register",
     "scene_tree",
     "stats",
+    "unculled",
     "unregister",
 ]
 
@@ -37,6 +39,13 @@ def unregister() -> None:
     from . import registration
 
     registration.unregister()
+
+
+def unculled() -> AbstractContextManager[None]:
+    """Show everything that Octant hides, inside a `with` block: around an export, say."""
+    from .addon import exports
+
+    return exports.unculled()
 
 
 def stats(scene: "bpy.types.Scene") -> Stats:

@@ -20,7 +20,7 @@ def register() -> None:
     for owner, group in settings.OWNERS.items():
         owner.octant = bpy.props.PointerProperty(type=group, override={"LIBRARY_OVERRIDABLE"})
         _undo.callback(delattr, owner, "octant")
-    for menu, draw in operators.MENU_ENTRIES:
+    for menu, draw in (*operators.MENU_ENTRIES, *panels.HEADER_ENTRIES):
         menu.append(draw)
         _undo.callback(menu.remove, draw)
     command = bpy.utils.register_cli_command("octant", cli.main)

@@ -1,5 +1,7 @@
 """Reading or writing many values in one call."""
 
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import bpy
@@ -38,6 +40,27 @@ def values(items: bpy.types.bpy_prop_collection, name: str) -> NDArray[Any]:
     found = np.empty((len(items), max(getattr(about, "array_length", 1), 1)), kind)
     items.foreach_get(name, found.ravel())
     return found
+
+
+@contextmanager
+def gathered(objects: Iterable[bpy.types.Object]) -> Iterator[bpy.types.bpy_prop_collection]:
+    """These objects as a collection that can be read and written in bulk.
+
+    Never call `foreach_set` on one of the file's own collections: it skips a linked or
+    system-overridden object without skipping its value, which then lands on the next object.
+    """
+    collection = bpy.data.collections.new(".Octant Batch")
+    try:
+        for obj in objects:
+            collection.objects.link(obj)
+        yield collection.objects
+    finally:
+        bpy.data.collections.remove(collection)
+
+
+def contains(items: bpy.types.bpy_prop_collection, block: bpy.types.ID) -> bool:
+    """A name alone does not tell: a linked data-block can have the name of a local one."""
+    return items.get((block.name, block.library and block.library.filepath)) == block
 
 
 def set_attribute(

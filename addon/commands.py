@@ -70,6 +70,8 @@ def run_bake(options: argparse.Namespace) -> None:
     record = _run(bake.bake(scene, start, end), "Baking")
     staging.save(output)
     print(f"Baked {record.objects:,} objects, frames {start} to {end}, into {output}")
+    for note in record.notes():
+        print(note)
 
 
 def run_prepare(options: argparse.Namespace) -> int:

@@ -7,7 +7,7 @@ from pathlib import Path
 import bpy
 
 from ..core.progress import Job, part
-from .culling import bake
+from .culling import bake, bake_guard
 from .instancing import rules
 from .splats import look, registry
 from .tiles import freezing, roots
@@ -31,7 +31,9 @@ def prepare(
         baked = yield from part(bake.bake(scene, frames.start, frames.stop - 1), share, 1)
         frozen = sum(each.apply() for each in freezers)
     rules.refresh(scene)
-    notes = _use_quads(scene) if older_blender else []
+    notes = baked.notes() + (_use_quads(scene) if older_blender else [])
+    for library in {each.obj.library for each in bake_guard.baked_by_libraries()} - {None}:
+        notes.append(f"{library.name} has a bake, which a farm would obey; clear it in that file.")
     outside = len(_outside_files())
     if pack:
         _pack()

@@ -4,10 +4,10 @@ from contextlib import ExitStack
 
 import bpy
 
-from . import overlay, results
-from .culling import hiding, render, viewport
+from . import exports, overlay, results
+from .culling import bake_guard, hiding, render, viewport
 from .handlers import Handlers, run_timer
-from .instancing import merging, rules
+from .instancing import rules, upkeep
 from .instancing.cull_nodes import CULLER
 from .instancing.nodes import INSTANCER
 from .nodes import modifier_groups
@@ -32,7 +32,10 @@ def start() -> None:
 def stop() -> None:
     _HANDLERS.attach(False)
     run_timer(_take_over_file, False)
+    exports.stop()
     overlay.stop()
+    upkeep.stop()
+    bake_guard.stop()
     streaming.stop()
     figures_on_screen.stop()
     switching.stop()
@@ -55,7 +58,9 @@ def _take_over_file(*_: object) -> None:
     streaming.sync()
     _update_modifiers()
     results.forget()
+    bake_guard.sync()
     viewport.resume()
+    exports.watch()
     render.sync()
     overlay.sync()
 
@@ -63,6 +68,7 @@ def _take_over_file(*_: object) -> None:
 def _update_modifiers() -> None:
     for group in (SPLATS, INSTANCER, CULLER, POINTS):
         group.update()
+    upkeep.sync()
     rules.watch()
     registry.forget_objects()
     registry.mark_instanced()
@@ -71,12 +77,14 @@ def _update_modifiers() -> None:
 
 def _before_replacing_data(*_: object) -> None:
     render.forget()
+    bake_guard.forget()
     modifier_groups.forget_users()
     registry.forget_objects()
     viewport.forget()
 
 
 def _before_load(*_: object) -> None:
+    exports.stop()
     streaming.stop()
     _before_replacing_data()
 
@@ -87,8 +95,11 @@ def _before_undo(*_: object) -> None:
 
 
 def _after_undo(*_: object) -> None:
+    exports.watch()
     streaming.sync()
+    bake_guard.sync()
     viewport.adopt_records()
+    upkeep.sync()
     rules.watch()
     switching.sync()
     render.sync()
@@ -97,9 +108,10 @@ def _after_undo(*_: object) -> None:
 
 def _after_append(*_: object) -> None:
     _update_modifiers()
-    merging.put_sources_away()
+    upkeep.put_sources_away()
     streaming.sync()
-    viewport.after_append()
+    viewport.show_strays()
+    bake_guard.sync()
     render.sync()
 
 

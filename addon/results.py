@@ -22,6 +22,7 @@ class Results:
     render: Pass | None = None
     verified_db: dict[int, float] | None = None  # by frame
     playback_ms: tuple[float, float] | None = None  # a frame, with culling off and on
+    stale_bake: str | None = None  # why the last render did not use the bake
     duplicates: Report | None = None
 
 

@@ -10,7 +10,8 @@ import bpy
 def all_or_nothing() -> Iterator[None]:
     def data_blocks() -> set[bpy.types.ID]:
         data = bpy.data
-        return {*data.objects, *data.meshes, *data.pointclouds, *data.node_groups, *data.materials}
+        kinds = data.objects, data.meshes, data.pointclouds, data.node_groups, data.materials
+        return {*data.texts, *(block for kind in kinds for block in kind)}
 
     before = data_blocks()
     try:

@@ -6,7 +6,7 @@ import bpy
 from bpy.props import BoolProperty, FloatProperty, IntProperty
 
 from ..addon import results
-from ..addon.instancing import finding, merging, releasing, report, rules
+from ..addon.instancing import finding, merging, record, releasing, report, rules
 from ..addon.selection import select_only
 from ..core.errors import OctantError
 from ..core.progress import Job, part
@@ -105,7 +105,7 @@ class OCTANT_OT_release_instances(JobOperator):
         return context.mode == "OBJECT"
 
     def job(self, context: bpy.types.Context) -> Job[None]:
-        instancers = list(filter(releasing.is_instancer, context.view_layer.objects.selected))
+        instancers = list(filter(record.is_instancer, context.view_layer.objects.selected))
         if not instancers:
             raise OctantError("No instancer is selected; select one that Octant made.")
         objects = yield from releasing.release(instancers)

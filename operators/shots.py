@@ -3,10 +3,11 @@
 from typing import TYPE_CHECKING
 
 import bpy
-from bpy.props import BoolProperty, IntProperty
+from bpy.props import BoolProperty, IntProperty, StringProperty
 
 from ..addon import farm
-from ..addon.culling import bake, measure, verify
+from ..addon.culling import bake, bake_record, measure, verify
+from ..addon.selection import select_only
 from ..core.progress import Job
 from .base import Operator
 from .job import FrameRange, JobOperator
@@ -24,6 +25,8 @@ class OCTANT_OT_bake(FrameRange, JobOperator):
         start, end = frames.start, frames.stop - 1
         record = yield from bake.bake(context.scene, start, end)
         self.report({"INFO"}, f"Baked {record.objects:,} objects, frames {start} to {end}")
+        for note in record.notes():
+            self.report({"WARNING"}, note)
 
 
 class OCTANT_OT_clear_bake(Operator):
@@ -35,6 +38,24 @@ class OCTANT_OT_clear_bake(Operator):
 
     def run(self, context: bpy.types.Context) -> None:
         bake.clear(context.scene)
+
+
+class OCTANT_OT_select_unbaked(Operator):
+    """Select the objects that the bake leaves shown for this reason"""
+
+    bl_idname = "octant.select_unbaked"
+    bl_label = "Select Unbaked"
+    bl_options = {"UNDO", "INTERNAL"}
+
+    if TYPE_CHECKING:
+        reason: str
+    else:
+        reason: StringProperty(name="Reason")
+
+    def run(self, context: bpy.types.Context) -> None:
+        record = bake_record.of(context.scene)
+        names = set(record.unbaked_names.get(self.reason, ()) if record else ())
+        select_only([obj for obj in context.scene.objects if obj.name in names])
 
 
 class OCTANT_OT_prepare(FrameRange, JobOperator):
@@ -133,6 +154,7 @@ class OCTANT_OT_measure(JobOperator):
 CLASSES = [
     OCTANT_OT_bake,
     OCTANT_OT_clear_bake,
+    OCTANT_OT_select_unbaked,
     OCTANT_OT_prepare,
     OCTANT_OT_verify,
     OCTANT_OT_show_difference,

@@ -2,12 +2,14 @@
 
 import bpy
 
-from ..addon import cameras, results
-from ..addon.culling import viewport
+from ..addon import cameras, exports, results
+from ..addon.culling import bake_record, viewport
 from ..addon.instancing import census
 from ..core.reasons import LABELS, Reason
 from ..core.stats import Stats
-from .base import SidebarPanel, figures, notice
+from .base import SidebarPanel, figures, notice, wrapped
+
+_NO_DIALOG = "Collection exporters and scripts skip hidden objects; File > Export does not"
 
 
 class OCTANT_PT_culling(SidebarPanel):
@@ -34,6 +36,10 @@ class OCTANT_PT_culling(SidebarPanel):
         row = layout.row(align=True)
         row.operator("octant.cull")
         row.operator("octant.restore")
+        if exports.is_dialog_open():
+            notice(layout, *wrapped("Everything is shown while you export"))
+        elif viewport.culler_of(context.view_layer) or bake_record.of(context.scene):
+            notice(layout, *wrapped(_NO_DIALOG))
 
 
 class CullingSubpanel(SidebarPanel):

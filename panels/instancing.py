@@ -3,7 +3,7 @@
 import bpy
 
 from ..addon import results
-from ..addon.instancing import census, cull_nodes, releasing, rules
+from ..addon.instancing import census, cull_nodes, record, rules
 from ..addon.instancing.report import Line
 from ..addon.splats import storage
 from .base import SidebarPanel, figures, notice
@@ -77,7 +77,7 @@ class OCTANT_PT_instancer(SidebarPanel):
                 notice(layout, "Renders keep them all:", reason)
         else:
             layout.operator("octant.cull_instances")
-        if releasing.is_instancer(obj):
+        if record.is_instancer(obj):
             layout.operator("octant.release_instances")
 
 

@@ -3,8 +3,10 @@
 import bpy
 
 from ..addon import results
-from ..addon.culling import bake, verify
-from .base import SidebarPanel, figures, notice
+from ..addon.culling import bake_guard, bake_record, verify
+from .base import SidebarPanel, figures, notice, wrapped
+
+_LEAKS = "Clear before others link or append from this file without Octant"
 
 
 class OCTANT_PT_check(SidebarPanel):
@@ -36,11 +38,11 @@ class OCTANT_PT_bake(SidebarPanel):
     bl_options = {"DEFAULT_CLOSED"}
 
     def draw_header_preset(self, context: bpy.types.Context) -> None:
-        if bake.outdated_by(context.scene):
+        if bake_guard.last_known_change(context.scene):
             self.layout.label(icon="ERROR")
 
     def draw(self, context: bpy.types.Context) -> None:
-        layout, record = self.layout, bake.of(context.scene)
+        layout, record = self.layout, bake_record.of(context.scene)
         layout.operator("octant.prepare", icon="NETWORK_DRIVE")
         row = layout.row(align=True)
         row.operator("octant.bake", text="Bake" if record else "Bake Culling")
@@ -49,8 +51,30 @@ class OCTANT_PT_bake(SidebarPanel):
             figures(
                 layout, {"Frames": f"{record.start} to {record.end}", "Objects": record.objects}
             )
-        if change := bake.outdated_by(context.scene):
-            notice(layout, f"{change}:", "bake again", icon="ERROR")
+        if change := bake_guard.last_known_change(context.scene):
+            notice(layout, "The bake is stale", *wrapped(f"{change}: bake again"), icon="ERROR")
+        if record:
+            _unbaked(layout, record.unbaked_names)
+            notice(layout, *wrapped(_LEAKS))
+
+
+def _unbaked(layout: bpy.types.UILayout, names: dict[str, list[str]]) -> None:
+    if names:
+        column = layout.box().column(align=True)
+        column.label(text="Not baked")
+        for reason, each in names.items():
+            row = column.row()
+            figures(row, {reason: len(each)}, share=0.72)
+            row.operator(
+                "octant.select_unbaked", text="", icon="RESTRICT_SELECT_OFF", emboss=False
+            ).reason = reason
+
+
+def _stale_bake_in_header(header: bpy.types.Header, context: bpy.types.Context) -> None:
+    image = context.space_data.image
+    if image and image.type == "RENDER_RESULT" and results.of(context.scene).stale_bake:
+        header.layout.label(text="Octant's bake is stale, and was not used", icon="ERROR")
 
 
 CLASSES = [OCTANT_PT_check, OCTANT_PT_bake]
+HEADER_ENTRIES = [(bpy.types.IMAGE_HT_header, _stale_bake_in_header)]

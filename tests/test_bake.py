@@ -7,7 +7,7 @@ from scenes import BEHIND, animate, cube, hidden, psnr, render, user_state
 
 import octant
 from octant.addon import cli
-from octant.addon.culling import animation, bake
+from octant.addon.culling import animation, bake, bake_record
 from octant.core.progress import finish
 
 FRAMES = range(1, 31)
@@ -120,21 +120,21 @@ def test_short_gaps_are_closed(scene):
 def test_a_partial_bake_leaves_other_frames_whole(scene, turning):
     bpy.ops.octant.bake(frame_start=10, frame_end=12)
     assert [bool(names) for names in each_frame(hidden)] == [10 <= frame <= 12 for frame in FRAMES]
-    assert bake.outdated_by(scene) == "The shot exceeds the bake"
+    assert bake_record.outdated_by(scene) == "The shot exceeds the bake"
 
 
 def test_a_changed_camera_is_noticed(scene, turning, tmp_path):
     bpy.ops.octant.bake()
     bpy.ops.wm.open_mainfile(filepath=str(scenes.save(tmp_path / "baked.blend")))
     scene = bpy.context.scene
-    assert set(each_frame(lambda: bake.outdated_by(scene))) == {None}
+    assert set(each_frame(lambda: bake_record.outdated_by(scene))) == {None}
     key = next(animation.curves(scene.camera)).keyframe_points[1]
     for owner, name in ((scene.camera.data, "lens"), (scene.camera.location, "x"), (key.co, "y")):
         before = getattr(owner, name)
         setattr(owner, name, before + 1)
-        assert bake.outdated_by(scene) == "The camera has changed"
+        assert bake_record.outdated_by(scene) == "The camera has changed"
         setattr(owner, name, before)
-        assert bake.outdated_by(scene) is None
+        assert bake_record.outdated_by(scene) is None
 
 
 def test_cancelling_keeps_the_earlier_bake(scene, turning):

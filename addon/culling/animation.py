@@ -14,15 +14,15 @@ def action_curves(user: bpy.types.AnimData | bpy.types.NlaStrip) -> Iterator[bpy
 
 
 def curves(block: bpy.types.ID) -> Iterator[bpy.types.FCurve]:
-    """From the action, every NLA strip and the drivers."""
+    """From the action, every NLA strip that plays, and the drivers."""
     if data := getattr(block, "animation_data", None):
         yield from action_curves(data)
         yield from data.drivers
         strips = [strip for track in data.nla_tracks if not track.mute for strip in track.strips]
         while strips:
-            strip = strips.pop()
-            strips += strip.strips
-            yield from action_curves(strip)
+            if not (strip := strips.pop()).mute:
+                strips += strip.strips
+                yield from action_curves(strip)
 
 
 def paths(block: bpy.types.ID) -> set[str]:
@@ -31,6 +31,21 @@ def paths(block: bpy.types.ID) -> set[str]:
 
 def keys_visibility(obj: bpy.types.Object) -> bool:
     return bool(obj.animation_data and paths(obj) & {"hide_viewport", "hide_render"})
+
+
+def own_curve(obj: bpy.types.Object, path: str) -> bpy.types.FCurve | None:
+    """The keys or the driver that the user has put on a property, outside the NLA."""
+    if not (data := obj.animation_data):
+        return None
+    return next((c for c in (*action_curves(data), *data.drivers) if c.data_path == path), None)
+
+
+def unhide_keys(curve: bpy.types.FCurve) -> None:
+    """For keys that the user set on a flag while Octant had it on: they meant their own value."""
+    for key in curve.keyframe_points:
+        key.co_ui.y = 0
+    if curve.driver and curve.driver.expression == "True":  # a new driver copies the value
+        curve.driver.expression = "False"
 
 
 def largest(owner: bpy.types.bpy_struct, name: str) -> float:

@@ -1,23 +1,62 @@
 """Writing baked visibility into objects, and taking it out again.
 
 The keys go into an NLA track of their own, so no action of the user's is touched, shared or not.
+A library override cannot save a custom property, so there the track is the only record.
 """
 
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterable
+from dataclasses import dataclass
 
 import bpy
 import numpy as np
 
 from ...core import timeline
 from ...core.arrays import Floats, Ints, Mask
-from ..overrides import overridden
-from . import hiding
+from . import animation, hiding
 
-RECORD = "octant_baked_v1"
+RECORD, _FORMAT_1_RECORD = "octant_baked_v2", "octant_baked_v1"
 TRACK = "Octant Bake"
-_FLAGS = ("hide_viewport", "hide_render")
+FLAGS = ("hide_viewport", "hide_render")
 _ACTION_STAMP = "octant_bake_action"
+
+
+@dataclass(frozen=True)
+class Baked:
+    """An object that a bake hides, by keys or else on every frame."""
+
+    obj: bpy.types.Object
+    bake: str  # the id of the bake, which is empty in format 1
+    flags: tuple[str, ...]  # those that were off, and that the bake now owns
+    had_animation: bool
+    selected: bool
+    strips: list[bpy.types.NlaStrip]
+
+    def is_hidden_at(self, frame: float) -> bool:
+        if not self.strips:
+            return True
+        return any(curve.evaluate(frame) for curve in animation.action_curves(self.strips[0]))
+
+
+def baked_among(objects: Iterable[bpy.types.Object]) -> list[Baked]:
+    return list(filter(None, map(of, objects)))
+
+
+def of(obj: bpy.types.Object) -> Baked | None:
+    strips = _strips(obj) if obj.animation_data else []
+    if record := obj.get(RECORD) or obj.get(_FORMAT_1_RECORD):
+        flags, bake = tuple(record["flags"].split()), record.get("bake", "")
+        return Baked(obj, bake, flags, record["had_animation"], record["selected"], strips)
+    if strips and isinstance(bake := strips[0].action[_ACTION_STAMP], str):
+        flags = tuple(curve.data_path for curve in animation.action_curves(strips[0]))
+        reference = obj.override_library and obj.override_library.reference
+        return Baked(obj, bake, flags, bool(reference and reference.animation_data), False, strips)
+    return None
+
+
+def is_from_library(baked: Baked) -> bool:
+    """Such a bake can be lifted in memory, but not cleared."""
+    obj = baked.obj
+    return bool(obj.library or (obj.override_library and of(obj.override_library.reference)))
 
 
 def can_be_keyed(obj: bpy.types.Object) -> bool:
@@ -25,83 +64,76 @@ def can_be_keyed(obj: bpy.types.Object) -> bool:
     data = obj.animation_data
     if not data:
         return True
-    plain = (data.action_blend_type, data.action_extrapolation, data.action_influence) == (
-        "REPLACE",
-        "HOLD",
-        1,
-    )
+    blending = data.action_blend_type, data.action_extrapolation, data.action_influence
     solo = any(track.is_solo for track in data.nla_tracks)
-    return data.use_nla and plain and not (data.use_tweak_mode or solo)
+    return data.use_nla and blending == ("REPLACE", "HOLD", 1) and not (data.use_tweak_mode or solo)
 
 
 def write(
-    objects: list[bpy.types.Object], visible: Mask, first_frame: int, whole_shot: bool
+    objects: list[bpy.types.Object], visible: Mask, first_frame: int, whole_shot: bool, bake: str
 ) -> None:
     """`visible` is (frames, objects). In a whole shot, what is never seen needs no keys."""
     actions: dict[tuple[bytes, tuple[str, ...]], bpy.types.Action] = {}
-    always_hidden: dict[str, list[bpy.types.Object]] = {flag: [] for flag in _FLAGS}
+    always_hidden: dict[str, list[bpy.types.Object]] = {flag: [] for flag in FLAGS}
     for obj, frames in zip(objects, visible.T, strict=True):
-        flags = tuple(flag for flag in _FLAGS if not getattr(obj, flag))
-        obj[RECORD] = {
-            "flags": " ".join(flags),
-            "had_animation": obj.animation_data is not None,
-            "selected": obj.select_get(),
-        }
-        if whole_shot and not frames.any():
-            for flag in flags:
-                always_hidden[flag].append(obj)
-            continue
+        flags = tuple(flag for flag in FLAGS if not getattr(obj, flag))
+        if not obj.override_library:
+            obj[RECORD] = {
+                "bake": bake,
+                "flags": " ".join(flags),
+                "had_animation": obj.animation_data is not None,
+                "selected": obj.select_get(),
+            }
+            if whole_shot and not frames.any():
+                for flag in flags:
+                    always_hidden[flag].append(obj)
+                continue
         if (pattern := (frames.tobytes(), flags)) not in actions:
             actions[pattern] = visibility_action(*timeline.keys(frames, first_frame), flags)
+            actions[pattern][_ACTION_STAMP] = bake
         _add_track(obj, actions[pattern])
     for flag, hidden in always_hidden.items():
         hiding.set_flag(flag, hidden, [])
 
 
-def clear(objects: list[bpy.types.Object]) -> None:
-    baked = [obj for obj in objects if RECORD in obj and obj.is_editable]
-    for obj in baked:
-        for track in _tracks(obj):
-            obj.animation_data.nla_tracks.remove(track)
-        data = obj.animation_data
-        unused = data and not (data.action or data.drivers or data.nla_tracks)
-        if unused and not obj[RECORD]["had_animation"]:
+def clear(baked: list[Baked]) -> None:
+    """Show the objects, and leave no trace of the bake in them."""
+    _show(baked)
+    for each in baked:
+        obj, data = each.obj, each.obj.animation_data
+        for track in list(data.nla_tracks) if each.strips else ():
+            ours = [strip for strip in track.strips if _is_ours(strip)]
+            if len(ours) < len(track.strips):  # the user has put strips of their own there
+                for strip in ours:
+                    track.strips.remove(strip)
+            elif ours:
+                data.nla_tracks.remove(track)
+        unused = each.strips and not (data.action or data.drivers or data.nla_tracks)
+        if unused and not each.had_animation:
             obj.animation_data_clear()
-    for flag in _FLAGS:
-        hiding.set_flag(flag, [], [obj for obj in baked if flag in obj[RECORD]["flags"]])
-    members = set(bpy.context.view_layer.objects)
-    for obj in baked:
-        if obj[RECORD]["selected"] and obj in members:
-            obj.select_set(True)
-        del obj[RECORD]
-    bpy.data.batch_remove([a for a in bpy.data.actions if _ACTION_STAMP in a and not a.users])
+        obj.pop(RECORD, None)
+        obj.pop(_FORMAT_1_RECORD, None)
+    if baked:
+        bpy.data.batch_remove([a for a in bpy.data.actions if _ACTION_STAMP in a and not a.users])
 
 
-@contextmanager
-def lifted(objects: list[bpy.types.Object]) -> Iterator[None]:
-    """The objects as if they had not been baked."""
-    baked = [obj for obj in objects if RECORD in obj]
-    with ExitStack() as undo:
-        for track in (track for obj in baked for track in _tracks(obj)):
-            undo.enter_context(overridden(track, mute=True))
-        for flag in _FLAGS:
-            hidden = [obj for obj in baked if getattr(obj, flag) and flag in obj[RECORD]["flags"]]
-            hiding.set_flag(flag, [], hidden)
-            undo.callback(hiding.set_flag, flag, hidden, [])
-        yield
+def lift(baked: list[Baked]) -> None:
+    """Show the objects as if they had not been baked, until `reapply`."""
+    for strip in (strip for each in baked for strip in each.strips if not strip.mute):
+        strip.mute = True
+    _show(baked)
 
 
-def _tracks(obj: bpy.types.Object) -> list[bpy.types.NlaTrack]:
-    tracks = obj.animation_data.nla_tracks if obj.animation_data else ()
-    return [
-        t
-        for t in tracks
-        if t.strips and all(s.action and _ACTION_STAMP in s.action for s in t.strips)
-    ]
+def reapply(baked: list[Baked], frame: float) -> None:
+    for strip in (strip for each in baked for strip in each.strips):
+        strip.mute = False
+    hidden = [each for each in baked if each.is_hidden_at(frame)]
+    for flag in FLAGS:
+        hiding.set_flag(flag, [each.obj for each in hidden if flag in each.flags], [])
 
 
 def visibility_action(
-    frames: Ints | Floats, hidden: Mask, flags: tuple[str, ...] = _FLAGS
+    frames: Ints | Floats, hidden: Mask, flags: tuple[str, ...] = FLAGS
 ) -> bpy.types.Action:
     action = bpy.data.actions.new(f".{TRACK}")
     action[_ACTION_STAMP] = True
@@ -115,6 +147,20 @@ def visibility_action(
             key.interpolation = "CONSTANT"
         keys.handles_recalc()
     return action
+
+
+def _show(baked: list[Baked]) -> None:
+    for flag in FLAGS:
+        owned = (each.obj for each in baked if flag in each.flags)
+        hiding.set_flag(flag, [], [obj for obj in owned if getattr(obj, flag)])
+
+
+def _is_ours(strip: bpy.types.NlaStrip) -> bool:
+    return bool(strip.action and _ACTION_STAMP in strip.action)
+
+
+def _strips(obj: bpy.types.Object) -> list[bpy.types.NlaStrip]:
+    return [s for track in obj.animation_data.nla_tracks for s in track.strips if _is_ours(s)]
 
 
 def _add_track(obj: bpy.types.Object, action: bpy.types.Action) -> None:

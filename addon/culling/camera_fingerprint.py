@@ -8,15 +8,11 @@ import bpy
 from .. import bulk
 from . import animation
 
-_POSE = (
-    "location",
-    "rotation_mode",
-    "rotation_euler",
-    "rotation_quaternion",
-    "rotation_axis_angle",
-    "scale",
+POSE = (
+    *("location", "rotation_mode", "rotation_euler", "rotation_quaternion"),
+    *("rotation_axis_angle", "scale"),
 )
-_DELTAS = ("delta_location", "delta_rotation_euler", "delta_rotation_quaternion", "delta_scale")
+DELTAS = ("delta_location", "delta_rotation_euler", "delta_rotation_quaternion", "delta_scale")
 _LENS = (
     *("type", "lens", "ortho_scale", "shift_x", "shift_y", "clip_start", "clip_end"),
     *("sensor_fit", "sensor_width", "sensor_height"),
@@ -35,40 +31,51 @@ def fingerprint(scene: bpy.types.Scene) -> str:
     aspect = (
         render.resolution_x * render.pixel_aspect_x / render.resolution_y / render.pixel_aspect_y
     )
-    parts = [round(aspect, 4), [m.frame for m in markers], *_values(render, _OUTPUT)]
+    parts = [round(aspect, 4), [m.frame for m in markers], *settings(render, _OUTPUT)]
     pending, seen = [marker.camera for marker in markers] or [scene.camera], set()
     while pending:
         if (obj := pending.pop()) and obj not in seen:
             seen.add(obj)
-            bones = list(obj.pose.bones) if obj.pose else []
-            constraints = [each for owner in (obj, *bones) for each in owner.constraints]
-            pending += [obj.parent, *(getattr(each, "target", None) for each in constraints)]
-            parts += _object_parts(obj, bones, constraints)
+            pending += [obj.parent, *targets(obj)]
+            parts += object_parts(obj)
     return hashlib.sha256(repr(parts).encode()).hexdigest()
 
 
-def _object_parts(
-    obj: bpy.types.Object, bones: list[bpy.types.PoseBone], constraints: list[bpy.types.Constraint]
-) -> Iterator[object]:
-    yield from _values(obj, _POSE + _DELTAS)
+def targets(obj: bpy.types.Object) -> list[bpy.types.Object | None]:
+    return [getattr(each, "target", None) for each in _constraints(obj)]
+
+
+def object_parts(obj: bpy.types.Object, unkeyed: tuple[str, ...] = ()) -> Iterator[object]:
+    """All that places an object, but for the curves whose paths start with any of `unkeyed`."""
+    yield from settings(obj, POSE + DELTAS)
     yield [row[:] for row in obj.matrix_parent_inverse]
-    for bone in bones:
-        yield from _values(bone, _POSE)
-    for constraint in constraints:
-        yield from _values(constraint, _CONSTRAINT)
+    for bone in obj.pose.bones if obj.pose else ():
+        yield from settings(bone, POSE)
+    for constraint in _constraints(obj):
+        yield from settings(constraint, _CONSTRAINT)
     if obj.type == "CAMERA":
-        yield from _values(obj.data, _LENS)
-        yield from _values(obj.data.dof, _APERTURE)
+        yield from settings(obj.data, _LENS)
+        yield from settings(obj.data.dof, _APERTURE)
     for spline in obj.data.splines if obj.type == "CURVE" else ():
         yield bulk.floats(spline.points, "co", 4).tobytes()
         yield _control_points(spline.bezier_points, 3)
-    for curve in (*animation.curves(obj), *animation.curves(obj.data)):
-        if not curve.data_path.startswith("hide_"):  # a bake may key a camera's parent
+    yield from animation_parts(obj, unkeyed)
+    yield from animation_parts(obj.data)
+
+
+def animation_parts(block: bpy.types.ID | None, unkeyed: tuple[str, ...] = ()) -> Iterator[object]:
+    for curve in animation.curves(block):
+        if not curve.data_path.startswith(("hide_", *unkeyed)):  # a bake keys visibility
             yield curve.data_path, curve.mute, curve.extrapolation, len(curve.modifiers)
             yield (
                 curve.driver and curve.driver.expression,
                 _control_points(curve.keyframe_points, 2),
             )
+
+
+def _constraints(obj: bpy.types.Object) -> list[bpy.types.Constraint]:
+    owners = obj, *(obj.pose.bones if obj.pose else ())
+    return [each for owner in owners for each in owner.constraints]
 
 
 def _control_points(points: bpy.types.bpy_prop_collection, width: int) -> list[bytes]:
@@ -77,7 +84,7 @@ def _control_points(points: bpy.types.bpy_prop_collection, width: int) -> list[b
     ]
 
 
-def _values(owner: bpy.types.bpy_struct, names: tuple[str, ...]) -> Iterator[object]:
+def settings(owner: bpy.types.bpy_struct, names: tuple[str, ...]) -> Iterator[object]:
     """An animated value depends on the frame, so its curve stands in for it."""
     animated = {(curve.data_path, curve.array_index) for curve in animation.curves(owner.id_data)}
     for name in (name for name in names if hasattr(owner, name)):

@@ -10,7 +10,7 @@ import numpy as np
 
 from ...core.arrays import Ints, Mask
 from .. import bulk
-from . import hiding, links
+from . import animation, hiding, links
 from .inventory import Inventory
 
 # Closing one eye costs time in proportion to the whole layer: 0.2 ms among 10,000 objects and
@@ -23,7 +23,7 @@ class HiddenSet:
     def __init__(self, inventory: Inventory, view_layer: bpy.types.ViewLayer) -> None:
         """Takes over whatever the file's records say that Octant hid."""
         self._inventory, self._view_layer = inventory, view_layer
-        self.closed = inventory.mask_of([obj.session_uid for obj in hiding.eye_record(view_layer)])
+        self.closed = np.zeros(0, bool)
         self.parked = np.zeros(0, bool)
         self.by_user = np.zeros(0, bool)
         self._shared: Mask | None = None
@@ -46,7 +46,9 @@ class HiddenSet:
         known = len(self.parked)
         arrivals = [obj.hide_viewport and _PARKED in obj for obj in inventory.objects[known:]]
         self.parked = np.concatenate([self.parked, np.array(arrivals, bool)])
-        self.closed = np.pad(self.closed, (0, len(inventory) - len(self.closed)))
+        # Reloading a library replaces its objects, in the record too.
+        recorded = [obj.session_uid for obj in hiding.eye_record(layer)] if arrivals else []
+        self.closed = np.concatenate([self.closed, inventory.mask_of(recorded)[known:]])
         was_by_user = np.pad(self.by_user, (0, len(inventory) - len(self.by_user)))
 
         disabled = inventory.mask_of(
@@ -74,6 +76,22 @@ class HiddenSet:
             not obj.visible_get(view_layer=layer) for obj in inventory.pick(others)
         ]
         return np.flatnonzero(was_by_user & ~self.by_user & present)
+
+    def release_keyed(self, flags_written: bool) -> None:
+        """Give back the parked objects whose `hide_viewport` the user has just keyed.
+
+        Unless the user also wrote a flag, such a key holds Octant's value, and is mended.
+        """
+        inventory = self._inventory
+        present = inventory.mask_of(bulk.uids(bpy.data.objects))
+        for row in np.flatnonzero(self.parked & present).tolist():
+            obj = inventory.objects[row]
+            if curve := animation.own_curve(obj, "hide_viewport"):
+                if not flags_written:
+                    animation.unhide_keys(curve)
+                    hiding.set_flag("hide_viewport", [], [obj])
+                obj.pop(_PARKED, None)
+                self.parked[row], inventory.table["keyed_visibility"][row] = False, True
 
     def parkable(self, allowed: bool) -> Mask:
         inventory = self._inventory

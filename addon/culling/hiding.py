@@ -8,12 +8,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 import bpy
-import numpy as np
 
 from .. import bulk
+from . import animation
 
 EYE_RECORD = "octant_hidden_v1"  # on a view layer: the objects whose eye Octant closed
 FLAG_RECORDS = {"hide_viewport": "octant_disabled_v1", "hide_render": "octant_unrendered_v1"}
+_SINGLE_WRITES = 4  # these make Blender's own updates, and cost less than a batch
 
 
 def eye_record(view_layer: bpy.types.ViewLayer) -> list[bpy.types.Object]:
@@ -48,19 +49,19 @@ def set_recorded(
 def set_flag(flag: str, hide: Sequence[bpy.types.Object], show: Sequence[bpy.types.Object]) -> None:
     """Blender's own write walks every collection, so a loop of them takes 20 s at 30,000 objects.
 
-    This writes all at once and then makes the update calls that those writes would have made.
+    This writes at once all that allow it, and then makes the updates that those writes would have.
     """
-    changed = [*hide, *show]
-    if not changed:
+    values = dict.fromkeys(hide, True) | dict.fromkeys(show, False)
+    if not values:
         return
-    objects = bpy.data.objects
-    uids, values = bulk.uids(objects), bulk.flags(objects, flag)
-    values[np.isin(uids, [obj.session_uid for obj in hide])] = True
-    values[np.isin(uids, [obj.session_uid for obj in show])] = False
-    objects.foreach_set(flag, values)
-    for obj in changed:
-        obj.update_tag(refresh={"OBJECT"})
-    setattr(changed[0], flag, bool(hide))
+    batch = [obj for obj in list(values)[_SINGLE_WRITES:] if not obj.is_property_readonly(flag)]
+    if batch:
+        with bulk.gathered(batch) as objects:
+            objects.foreach_set(flag, [values.pop(obj) for obj in batch])
+        for obj in batch:
+            obj.update_tag(refresh={"OBJECT"})
+    for obj, value in values.items():
+        setattr(obj, flag, value)
     resync_all()
 
 
@@ -109,14 +110,33 @@ def culled_layers() -> list[bpy.types.ViewLayer]:
 
 @contextmanager
 def lifted() -> Iterator[None]:
-    """The file as the user made it, with no record left in it, for the length of the block."""
-    closed = {view_layer: restore_layer(view_layer) for view_layer in culled_layers()}
-    disabled = {flag: restore_flag(flag, bpy.data.objects) for flag in FLAG_RECORDS}
+    """The file as the user made it, with no record left in it, for the length of the block.
+
+    The block may delete objects, and what it hides is the user's from then on.
+    """
+    closed = {_key(layer): _uids(restore_layer(layer)) for layer in culled_layers()}
+    disabled = {flag: _uids(restore_flag(flag, bpy.data.objects)) for flag in FLAG_RECORDS}
     try:
         yield
     finally:
-        for view_layer, objects in closed.items():
-            write_eye_record(view_layer, objects)
-            set_eyes(view_layer, objects, True)
-        for flag, objects in disabled.items():
-            set_recorded(flag, [obj for obj in objects if not getattr(obj, flag)], [])
+        for layer in (layer for scene in bpy.data.scenes for layer in scene.view_layers):
+            if (uids := closed.get(_key(layer))) is not None:
+                shown = [o for o in _among(layer.objects, uids) if not o.hide_get(view_layer=layer)]
+                write_eye_record(layer, shown)
+                set_eyes(layer, shown, True)
+        for flag, uids in disabled.items():
+            objects = _among(bpy.data.objects, uids)
+            free = (o for o in objects if not (getattr(o, flag) or animation.keys_visibility(o)))
+            set_recorded(flag, list(free), [])
+
+
+def _key(view_layer: bpy.types.ViewLayer) -> tuple[int, str]:
+    return view_layer.id_data.session_uid, view_layer.name
+
+
+def _uids(objects: Iterable[bpy.types.Object]) -> set[int]:
+    return {obj.session_uid for obj in objects}
+
+
+def _among(objects: Iterable[bpy.types.Object], uids: set[int]) -> list[bpy.types.Object]:
+    return [obj for obj in objects if obj.session_uid in uids] if uids else []

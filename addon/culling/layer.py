@@ -34,13 +34,16 @@ def is_lit(view_layer: bpy.types.ViewLayer) -> bool:
     )
 
 
-def followed_views(depsgraph: bpy.types.Depsgraph) -> list[View]:
+def followed_views(depsgraph: bpy.types.Depsgraph, new_frame: bool = False) -> list[View]:
+    """On a new frame, `frame_set` switches to a marker's camera only after its handlers."""
     scene = depsgraph.scene
     if scene.octant.follow == "VIEWPORT" and (
         views := cameras.viewport_views(depsgraph.view_layer)
     ):
         return views
     camera = cameras.active_camera(scene)
+    if new_frame:
+        camera = cameras.camera_at(scene, scene.frame_current)
     return [cameras.camera_view(camera, scene, depsgraph)] if camera else []
 
 
@@ -79,7 +82,7 @@ class LayerCuller:
         if edited and (
             regrouped or unexplained or not inventory.has_members_of(depsgraph.view_layer)
         ):
-            extra.append(self._sync_with_layer(depsgraph))
+            extra.append(self.sync_with_layer(depsgraph))
         table = inventory.table
         rows, listed = inventory.rows_of(moved), inventory.rows_of(touched)
         rows = np.concatenate([rows, listed[table["instances"][listed]]])  # their sources moved
@@ -100,7 +103,7 @@ class LayerCuller:
             self.hidden.forget_links()
         self.outdated = True
 
-    def _sync_with_layer(self, depsgraph: bpy.types.Depsgraph) -> Ints:
+    def sync_with_layer(self, depsgraph: bpy.types.Depsgraph) -> Ints:
         """Follow the layer's members and the user's hiding. Gives rows that need inspecting."""
         arrivals = self.inventory.sync_members(depsgraph.view_layer)
         self.inventory.inspect(arrivals, depsgraph)
@@ -108,12 +111,24 @@ class LayerCuller:
         self.hidden.forget_links()
         return self.hidden.reconcile()
 
+    def unpark_shared(self, may_park: bool) -> None:
+        """Hide by the eye what another scene, view layer or object has come to need."""
+        if self.hidden.parked.any():
+            self.hidden.forget_links()
+            parkable = self.hidden.parkable(may_park)
+            if (self.hidden.parked & ~parkable).any():
+                hide = self.hidden.affordable(self.hidden.hidden, parkable)
+                self.hidden.apply(hide, parkable)
+                self.outdated = True
+
     def sees_anew(self, views: list[View]) -> bool:
         return len(views) != len(self.views) or not all(map(View.same_as, views, self.views))
 
-    def cull(self, depsgraph: bpy.types.Depsgraph, may_park: bool, pace: Pace) -> None:
+    def cull(
+        self, depsgraph: bpy.types.Depsgraph, may_park: bool, pace: Pace, new_frame: bool = False
+    ) -> None:
         start = time.perf_counter()
-        views = followed_views(depsgraph)
+        views = followed_views(depsgraph, new_frame)
         if pace is Pace.LIVE and not self.outdated and not self.sees_anew(views):
             return
         if views and self.sees_anew(views):

@@ -38,6 +38,13 @@ def in_other_scenes(scene: bpy.types.Scene) -> Ints:
     return np.concatenate([np.zeros(0, np.int32), *others])
 
 
+def in_assets() -> Ints:
+    """The session uids of the objects that are assets, or in a collection that is one."""
+    members = [bulk.uids(c.all_objects) for c in bpy.data.collections if c.asset_data]
+    own = [obj.session_uid for obj in bpy.data.objects if obj.asset_data]
+    return np.concatenate([np.array(own, np.int32), *members])
+
+
 def opted_out_collections() -> Ints:
     """The session uids of the objects in collections that are never culled."""
     members = [bulk.uids(c.all_objects) for c in bpy.data.collections if never_cull(c)]
@@ -57,10 +64,8 @@ def instanced_among(objects: list[bpy.types.Object]) -> set[bpy.types.Object]:
     found |= {
         obj for obj in objects if obj.parent and obj.parent.instance_type in {"VERTS", "FACES"}
     }
-    for collection in bpy.data.collections:
-        if users[collection]:
-            found |= {obj for obj in objects if collection.all_objects.get(obj.name) == obj}
-    return found
+    repeated = {obj for c in bpy.data.collections if users[c] for obj in c.all_objects}
+    return found | repeated.intersection(objects)
 
 
 def _reads_geometry(user: bpy.types.ID) -> bool:

@@ -6,16 +6,22 @@ with predictable bounds are hidden beforehand and shown again if the frame needs
 """
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 
 import bpy
 
-from ...core.reasons import is_culled
+from ...core.arrays import Mask
+from ...core.reasons import Reason, is_culled
 from ...core.stats import Stats
 from .. import main_thread, results
 from ..handlers import Handlers
 from . import animation, hiding, links
+from .decision import keep
+from .hidden_set import LARGE_LAYER
+from .inventory import Inventory
 from .prediction import Predictor
 from .shot import Shot
 
@@ -35,6 +41,7 @@ class _Run:
 
 
 _runs: list[_Run] = []  # at most one
+_pauses: list[None] = []
 
 
 def switched(scene: bpy.types.Scene) -> None:
@@ -63,6 +70,15 @@ def stop() -> None:
     _RENDER_HANDLERS.attach(False)
     main_thread.serve(__name__, False)
     _finish()
+
+
+@contextmanager
+def paused() -> Iterator[None]:
+    _pauses.append(None)
+    try:
+        yield
+    finally:
+        _pauses.pop()
 
 
 def forget() -> None:
@@ -101,6 +117,12 @@ def _worth_hiding_early(scene: bpy.types.Scene) -> set[bpy.types.Object]:
     }
 
 
+def _cheaper_to_render(inventory: Inventory) -> Mask:
+    """Hiding one linked object takes as long as loading a triangle for every ten in the layer."""
+    light = inventory.table["triangles"] * 10 < len(inventory)
+    return ~inventory.table["editable"] & light & (len(inventory) > LARGE_LAYER)
+
+
 def _cull_layer(run: _Run, depsgraph: bpy.types.Depsgraph) -> None:
     start, name = time.perf_counter(), depsgraph.view_layer.name
     try:
@@ -108,6 +130,7 @@ def _cull_layer(run: _Run, depsgraph: bpy.types.Depsgraph) -> None:
             run.shots[name] = Shot(depsgraph)
         inventory = run.shots[name].inventory
         reasons = run.shots[name].reasons(depsgraph)
+        keep(reasons, _cheaper_to_render(inventory), Reason.NOT_WORTH_HIDING)
     except BaseException:
         run.hide_only(set())  # a fault here must not cost the picture
         raise
@@ -123,7 +146,8 @@ def _cull_layer(run: _Run, depsgraph: bpy.types.Depsgraph) -> None:
 
 
 def _before_frame(scene: bpy.types.Scene, *_: object) -> None:
-    if scene.octant.cull_render and (main_thread.is_current() or scene.render.use_lock_interface):
+    safe = main_thread.is_current() or scene.render.use_lock_interface
+    if scene.octant.cull_render and safe and not _pauses:
         main_thread.call(partial(_begin_frame, scene))
 
 

@@ -21,7 +21,8 @@ def cameras_with(camera: bpy.types.Object | None, scene: bpy.types.Scene) -> lis
     if scene.render.use_multiview and scene.render.views_format == "MULTIVIEW":
         suffixes = [view.camera_suffix for view in scene.render.views]
         stems = {camera.name.removesuffix(suffix) for suffix in suffixes}
-        found |= {bpy.data.objects.get(stem + suffix) for stem in stems for suffix in suffixes}
+        names = {stem + suffix for stem in stems for suffix in suffixes}
+        found |= {scene.original.objects.get(name) for name in names}
     return [obj for obj in found if obj and obj.type == "CAMERA"]
 
 

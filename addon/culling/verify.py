@@ -17,7 +17,7 @@ from .. import cameras, results
 from ..instancing import rules
 from ..overrides import overridden, returning_to_frame
 from ..render_result import result_image, save_render
-from . import bake, bake_keys, viewport
+from . import bake_guard, bake_record, viewport
 
 PASSING_DB = 40
 IMAGE = "Octant Verify"
@@ -32,14 +32,14 @@ def verify(scene: bpy.types.Scene, frame_count: int = 5, width: int = 320) -> Jo
     if not layers:
         raise OctantError(f'Scene "{scene.name}" renders no view layer; tick Use for Rendering.')
     # A bake is checked as a farm would render it, unless render culling is on as well.
-    live = scene.octant.cull_render or not bake.of(scene)
+    live = scene.octant.cull_render or not bake_record.of(scene)
     decibels: dict[int, float] = {}
     worst, sheet = math.inf, None
-    with viewport.paused(), returning_to_frame(scene):
+    with viewport.paused(), bake_guard.trusted(), returning_to_frame(scene):
         for frame in map(int, frames):
             scene.frame_set(frame)
             for layer in layers:
-                with bake_keys.lifted(list(scene.objects)), rules.rendering_all(scene):
+                with bake_guard.lifted([scene]), rules.showing_all():
                     full = _render(scene, layer, width, culling=False)
                 culled = _render(scene, layer, width, culling=live)
                 psnr = pictures.psnr(full, culled)

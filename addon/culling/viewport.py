@@ -29,6 +29,8 @@ class _State:
         default_factory=dict
     )  # layers with edits due; True if unexplained
     paused: int = 0
+    suspended: int = 0
+    evaluated_last: int = 0  # a view layer's address
     unsettled_since: float | None = None
 
 
@@ -56,6 +58,7 @@ def cull_once(scene: bpy.types.Scene, view_layer: bpy.types.ViewLayer) -> LayerC
 
 def restore(scene: bpy.types.Scene) -> None:
     """Show all that Octant hid in the scene's viewports."""
+    _note_edits(scene)
     for view_layer in scene.view_layers:
         _state.cullers.pop(view_layer.as_pointer(), None)
         hiding.restore_layer(view_layer)
@@ -74,7 +77,7 @@ def switched(scene: bpy.types.Scene) -> None:
 def resume() -> None:
     """Start culling wherever it is switched on and shown."""
     for scene, view_layer in shown_layers():
-        if scene.octant.cull_viewport:
+        if scene.octant.cull_viewport and not _state.suspended:
             _restart(scene, view_layer, Pace.SETTLE)
     _attach_handlers()
 
@@ -105,18 +108,25 @@ def forget() -> None:
 def adopt_records() -> None:
     """Undo brings back older records; take them over, or show what no record accounts for."""
     culled = hiding.culled_layers()
-    if not culled:
-        hiding.restore_flag("hide_viewport", bpy.data.objects)
     for view_layer in culled:
         if not view_layer.id_data.octant.cull_viewport:
             build_tree(view_layer.id_data, view_layer)
     resume()
+    show_strays()
 
 
-def after_append() -> None:
-    """Objects from an autosave can arrive disabled. Show them, unless a culler adopts them."""
-    if not _state.cullers:
-        hiding.restore_everything()
+def show_strays() -> None:
+    """Show what arrived disabled, from an autosave or a library, and no culler has adopted."""
+    ours = {
+        uid
+        for culler in _state.cullers.values()
+        for uid in culler.inventory.table["uid"][culler.hidden.parked].tolist()
+    }
+    hiding.restore_flag("hide_viewport", (o for o in bpy.data.objects if o.session_uid not in ours))
+    hiding.restore_flag("hide_render", bpy.data.objects)
+    for view_layer in hiding.culled_layers():
+        if not culler_of(view_layer):
+            hiding.restore_layer(view_layer)
     _attach_handlers()
 
 
@@ -139,8 +149,26 @@ def paused() -> Iterator[None]:
 @contextmanager
 def lifted() -> Iterator[None]:
     """Show everything for a while, then hide the same objects again."""
+    for scene in bpy.data.scenes:
+        _note_edits(scene)
     with paused(), hiding.lifted():
         yield
+
+
+@contextmanager
+def suspended() -> Iterator[None]:
+    """Like `lifted`, for a block that may change anything: culling starts afresh after it."""
+    for scene in bpy.data.scenes:
+        if scene.octant.cull_viewport:
+            restore(scene)
+    _state.suspended += 1
+    try:
+        with lifted():
+            forget()
+            yield
+    finally:
+        _state.suspended -= 1
+        adopt_records()
 
 
 def evaluated(view_layer: bpy.types.ViewLayer) -> bpy.types.Depsgraph:
@@ -170,13 +198,16 @@ def _may_park(view_layer: bpy.types.ViewLayer) -> bool:
 def _restart(scene: bpy.types.Scene, view_layer: bpy.types.ViewLayer, pace: Pace) -> LayerCuller:
     culler = build_tree(scene, view_layer)
     _cull(culler, view_layer.depsgraph, pace)
+    update_unwatched(view_layer.depsgraph)  # or our own writes would pass for the user's
     return culler
 
 
-def _cull(culler: LayerCuller, depsgraph: bpy.types.Depsgraph, pace: Pace) -> None:
+def _cull(
+    culler: LayerCuller, depsgraph: bpy.types.Depsgraph, pace: Pace, new_frame: bool = False
+) -> None:
     before = culler.stats
     with paused():
-        culler.cull(depsgraph, _may_park(depsgraph.view_layer), pace)
+        culler.cull(depsgraph, _may_park(depsgraph.view_layer), pace, new_frame)
     if culler.stats is not before:
         waiting = pace is Pace.LIVE and Reason.NOT_WORTH_HIDING.name in culler.stats.reasons
         _state.unsettled_since = time.monotonic() if waiting else None
@@ -186,7 +217,7 @@ def _cull(culler: LayerCuller, depsgraph: bpy.types.Depsgraph, pace: Pace) -> No
 def _attach_handlers() -> None:
     live = any(scene.octant.cull_viewport for scene in bpy.data.scenes)
     _EDIT_HANDLERS.attach(live or bool(_state.cullers))
-    _FRAME_HANDLERS.attach(live)
+    _FRAME_HANDLERS.attach(live or bool(_state.cullers))
     run_timer(_poll, live)
 
 
@@ -203,11 +234,28 @@ def _drop_unshown() -> None:
             hiding.restore_flag("hide_viewport", layer[0].objects if layer else bpy.data.objects)
 
 
+def _unpark_shared(evaluating: bpy.types.ViewLayer) -> None:
+    """Nothing tells a layer when its objects join another scene, so look when that is evaluated."""
+    for layer in (layer for scene in bpy.data.scenes for layer in scene.view_layers):
+        if layer != evaluating and (culler := culler_of(layer)):
+            with paused():
+                if not culler.inventory.has_members_of(layer):
+                    culler.sync_with_layer(evaluated(layer))
+                culler.unpark_shared(_may_park(layer))
+
+
 def _note_edits(scene: bpy.types.Scene, *_: object) -> None:
     """Before evaluation, the depsgraph holds only what was edited, and not yet what time moves."""
     for view_layer in scene.view_layers:
-        depsgraph = culler_of(view_layer) and view_layer.depsgraph
-        if depsgraph and (kinds := set(filter(depsgraph.id_type_updated, _EDITABLE_TYPES))):
+        culler = culler_of(view_layer)
+        depsgraph = culler and view_layer.depsgraph
+        if (
+            culler
+            and depsgraph
+            and (kinds := set(filter(depsgraph.id_type_updated, _EDITABLE_TYPES)))
+        ):
+            if "ACTION" in kinds:
+                culler.hidden.release_keyed(flags_written="COLLECTION" in kinds)
             listable = not any(map(depsgraph.id_type_updated, _UNCOPIED_TYPES))
             named = {update.id.id_type for update in (depsgraph.updates if listable else ())}
             unexplained = bool(kinds & {"OBJECT", "MESH"} - named)
@@ -222,16 +270,22 @@ def _after_update(depsgraph: bpy.types.Depsgraph, edited: bool) -> None:
     if depsgraph != view_layer.depsgraph:  # an exporter's own
         return
     _drop_unshown()
+    if edited or view_layer.as_pointer() != _state.evaluated_last:
+        _unpark_shared(view_layer)
+    _state.evaluated_last = view_layer.as_pointer()
     live = scene.octant.cull_viewport and (scene, view_layer) in shown_layers()
     noted = _state.edits.pop(view_layer.as_pointer(), None)
     if culler := culler_of(view_layer):
         if live or edited:
             culler.follow(depsgraph, edited or noted is not None, bool(noted))
+        if edited and any(map(depsgraph.id_type_updated, ("COLLECTION", "SCENE"))):
+            with paused():
+                culler.unpark_shared(_may_park(view_layer))
         if live:
-            _cull(culler, depsgraph, Pace.LIVE)
+            _cull(culler, depsgraph, Pace.LIVE, new_frame=not edited)
     elif live:
         culler = _state.cullers[view_layer.as_pointer()] = LayerCuller(depsgraph)
-        _cull(culler, depsgraph, Pace.SETTLE)
+        _cull(culler, depsgraph, Pace.SETTLE, new_frame=not edited)
 
 
 def _after_edit(_scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> None:

@@ -26,6 +26,7 @@ class Likeness:
     twin: bpy.types.Mesh  # the first that is identical to it
     model: bpy.types.Mesh  # the one that all of its shape are fitted to
     fit: Floats | None = None  # from the model to it, unless they are identical
+    unseen: tuple[Any, ...] = ()  # its editing state and settings
 
 
 @dataclass
@@ -33,6 +34,28 @@ class Group:
     model: bpy.types.Mesh
     objects: list[bpy.types.Object] = field(default_factory=list)
     fits: dict[bpy.types.Mesh, Floats | None] = field(default_factory=dict)  # of each mesh in use
+    needless: set[bpy.types.Mesh] = field(default_factory=set)  # the record can make them again
+    owns_model: bool = False  # or else editing it would change other objects too
+
+    def settle(self, likeness: dict[bpy.types.Mesh, Likeness]) -> None:
+        """Find the meshes that can go. One that others use, or that differs at all, stays."""
+        if len(self.fits) == 1:
+            (self.model,) = self.fits
+            self.fits[self.model], self.owns_model = None, True
+            return
+        users = Counter(obj.data for obj in self.objects)
+        own = {
+            mesh
+            for mesh, count in users.items()
+            if mesh.users == count
+            and not (mesh.library or mesh.override_library or mesh.asset_data)
+        }
+        self.owns_model, unseen = self.model in own, likeness[self.model].unseen
+        self.needless = {mesh for mesh in own if likeness[mesh].unseen == unseen} - {self.model}
+
+    @property
+    def meshes_saved(self) -> int:
+        return max(len(self.needless) - (not self.owns_model), 0)
 
     @property
     def bytes_saved(self) -> int:
@@ -40,7 +63,7 @@ class Group:
         mesh = self.model
         corners = len(mesh.loops) * (1 + len(mesh.uv_layers))
         size = 12 * len(mesh.vertices) + 8 * len(mesh.edges) + 4 * len(mesh.polygons) + 8 * corners
-        return size * (len(self.fits) - 1)
+        return size * self.meshes_saved
 
 
 @dataclass
@@ -91,15 +114,19 @@ def find(objects: list[bpy.types.Object], tolerance: float = DEFAULT_TOLERANCE) 
                 group = groups[key] = Group(model)
             group.objects.append(obj)
             group.fits[mesh] = fit
-    lone = {group.objects[0] for group in groups.values() if len(group.objects) == 1}
-    staying |= {obj: reason for obj, reason in kept_apart.items() if obj in lone}
-    merged = (group for group in groups.values() if len(group.objects) > 1)
+    kinds = Counter(likeness[group.model].model for group in groups.values())
+    merged = [group for group in groups.values() if len(group.objects) > 1]
+    for group in groups.values():
+        if len(group.objects) > 1:
+            group.settle(likeness)
+        elif kinds[likeness[group.model].model] > 1 or group.objects[0] in kept_apart:
+            staying[group.objects[0]] = kept_apart.get(group.objects[0], Stay.SETTINGS)
     return Duplicates(sorted(merged, key=lambda group: -len(group.objects)), staying, likeness)
 
 
 def _is_octants(obj: bpy.types.Object) -> bool:
-    marks = "octant_instances", "octant_tile", "octant_frozen_tile"
-    return "octant_splats" in obj.data or any(mark in obj for mark in marks)
+    own, data = ("octant_instances", "octant_tile", "octant_frozen_tile"), obj.data
+    return "octant_splats" in data or "octant_instances_v2" in data or any(m in obj for m in own)
 
 
 def _compare(
@@ -109,12 +136,14 @@ def _compare(
     sizes = {mesh: len(mesh.vertices) for mesh in by_mesh}
     times = Counter(sizes.values())
     kinds: dict[tuple[Any, ...], dict[bytes, tuple[bpy.types.Mesh, MeshPrint]]] = defaultdict(dict)
+    unseen: dict[tuple[Any, ...], tuple[Any, ...]] = {}  # so that equal ones are held once
     for number, (mesh, users) in enumerate(by_mesh.items()):
         if not number % _STEP:
             yield 0.9 * number / len(by_mesh)
         if times[sizes[mesh]] > 1 and sizes[mesh] and not safety.changes_over_time(mesh):
-            read = fingerprints.of_mesh(mesh, users[0].vertex_groups.keys())
+            read = fingerprints.of_mesh(mesh, users[0].vertex_groups)
             like = likeness[mesh]
+            like.unseen = unseen.setdefault(read.unseen, read.unseen)
             like.twin = like.model = kinds[read.but_for_pose].setdefault(read.pose, (mesh, read))[0]
 
     for kind in (kind for kind in kinds.values() if len(kind) > 1):

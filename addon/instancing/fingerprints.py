@@ -1,6 +1,7 @@
-"""Hashable summaries of meshes and modifiers that are equal only when the things are."""
+"""Hashable summaries of meshes that are equal only when the meshes are."""
 
 from dataclasses import dataclass
+from functools import cache
 from hashlib import blake2b
 from typing import Any
 
@@ -8,6 +9,7 @@ import bpy
 import numpy as np
 
 from ...core.arrays import Floats
+from .. import rna
 
 # The field, width and type with which each kind of attribute is read.
 _READERS = {
@@ -26,12 +28,21 @@ _READERS = {
     "FLOAT4X4": ("value", 16, "f4"),
 }
 _EDITING_STATE = (".select_", ".hide_", ".uv_select_", ".vs.", ".es.", ".pn.")
-_INTERFACE_STATE = {"rna_type", "is_active", "show_expanded", "execution_time", "persistent_uid"}
+_NOT_SETTINGS = {
+    "name",
+    "tag",
+    "use_fake_user",
+    "use_extra_user",
+    "texspace_location",
+    "texspace_size",
+}
+DIRECTIONS = ("position", "custom_normal")  # the attributes that applying a transform changes
 
 
 @dataclass(slots=True)
 class MeshPrint:
-    but_for_pose: tuple[Any, ...]  # all that applying a transform leaves alone
+    but_for_pose: tuple[Any, ...]  # all that shows, and that applying a transform leaves alone
+    unseen: tuple[Any, ...]  # such as its selection and its sculpting settings
     positions: Floats
     normals: Floats | None  # custom ones, where they are stored as directions
 
@@ -42,71 +53,75 @@ class MeshPrint:
         return digest.digest()
 
 
-def of_mesh(mesh: bpy.types.Mesh, vertex_groups: list[str]) -> MeshPrint:
-    digest, kinds, arrays = blake2b(digest_size=16), [], {}
-    for name, attribute in sorted(mesh.attributes.items()):
-        if name.startswith(_EDITING_STATE):
-            continue
+def of_mesh(mesh: bpy.types.Mesh, vertex_groups: bpy.types.VertexGroups) -> MeshPrint:
+    seen, editing, kinds, arrays = blake2b(digest_size=16), blake2b(digest_size=16), [], {}
+    attributes, uv_layers = mesh.attributes, mesh.uv_layers
+    for name, attribute in sorted(attributes.items()):
         data, data_type = attribute.data, attribute.data_type
-        kinds.append((name, attribute.domain, data_type))
+        if name.startswith(_EDITING_STATE):
+            digest = editing
+            digest.update(name.encode())
+        else:
+            digest = seen
+            kinds.append((name, attribute.domain, data_type))
         if data_type not in _READERS:
             digest.update(repr([each.value for each in data]).encode())
             continue
         field, width, dtype = _READERS[data_type]
         data.foreach_get(field, values := np.empty(len(data) * width, dtype))
-        if width == 3 and name in {"position", "custom_normal"}:
+        if width == 3 and name in DIRECTIONS:
             arrays[name] = values.reshape(-1, 3)
         else:
             digest.update(values.data)
     faces = mesh.polygons
     faces.foreach_get("loop_start", starts := np.empty(len(faces), "i4"))
-    digest.update(starts.data)
+    seen.update(starts.data)
     if vertex_groups:  # Python can read weights only vertex by vertex
-        digest.update(
-            repr([[(g.group, g.weight) for g in v.groups] for v in mesh.vertices]).encode()
-        )
+        seen.update(repr([[(g.group, g.weight) for g in v.groups] for v in mesh.vertices]).encode())
     positions = arrays.get("position", np.zeros((0, 3), "f4"))
+    own, add_ons = rna.custom_properties(mesh)
     summary = (
-        digest.digest(),
-        len(positions),
-        tuple(kinds),
-        tuple(vertex_groups),
+        *(seen.digest(), len(positions), tuple(kinds), tuple(vertex_groups.keys())),
         tuple(mesh.materials),
-        tuple(layer.active_render for layer in mesh.uv_layers),
-        mesh.attributes.default_color_name,
+        tuple((layer.name, layer.active_render) for layer in uv_layers),
+        attributes.default_color_name,
         mesh.use_auto_texspace or (*mesh.texspace_location, *mesh.texspace_size),
         mesh.texture_mesh,
-        plain(dict(mesh.items())) if mesh.keys() else None,
+        _filled(own),
     )
-    return MeshPrint(summary, positions, arrays.get("custom_normal"))
-
-
-def of_settings(struct: bpy.types.bpy_struct) -> tuple[Any, ...]:
-    """A modifier's, nested settings and node inputs included."""
-    values = tuple(plain(getattr(struct, name)) for name in _setting_names(struct.bl_rna))
-    inputs_are_items = isinstance(struct, bpy.types.NodesModifier) and not hasattr(
-        struct, "properties"
+    unseen = (
+        *(editing.digest(), _settings()(mesh, 0), faces.active, uv_layers.active_index),
+        *(attributes.active_index, attributes.active_color_name, tuple(attributes.keys())),
+        *(vertex_groups.active_index, tuple(group.lock_weight for group in vertex_groups)),
+        *(_filled(add_ons), _interface(mesh, own)),
     )
-    return (*values, plain(dict(struct.items()))) if inputs_are_items else values
+    return MeshPrint(summary, unseen, positions, arrays.get("custom_normal"))
 
 
-def plain(value: Any) -> Any:
-    """A property's value as something hashable."""
-    if value is None or isinstance(value, str | bytes | int | float | bpy.types.ID):
-        return value
-    if isinstance(value, set):
-        return frozenset(value)
-    if isinstance(value, dict) or hasattr(value, "to_dict"):
-        return tuple((name, plain(each)) for name, each in sorted(value.items()))
-    return (
-        of_settings(value) if isinstance(value, bpy.types.bpy_struct) else tuple(map(plain, value))
+@cache
+def _settings() -> rna.Reader:
+    known = bpy.types.Mesh.bl_rna.properties
+    return rna.reader(
+        bpy.types.Mesh.bl_rna,
+        lambda name: name in _NOT_SETTINGS or known[name].type in {"POINTER", "COLLECTION"},
     )
 
 
-def _setting_names(rna: bpy.types.Struct) -> list[str]:
-    return [
-        each.identifier
-        for each in rna.properties
-        if each.identifier not in _INTERFACE_STATE and not each.identifier.startswith("open_")
-        if not each.is_readonly or each.type == "POINTER" or each.identifier == "points"
-    ]
+def _filled(group: Any) -> tuple[Any, ...]:
+    """Merely reading an add-on's settings leaves an empty group."""
+    return tuple(pair for pair in rna.plain(group) if pair[1] != ()) if group else ()
+
+
+def _interface(mesh: bpy.types.Mesh, group: Any) -> tuple[Any, ...]:
+    described = (
+        name
+        for name, value in (group.items() if group else ())
+        if not (hasattr(value, "to_dict") or isinstance(value, list))
+    )
+    return tuple(
+        (
+            rna.plain(mesh.id_properties_ui(name).as_dict()),
+            mesh.is_property_overridable_library(f'["{bpy.utils.escape_identifier(name)}"]'),
+        )
+        for name in described
+    )

@@ -1,51 +1,45 @@
 """Replacing groups of copies with instancers, or only making them share their meshes."""
 
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 import bpy
 import numpy as np
 
 from ...core.progress import Job
-from .. import bulk
-from ..culling import viewport
-from ..overrides import overridden
+from .. import rna
+from ..culling import links, viewport
 from ..selection import select_only
 from ..transactions import all_or_nothing
-from . import nodes, record, rules
+from . import looks, nodes, points, record, rules, upkeep
 from .cull_nodes import CULLER
 from .finding import Duplicates, Group
 
-# Cycles and EEVEE read these from the instancer, or from both it and its source.
-_INHERITED = (
-    "hide_render",
-    "is_holdout",
-    "is_shadow_catcher",
-    "show_in_front",
-    "display_type",
-    "lightgroup",
-    "color",
-    "pass_index",
-)
+# Renders read these from the instancer and not from its source, beside the numbers of the group.
+_INHERITED = ("color", "pass_index", "lightgroup", "light_linking", "lineart", "display")
 
 
 def instance(groups: list[Group]) -> Job[list[bpy.types.Object]]:
     """The objects go only once every instancer is whole."""
     scene, instancers = bpy.context.scene, []
-    with unculled(scene):
+    with viewport.suspended():
+        bpy.context.view_layer.update()
         recorder = record.Recorder()
+        inherited = [
+            n for n in (*looks.number_names(own=False), *_INHERITED) if "instance" not in n
+        ]
         try:
             with all_or_nothing():
+                template = _template()
                 for group in groups:
-                    instancers.append(_instancer(group, recorder))
+                    instancers.append(_instancer(group, recorder, template, inherited))
                     yield len(instancers) / len(groups)
         finally:
             record.forget_unused_ids()
-        meshes = [mesh for group in groups for mesh in group.fits]
-        bpy.data.batch_remove([obj for group in groups for obj in group.objects])
-        _remove_unused(meshes)
+        meshes = [template.data, *(mesh for group in groups for mesh in group.needless)]
+        bpy.data.batch_remove([template, *(obj for group in groups for obj in group.objects)])
+        bpy.data.batch_remove(meshes)
         select_only(instancers)
+    upkeep.sync()
     rules.refresh(scene)
     return instancers
 
@@ -59,7 +53,9 @@ def link(objects: list[bpy.types.Object], duplicates: Duplicates) -> int:
         if like and like.twin != obj.data and not foreign:
             replaced.append(obj.data)
             obj.data = like.twin
-    return _remove_unused(replaced)
+    unused = {mesh for mesh in replaced if not mesh.users}
+    bpy.data.batch_remove(unused)
+    return len(unused)
 
 
 def add_culling(obj: bpy.types.Object) -> None:
@@ -67,73 +63,68 @@ def add_culling(obj: bpy.types.Object) -> None:
         CULLER.add_to(obj).use_pin_to_last = True
 
 
-def put_sources_away() -> None:
-    """Appending an instancer also puts its source in the scene, where it would show twice."""
-    for instancer in nodes.INSTANCER.users():
-        source = nodes.SOURCE.get(nodes.INSTANCER.on(instancer))
-        if source and nodes.SOURCE_MARK in source:
-            for collection in source.users_collection:
-                if collection.is_editable:
-                    collection.objects.unlink(source)
+def _template() -> bpy.types.Object:
+    """Copying its modifiers is quick. Adding one takes time in proportion to the whole file."""
+    template = bpy.data.objects.new("~", bpy.data.meshes.new("~"))
+    nodes.INSTANCER.add_to(template)
+    add_culling(template)
+    return template
 
 
-@contextmanager
-def unculled(scene: bpy.types.Scene) -> Iterator[None]:
-    """Live culling holds on to objects, and leaves the matrices of some stale."""
-    with overridden(scene.octant, cull_viewport=False):
-        viewport.restore(scene)
-        bpy.context.view_layer.update()
-        yield
-
-
-def _remove_unused(meshes: list[bpy.types.Mesh]) -> int:
-    unused = {mesh for mesh in meshes if not mesh.users}
-    bpy.data.batch_remove(unused)
-    return len(unused)
-
-
-def _instancer(group: Group, recorder: record.Recorder) -> bpy.types.Object:
+def _instancer(
+    group: Group, recorder: record.Recorder, template: bpy.types.Object, inherited: list[str]
+) -> bpy.types.Object:
     first, parents = group.objects[0], {obj.parent for obj in group.objects}
     name = first.name.rstrip("0123456789._- ") or first.name
-    source = first.copy()
-    # Editing an object outside the group must not change it.
-    source.data = group.model if group.model in group.fits else group.model.copy()
-    source.name, source.use_fake_user = f"{name} Source", False
-    inverse = source.matrix_parent_inverse.copy()
-    source.parent, source.matrix_parent_inverse = None, inverse
-    record.strip_custom(source)
-    source[nodes.SOURCE_MARK] = True
-
-    instancer = bpy.data.objects.new(f"{name} Instances", bpy.data.meshes.new(f"{name} Instances"))
+    model = group.model if group.owns_model else group.model.copy()
+    source = _source(first, model, f"{name} Source")
+    instancer, number = template.copy(), record.new_group()
+    instancer.rename(f"{name} Instances")
+    instancer.data = bpy.data.meshes.new(f"{name} Instances")
     if len(parents) == 1 and first.parent and first.parent.matrix_world.determinant():
         instancer.parent = first.parent
-    _place_vertices(instancer, group)
-    for setting in (*_INHERITED, *(each for each in dir(first) if each.startswith("visible_"))):
-        if not callable(value := getattr(first, setting)):
-            setattr(instancer, setting, value)
-    recorder.write(instancer, group)
-    nodes.SOURCE.set(nodes.INSTANCER.add_to(instancer), source)
-    add_culling(instancer)
-    if first.is_property_set("octant"):
-        instancer.octant.never_cull = first.octant.never_cull
+    _place_vertices(instancer, group, recorder)
+    points.anchor(instancer.data, number)
+    record.attach(instancer.data, number, recorder.record(group, source, model))
+    rna.copy_settings(first, instancer, inherited)
+    for own, its in zip(
+        rna.custom_properties(source), rna.custom_properties(instancer, True), strict=True
+    ):
+        if own and "cycles" in own:
+            its.update({"cycles": own["cycles"]})
+    modifier = nodes.INSTANCER.on(instancer)
+    nodes.SOURCE.set(modifier, source)
+    nodes.GROUP_ID.set(modifier, number)
+    if links.never_cull(first):
+        instancer.octant.never_cull = True
     for collection in recorder.collections_of(first):
         collection.objects.link(instancer)
     return instancer
 
 
-def _place_vertices(instancer: bpy.types.Object, group: Group) -> None:
-    mesh, objects, identity = instancer.data, group.objects, np.eye(4)
+def _source(first: bpy.types.Object, model: bpy.types.Mesh, name: str) -> bpy.types.Object:
+    """A copy of the first object, with only what the whole group has in common."""
+    source = first.copy()
+    source.rename(name)
+    source.data = model
+    if any(slot.link == "OBJECT" for slot in first.material_slots):
+        source.data = model.copy()  # geometry nodes know only a mesh's materials
+        for index, slot in enumerate(first.material_slots):
+            source.data.materials[index] = slot.material
+    inverse = source.matrix_parent_inverse.copy()
+    source.parent, source.matrix_parent_inverse = None, inverse
+    for own in filter(None, rna.custom_properties(source)):
+        for key in set(own.keys()) - {"cycles"}:
+            del own[key]
+    source[nodes.SOURCE_MARK] = True
+    return source
+
+
+def _place_vertices(instancer: bpy.types.Object, group: Group, recorder: record.Recorder) -> None:
+    objects, identity = group.objects, np.eye(4)
     fits = [identity if (fit := group.fits[obj.data]) is None else fit for obj in objects]
-    matrices = np.array([[row[:] for row in obj.matrix_world] for obj in objects]) @ fits
+    matrices = recorder.column("matrix_world", objects) @ fits
     if instancer.parent:
         matrices = np.linalg.inv(np.array(instancer.parent.matrix_world, float)) @ matrices
     variation = np.array([zlib.crc32(obj.name.encode()) for obj in objects]) * 0.6180339887 % 1
-    mesh.vertices.add(len(objects))
-    for name, kind, values in (
-        ("position", "FLOAT_VECTOR", matrices[:, :3, 3]),
-        (nodes.MATRIX, "FLOAT4X4", matrices.swapaxes(1, 2)),
-        (nodes.ROW, "INT", np.arange(len(objects))),
-        (nodes.COLOUR, "FLOAT_COLOR", np.array([obj.color[:] for obj in objects])),
-        (nodes.VARIATION, "FLOAT", variation),
-    ):
-        bulk.set_attribute(mesh, name, kind, values)
+    points.write(instancer.data, matrices, recorder.column("color", objects), variation)

@@ -46,7 +46,7 @@ def of(duplicates: "Duplicates") -> Report:
         Line(
             each.objects[0].name,
             frozenset(obj.session_uid for obj in each.objects),
-            len(each.fits) - 1,
+            each.meshes_saved,
             each.bytes_saved,
         )
         for each in duplicates.groups

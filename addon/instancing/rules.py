@@ -13,7 +13,7 @@ import bpy
 import numpy as np
 
 from ...core import boxes as box
-from .. import main_thread
+from .. import bulk, main_thread
 from ..culling import bounds, lighting, links, surfaces, viewport
 from ..culling.inventory import Inventory
 from ..handlers import Handlers
@@ -24,6 +24,7 @@ from .cull_nodes import CULLER, MOST_LIGHTS
 _NO_FLOOR = -1e9
 
 why_renders_keep_all: dict[int, str] = {}  # by object, for the sidebar
+_showing_all: list[None] = []
 
 
 def watch(wanted: bool = True) -> None:
@@ -62,9 +63,11 @@ def refresh(scene: bpy.types.Scene) -> None:
         shared |= dict(zip(slots, light, strict=True))
     has_mirrors = bool(inventory.table["reflects"].any())
 
-    opted_out = set(links.opted_out_collections().tolist())
-    for obj in objects:
-        padding, surface = _sources(obj, depsgraph)
+    opted_out, repeated = (
+        set(links.opted_out_collections().tolist()),
+        links.instanced_among(objects),
+    )
+    for obj, (padding, surface) in zip(objects, _sources(objects, depsgraph), strict=True):
         causes = {
             "they give light": surface.emits,
             "the scene has mirrors": (has_mirrors or surface.reflects)
@@ -74,19 +77,34 @@ def refresh(scene: bpy.types.Scene) -> None:
         reason = why_renders_keep_all[obj.session_uid] = next(filter(causes.get, causes), "")
         never = links.never_cull(obj) or obj.session_uid in opted_out or not math.isfinite(padding)
         own = {inputs.PADDING: 0.0 if never else padding, inputs.RENDER_NEEDS_ALL: bool(reason)}
-        _write(obj, shared | own | {inputs.NEVER_CULL: never or _is_repeated(obj)})
+        # A copy elsewhere would show what was culled for this one's place.
+        never = never or obj in repeated or bool(_showing_all)
+        _write(obj, shared | own | {inputs.NEVER_CULL: never})
 
 
 @contextmanager
-def rendering_all(scene: bpy.types.Scene) -> Iterator[None]:
-    with ExitStack() as undo:
-        for obj in _culled_in(scene):
-            undo.enter_context(inputs.RENDER.overridden(CULLER.on(obj), False))
+def showing_all() -> Iterator[None]:
+    """Every instance, in the viewport and in renders. The block may change anything."""
+    culling = {o.session_uid for o in CULLER.users() if not inputs.NEVER_CULL.get(CULLER.on(o))}
+
+    def write(never: bool) -> None:
+        for obj in CULLER.users():
+            if obj.session_uid in culling:
+                _write(obj, {inputs.NEVER_CULL: never})
+
+    _showing_all.append(None)
+    try:
+        write(True)
         yield
+    finally:
+        _showing_all.pop()
+        write(False)
 
 
 def _culled_in(scene: bpy.types.Scene) -> list[bpy.types.Object]:
-    return [obj for obj in CULLER.users() if scene.objects.get(obj.name) == obj]
+    users = CULLER.users()
+    members = set(bulk.uids(scene.objects).tolist()) if users else set()
+    return [obj for obj in users if obj.session_uid in members]
 
 
 def _write(obj: bpy.types.Object, values: dict[Input, Any]) -> None:
@@ -94,11 +112,6 @@ def _write(obj: bpy.types.Object, values: dict[Input, Any]) -> None:
     for control, value in values.items():
         if control.get(modifier) != (np.float32(value) if isinstance(value, float) else value):
             control.set(modifier, value)
-
-
-def _is_repeated(obj: bpy.types.Object) -> bool:
-    """A copy elsewhere would show what was culled for this one's place."""
-    return bool(links.instanced_among([obj]))
 
 
 def _lights(inventory: Inventory) -> list[tuple[bpy.types.Object, float]]:
@@ -120,29 +133,34 @@ def _lights(inventory: Inventory) -> list[tuple[bpy.types.Object, float]]:
 
 
 def _sources(
-    obj: bpy.types.Object, depsgraph: bpy.types.Depsgraph
-) -> tuple[float, surfaces.Surface]:
+    objects: list[bpy.types.Object], depsgraph: bpy.types.Depsgraph
+) -> list[tuple[float, surfaces.Surface]]:
     """How far the instanced things reach past the bounds that nodes give, and their materials."""
-    modifier = CULLER.on(obj)
-    evaluated = obj.evaluated_get(depsgraph)
-    if not evaluated.is_evaluated:
-        return inputs.PADDING.get(modifier), surfaces.Surface(
-            emits=inputs.RENDER_NEEDS_ALL.get(modifier)
-        )
-    with inputs.VIEWPORT.overridden(modifier, False):
+    with ExitStack() as undo:
+        for obj in objects:
+            undo.enter_context(inputs.VIEWPORT.overridden(CULLER.on(obj), False))
         depsgraph.update()
-        measurer, padding, lit = bounds.Measurer(depsgraph), 0.0, False
-        materials: set[bpy.types.Material] = set()
-        geometry = obj.evaluated_get(depsgraph).evaluated_geometry()
-        for source in geometry.instance_references():
-            whole, own = measurer.extent(source), measurer.without_instances(source)
-            materials, lit = materials | whole.materials, lit or whole.has_lights
-            if whole.box is not None:
-                padding = np.max([padding, *(own[:3] - whole.box[:3]), *(whole.box[3:] - own[3:])])
-    surface = surfaces.Materials().surface(materials)
-    return float(padding + surface.displacement), surfaces.Surface(
-        surface.emits or lit, surface.reflects
-    )
+        measurer, materials = bounds.Measurer(depsgraph), surfaces.Materials()
+        return [_source(obj.evaluated_get(depsgraph), measurer, materials) for obj in objects]
+
+
+def _source(
+    obj: bpy.types.Object, measurer: bounds.Measurer, known: surfaces.Materials
+) -> tuple[float, surfaces.Surface]:
+    if not obj.is_evaluated:
+        modifier = CULLER.on(obj)
+        emits = inputs.RENDER_NEEDS_ALL.get(modifier)
+        return inputs.PADDING.get(modifier), surfaces.Surface(emits)
+    geometry, padding, lit = obj.evaluated_geometry(), 0.0, False
+    materials: set[bpy.types.Material] = set()
+    for source in geometry.instance_references():
+        whole, own = measurer.extent(source), measurer.without_instances(source)
+        materials, lit = materials | whole.materials, lit or whole.has_lights
+        if whole.box is not None:
+            padding = np.max([padding, *(own[:3] - whole.box[:3]), *(whole.box[3:] - own[3:])])
+    surface = known.surface(materials)
+    emits = surface.emits or lit
+    return float(padding + surface.displacement), surfaces.Surface(emits, surface.reflects)
 
 
 def _before_render(scene: bpy.types.Scene, *_: object) -> None:

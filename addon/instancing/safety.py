@@ -5,7 +5,9 @@ from enum import Enum
 
 import bpy
 
-from ..culling import animation, bake_keys, surfaces
+from .. import rna
+from ..culling import bake_keys, links, surfaces
+from . import looks
 
 
 class Stay(Enum):
@@ -17,6 +19,8 @@ class Stay(Enum):
     BAKED = "Baked"
     MODIFIER = "Modifier"
     MATERIAL = "Material"
+    ASSET = "Asset"
+    SETTINGS = "Settings differ"
 
 
 # What these do depends on nothing but the mesh, unless they name an object or use world space.
@@ -28,6 +32,11 @@ _PLAIN_MODIFIERS = {
 _WORLDLY_NODES = {
     *("GeometryNodeObjectInfo", "GeometryNodeSelfObject", "GeometryNodeCollectionInfo"),
     *("GeometryNodeSimulationOutput", "GeometryNodeBake", "GeometryNodeInputActiveCamera"),
+}
+# Where a scene lists objects without relying on them.
+_LISTINGS = {
+    *("objects", "all_objects", "children", "layer_collection", "active_layer_collection"),
+    *("depsgraph", "original", "links", "inputs", "outputs", "internal_links", "preview"),
 }
 _UNMAPPED_TEXTURES = {"TEX_IMAGE", "TEX_COORD", "TEX_ENVIRONMENT", "TEX_WHITE_NOISE"}
 
@@ -44,21 +53,28 @@ class Judge:
             if c.library or c.override_library
             for obj in c.objects
         }
+        self._assets = set(links.in_assets().tolist())
+        self._collections = looks.collections_by_object()
+        self._layers = [layer for scene in bpy.data.scenes for layer in scene.view_layers]
         self._moving: dict[bpy.types.Object | None, bool] = {None: False}
         self._materials: dict[bpy.types.Material, tuple[bool, bool]] = {}
 
     def reason(self, obj: bpy.types.Object) -> Stay | None:
         if obj.library or obj.override_library or obj in self._linked:
             return Stay.LINKED
-        if bake_keys.RECORD in obj:
+        if bake_keys.of(obj):
             return Stay.BAKED
         if self._moves(obj):
             return Stay.ANIMATED
         if obj in self._parents:
             return Stay.PARENT
-        if obj in self._used or obj.asset_data:
+        if obj.session_uid in self._assets:
+            return Stay.ASSET
+        # Any other user is a custom property or an add-on's.
+        if obj in self._used or obj.users > len(self._collections[obj]) + obj.use_fake_user:
             return Stay.TARGET
-        if not obj.visible_get(view_layer=self._view_layer):
+        closed = any(obj.hide_get(view_layer=layer) for layer in self._layers)
+        if closed or not obj.visible_get(view_layer=self._view_layer):
             return Stay.HIDDEN
         return Stay.MODIFIER if not all(map(_is_plain, obj.modifiers)) else None
 
@@ -71,8 +87,9 @@ class Judge:
 
     def _moves(self, obj: bpy.types.Object | None) -> bool:
         if obj and obj not in self._moving:
-            own = obj.animation_data and any(animation.curves(obj))
-            own = own or obj.constraints or obj.rigid_body or obj.parent_type != "OBJECT"
+            own = (data := obj.animation_data) and (data.action or data.drivers or data.nla_tracks)
+            own = own or obj.constraints or obj.rigid_body or obj.rigid_body_constraint
+            own = own or (obj.parent and obj.parent_type != "OBJECT")
             own = own or (obj.field and obj.field.type != "NONE")
             follows_path = obj.parent and obj.parent.type == "CURVE"
             self._moving[obj] = bool(own or follows_path) or self._moves(obj.parent)
@@ -107,8 +124,8 @@ def _referenced() -> tuple[set[bpy.types.Object], set[bpy.types.Object]]:
         else:
             used.add(block)
     for scene in bpy.data.scenes:
-        drivers = [curve.driver for curve in animation.curves(scene) if curve.driver]
-        used.update(t.id for driver in drivers for each in driver.variables for t in each.targets)
+        for block in rna.named_by(scene, _LISTINGS):
+            used.update(block.all_objects if block.id_type == "COLLECTION" else [block])
     return parents, used
 
 

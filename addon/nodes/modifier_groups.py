@@ -38,13 +38,12 @@ class ModifierGroup:
 
     def on(self, obj: bpy.types.Object | None) -> bpy.types.NodesModifier | None:
         for modifier in obj.modifiers if obj else ():
-            if (
-                modifier.type == "NODES"
-                and modifier.node_group
-                and self.stamp in modifier.node_group
-            ):
+            if self._is_ours(modifier):
                 return modifier
         return None
+
+    def all_on(self, obj: bpy.types.Object) -> list[bpy.types.NodesModifier]:
+        return list(filter(self._is_ours, obj.modifiers))
 
     def users(self) -> list[bpy.types.Object]:
         """Found from the node groups, which costs nothing in a file that has none."""
@@ -69,6 +68,9 @@ class ModifierGroup:
         for obj in self.users():
             if obj.is_editable:
                 drivers.attach(self.on(obj), self.inputs)
+
+    def _is_ours(self, modifier: bpy.types.Modifier) -> bool:
+        return modifier.type == "NODES" and self.stamp in (modifier.node_group or ())
 
     def _trees(self) -> list[bpy.types.GeometryNodeTree]:
         return [tree for tree in bpy.data.node_groups if self.stamp in tree]
