@@ -11,7 +11,7 @@ from .instancing import merging, rules
 from .instancing.cull_nodes import CULLER
 from .instancing.nodes import INSTANCER
 from .nodes import modifier_groups
-from .splats import figures_on_screen, registry
+from .splats import figures_on_screen, registry, watching
 from .splats.node_group import SPLATS
 from .splats.sorted import switching
 from .tiles import registry as tilesets
@@ -39,6 +39,7 @@ def stop() -> None:
     rules.watch(False)
     modifier_groups.forget_users()
     registry.stop()
+    watching.stop()
     viewport.stop()
     render.stop()
     for scene in bpy.data.scenes:
@@ -51,6 +52,7 @@ def _take_over_file(*_: object) -> None:
     run_timer(_take_over_file, False)
     viewport.forget()
     registry.stop()
+    watching.stop()
     hiding.restore_everything()
     streaming.sync()
     _update_modifiers()
@@ -65,6 +67,7 @@ def _update_modifiers() -> None:
         group.update()
     rules.watch()
     registry.forget_objects()
+    watching.sync()
     registry.mark_instanced()
     switching.sync()
 
@@ -90,6 +93,7 @@ def _after_undo(*_: object) -> None:
     streaming.sync()
     viewport.adopt_records()
     rules.watch()
+    watching.after_undo()
     switching.sync()
     render.sync()
     overlay.sync()

@@ -54,13 +54,17 @@ def draw_nodes(tree: Octree, states: Ints | None, depths: range) -> NodeDrawing:
     )
 
 
-def draw_cut(tree: DetailTree, rows: Ints) -> NodeDrawing:
-    """A box around each of the largest merged splats among `rows`, coloured by level."""
+def draw_cut(tree: DetailTree, rows: Ints, matrix: Floats) -> NodeDrawing:
+    """A box around each of the largest merged splats among `rows`, coloured by level.
+
+    The 3x3 matrix takes the tree to the space of the drawing.
+    """
     radius = tree.radius[rows]
     if len(rows) > _MOST_SPLAT_NODES:
         largest = np.argpartition(-radius, _MOST_SPLAT_NODES)[:_MOST_SPLAT_NODES]
         rows, radius = rows[largest], radius[largest]
-    centre, half = tree.centre[:, rows].T, radius[:, None] / np.sqrt(3)
+    centre = (matrix @ tree.centre[:, rows]).T
+    half = radius[:, None] * np.linalg.norm(matrix, axis=1) / np.sqrt(3)
     colours = np.column_stack([level_colours(tree.level[rows]), np.full(len(rows), 0.6)])
     boxes = np.hstack([centre - half, centre + half])
     return NodeDrawing(boxes, colours, np.zeros((0, 3)), np.zeros(0, int))

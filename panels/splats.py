@@ -6,7 +6,9 @@ from ..addon.nodes.inputs import Input
 from ..addon.splats import controls, converting, figures_on_screen, look, storage
 from ..addon.splats.output_nodes import has_native_splats
 from ..addon.splats.sorted import status
-from .base import SidebarPanel, figures, notice
+from .base import SidebarPanel, figures, notice, wrapped
+
+_EDITED = "Vertices were edited, so it has no levels of detail; export and import it to get them."
 
 
 class OCTANT_PT_splats(SidebarPanel):
@@ -28,8 +30,12 @@ class OCTANT_PT_splats(SidebarPanel):
         if not storage.modifier_of(obj):
             notice(layout, "Its modifier is missing", icon="ERROR")
             return
-        if info.edited:
-            notice(layout, "Vertices were edited:", "undo that, and crop", icon="ERROR")
+        if info.fault:
+            notice(layout, *wrapped(info.fault), icon="ERROR")
+        elif info.edited:
+            notice(layout, *wrapped(_EDITED))
+        if info.note:
+            notice(layout, *wrapped(info.note))
         for problem in look.problems(context.scene, obj):
             box = notice(layout, problem.text, icon="ERROR")
             box.operator("octant.fix_look", text=problem.remedy).problem = problem.key
@@ -40,7 +46,7 @@ class OCTANT_PT_splats(SidebarPanel):
         axes.prop(obj.octant, "up_axis", expand=True)
         layout.prop(obj.octant, "display")
         if status.now.failure:
-            notice(layout, "Sorted display failed:", status.now.failure, icon="ERROR")
+            notice(layout, *wrapped(status.now.failure), icon="ERROR")
         elif because := status.now.geometry_because.get(obj.session_uid):
             notice(layout, "Shown as geometry", because)
         elif obj.octant.drawn_sorted:

@@ -31,7 +31,7 @@ class ModifierGroup:
         self, obj: bpy.types.Object, suffix: str = "", **variant: Any
     ) -> bpy.types.NodesModifier:
         modifier = obj.modifiers.new(self.title, "NODES")
-        modifier.node_group = self._tree(suffix, variant)
+        modifier.node_group = self.tree(suffix, variant)
         drivers.attach(modifier, self.inputs)
         forget_users()
         return modifier
@@ -73,7 +73,7 @@ class ModifierGroup:
     def _trees(self) -> list[bpy.types.GeometryNodeTree]:
         return [tree for tree in bpy.data.node_groups if self.stamp in tree]
 
-    def _tree(self, suffix: str, variant: dict[str, Any]) -> bpy.types.GeometryNodeTree:
+    def tree(self, suffix: str, variant: dict[str, Any]) -> bpy.types.GeometryNodeTree:
         for tree in self._trees():
             if not tree.library and tree[self.stamp]["variant"].to_dict() == variant:
                 return tree

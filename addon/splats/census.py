@@ -34,17 +34,19 @@ def drawn(obj: bpy.types.Object, depsgraph: bpy.types.Depsgraph) -> int:
     if obj.octant.drawn_sorted:
         return status.now.drawn.get(obj.session_uid, 0)
     geometry = obj.evaluated_get(depsgraph).evaluated_geometry()
-    if geometry.pointcloud:
-        return len(geometry.pointcloud.points)
+    for each in (geometry, *geometry.instance_references()):
+        if cloud := getattr(each, "pointcloud", None):
+            return len(cloud.points)
     mesh = geometry.mesh
     return len(mesh.polygons) if mesh and materials.CORNER in mesh.attributes else 0
 
 
 def cut_inputs(obj: bpy.types.Object, view: View | None) -> object:
     """Equal for as long as the cut is."""
-    modifier = storage.modifier_of(obj)
+    modifier, to_world = storage.modifier_of(obj), registry.to_world(obj)
     settings = modifier and (readout.viewport_detail(modifier), readout.edits(modifier))
-    return obj.data.session_uid, obj.matrix_world.copy(), settings, view and view.fingerprint()
+    places = obj.matrix_world.copy(), to_world.tobytes()
+    return obj.data.session_uid, places, settings, view and view.fingerprint()
 
 
 def chosen_nodes(obj: bpy.types.Object, view: View | None) -> NodeDrawing | None:
@@ -52,10 +54,12 @@ def chosen_nodes(obj: bpy.types.Object, view: View | None) -> NodeDrawing | None
     modifier = storage.modifier_of(obj)
     if not modifier or not (detail_tree := registry.derived(obj, read_tree)):
         return None
+    to_world = registry.to_world(obj)
     detail, crop = readout.viewport_detail(modifier), readout.edits(modifier).crop
-    rows = cut.cut(detail_tree, view, np.array(obj.matrix_world), detail, crop)
+    rows = cut.cut(detail_tree, view, to_world, detail, crop)
     rows = rows[rows < len(detail_tree)]
-    return draw_cut(detail_tree, rows[crop.touches(detail_tree.centre[:, rows])] if crop else rows)
+    rows = rows[crop.touches(detail_tree.centre[:, rows])] if crop else rows
+    return draw_cut(detail_tree, rows, registry.derived(obj, storage.applied))
 
 
 def read_tree(obj: bpy.types.Object) -> tree.DetailTree | None:
@@ -63,7 +67,7 @@ def read_tree(obj: bpy.types.Object) -> tree.DetailTree | None:
 
 
 def _sample(obj: bpy.types.Object) -> tuple[Floats, int]:
-    attributes = storage.read_attributes(obj, [POSITION, tree.NODE])
+    attributes = storage.read_attributes(obj, [POSITION, tree.NODE], own_frame=False)
     rows = tree.originals(attributes)
     sample = attributes[POSITION][rows[:: len(rows) // _MOST_COUNTED + 1]]
     return np.ascontiguousarray(sample.T), len(rows)

@@ -23,7 +23,8 @@ class CropFields:
         return g.choose(self.exists, touching, True)
 
 
-def crop_object(g: Graph) -> CropFields:
+def crop_object(g: Graph, applied: Value) -> CropFields:
+    """For centres in the mesh's space, and radii in the capture's own."""
     with g.frame("Crop object"):
         info = g.input(controls.CROP.name).then("GeometryNodeObjectInfo")
         own = g.node("GeometryNodeSelfObject").then("GeometryNodeObjectInfo")
@@ -31,7 +32,7 @@ def crop_object(g: Graph) -> CropFields:
         collapsed = ~info.then("FunctionNodeInvertMatrix")["Invertible"]
         exists = (g.math("LENGTH", info["Scale"]) > 0.0) | collapsed
         to_unit = _to_unit(g, info, info["Geometry"]) @ own
-        return CropFields(exists, to_unit, stretch_of(g, to_unit))
+        return CropFields(exists, to_unit, stretch_of(g, to_unit @ applied))
 
 
 @grouped("To Crop Space")

@@ -10,12 +10,13 @@ import numpy as np
 from ...core.errors import OctantError
 from ...core.parallel import in_background
 from ...core.progress import Job, part
+from ...core.splats.anchors import widened
 from ...core.splats.assembling import Piece, assemble
 from ...core.splats.axes import upright
 from ...core.splats.edits import Edits
 from ...core.splats.formats import saving
 from ...core.splats.loading import Quality, load
-from . import importing, orientation, readout, storage
+from . import importing, orientation, parting, readout, storage
 
 
 def export_splats(
@@ -29,7 +30,7 @@ def export_splats(
     with _in_memory(path):
         pieces = [piece_of(obj) for obj in objects]
         for piece, obj in zip(pieces, objects, strict=True):
-            piece.matrix = upright(up_axis).T @ np.array(obj.matrix_world)
+            piece.matrix = upright(up_axis).T @ np.array(obj.matrix_world) @ piece.matrix
         return (yield from in_background(_write(path, pieces, up_axis, most)))
 
 
@@ -46,8 +47,12 @@ def convert(
 
 
 def piece_of(obj: bpy.types.Object) -> Piece:
-    modifier = storage.modifier_of(obj)
-    return Piece(storage.read(obj), edits=readout.edits(modifier) if modifier else Edits())
+    """Placed in the object's space."""
+    stored, applied = storage.read(obj), widened(storage.applied(obj))
+    if obj.data.is_editmode and not parting.splat_vertices(obj).all():
+        raise OctantError(f'"{obj.name}" has new vertices that are no splats; leave Edit Mode.')
+    modifier, to_world = storage.modifier_of(obj), np.array(obj.matrix_world) @ applied
+    return Piece(stored, applied, readout.edits(modifier, to_world) if modifier else Edits())
 
 
 def _up_axis_for(path: Path, asked: str, own: str) -> str:

@@ -14,9 +14,7 @@ from ...core.splats.loading import Quality, StoredSplats, load
 from ...core.splats.model import Capture
 from ..selection import link_to_active_collection, select_only
 from ..transactions import all_or_nothing
-from . import controls, orientation, registry, storage
-from .node_group import SPLATS
-from .output_nodes import has_native_splats
+from . import controls, modifiers, orientation, registry, storage, watching
 from .sorted import switching
 
 
@@ -65,21 +63,14 @@ def add_object(name: str, stored: StoredSplats, up_axis: str) -> bpy.types.Objec
 
 
 def add_modifier(obj: bpy.types.Object) -> None:
-    layout = storage.required_info(obj).layout
-    suffix = f" ({layout.encoding.title()}, SH {layout.sh_degree})"
-    modifier = SPLATS.add_to(
-        obj, suffix, encoding=layout.encoding.value, sh_degree=layout.sh_degree
-    )
-    modifier.show_in_editmode = False
-    controls.NATIVE.set(modifier, has_native_splats())
+    modifier = modifiers.add(obj, storage.required_info(obj).layout)
     controls.SORTED.set(modifier, switching.is_default())
-    if hasattr(obj, "cycles"):  # two cuts of one size are not one shape that has moved
-        obj.cycles.use_deform_motion = False
 
 
 def announce() -> None:
     """After splat objects have come or gone."""
     registry.forget_objects()
+    watching.sync()
     switching.sync()
 
 

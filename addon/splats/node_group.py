@@ -7,6 +7,7 @@ from ..nodes.camera import active_camera
 from ..nodes.graph import Graph, Value
 from ..nodes.modifier_groups import ModifierGroup
 from . import controls, output_nodes
+from .applied_nodes import applied_transform, without_spares
 from .crop_nodes import crop_object
 from .edit_nodes import kept_points, restyled
 from .proxy_nodes import dots
@@ -14,18 +15,20 @@ from .select_nodes import selection
 from .unpack_nodes import unpack
 
 
-def _build(g: Graph, stored: Value, encoding: str, sh_degree: int) -> Value:
-    camera, crop = active_camera(g), crop_object(g)
+def _build(g: Graph, mesh: Value, encoding: str, sh_degree: int) -> Value:
+    stored, applied = without_spares(g, mesh), applied_transform(g, mesh)
+    camera, crop = active_camera(g), crop_object(g, applied.matrix)
     with g.frame("Instanced elsewhere"):
         judging = replace(camera, exists=camera.exists & ~g.input(controls.INSTANCED.name))
-    chosen = selection(g, stored, judging, crop)
+    chosen = selection(g, stored, judging, crop, applied.matrix)
     splat = unpack(g, Layout(Encoding(encoding), sh_degree), stored)
-    points = kept_points(g, stored, chosen, splat, crop)
+    points = applied.to_own(kept_points(g, stored, chosen, splat, crop))
     splat = restyled(g, splat)
 
-    drawn = output_nodes.quads(g, points, splat, camera)
-    native = output_nodes.native(g, points, splat) if output_nodes.has_native_splats() else drawn
-    preview = output_nodes.plain_points(g, points, splat)
+    drawn = native = applied.to_mesh(output_nodes.quads(g, points, splat, applied.own_camera(camera)))
+    if output_nodes.has_native_splats():
+        native = applied.to_mesh(output_nodes.native(g, points, splat), as_instance=True)
+    preview = applied.to_mesh(output_nodes.plain_points(g, points, splat), as_instance=True)
     proxy = dots(g, stored, crop)
     with g.frame("Output"):
         drawn = g.choose(g.input(controls.NATIVE.name), native, drawn)

@@ -1,9 +1,12 @@
 """Which of a capture's axes points up. It is part of the object's rotation."""
 
 import bpy
+import numpy as np
 from mathutils import Matrix
 
+from ...core.splats.anchors import widened
 from ...core.splats.axes import UP_ROTATIONS, upright
+from . import storage
 
 RECORD = "octant_up_axis"
 
@@ -14,5 +17,7 @@ def up_axis(obj: bpy.types.Object) -> str:
 
 def set_up_axis(obj: bpy.types.Object, axis: str) -> None:
     """Whatever else the user has done to the object's transform stays."""
-    obj.matrix_basis @= Matrix(upright(up_axis(obj)).T @ upright(axis))
+    left, _, right = np.linalg.svd(storage.applied(obj) if storage.info(obj) else np.eye(3))
+    turned = widened(left @ right)  # by transforms that were applied to the mesh
+    obj.matrix_basis @= Matrix(turned @ upright(up_axis(obj)).T @ upright(axis) @ turned.T)
     obj[RECORD] = axis

@@ -3,9 +3,10 @@
 import bpy
 import numpy as np
 
+from ...core.arrays import Floats
 from ...core.splats.detail.cut import Detail
 from ...core.splats.edits import GAMMA, Crop, Edits
-from . import controls
+from . import controls, registry
 
 _NOTHING_INSIDE = np.array([[0, 0, 0, 2.0]] * 3 + [[0, 0, 0, 1]])
 
@@ -15,10 +16,12 @@ def viewport_detail(modifier: bpy.types.NodesModifier) -> Detail:
     return Detail(*(control.get(modifier) for control in inputs))
 
 
-def edits(modifier: bpy.types.NodesModifier) -> Edits:
+def edits(modifier: bpy.types.NodesModifier, to_world: Floats | None = None) -> Edits:
+    """For splats that `to_world` places, by default as the object's own are."""
+    to_world = registry.to_world(modifier.id_data) if to_world is None else to_world
     light = np.array(controls.TINT.get(modifier))[:3] * 2 ** controls.EXPOSURE.get(modifier)
     return Edits(
-        crop=_crop(modifier),
+        crop=_crop(modifier, to_world),
         min_opacity=controls.MIN_OPACITY.get(modifier),
         max_size=controls.MAX_SIZE.get(modifier),
         sh_degree=controls.SH_DEGREE.get(modifier),
@@ -28,14 +31,18 @@ def edits(modifier: bpy.types.NodesModifier) -> Edits:
     )
 
 
-def _crop(modifier: bpy.types.NodesModifier) -> Crop | None:
-    if not (shape := controls.CROP.get(modifier)):
-        return None
+def shape_matrix(shape: bpy.types.Object) -> Floats:
+    """From a box that spans -1 to 1, to the crop shape in the world."""
     corners, box = np.array(shape.bound_box), np.eye(4)
     if np.ptp(corners, axis=0).any():
         box[:3] = np.column_stack([np.diag(np.ptp(corners, axis=0) / 2), corners.mean(axis=0)])
-    to_world, to_unit = np.array(shape.matrix_world) @ box, _NOTHING_INSIDE
-    if np.linalg.det(to_world):
-        to_unit = np.linalg.inv(to_world) @ np.array(modifier.id_data.matrix_world)
+    return np.array(shape.matrix_world) @ box
+
+
+def _crop(modifier: bpy.types.NodesModifier, to_world: Floats) -> Crop | None:
+    if not (shape := controls.CROP.get(modifier)):
+        return None
+    box = shape_matrix(shape)
+    to_unit = np.linalg.inv(box) @ to_world if np.linalg.det(box) else _NOTHING_INSIDE
     sphere, inverted = controls.CROP_SPHERE.get(modifier), controls.CROP_INVERT.get(modifier)
     return Crop(tuple(to_unit.ravel()), bool(sphere), bool(inverted))

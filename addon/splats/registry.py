@@ -8,7 +8,10 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 import bpy
+import numpy as np
 
+from ...core.arrays import Floats
+from ...core.splats.anchors import widened
 from ..culling import links
 from ..handlers import Handlers
 from . import controls, storage
@@ -43,6 +46,11 @@ def derived(obj: bpy.types.Object, make: Callable[[bpy.types.Object], T]) -> T:
     if make not in made:
         made[make] = make(obj)
     return made[make]
+
+
+def to_world(obj: bpy.types.Object) -> Floats:
+    """From the capture's own frame, in which its splats are read."""
+    return np.array(obj.matrix_world) @ widened(derived(obj, storage.applied))
 
 
 def mark_instanced() -> None:

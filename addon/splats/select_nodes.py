@@ -1,7 +1,7 @@
 """Which stored splats are drawn: `core.splats.detail.cut`, in nodes."""
 
 from ...core.splats.detail import cut, tree
-from ..nodes.camera import CameraFields, sight
+from ..nodes.camera import CameraFields, sight, stretch_of
 from ..nodes.graph import Graph, Value
 from ..nodes.groups import grouped
 from . import controls
@@ -19,9 +19,10 @@ def merged_count(g: Graph, stored: Value) -> Value:
     return g.choose(whole, g.sample(stored, g.attribute(tree.NODE, "INT"), rows - 1), 0)
 
 
-def selection(g: Graph, stored: Value, camera: CameraFields, crop: CropFields) -> Value:
+def selection(g: Graph, stored: Value, camera: CameraFields, crop: CropFields, applied: Value) -> Value:
     seen = sight(g, camera, g.input(controls.MARGIN.name))
     with g.frame("Error of each merged splat"):
+        seen.stretch = stretch_of(g, seen.to_camera @ applied)  # errors are in the capture's units
         index, word = g.node("GeometryNodeInputIndex"), g.attribute(tree.NODE, "INT")
         centre = g.sample(stored, g.node("GeometryNodeInputPosition"), index)
         merged = merged_count(g, stored).then("GeometryNodePoints")

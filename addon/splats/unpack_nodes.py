@@ -21,45 +21,45 @@ class SplatFields:
 def unpack(g: Graph, layout: Layout, stored: Value) -> SplatFields:
     if layout.encoding is Encoding.FLOAT:
         with g.frame("Read"):
-            return _floats(g, layout)
+            return _floats(g, layout, stored)
     with g.frame("Unpack colour and shape"):
         word = g.attribute(packing.COLOUR, "INT")
         span = packing.COLOUR_RANGE_GROWTH ** g.attribute(packing.SCALE, "INT").bits(30, 2)
         colour = (_three(g, word, 0, 8) / 255 - 0.5) * span + 0.5
         rotation = _rotation(g, g.attribute(packing.ROTATION, "INT"))
-        fields = SplatFields(colour, opacity(g, layout), scale(g, layout), rotation, [])
+        fields = SplatFields(colour, word.bits(24, 8) / 255, _scale(g), rotation, [])
     if layout.sh_degree:
         with g.frame("Unpack view-dependent colour"):
             fields.higher_sh = _higher_sh(g, layout, stored)
     return fields
 
 
-def opacity(g: Graph, layout: Layout) -> Value:
-    if layout.encoding is Encoding.FLOAT:
-        return g.math("TANH", g.attribute(packing.OPACITY, "FLOAT") / 2) * 0.5 + 0.5
-    return g.attribute(packing.COLOUR, "INT").bits(24, 8) / 255
+def _scale(g: Graph) -> Value:
+    steps = _three(g, g.attribute(packing.SCALE, "INT"), 0, 10)
+    return _exp(g, g.math("MULTIPLY_ADD", steps, packing.LOG_SCALE_STEP, packing.LOG_SCALE_MIN))
 
 
-def scale(g: Graph, layout: Layout) -> Value:
-    if layout.encoding is Encoding.FLOAT:
-        logs = g.attribute(packing.SCALE, "FLOAT_VECTOR")
-    else:
-        steps = _three(g, g.attribute(packing.SCALE, "INT"), 0, 10)
-        logs = g.math("MULTIPLY_ADD", steps, packing.LOG_SCALE_STEP, packing.LOG_SCALE_MIN)
+def _exp(g: Graph, logs: Value) -> Value:
     return g.vector(*(g.math("EXPONENT", part) for part in logs.xyz()))
 
 
-def _floats(g: Graph, layout: Layout) -> SplatFields:
-    w = g.attribute(packing.ROTATION_W, "FLOAT")
-    xyz = g.attribute(packing.ROTATION, "FLOAT_VECTOR")
+def _floats(g: Graph, layout: Layout, stored: Value) -> SplatFields:
+    # A linked mesh of format 1 cannot be given today's names.
+    is_old = g.sample(stored, g.attribute(packing.SCALE, "FLOAT_VECTOR")["Exists"], 0)
+
+    def vector(name: str) -> Value:
+        names = name, layout.stored_name(name)
+        return g.choose(is_old, *(g.attribute(each, "FLOAT_VECTOR") for each in names))
+
+    w, xyz = g.attribute(packing.ROTATION_W, "FLOAT"), vector(packing.ROTATION)
     w += (g.math("LENGTH", xyz) <= 0.0) * 1e-3  # a zero quaternion means no rotation
     higher = range(sh_count(layout.sh_degree) - 1)
     return SplatFields(
-        colour=g.attribute(packing.COLOUR, "FLOAT_VECTOR") * SH_C0 + 0.5,
-        opacity=opacity(g, layout),
-        scale=scale(g, layout),
+        colour=vector(packing.COLOUR) * SH_C0 + 0.5,
+        opacity=g.math("TANH", g.attribute(packing.OPACITY, "FLOAT") / 2) * 0.5 + 0.5,
+        scale=_exp(g, vector(packing.SCALE)),
         rotation=g.node("FunctionNodeQuaternionToRotation", w, *xyz.xyz()),
-        higher_sh=[g.attribute(packing.SH.format(k), "FLOAT_VECTOR") for k in higher],
+        higher_sh=[vector(packing.SH.format(k)) for k in higher],
     )
 
 

@@ -29,7 +29,8 @@ class Piece:
 
     def splats(self, rows: Ints) -> Splats:
         attributes, layout = self.stored.attributes, self.stored.layout
-        block = {name: values.take(rows, axis=0) for name, values in attributes.items()}
+        names = attributes.keys() - {packing.PALETTE}
+        block = {name: attributes[name].take(rows, axis=0) for name in names}
         if layout.encoding is Encoding.PALETTE:
             block = palette.expand(block | {packing.PALETTE: attributes[packing.PALETTE]}, layout)
         splats = packing.unpack(block, layout)

@@ -65,6 +65,11 @@ class Edits:
     def leaves_some_out(self) -> bool:
         return bool(self.crop or self.min_opacity or self.max_size)
 
+    def within(self, matrix: Floats) -> "Edits":
+        """The same edits, for splats that the matrix takes to where the crop is."""
+        crop = self.crop and replace(self.crop, cells=tuple((self.crop.to_unit @ matrix).ravel()))
+        return replace(self, crop=crop)
+
     def keeps(self, originals: Splats) -> Mask:
         kept = originals.opacity >= self.min_opacity
         if self.max_size:

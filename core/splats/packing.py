@@ -12,7 +12,7 @@ from ..arrays import Floats, Ints
 from .model import SH_C0, Splats, logit, sh_count
 from .quaternions import from_smallest_three, smallest_three
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 POSITION = "position"
 COLOUR = "octant_colour"
@@ -51,6 +51,21 @@ class Layout:
     def sh_words(self) -> int:
         """Two slots to a word: first the gain, then each higher coefficient."""
         return (sh_count(self.sh_degree) + 1) // 2 if self.sh_degree else 0
+
+    @property
+    def data_types(self) -> dict[str, str]:
+        """Blender's type for each attribute of a splat but its centre."""
+        if self.encoding is Encoding.FLOAT:
+            vectors = COLOUR, SCALE, ROTATION, *map(SH.format, range(sh_count(self.sh_degree) - 1))
+            return dict.fromkeys(vectors, "FLOAT_VECTOR") | {ROTATION_W: "FLOAT", OPACITY: "FLOAT"}
+        in_palette = self.encoding is Encoding.PALETTE
+        higher = (PALETTE, PALETTE_ENTRY) if in_palette else map(SH.format, range(self.sh_words))
+        return dict.fromkeys((COLOUR, SCALE, ROTATION, *higher), "INT")
+
+    def stored_name(self, name: str, version: int = FORMAT_VERSION) -> str:
+        """Vectors have names of their own, or Join would turn another capture's words to floats."""
+        is_vector = self.data_types.get(name) == "FLOAT_VECTOR"
+        return f"{name}_float" if is_vector and version > 1 else name
 
 
 def pack(splats: Splats, layout: Layout) -> Attributes:

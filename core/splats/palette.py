@@ -57,6 +57,11 @@ def expand(attributes: Attributes, layout: Layout) -> Attributes:
     return attributes | {SH.format(k): word for k, word in enumerate(words)}
 
 
+def words_in(attributes: Attributes, layout: Layout) -> Ints:
+    """The palette itself, without most of the padding that makes an attribute of it."""
+    return attributes[PALETTE][: MAX_ENTRIES * layout.sh_words]
+
+
 def _vectors(higher: Floats) -> Floats:
     return np.ascontiguousarray(higher.reshape(-1, higher.shape[-1]).T)
 

@@ -152,8 +152,9 @@ def steps():
     assert not on_gpu()
     source, programs._source = programs._source, lambda _names: "not GLSL"
     wall.octant.display = "SORTED"
-    yield from until(lambda: wall.octant.display == "GEOMETRY")
+    yield from until(lambda: status.now.failure and not wall.octant.drawn_sorted)
     yield from photograph("failed")
+    assert wall.octant.display == "SORTED" and "did not compile" in status.now.failure
     programs._source, wall.octant.display = source, "SORTED"
     yield from until(on_gpu)
 

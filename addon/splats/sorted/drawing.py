@@ -9,8 +9,9 @@ from gpu_extras.batch import batch_for_shader
 
 from ....core import boxes, wireframe
 from ....core.arrays import Floats
+from ....core.errors import as_user_error, log
 from ... import cameras
-from .. import census, registry
+from .. import census, registry, storage
 from . import status
 from .device import Device
 from .params import Placed
@@ -51,18 +52,33 @@ def _draw() -> None:
     objects = [
         obj
         for obj in registry.objects()
-        if obj.octant.drawn_sorted and obj.visible_get(viewport=space) and len(obj.data.vertices)
+        if obj.octant.drawn_sorted and obj.visible_get(viewport=space) and _can_be_read(obj)
     ]
     if not objects or status.now.failure:
         _held.renderers.pop(region.as_pointer(), None)
         return
     try:
         _draw_objects(objects, space, region)
-    except (ShaderError, RuntimeError, MemoryError) as error:
-        status.now.failure = str(error) if isinstance(error, ShaderError) else "out of GPU memory"
-    if space.overlay.show_overlays and space.overlay.show_outline_selected:
-        for obj in (obj for obj in objects if obj.select_get()):
-            _outline(obj)
+        if space.overlay.show_overlays and space.overlay.show_outline_selected:
+            for obj in (obj for obj in objects if obj.select_get()):
+                _outline(obj)
+    except Exception as error:
+        status.now.failure = _explained(error)
+
+
+def _can_be_read(obj: bpy.types.Object) -> bool:
+    """A viewport can draw between an edit and the handing back that it calls for."""
+    info = storage.info(obj)
+    return bool(info and info.count > 0 and not (info.fault or obj.data.is_editmode))
+
+
+def _explained(error: Exception) -> str:
+    if not isinstance(error, ShaderError | MemoryError):
+        return str(as_user_error(error, "Sorted display"))
+    cause = error if isinstance(error, ShaderError) else "memory ran out"
+    sentence = f"Sorted display stopped, as {cause}; choose Sorted to try again."
+    log.warning(sentence)
+    return sentence
 
 
 def _draw_objects(

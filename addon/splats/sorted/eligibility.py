@@ -34,8 +34,10 @@ def in_viewport_render() -> bool:
 def needs_geometry(obj: bpy.types.Object) -> str:
     if controls.INSTANCED.get(storage.modifier_of(obj)):
         return "as it is instanced"
-    if obj.mode != "OBJECT":
+    if obj.mode != "OBJECT" or obj.data.is_editmode:
         return "outside Object Mode"
+    if (info := storage.info(obj)) and info.fault:
+        return "as it is damaged"
     if [modifier for modifier in obj.modifiers if modifier.show_viewport] != [
         storage.modifier_of(obj)
     ]:

@@ -29,7 +29,7 @@ class Placed:
 
     @classmethod
     def of(cls, obj: bpy.types.Object) -> "Placed":
-        modifier, to_world = storage.modifier_of(obj), np.array(obj.matrix_world, np.float64)
+        modifier, to_world = storage.modifier_of(obj), registry.to_world(obj)
         splats = registry.derived(obj, upload)
         return cls(
             obj, splats, to_world, readout.viewport_detail(modifier), readout.edits(modifier)

@@ -81,8 +81,8 @@ class Renderer:
         self._sorted_for, self._depth = inputs, np.asarray(depth)
 
         if not self.picture or (self.picture.width, self.picture.height) != view.size:
-            self.picture = gpu.types.GPUTexture(view.size, format="RGBA16F")
-            self._hidden_beyond = gpu.types.GPUTexture(view.size, format="DEPTH_COMPONENT32F")
+            self.picture = textures.new(view.size, "RGBA16F")
+            self._hidden_beyond = textures.new(view.size, "DEPTH_COMPONENT32F")
             self._target = gpu.types.GPUFrameBuffer(
                 depth_slot=self._hidden_beyond, color_slots=self.picture
             )

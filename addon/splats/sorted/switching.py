@@ -10,7 +10,7 @@ import bpy
 
 from ... import cameras
 from ...handlers import Handlers, run_timer
-from .. import controls, registry, storage
+from .. import registry
 from . import drawing, eligibility, status
 from .upload import upload
 
@@ -31,8 +31,6 @@ def is_default() -> bool:
 
 def sync() -> None:
     objects = registry.objects()
-    if status.now.failure:
-        _fall_back([obj for obj in objects if obj.octant.display == "SORTED"])
     # Solid mode draws Blender's own points without their colour.
     displays = {"SORTED", "POINTS"} if is_default() else {"SORTED"}
     possible = not (bpy.app.background or status.now.failure)
@@ -70,12 +68,6 @@ def _hand_over(obj: bpy.types.Object, drawn: bool) -> None:
         obj.octant.drawn_sorted = drawn
         obj.update_tag()
         cameras.redraw_viewports()
-
-
-def _fall_back(objects: list[bpy.types.Object]) -> None:
-    for obj in objects:
-        print(f'Octant: "{obj.name}" is shown as geometry, because {status.now.failure}.')
-        controls.SORTED.set(storage.modifier_of(obj), False)
 
 
 def _watch(wanted: bool) -> None:

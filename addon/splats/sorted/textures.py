@@ -17,8 +17,15 @@ def size_for(count: int, shift: int = SLOT_SHIFT) -> tuple[int, int]:
     return 1 << shift, max(-(-count >> shift), 1)
 
 
+def new(size: tuple[int, int], kind: str, **options: object) -> gpu.types.GPUTexture:
+    try:
+        return gpu.types.GPUTexture(size, format=kind, **options)
+    except RuntimeError as error:  # Blender's only sign that the GPU refused the memory
+        raise MemoryError from error
+
+
 def empty(count: int, kind: str) -> gpu.types.GPUTexture:
-    return gpu.types.GPUTexture(size_for(count), format=kind)
+    return new(size_for(count), kind)
 
 
 def of_columns(
@@ -36,7 +43,7 @@ def of_columns(
 
 def of_floats(values: Floats, size: tuple[int, int], kind: str) -> gpu.types.GPUTexture:
     data = gpu.types.Buffer("FLOAT", values.size, values.ravel())
-    return gpu.types.GPUTexture(size, format=kind, data=data)
+    return new(size, kind, data=data)
 
 
 def bytes_in(*textures: gpu.types.GPUTexture) -> int:

@@ -1,0 +1,104 @@
+"""Making a splat mesh sound again after Blender's own tools have changed it."""
+
+import bpy
+import numpy as np
+
+from ...core.arrays import Floats
+from ...core.splats import packing, palette
+from ...core.splats.detail import tree
+from ...core.splats.packing import FORMAT_VERSION, PALETTE, POSITION, Encoding, Layout
+from . import anchor_edges, joining, parting, storage
+from .anchor_edges import Anchors
+from .snapshots import Snapshot
+
+_PARTED = "Splats and a mesh cannot be one object, so Octant parted them again."
+_MOVED = "Splats that were moved in Edit Mode keep their size and direction."
+
+
+def mend(obj: bpy.types.Object, departed: list[Snapshot]) -> None:
+    """A mesh that was only transformed as a whole keeps every attribute as it is."""
+    mesh, info = obj.data, storage.required_info(obj)
+    if mesh[storage.STAMP]["version"] < FORMAT_VERSION:
+        _upgrade(obj, info)
+    if info.fault:
+        return
+    found = anchors_of(obj)
+    if not _is_all_parts(mesh, found) and not (splats := parting.splat_vertices(obj)).all():
+        parting.make_ordinary(parting.split_off(obj, ~splats, f"{obj.name} Mesh").data)
+        mesh[storage.STAMP]["note"], found = _PARTED, anchors_of(obj)
+    intact = _is_all_parts(mesh, found)
+    if intact and [part.layout for part in found.parts] != [info.layout]:
+        joining.rebuild(obj, found.parts, departed)
+        return
+    applied, whole = found.fit(storage.last_applied(mesh))
+    if intact and whole and len(mesh.edges) == len(found.own):
+        mesh[storage.STAMP]["applied"] = applied.ravel().tolist()
+        return
+    if intact and not whole:
+        mesh[storage.STAMP]["note"] = _MOVED
+    elif not intact and len(found.own):
+        _give_up_row_order(obj, info.layout)
+    _anchor(obj, applied)
+
+
+def rescue(host: bpy.types.Object, departed: list[Snapshot]) -> None:
+    """Give the splats that were joined into an ordinary mesh an object of their own again."""
+    obj = parting.split_off(host, parting.splat_vertices(host), f"{host.name} Splats")
+    parting.make_ordinary(host.data)
+    if _is_all_parts(obj.data, found := anchors_of(obj)):
+        obj.data.materials.clear()
+        joining.rebuild(obj, found.parts, departed)
+        obj.data[storage.STAMP]["note"] = _PARTED
+        if obj.visible_get():
+            obj.select_set(True)
+
+
+def anchors_of(obj: bpy.types.Object) -> Anchors:
+    with storage.passing_mesh(obj) as mesh:
+        return anchor_edges.read(mesh)
+
+
+def _is_all_parts(mesh: bpy.types.Mesh, found: Anchors) -> bool:
+    return 0 < sum(len(part.rows) for part in found.parts) == len(mesh.vertices)
+
+
+def _upgrade(obj: bpy.types.Object, info: storage.SplatInfo) -> None:
+    """Format 1 had no anchors and no copy of the palette, and other names for floats."""
+    mesh, layout = obj.data, info.layout
+    if layout.encoding is Encoding.PALETTE and not info.fault:
+        words = palette.words_in(storage.read_attributes(obj, [PALETTE]), layout)
+        mesh[storage.STAMP]["palette"] = words.tolist()
+    for name in layout.data_types:
+        if name != layout.stored_name(name) and name in mesh.attributes:
+            mesh.attributes[name].name = layout.stored_name(name)
+    mesh[storage.STAMP]["version"] = FORMAT_VERSION
+    _anchor(obj, np.eye(3))
+
+
+def _anchor(obj: bpy.types.Object, applied: Floats) -> None:
+    with storage.passing_mesh(obj) as mesh:
+        centres = storage.column(mesh, POSITION) if mesh.vertices else np.zeros((0, 3), "f4")
+    storage.anchor(obj.data, centres, applied)
+    obj.data.update()
+
+
+def _give_up_row_order(obj: bpy.types.Object, layout: Layout) -> None:
+    """The tree and the palette are found by row, and rows have come, gone or changed places."""
+    mesh, stamp = obj.data, obj.data[storage.STAMP]
+    stamp["edited"] = True
+    if parents := mesh.attributes.get(tree.PARENT):
+        mesh.attributes.remove(parents)
+    if layout.encoding is not Encoding.PALETTE or not mesh.vertices:
+        return
+    words, rows = np.array(stamp["palette"], np.int32), len(mesh.vertices)
+    if len(words) <= rows and not stamp["spares"]:
+        storage.write(mesh, PALETTE, np.pad(words, (0, rows - len(words))))
+        return
+    entries = storage.column(mesh, packing.PALETTE_ENTRY)
+    for name, values in palette.expand({PALETTE: words, packing.PALETTE_ENTRY: entries}, layout).items():
+        if name in {PALETTE, packing.PALETTE_ENTRY}:
+            mesh.attributes.remove(mesh.attributes[name])
+        else:
+            storage.write(mesh, name, values)
+    stamp["encoding"] = Encoding.PACKED.value
+    del stamp["palette"]
