@@ -3,7 +3,7 @@
 import bpy
 
 from ..addon.nodes.inputs import Input
-from ..addon.splats import controls, converting, figures_on_screen, look, storage
+from ..addon.splats import controls, converting, figures_on_screen, look, storage, watching
 from ..addon.splats.output_nodes import has_native_splats
 from ..addon.splats.sorted import status
 from .base import SidebarPanel, figures, notice, wrapped
@@ -18,6 +18,8 @@ class OCTANT_PT_splats(SidebarPanel):
         layout, obj = self.split_layout(), context.object
         row = layout.row(align=True)
         row.operator("octant.import_splats", text="Import", icon="IMPORT")
+        if note := watching.note_on(obj):
+            notice(layout, *wrapped(note))
         if obj and converting.is_native(obj):
             layout.operator("octant.splats_from_native")
         if not (info := storage.info(obj)):
@@ -34,8 +36,6 @@ class OCTANT_PT_splats(SidebarPanel):
             notice(layout, *wrapped(info.fault), icon="ERROR")
         elif info.edited:
             notice(layout, *wrapped(_EDITED))
-        if info.note:
-            notice(layout, *wrapped(info.note))
         for problem in look.problems(context.scene, obj):
             box = notice(layout, problem.text, icon="ERROR")
             box.operator("octant.fix_look", text=problem.remedy).problem = problem.key

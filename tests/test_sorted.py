@@ -11,7 +11,7 @@ from splat_scenes import aim, drawn, drawn_count, import_splats
 
 from octant.addon import cameras
 from octant.addon.splats import census, controls, storage
-from octant.addon.splats.sorted import compute, programs, textures
+from octant.addon.splats.sorted import compute, drawing, programs, status, switching, textures
 from octant.addon.splats.sorted.device import Device
 from octant.addon.splats.sorted.params import Placed
 from octant.addon.splats.sorted.renderer import Renderer
@@ -171,6 +171,29 @@ def test_objects_sort_together_under_any_transform(scene, device, reference, tmp
         parts.append(vars(splats).values())
     together = reference.Splats(*map(np.concatenate, zip(*parts, strict=True)))
     assert scenes.psnr(picture(device, *objects), expected(reference, together)) > 48
+
+
+def test_applying_a_transform_changes_nothing(device, cloud):
+    cloud.rotation_euler, cloud.scale, cloud.octant.pixel_error = (1, 2, 3), (-1, 1.4, 0.7), 4
+    bpy.ops.octant.add_crop(sphere=True)
+    before = picture(device, cloud)
+    bpy.ops.object.transform_apply()
+    assert before.mean() > 0.02 and scenes.psnr(picture(device, cloud), before) > 60
+
+
+@pytest.mark.parametrize(
+    ("error", "said", "logged"),
+    [(MemoryError(), "memory ran out", 0), (RuntimeError("secret"), "met a bug in Octant", 1)],
+)
+def test_a_failure_to_draw_is_explained_and_changes_no_setting(cloud, bugs, error, said, logged):
+    cloud.octant.display = "SORTED"
+    status.now.failure = drawing._explained(error)
+    switching.sync()
+    assert said in status.now.failure and "secret" not in status.now.failure
+    assert cloud.octant.display == "SORTED" and len(bugs) == logged
+    bugs.clear()
+    cloud.octant.display = "SORTED"
+    assert not status.now.failure
 
 
 def test_an_orthographic_view_is_a_distant_long_lens(device, reference, cloud):

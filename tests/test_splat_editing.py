@@ -7,12 +7,12 @@ import captures
 import numpy as np
 import pytest
 import scenes
-from splat_scenes import OUTPUTS, drawn_count, import_splats, needs_native
+from splat_scenes import drawn_count, import_splats, needs_native
 
 import bmesh  # isort: skip (as a module, it exists only after bpy)
 
 import octant
-from octant.addon.splats import census, controls, storage
+from octant.addon.splats import census, controls, storage, watching
 from octant.core.splats import joining
 from octant.core.splats.covariance import covariance_of
 
@@ -33,6 +33,7 @@ def add(scene, splat_nodes, tmp_path):
         values["y"] *= not flat
         values |= {name: column * 3 for name, column in values.items() if "rest" in name}
         obj = import_splats(captures.write_ply(tmp_path / f"scan{seed}.ply", values), **options)
+        obj.octant.output = "INSTANCES"  # Blender's own splats get new noise from any rounding
         if place:
             obj.location, obj.rotation_euler, obj.scale = place
         return obj
@@ -117,11 +118,10 @@ def assert_unchanged(after, before, least_db=SAME_DB, tolerance=1e-3):
         assert before[0].max() > 0.1 and scenes.psnr(after[0], before[0]) > least_db
 
 
-@pytest.mark.parametrize("output", OUTPUTS)
 @pytest.mark.parametrize(("quality", "lod"), [("BALANCED", 1), ("COMPACT", 1), ("LOSSLESS", 0)])
-def test_applying_transforms_changes_nothing(scene, add, look, quality, lod, output):
+def test_applying_transforms_changes_nothing(scene, add, look, quality, lod):
     obj = add(quality=quality, lod=bool(lod))
-    obj.octant.output, obj.octant.pixel_error = output, 6
+    obj.octant.pixel_error = 6
     add_crop(obj).rotation_euler.z = 0.5
     control(obj, max_size=0.6)
     stored = storage.read_attributes(obj)
@@ -139,7 +139,10 @@ def test_applying_transforms_changes_nothing(scene, add, look, quality, lod, out
         bpy.ops.object.origin_set(type="ORIGIN_GEOMETRY")
         assert_unchanged(look(), before)
         after = octant.stats(scene)
-        assert (after.splats_drawn, after.splats_in_view) == (stats.splats_drawn, stats.splats_in_view)
+        assert (after.splats_drawn, after.splats_in_view) == (
+            stats.splats_drawn,
+            stats.splats_in_view,
+        )
         assert not lod or len(census.chosen_nodes(obj, None).boxes) == boxes
     for name in stored.keys() - {"position"}:
         np.testing.assert_array_equal(storage.read_attributes(obj)[name], stored[name])
@@ -147,14 +150,14 @@ def test_applying_transforms_changes_nothing(scene, add, look, quality, lod, out
 
 @pytest.mark.parametrize(("count", "flat"), [(1, False), (3, False), (200, True)])
 def test_a_flat_or_tiny_capture_can_be_applied_and_joined(add, look, count, flat):
-    obj = add(count, flat=flat, place=((0, 0, 0), (0.4, 0.3, 0), (1, -2.5, 1.4)))
+    obj = add(count, 0, flat=flat, place=((0, 0, 0), (0.4, 0.3, 0), (1, -2.5, 1.4)))
     other = add(count, seed=1, flat=flat, place=((0, 1, 0), (0, 0, 1), (2, 2, 2)))
     before = look()
     select(obj)
     bpy.ops.object.transform_apply()
     assert_unchanged(look(), before)
     assert storage.info(join(other, obj)).count == 2 * count
-    assert_unchanged(look(), before, least_db=25)  # stretched harmonics are a fit
+    assert_unchanged(look(), before)
 
 
 def test_linked_duplicates_and_the_up_axis_after_applying(add, look):
@@ -182,10 +185,13 @@ def export_alone(obj):
 
 
 @needs_native
-def test_an_applied_capture_converts_to_native(add, look, tmp_path):
-    add(place=((0, 1, 0), (1, 2, 3), (-1.5, 1.5, 1.5)))
+def test_blenders_own_splats_follow_an_applied_transform(scene, add, look):
+    add(place=((0, 1, 0), (1, 2, 3), (-1.5, 1, 1.2))).octant.output = "NATIVE"
+    scenes.set_up_render(scene, size=(24, 24), samples=512)
     before = look()
     bpy.ops.object.transform_apply()
+    assert_unchanged(look(), before, least_db=30)
+    assert octant.stats(scene).splats_drawn == 300
     bpy.ops.octant.splats_to_native()
     bpy.ops.octant.splats_from_native(quality="LOSSLESS")
     assert_unchanged(look(False), before)
@@ -216,32 +222,23 @@ def test_unlike_captures_join_undo_redo_and_reopen(add, look, tmp_path):
     control(first, exposure=-0.5, sh_degree=1)
     control(second, min_opacity=0.4, scale=0.7)
     control(third, tint=(1, 0.5, 0.5, 1), max_size=0.5)
-    before = look(False)
-    picture = render_as_quads(tmp_path)
+    before = look()
     bpy.ops.ed.undo_push(message="Before")
     info = storage.info(join(first, second, third))
     assert (info.count, info.edited, info.fault) == (len(before[1]), False, "") and info.merged
-    assert_unchanged(look(False), before)
-    assert scenes.psnr(render_as_quads(tmp_path), picture) > SAME_DB
+    assert_unchanged(look(), before)
     for step, count in ((bpy.ops.ed.undo, 3), (bpy.ops.ed.redo, 1)) * 2:
         step()
         assert len(storage.splat_objects()) == count
-        assert_unchanged(look(False), before)
+        assert_unchanged(look(), before)
     bpy.ops.wm.open_mainfile(filepath=str(scenes.save(tmp_path / "a.blend")))
     assert_unchanged(look(False), before)
-
-
-def render_as_quads(folder):
-    """Cycles' own splats are sampled by their row, so compare quads."""
-    for obj in storage.splat_objects():
-        obj.octant.output = "INSTANCES"
-    return scenes.render(folder)
 
 
 @pytest.mark.parametrize("linked", [False, True])
 def test_a_capture_joins_its_duplicate_with_no_new_rounding(add, look, linked):
     obj = add()
-    obj.octant.pixel_error, obj.octant.output = 0, "INSTANCES"
+    obj.octant.pixel_error = 0
     add_crop(obj)
     control(obj, exposure=1.0)
     bpy.ops.object.duplicate(linked=linked)
@@ -267,7 +264,7 @@ def test_an_ordinary_mesh_is_parted_from_the_splats_again(add, look, mesh_is_act
     obj, cube = add(), scenes.cube("Cube", (1.5, 0, 0), scale=(0.5, 0.5, 0.5))
     cube.data = cube.data.copy()
     scenes.material(cube, Emission_Color=(0, 1, 0, 1), Emission_Strength=1)
-    obj.octant.pixel_error, obj.octant.output = 0, "INSTANCES"
+    obj.octant.pixel_error = 0
     add_crop(obj)
     control(obj, exposure=1.0)
     before = look()
@@ -278,13 +275,13 @@ def test_an_ordinary_mesh_is_parted_from_the_splats_again(add, look, mesh_is_act
         assert_unchanged(look(), before)
         assert sorted(len(o.data.polygons) for o in bpy.data.objects if o.type == "MESH") == [0, 6]
     (splats,) = storage.splat_objects()
-    assert "parted" in storage.info(splats).note and crop_of(splats).parent == splats
+    assert "parted" in watching.note_on(splats) and crop_of(splats).parent == splats
 
 
 @pytest.mark.parametrize("quality", QUALITIES)
 def test_separating_and_deleting_keep_the_other_splats(scene, add, look, quality):
     obj = add(quality=quality, place=((0, 0, 0), (1, 2, 3), (1, 1.5, -1)))
-    obj.octant.pixel_error, obj.octant.output = 0, "INSTANCES"
+    obj.octant.pixel_error = 0
     bpy.ops.object.transform_apply()
     before = look()
 
@@ -303,7 +300,7 @@ def test_separating_and_deleting_keep_the_other_splats(scene, add, look, quality
     bpy.ops.object.transform_apply()
     assert_unchanged(look(), before)
     assert storage.info(join(*storage.splat_objects())).merged
-    assert_unchanged(look(False), before, tolerance=0.3)
+    assert_unchanged(look(False), before)
 
     before = look(False)
     edit(obj := bpy.context.object, lambda mesh: bmesh.ops.delete(mesh, geom=mesh.verts[2:]))
@@ -315,11 +312,13 @@ def test_separating_and_deleting_keep_the_other_splats(scene, add, look, quality
 
 def test_moving_an_anchor_moves_only_that_splat(add, look):
     obj = add(lod=False, place=((0, 0, 0), (1, 2, 3), (1, 1.5, -1)))
-    obj.octant.output = "INSTANCES"
     bpy.ops.object.transform_apply()
     before, row = look(), obj.data.edges[0].vertices[0]
     for step in (1, -1):
-        edit(obj, lambda mesh, step=step: setattr(mesh.verts[row].co, "x", mesh.verts[row].co.x + step))
+        edit(
+            obj,
+            lambda mesh, step=step: setattr(mesh.verts[row].co, "x", mesh.verts[row].co.x + step),
+        )
         others = np.arange(300) != row
         assert_among(look(False)[1][others], before[1][others])
     assert_unchanged(look(), before)
@@ -331,7 +330,8 @@ def test_edit_mode_exports_what_it_shows(scene, add, look):
     bpy.ops.object.mode_set(mode="EDIT")
     mesh = bmesh.from_edit_mesh(obj.data)
     bmesh.ops.delete(mesh, geom=mesh.verts[:-100])
-    assert len(kept := look(False)[1]) == 100 and octant.stats(scene).splats_stored
+    kept = look(False)[1]
+    assert len(kept) == 100 and octant.stats(scene).splats_stored
     assert_among(kept, before[1])
     bpy.ops.mesh.primitive_cube_add()
     with pytest.raises(RuntimeError, match="leave Edit Mode"):
@@ -407,3 +407,23 @@ def test_format_1_is_upgraded_unless_it_is_linked(scene, look, link):
         select(*objects)
         bpy.ops.object.transform_apply()
         assert_unchanged(look(False), before)
+
+
+def test_an_old_lossless_mesh_draws_alike_linked_and_upgraded(scene, add, look, tmp_path):
+    obj = add(quality="LOSSLESS")
+    before, old = look(), obj.data.copy()
+    for name in [each.name for each in old.attributes if each.name.startswith("octant_anchor")]:
+        old.attributes.remove(old.attributes[name])
+    for name in [each.name for each in old.attributes if each.name.endswith("_float")]:
+        old.attributes[name].name = name.removesuffix("_float")
+    old[storage.STAMP]["version"] = 1
+    bpy.data.libraries.write(path := str(tmp_path / "old.blend"), {old})
+    for link in (False, True):
+        with bpy.data.libraries.load(path, link=link) as (stored, wanted):
+            wanted.meshes = stored.meshes
+        obj.data = wanted.meshes[0]
+        assert_unchanged(look(), before)
+        assert obj.data[storage.STAMP]["version"] == 2 - link
+    join(add(seed=1, quality="LOSSLESS"), obj)
+    with pytest.raises(RuntimeError, match="make them local first"):
+        look(False)

@@ -21,7 +21,9 @@ _ENCODINGS = Encoding.PACKED, Encoding.PALETTE, Encoding.FLOAT
 
 
 @dataclass(frozen=True, eq=False)
-class _Steps:
+class Steps:
+    """Some anchors."""
+
     own: Floats  # (k, 3), in the capture's own frame
     places: Floats  # (k, 2, 3): where their ends are now
 
@@ -30,7 +32,7 @@ class _Steps:
 
 
 @dataclass(frozen=True, eq=False)
-class Part(_Steps):
+class Part(Steps):
     """A run of vertices that is one whole capture, as it was anchored."""
 
     rows: range
@@ -39,10 +41,15 @@ class Part(_Steps):
 
 
 @dataclass(frozen=True, eq=False)
-class Anchors(_Steps):
+class Anchors(Steps):
     """All that a mesh has."""
 
     parts: list[Part]
+
+    @property
+    def rows(self) -> int:
+        """How many vertices belong to a whole part."""
+        return sum(len(part.rows) for part in self.parts)
 
 
 def are_in(mesh: bpy.types.Mesh) -> bool:

@@ -6,6 +6,7 @@ from mathutils import Matrix
 
 from ...core.arrays import Floats
 from . import census, controls, readout, storage
+from .anchor_edges import Anchors
 from .snapshots import Snapshot
 
 
@@ -43,16 +44,14 @@ def attach(shape: bpy.types.Object, obj: bpy.types.Object, to_world: Floats) -> 
     _place(shape, obj, to_world)
 
 
-def keep_through_apply(shape: bpy.types.Object, before: Snapshot) -> None:
-    """Applying a parent's uneven scale drops the shear of a child that is turned against it."""
-    obj = shape.parent
-    applied = storage.last_applied(obj.data)
-    if not before.shape or np.allclose(applied, before.applied):
+def keep_through_apply(shape: bpy.types.Object, before: Snapshot, anchors: Anchors) -> None:
+    """Apply Transform and Set Origin drop the shear of a child under an unevenly scaled parent."""
+    if not before.shape or np.array_equal(shape.parent.matrix_world, before.to_world):
         return
-    was, now = before.to_world[:3, :3] @ before.applied, np.array(obj.matrix_world)[:3, :3] @ applied
-    stayed = np.abs(was - now).max() <= 1e-4 * np.abs(was).max()
-    if stayed and not np.allclose(shape.matrix_world, before.shape.to_world, atol=1e-5):
-        _place(shape, obj, before.shape.to_world)
+    if before.distance_to(anchors, np.array(shape.parent.matrix_world)) == 0:
+        drift = np.abs(np.array(shape.matrix_world) - before.shape.to_world)[:3, :3].max()
+        if drift > 1e-5 * np.abs(before.shape.to_world[:3, :3]).max():
+            _place(shape, shape.parent, before.shape.to_world)
 
 
 def _place(shape: bpy.types.Object, parent: bpy.types.Object, to_world: Floats) -> None:

@@ -48,6 +48,8 @@ def convert(
 
 def piece_of(obj: bpy.types.Object) -> Piece:
     """Placed in the object's space."""
+    if obj.data.is_editmode:
+        obj.update_from_editmode()
     stored, applied = storage.read(obj), widened(storage.applied(obj))
     if obj.data.is_editmode and not parting.splat_vertices(obj).all():
         raise OctantError(f'"{obj.name}" has new vertices that are no splats; leave Edit Mode.')

@@ -5,6 +5,7 @@ from typing import Any
 
 import bpy
 import numpy as np
+from bpy_extras.anim_utils import action_get_channelbag_for_slot
 
 from ...core.arrays import Floats
 from ...core.errors import OctantError
@@ -23,8 +24,8 @@ from .snapshots import Snapshot
 _ROUNDING = 1e-5
 
 
-def rebuild(obj: bpy.types.Object, parts: list[Part], departed: list[Snapshot]) -> None:
-    """Each part keeps the crop and look that it had. `departed` has the latest first.
+def rebuild(obj: bpy.types.Object, parts: list[Part], departed: list[Snapshot]) -> str:
+    """Each part keeps the crop and look that it had. Gives a note for the user, if one is due.
 
     An object with no modifier has just been parted from an ordinary mesh, and gets its first
     part's settings.
@@ -39,7 +40,11 @@ def rebuild(obj: bpy.types.Object, parts: list[Part], departed: list[Snapshot]) 
     turns = [_snapped(np.linalg.solve(frame, each)) for each in frames]
     edits, cleared = _baked(edits, all(np.array_equal(turn, np.eye(3)) for turn in turns))
     pieces = [
-        Piece(_read(obj, part, own), anchors.widened(turn), edit.within(to_world @ anchors.widened(own)))
+        Piece(
+            _read(obj, part, own),
+            anchors.widened(turn),
+            edit.within(to_world @ anchors.widened(own)),
+        )
         for part, own, turn, edit in zip(parts, frames, turns, edits, strict=True)
     ]
     stored = joined(obj.name, pieces)
@@ -54,38 +59,43 @@ def rebuild(obj: bpy.types.Object, parts: list[Part], departed: list[Snapshot]) 
     for shape in (each.shape for each in was if each and each.shape):
         if shape.is_child and (found := shape.find()) and not found.parent:
             cropping.attach(found, obj, shape.to_world)
-    if controls.CROP in cleared:
-        obj.data[storage.STAMP]["note"] = "Join made the crops final; undo it to change them."
+    if keyed := [each.name for each in cleared if _is_animated(each, modifier)]:
+        return f"The keys of {keyed[0]} now act on all the joined splats; clear them, or undo."
+    if any(part.layout.sh_degree and _is_uneven(t) for part, t in zip(parts, turns, strict=True)):
+        return "Join made an uneven scale final, so highlights may differ; undo it to keep them."
+    return "Join made the crops final; undo it to change them." if controls.CROP in cleared else ""
+
+
+def _is_animated(control: Input, modifier: bpy.types.NodesModifier) -> bool:
+    data = modifier.id_data.animation_data
+    bag = (
+        data and data.action_slot and action_get_channelbag_for_slot(data.action, data.action_slot)
+    )
+    return bool(bag and bag.fcurves.find(control.path(modifier)))
 
 
 def _sources(
     parts: list[Part], to_world: Floats, departed: list[Snapshot], first_is_own: bool
 ) -> list[Snapshot | None]:
-    """For each part, the object that had the same anchors in the same place."""
-
-    def distance(part: Part, snapshot: Snapshot) -> float:
-        here, there = (
-            places @ matrix[:3, :3].T + matrix[:3, 3]
-            for places, matrix in (
-                (part.places, to_world),
-                (snapshot.anchors.places, snapshot.to_world),
-            )
-        )
-        return round(float(np.abs(here - there).max() / (np.ptp(here) or 1)), 3)
-
+    """For each part, the object that had the same anchors in the same place; of two, the first."""
     found: list[Snapshot | None] = [None] * first_is_own
     for part in parts[first_is_own:]:
-        alike = [s for s in departed if s not in found and np.array_equal(s.anchors.own, part.own)]
-        found.append(alike[np.argmin([distance(part, s) for s in alike])] if alike else None)
+        away = {each: each.distance_to(part, to_world) for each in departed if each not in found}
+        alike = (each for each in away if away[each] < np.inf)
+        found.append(min(alike, key=away.__getitem__, default=None))
     return found
 
 
 def _common_frame(frames: list[Floats], to_world: Floats) -> Floats:
     """The first part's, unless that is stretched: harmonics can only be stretched roughly."""
-    stretches = np.linalg.svd(to_world @ frames[0], compute_uv=False)
-    even = np.ptp(stretches) <= _ROUNDING * stretches[0] or not stretches[2]
+    even = not (_is_uneven(to_world @ frames[0]) and np.linalg.det(to_world))
     alike = all(np.allclose(each, frames[0], atol=_ROUNDING) for each in frames)
     return frames[0] if even or alike else np.linalg.inv(to_world)
+
+
+def _is_uneven(matrix: Floats) -> bool:
+    stretches = np.linalg.svd(matrix, compute_uv=False)
+    return bool(np.ptp(stretches) > _ROUNDING * stretches[0])
 
 
 def _snapped(matrix: Floats) -> Floats:

@@ -4,6 +4,7 @@ import bpy
 import numpy as np
 
 from ...core.arrays import Floats
+from ...core.errors import OctantError
 from ...core.splats import packing, palette
 from ...core.splats.detail import tree
 from ...core.splats.packing import FORMAT_VERSION, PALETTE, POSITION, Encoding, Layout
@@ -12,54 +13,59 @@ from .anchor_edges import Anchors
 from .snapshots import Snapshot
 
 _PARTED = "Splats and a mesh cannot be one object, so Octant parted them again."
-_MOVED = "Splats that were moved in Edit Mode keep their size and direction."
+_MOVED = "Some vertices were moved on their own, and their splats did not turn or grow with them."
 
 
-def mend(obj: bpy.types.Object, departed: list[Snapshot]) -> None:
-    """A mesh that was only transformed as a whole keeps every attribute as it is."""
-    mesh, info = obj.data, storage.required_info(obj)
+def mend(obj: bpy.types.Object, departed: list[Snapshot]) -> str:
+    """Gives a note for the user, if one is due. A whole transform changes no attribute."""
+    mesh, info, note = obj.data, storage.required_info(obj), ""
     if mesh[storage.STAMP]["version"] < FORMAT_VERSION:
         _upgrade(obj, info)
     if info.fault:
-        return
+        return ""
     found = anchors_of(obj)
-    if not _is_all_parts(mesh, found) and not (splats := parting.splat_vertices(obj)).all():
+    if found.rows != len(mesh.vertices) and not (splats := parting.splat_vertices(obj)).all():
         parting.make_ordinary(parting.split_off(obj, ~splats, f"{obj.name} Mesh").data)
-        mesh[storage.STAMP]["note"], found = _PARTED, anchors_of(obj)
-    intact = _is_all_parts(mesh, found)
+        note, found = _PARTED, anchors_of(obj)
+    intact = 0 < found.rows == len(mesh.vertices)
     if intact and [part.layout for part in found.parts] != [info.layout]:
-        joining.rebuild(obj, found.parts, departed)
-        return
+        return joining.rebuild(obj, found.parts, departed) or note
+    unanchored = len(mesh.vertices) - found.rows
+    if (
+        found.parts
+        and unanchored
+        and any(each.rows == unanchored and not each.anchors.parts for each in departed)
+    ):
+        raise OctantError(
+            f'"{obj.name}" was joined with linked splats; undo that, and make them local first.'
+        )
     applied, whole = found.fit(storage.last_applied(mesh))
     if intact and whole and len(mesh.edges) == len(found.own):
         mesh[storage.STAMP]["applied"] = applied.ravel().tolist()
-        return
-    if intact and not whole:
-        mesh[storage.STAMP]["note"] = _MOVED
-    elif not intact and len(found.own):
+        return note
+    if not intact and len(found.own):
         _give_up_row_order(obj, info.layout)
     _anchor(obj, applied)
+    return _MOVED if intact and not whole else note
 
 
-def rescue(host: bpy.types.Object, departed: list[Snapshot]) -> None:
-    """Give the splats that were joined into an ordinary mesh an object of their own again."""
-    obj = parting.split_off(host, parting.splat_vertices(host), f"{host.name} Splats")
+def rescue(host: bpy.types.Object, departed: list[Snapshot]) -> dict[int, str]:
+    """Give splats that were joined into an ordinary mesh an object again. Gives notes by mesh."""
+    splats = parting.splat_vertices(host)
+    if not 0 < splats.sum() == anchors_of(host).rows:
+        return {}
+    obj = parting.split_off(host, splats, f"{host.name} Splats")
     parting.make_ordinary(host.data)
-    if _is_all_parts(obj.data, found := anchors_of(obj)):
-        obj.data.materials.clear()
-        joining.rebuild(obj, found.parts, departed)
-        obj.data[storage.STAMP]["note"] = _PARTED
-        if obj.visible_get():
-            obj.select_set(True)
+    obj.data.materials.clear()
+    joining.rebuild(obj, anchors_of(obj).parts, departed)
+    if obj.visible_get():
+        obj.select_set(True)
+    return dict.fromkeys((obj.data.session_uid, host.data.session_uid), _PARTED)
 
 
 def anchors_of(obj: bpy.types.Object) -> Anchors:
     with storage.passing_mesh(obj) as mesh:
         return anchor_edges.read(mesh)
-
-
-def _is_all_parts(mesh: bpy.types.Mesh, found: Anchors) -> bool:
-    return 0 < sum(len(part.rows) for part in found.parts) == len(mesh.vertices)
 
 
 def _upgrade(obj: bpy.types.Object, info: storage.SplatInfo) -> None:
@@ -95,7 +101,9 @@ def _give_up_row_order(obj: bpy.types.Object, layout: Layout) -> None:
         storage.write(mesh, PALETTE, np.pad(words, (0, rows - len(words))))
         return
     entries = storage.column(mesh, packing.PALETTE_ENTRY)
-    for name, values in palette.expand({PALETTE: words, packing.PALETTE_ENTRY: entries}, layout).items():
+    for name, values in palette.expand(
+        {PALETTE: words, packing.PALETTE_ENTRY: entries}, layout
+    ).items():
         if name in {PALETTE, packing.PALETTE_ENTRY}:
             mesh.attributes.remove(mesh.attributes[name])
         else:

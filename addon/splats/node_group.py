@@ -25,7 +25,9 @@ def _build(g: Graph, mesh: Value, encoding: str, sh_degree: int) -> Value:
     points = applied.to_own(kept_points(g, stored, chosen, splat, crop))
     splat = restyled(g, splat)
 
-    drawn = native = applied.to_mesh(output_nodes.quads(g, points, splat, applied.own_camera(camera)))
+    drawn = native = applied.to_mesh(
+        output_nodes.quads(g, points, splat, applied.own_camera(camera))
+    )
     if output_nodes.has_native_splats():
         native = applied.to_mesh(output_nodes.native(g, points, splat), as_instance=True)
     preview = applied.to_mesh(output_nodes.plain_points(g, points, splat), as_instance=True)

@@ -1,6 +1,6 @@
-"""Parting splats from an ordinary mesh that was joined with them. One object cannot show both."""
+"""Moving vertices between objects. One object cannot show both splats and an ordinary mesh."""
 
-from itertools import compress
+from itertools import compress, islice
 
 import bpy
 import numpy as np
@@ -10,6 +10,7 @@ import bmesh  # isort: skip (as a module, it exists only after bpy)
 from ...core.arrays import Mask
 from ...core.splats import anchors, packing
 from . import storage
+from .anchor_edges import Anchors
 
 # A splat has something other than zero in one of these, and any other vertex has not.
 _FLOATS = packing.Layout(packing.Encoding.FLOAT, 0)
@@ -35,6 +36,21 @@ def split_off(obj: bpy.types.Object, leaving: Mask, name: str) -> bpy.types.Obje
     _delete(obj.data, leaving)
     _delete(other.data, ~leaving)
     return other
+
+
+def finish_separate(edited: bpy.types.Object, before: Anchors, new: list[bpy.types.Object]) -> None:
+    """Separate only copies a vertex whose edge stays behind, which would double that splat."""
+    mesh = bmesh.from_edit_mesh(edited.data)
+    ends = {vertex for edge in islice(mesh.edges, len(before.own)) for vertex in edge.verts}
+    for obj in (obj for obj in new if obj.data.vertices and not obj.data.is_editmode):
+        with storage.passing_mesh(obj) as parted:
+            centres = storage.column(parted, packing.POSITION)
+        doubled = [each for each in ends if (centres == np.array(each.co)).all(axis=1).any()]
+        total = len(mesh.verts) + len(centres) - len(doubled)
+        if doubled and total <= before.rows:  # or they are copies
+            ends -= set(doubled)
+            bmesh.ops.delete(mesh, geom=doubled)
+            bmesh.update_edit_mesh(edited.data)
 
 
 def make_ordinary(mesh: bpy.types.Mesh) -> None:

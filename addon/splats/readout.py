@@ -6,7 +6,7 @@ import numpy as np
 from ...core.arrays import Floats
 from ...core.splats.detail.cut import Detail
 from ...core.splats.edits import GAMMA, Crop, Edits
-from . import controls, registry
+from . import controls, registry, storage
 
 _NOTHING_INSIDE = np.array([[0, 0, 0, 2.0]] * 3 + [[0, 0, 0, 1]])
 
@@ -36,7 +36,20 @@ def shape_matrix(shape: bpy.types.Object) -> Floats:
     corners, box = np.array(shape.bound_box), np.eye(4)
     if np.ptp(corners, axis=0).any():
         box[:3] = np.column_stack([np.diag(np.ptp(corners, axis=0) / 2), corners.mean(axis=0)])
-    return np.array(shape.matrix_world) @ box
+    return shape_to_world(shape) @ box
+
+
+def shape_to_world(shape: bpy.types.Object) -> Floats:
+    """A child that Octant has just made or placed has not been evaluated yet."""
+    if (
+        storage.modifier_of(shape.parent)
+        and shape.parent_type == "OBJECT"
+        and not shape.constraints
+    ):
+        return np.array(
+            shape.parent.matrix_world @ shape.matrix_parent_inverse @ shape.matrix_basis
+        )
+    return np.array(shape.matrix_world)
 
 
 def _crop(modifier: bpy.types.NodesModifier, to_world: Floats) -> Crop | None:

@@ -19,7 +19,9 @@ def merged_count(g: Graph, stored: Value) -> Value:
     return g.choose(whole, g.sample(stored, g.attribute(tree.NODE, "INT"), rows - 1), 0)
 
 
-def selection(g: Graph, stored: Value, camera: CameraFields, crop: CropFields, applied: Value) -> Value:
+def selection(
+    g: Graph, stored: Value, camera: CameraFields, crop: CropFields, applied: Value
+) -> Value:
     seen = sight(g, camera, g.input(controls.MARGIN.name))
     with g.frame("Error of each merged splat"):
         seen.stretch = stretch_of(g, seen.to_camera @ applied)  # errors are in the capture's units

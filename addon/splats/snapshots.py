@@ -10,7 +10,7 @@ from ...core.arrays import Floats
 from ...core.splats.edits import Edits
 from ..nodes.inputs import Input
 from . import controls, modifiers, orientation, readout, storage
-from .anchor_edges import Anchors
+from .anchor_edges import Anchors, Steps
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,8 +26,8 @@ class CropShape:
 @dataclass(frozen=True, eq=False)
 class Snapshot:
     name: str
+    rows: int
     to_world: Floats
-    applied: Floats
     anchors: Anchors
     up_axis: str
     settings: dict[Input, Any]
@@ -40,11 +40,23 @@ class Snapshot:
         shape = controls.CROP.get(modifier)
         return cls(
             obj.name,
+            len(obj.data.vertices),
             np.array(obj.matrix_world),
-            storage.last_applied(obj.data),
             anchors,
             orientation.up_axis(obj),
             modifiers.settings(modifier),
             readout.edits(modifier, np.eye(4)),
-            shape and CropShape(shape.session_uid, np.array(shape.matrix_world), shape.parent == obj),
+            shape
+            and CropShape(shape.session_uid, readout.shape_to_world(shape), shape.parent == obj),
         )
+
+    def distance_to(self, anchors: Steps, to_world: Floats) -> float:
+        """How far its anchors were from these, as a share of their spread. Rounding counts as 0."""
+        if not (len(anchors.own) and np.array_equal(anchors.own, self.anchors.own)):
+            return np.inf
+        here, there = (
+            each.places @ matrix[:3, :3].T + matrix[:3, 3]
+            for each, matrix in ((anchors, to_world), (self.anchors, self.to_world))
+        )
+        spread = np.abs(here - here[0, 0]).max() or 1
+        return round(float(np.abs(here - there).max() / spread), 4)

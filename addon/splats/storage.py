@@ -45,7 +45,6 @@ class SplatInfo:
     antialiased: bool  # trained with an opacity that makes up for the screen-space blur
     edited: bool  # vertices were added, deleted or reordered, which breaks a tree
     fault: str  # why the splats cannot be drawn or exported as they were, if so
-    note: str  # what Octant did after a Join or an edit, if the user would not expect it
 
 
 def create_mesh(name: str, stored: StoredSplats) -> bpy.types.Mesh:
@@ -146,10 +145,7 @@ def read_rows(
 
 @contextmanager
 def passing_mesh(obj: bpy.types.Object) -> Iterator[bpy.types.Mesh]:
-    """Even reading makes Blender copy an array that it shares, so read from a mesh that goes.
-
-    In Edit Mode, it holds what is being edited.
-    """
+    """Even reading makes Blender copy an array that it shares, so read from a mesh that goes."""
     try:
         yield obj.to_mesh()
     finally:
@@ -183,7 +179,6 @@ def info(obj: bpy.types.Object | None) -> SplatInfo | None:
         bool(stamp["antialiased"]),
         edited,
         stamp.get("fault") or _fault(obj, edited),
-        stamp.get("note", ""),
     )
 
 

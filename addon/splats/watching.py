@@ -10,7 +10,7 @@ import bpy
 
 from ...core.errors import as_user_error
 from ..handlers import Handlers
-from . import anchor_edges, controls, cropping, mending, modifiers, registry, storage
+from . import anchor_edges, controls, cropping, mending, modifiers, parting, registry, storage
 from .anchor_edges import Anchors
 from .snapshots import Snapshot
 
@@ -23,6 +23,7 @@ class _Seen:
     snapshots: dict[int, Snapshot] = field(default_factory=dict)  # by object, the latest last
     present: set[int] = field(default_factory=set)
     copied_crops: dict[int, int] = field(default_factory=dict)  # by duplicate, the shape it shared
+    notes: dict[int, str] = field(default_factory=dict)  # by mesh
     undone: bool = False
     busy: bool = False
 
@@ -39,8 +40,14 @@ def sync() -> None:
 def after_undo() -> None:
     """Objects have no matrices yet, so the update that follows does the work."""
     _seen.sound.clear()
+    _seen.notes.clear()
     _seen.undone = True
     _HANDLERS.attach(bool(registry.objects() or _seen.snapshots))
+
+
+def note_on(obj: bpy.types.Object | None) -> str:
+    """What Octant did to its mesh in this session, if the user would not expect it."""
+    return _seen.notes.get(obj.data.session_uid, "") if obj and obj.data else ""
 
 
 def stop() -> None:
@@ -79,8 +86,12 @@ def _keep_sound() -> None:
     if departed and (_seen.undone or _seen.present - present):
         _rescue_from_meshes(departed)
         objects = _captures()
+    edited = [obj for obj in objects if obj.data.is_editmode]
+    if edited and (new := [obj for obj in objects if obj.session_uid not in _seen.present]):
+        for obj in (obj for obj in edited if obj.session_uid in _seen.snapshots):
+            parting.finish_separate(obj, _seen.snapshots[obj.session_uid].anchors, new)
     _seen.present = {obj.session_uid for obj in objects}
-    objects = [obj for obj in objects if not obj.data.is_editmode]
+    objects = [obj for obj in objects if obj not in edited]
     for obj in objects:
         if obj.data.session_uid not in _seen.sound:
             _mend(obj, departed)
@@ -108,7 +119,8 @@ def _is_writable(block: bpy.types.ID) -> bool:
 def _mend(obj: bpy.types.Object, departed: list[Snapshot]) -> None:
     if _is_writable(obj.data) and _is_writable(obj):
         try:
-            mending.mend(obj, departed)
+            if note := mending.mend(obj, departed):
+                _seen.notes[obj.data.session_uid] = note
         except Exception as error:
             obj.data[storage.STAMP]["fault"] = str(as_user_error(error, f'Mending "{obj.name}"'))
     _seen.sound[obj.data.session_uid] = mending.anchors_of(obj)
@@ -123,7 +135,7 @@ def _rescue_from_meshes(departed: list[Snapshot]) -> None:
     for obj in list(bpy.data.objects) if hosts else ():
         if obj.data in hosts and _is_writable(obj) and _is_writable(obj.data):
             hosts.remove(obj.data)
-            mending.rescue(obj, departed)
+            _seen.notes |= mending.rescue(obj, departed)
 
 
 def _keep_crop(obj: bpy.types.Object, objects: list[bpy.types.Object]) -> None:
@@ -131,8 +143,13 @@ def _keep_crop(obj: bpy.types.Object, objects: list[bpy.types.Object]) -> None:
         return
     uid, before = obj.session_uid, _seen.snapshots.get(obj.session_uid)
     if shape.parent == obj:
-        if before and before.shape and before.shape.uid == shape.session_uid and _is_writable(shape):
-            cropping.keep_through_apply(shape, before)
+        if (
+            before
+            and before.shape
+            and before.shape.uid == shape.session_uid
+            and _is_writable(shape)
+        ):
+            cropping.keep_through_apply(shape, before, _seen.sound[obj.data.session_uid])
     elif not before or (_seen.undone and _seen.copied_crops.get(uid) == shape.session_uid):
         # A new object that shares an older one's crop is its duplicate.
         sources = [
