@@ -58,6 +58,7 @@ def _take_over_file(*_: object) -> None:
     _update_modifiers()
     results.forget()
     viewport.resume()
+    watching.after_load()
     render.sync()
     overlay.sync()
 

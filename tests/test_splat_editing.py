@@ -24,7 +24,7 @@ SAME_DB = 45
 def add(scene, splat_nodes, tmp_path):
     """Imports a capture of needles whose colour depends strongly on the view."""
     scenes.set_up_render(scene, size=(48, 48), samples=2)
-    scene.cycles.transparent_max_bounces = 256
+    scene.cycles.transparent_max_bounces = scene.cycles.min_transparent_bounces = 256
     scenes.camera(location=(0, -9, 0))
 
     def imported(count=300, degree=3, seed=0, flat=False, place=None, **options):
@@ -152,6 +152,7 @@ def test_applying_transforms_changes_nothing(scene, add, look, quality, lod):
 def test_a_flat_or_tiny_capture_can_be_applied_and_joined(add, look, count, flat):
     obj = add(count, 0, flat=flat, place=((0, 0, 0), (0.4, 0.3, 0), (1, -2.5, 1.4)))
     other = add(count, seed=1, flat=flat, place=((0, 1, 0), (0, 0, 1), (2, 2, 2)))
+    other.octant.pixel_error = obj.octant.pixel_error = 0
     before = look()
     select(obj)
     bpy.ops.object.transform_apply()
@@ -223,8 +224,11 @@ def test_unlike_captures_join_undo_redo_and_reopen(add, look, tmp_path):
     control(second, min_opacity=0.4, scale=0.7)
     control(third, tint=(1, 0.5, 0.5, 1), max_size=0.5)
     before = look()
+    select(first, second, third)
+    bpy.ops.wm.open_mainfile(filepath=str(scenes.save(tmp_path / "a.blend")))
     bpy.ops.ed.undo_push(message="Before")
-    info = storage.info(join(first, second, third))
+    bpy.ops.object.join("EXEC_DEFAULT", True)
+    info = storage.info(bpy.context.object)
     assert (info.count, info.edited, info.fault) == (len(before[1]), False, "") and info.merged
     assert_unchanged(look(), before)
     for step, count in ((bpy.ops.ed.undo, 3), (bpy.ops.ed.redo, 1)) * 2:
@@ -302,7 +306,6 @@ def test_separating_and_deleting_keep_the_other_splats(scene, add, look, quality
     assert storage.info(join(*storage.splat_objects())).merged
     assert_unchanged(look(False), before)
 
-    before = look(False)
     edit(obj := bpy.context.object, lambda mesh: bmesh.ops.delete(mesh, geom=mesh.verts[2:]))
     edit(obj, lambda mesh: bmesh.ops.delete(mesh, geom=mesh.verts[:]))
     assert octant.stats(scene).splats_stored == 0 == drawn_count(obj)
@@ -321,6 +324,19 @@ def test_moving_an_anchor_moves_only_that_splat(add, look):
         )
         others = np.arange(300) != row
         assert_among(look(False)[1][others], before[1][others])
+    assert_unchanged(look(), before)
+
+
+def test_reordered_vertices_keep_their_colours(add, look):
+    obj = add(quality="COMPACT")
+    obj.octant.pixel_error = 0
+    before = look()
+
+    def shuffle(_mesh):
+        bpy.ops.mesh.select_all(action="SELECT")
+        bpy.ops.mesh.sort_elements(type="RANDOMIZE", elements={"VERT", "EDGE"})
+
+    edit(obj, shuffle)
     assert_unchanged(look(), before)
 
 

@@ -37,6 +37,13 @@ def sync() -> None:
     _look()
 
 
+def after_load() -> None:
+    """A file's first evaluation runs no handler, and until then objects have no matrices."""
+    if _seen.snapshots and bpy.context.view_layer:
+        bpy.context.view_layer.update()
+        _look()
+
+
 def after_undo() -> None:
     """Objects have no matrices yet, so the update that follows does the work."""
     _seen.sound.clear()
@@ -62,7 +69,7 @@ def _after_edit(_scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> None
         for update in depsgraph.updates:
             if isinstance(update.id, bpy.types.Mesh):
                 _seen.sound.pop(update.id.original.session_uid, None)
-    if depsgraph.id_type_updated("COLLECTION"):
+    if depsgraph.id_type_updated("COLLECTION"):  # the registry's own handler may come later
         registry.forget_objects()
     _look()
 

@@ -59,12 +59,12 @@ def fit(own: Floats, now: Floats, known: Floats) -> tuple[Floats, bool]:
     own, now = own.astype(float), now.astype(float)
     if (whole := _solved(own, now)) is not None and _agreeing(whole, own, now).all():
         return whole, True
-    best, most = known, max(_agreeing(known, own, now).sum(), len(own) // 2, 3)
+    best, most = known, max(int(_agreeing(known, own, now).sum()), len(own) // 2, 3)
     rng = np.random.default_rng(0)
     for _ in range(_TRIALS):
         three = rng.permutation(len(own))[:3]
         if (trial := _solved(own[three], now[three])) is not None:
-            agreeing = _agreeing(trial, own, now).sum()
+            agreeing = int(_agreeing(trial, own, now).sum())
             best, most = (trial, agreeing) if agreeing > most else (best, most)
     return best, False
 
