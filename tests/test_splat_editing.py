@@ -398,6 +398,19 @@ def test_a_duplicate_has_its_own_crop(scene, add, way):
     assert drawn_count(twin) < count and (way == "scene" or drawn_count(obj) == count)
 
 
+def test_among_many_captures_a_joined_one_keeps_its_look(scene, add, look):
+    obj = add(20)
+    for number in range(10):
+        scene.collection.objects.link(twin := obj.copy())
+        twin.data, twin.location.x = obj.data.copy(), number + 1
+    select()
+    bpy.context.view_layer.update()
+    control(twin, exposure=1.0)
+    before = look(False)
+    join(obj, twin)
+    assert_unchanged(look(False), before)
+
+
 def test_a_crop_that_the_user_shares_stays_shared(add):
     first, second = add(), add(seed=1)
     control(second, crop=add_crop(first))

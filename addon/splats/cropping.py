@@ -46,9 +46,14 @@ def attach(shape: bpy.types.Object, obj: bpy.types.Object, to_world: Floats) -> 
 
 def keep_through_apply(shape: bpy.types.Object, before: Snapshot, anchors: Anchors) -> None:
     """Apply Transform and Set Origin drop the shear of a child under an unevenly scaled parent."""
-    if not before.shape or np.array_equal(shape.parent.matrix_world, before.to_world):
+    to_world = np.array(shape.parent.matrix_world)
+    if not before.shape or before.shape.uid != shape.session_uid:
         return
-    if before.distance_to(anchors, np.array(shape.parent.matrix_world)) == 0:
+    if (
+        anchors is not before.anchors
+        and before.distance_to(anchors, to_world) == 0
+        and not np.array_equal(to_world, before.to_world)
+    ):
         drift = np.abs(np.array(shape.matrix_world) - before.shape.to_world)[:3, :3].max()
         if drift > 1e-5 * np.abs(before.shape.to_world[:3, :3]).max():
             _place(shape, shape.parent, before.shape.to_world)

@@ -15,6 +15,7 @@ from .anchor_edges import Anchors
 from .snapshots import Snapshot
 
 _STREAMED = "octant_tile"
+_FEW = 8
 
 
 @dataclass
@@ -33,7 +34,7 @@ _seen = _Seen()
 
 def sync() -> None:
     """After splat objects have come or gone."""
-    _HANDLERS.attach(bool(registry.objects() or _seen.snapshots))
+    _HANDLERS.attach(bool(_captures() or _seen.snapshots))
     _look()
 
 
@@ -41,6 +42,7 @@ def after_load() -> None:
     """A file's first evaluation runs no handler, and until then objects have no matrices."""
     if _seen.snapshots and bpy.context.view_layer:
         bpy.context.view_layer.update()
+        _seen.snapshots.clear()
         _look()
 
 
@@ -49,7 +51,7 @@ def after_undo() -> None:
     _seen.sound.clear()
     _seen.notes.clear()
     _seen.undone = True
-    _HANDLERS.attach(bool(registry.objects() or _seen.snapshots))
+    _HANDLERS.attach(bool(_captures() or _seen.snapshots))
 
 
 def note_on(obj: bpy.types.Object | None) -> str:
@@ -93,22 +95,29 @@ def _keep_sound() -> None:
     if departed and (_seen.undone or _seen.present - present):
         _rescue_from_meshes(departed)
         objects = _captures()
-    edited = [obj for obj in objects if obj.data.is_editmode]
-    if edited and (new := [obj for obj in objects if obj.session_uid not in _seen.present]):
-        for obj in (obj for obj in edited if obj.session_uid in _seen.snapshots):
-            parting.finish_separate(obj, _seen.snapshots[obj.session_uid].anchors, new)
+    if new := [obj for obj in objects if obj.session_uid not in _seen.present]:
+        for obj in objects:
+            if obj.data.is_editmode and (before := _seen.snapshots.get(obj.session_uid)):
+                parting.finish_separate(obj, before.anchors, new)
     _seen.present = {obj.session_uid for obj in objects}
-    objects = [obj for obj in objects if obj not in edited]
-    for obj in objects:
+
+    objects = [obj for obj in objects if not obj.data.is_editmode]
+    due = [obj for obj in objects if _seen.undone or len(objects) <= _FEW or _is_in_play(obj)]
+    for obj in due:
         if obj.data.session_uid not in _seen.sound:
             _mend(obj, departed)
-    for obj in filter(_is_writable, objects):
+    for obj in filter(_is_writable, due):
         modifiers.follow_mesh(obj)
         _keep_crop(obj, objects)
-    for obj in objects:
-        if obj.session_uid in _seen.snapshots or obj.users_collection:
-            _seen.snapshots.pop(obj.session_uid, None)
+    for obj in due:
+        if _seen.snapshots.pop(obj.session_uid, None) or obj.users_collection:
             _seen.snapshots[obj.session_uid] = Snapshot.of(obj, _seen.sound[obj.data.session_uid])
+
+
+def _is_in_play(obj: bpy.types.Object) -> bool:
+    """Among many captures an idle one can wait, as it is selected before it is joined."""
+    is_known = obj.session_uid in _seen.snapshots and obj.data.session_uid in _seen.sound
+    return obj.select_get() or not is_known
 
 
 def _captures() -> list[bpy.types.Object]:
@@ -150,12 +159,7 @@ def _keep_crop(obj: bpy.types.Object, objects: list[bpy.types.Object]) -> None:
         return
     uid, before = obj.session_uid, _seen.snapshots.get(obj.session_uid)
     if shape.parent == obj:
-        if (
-            before
-            and before.shape
-            and before.shape.uid == shape.session_uid
-            and _is_writable(shape)
-        ):
+        if before and _is_writable(shape):
             cropping.keep_through_apply(shape, before, _seen.sound[obj.data.session_uid])
     elif not before or (_seen.undone and _seen.copied_crops.get(uid) == shape.session_uid):
         # A new object that shares an older one's crop is its duplicate.
