@@ -436,6 +436,8 @@ def test_format_1_is_upgraded_unless_it_is_linked(scene, look, link):
         select(*objects)
         bpy.ops.object.transform_apply()
         assert_unchanged(look(False), before)
+        assert storage.info(join(*objects)).count == len(before[1])
+        assert_unchanged(look(False), before)
 
 
 def test_an_old_lossless_mesh_draws_alike_linked_and_upgraded(scene, add, look, tmp_path):
