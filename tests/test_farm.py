@@ -6,16 +6,13 @@ import subprocess
 import sys
 
 import bpy
-import captures
 import everything
-import numpy as np
 import pytest
 import scenes
 import tile_scenes
 
 import octant
 from octant.addon import cli, farm
-from octant.core.splats.synthetic import knot
 
 PIECES = [(5, 6), (1, 2), (3, 4)]
 OTHER_PYTHONS = os.environ.get("OCTANT_OTHER_PYTHONS", "").split()
@@ -153,31 +150,3 @@ def test_a_library_is_packed(scene, tmp_path):
     library.unlink()
     bpy.ops.wm.revert_mainfile()
     assert len(bpy.data.objects["Linked"].data.vertices) == 8
-
-
-def test_a_file_of_format_1_opens_whole(scene, tmp_path):
-    bpy.ops.wm.open_mainfile(filepath=str(everything.SAMPLE))
-    scene, objects = bpy.context.scene, bpy.data.objects
-    assert scene.octant.cull_render and scene.octant.origin.startswith("48.8")
-    assert objects["Exact"].octant.pixel_error == 2.5 and objects["city"].octant.pixel_error == 6
-    assert octant.stats(scene).splats_stored == 140 and scenes.render(tmp_path).std() > 0.1
-
-    for name, count, tolerance in (("Exact", 20, 1e-6), ("Statue", 60, 0.02), ("Arch", 60, 0.02)):
-        bpy.ops.object.select_all(action="DESELECT")
-        objects[name].select_set(True)
-        bpy.ops.octant.export_splats(filepath=str(tmp_path / "a.ply"))
-        stored, made = captures.read(tmp_path / "a.ply"), next(knot(count).blocks())()
-        growth = np.log(objects[name].scale.x)
-        np.testing.assert_allclose(stored.log_scale - growth, made.log_scale, atol=tolerance)
-        np.testing.assert_allclose(stored.sh[0], made.sh[0], atol=tolerance)
-
-    assert objects["city"].children and any(obj.hide_render for obj in objects)
-    bpy.ops.octant.clear_bake()
-    bpy.ops.octant.unfreeze_tiles()
-    bpy.ops.object.select_all(action="SELECT")
-    bpy.ops.octant.release_instances()
-    assert not any(obj.hide_render for obj in objects) and not objects["city"].children
-    assert objects["city"].octant.tiles.source == "//city/tileset.json"
-    assert tuple(objects["Tree"].location) == (12, 0, 7)
-    kinds = [obj.name.split()[0] for obj in objects]
-    assert (kinds.count("Crate"), kinds.count("Tree")) == (12, 6)

@@ -122,8 +122,11 @@ class Restorer:
         own.update(stored["values"])
         (own if add_ons is None else add_ons).update(stored["add_ons"])
         if add_ons is not None and self.table["one_property_group"]:
-            for name in set(own.keys()) & set(obj.bl_rna.properties.keys()):
-                add_ons[name] = own.pop(name)
+            known = obj.bl_rna.properties
+            for name in [name for name in own if name in known and known[name].is_runtime]:
+                value = own.pop(name)
+                if name not in add_ons:
+                    add_ons[name] = value
         for name, settings in self._interfaces.get(row, {}).items():
             if "items" in settings:
                 settings["items"] = [tuple(item) for item in settings["items"]]

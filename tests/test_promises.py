@@ -1,0 +1,68 @@
+"""Scripts and files from every release keep working."""
+
+import json
+from pathlib import Path
+
+import bpy
+import captures
+import numpy as np
+import public_names
+import pytest
+import scenes
+from test_instancing import drawn_vertices
+
+import octant
+from octant.core.splats.synthetic import knot
+
+DATA = Path(__file__).parent / "data"
+
+
+def test_every_released_name_remains(scene, tmp_path):
+    released = json.loads((DATA / "public-names-0c9d6da.json").read_text())
+    assert len(released) > 300 and set(released) - set(public_names.collect(tmp_path)) == set()
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_file_of_each_format_opens_whole(scene, tmp_path, version):
+    bpy.ops.wm.open_mainfile(filepath=str(DATA / f"format-{version}.blend"))
+    scene, objects = bpy.context.scene, bpy.data.objects
+    assert scene.octant.cull_render and scene.octant.origin.startswith("48.8")
+    assert objects["Exact"].octant.pixel_error == 2.5 and objects["city"].octant.pixel_error == 6
+    assert octant.stats(scene).splats_stored == 140 and scenes.render(tmp_path).std() > 0.1
+
+    for name, count, tolerance in (("Exact", 20, 1e-6), ("Statue", 60, 0.02), ("Arch", 60, 0.02)):
+        bpy.ops.object.select_all(action="DESELECT")
+        objects[name].select_set(True)
+        bpy.ops.octant.export_splats(filepath=str(tmp_path / "a.ply"))
+        stored, made = captures.read(tmp_path / "a.ply"), next(knot(count).blocks())()
+        growth = np.log(objects[name].scale.x)
+        np.testing.assert_allclose(stored.log_scale - growth, made.log_scale, atol=tolerance)
+        np.testing.assert_allclose(stored.sh[0], made.sh[0], atol=tolerance)
+
+    assert objects["city"].children and any(obj.hide_render for obj in objects)
+    bpy.ops.octant.clear_bake()
+    bpy.ops.octant.unfreeze_tiles()
+    bpy.ops.object.select_all(action="SELECT")
+    bpy.ops.octant.release_instances()
+    assert not any(obj.hide_render for obj in objects) and not objects["city"].children
+    assert objects["city"].octant.tiles.source == "//city/tileset.json"
+    assert tuple(objects["Tree"].location) == (12, 0, 7)
+    kinds = [obj.name.split()[0] for obj in objects]
+    assert (kinds.count("Crate"), kinds.count("Tree")) == (12, 6)
+
+
+def test_an_instancer_of_format_1_is_upgraded(scene, tmp_path):
+    """Its four rocks differ in rotation mode, parent, collection, mesh and custom properties."""
+    bpy.ops.wm.open_mainfile(filepath=str(DATA / "format-1-instancer.blend"))
+    bpy.context.object.location.z = 5
+    shown = drawn_vertices()
+    bpy.ops.object.transform_apply()
+    bpy.ops.wm.open_mainfile(filepath=str(scenes.save(tmp_path / "a.blend")))
+    bpy.ops.octant.release_instances()
+    np.testing.assert_allclose(drawn_vertices(), shown, atol=1e-4)
+    first, second, third, fourth = (bpy.data.objects[f"Rock{k}"] for k in range(4))
+    assert (first.rotation_mode, second.rotation_mode) == ("QUATERNION", "XYZ")
+    assert first["level"] == 0.5 and first.id_properties_ui("level").as_dict()["max"] == 2
+    assert not first.cycles.use_camera_cull and "level" not in second
+    assert third.parent.name == "Parent" and third.data == first.data != fourth.data
+    assert [each.name for each in fourth.users_collection] == ["Props"]
