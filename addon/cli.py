@@ -1,10 +1,11 @@
 """The command line, as `octant` from the wheel and as `blender -c octant` from the extension."""
 
 import argparse
+import re
 import sys
 from pathlib import Path
 
-from ..core.errors import OctantError
+from ..core.errors import OctantError, as_user_error
 from ..core.splats.axes import UP_ROTATIONS
 from ..core.splats.loading import Quality
 from . import commands, staging
@@ -18,11 +19,15 @@ def main(arguments: list[str]) -> int:
     except SystemExit as request:  # Blender would print it as a traceback
         return int(request.code or 0)
     try:
+        if any("\0" in each for each in arguments):
+            raise OctantError("An argument holds a NUL character; type it again.")
         for name in ("output", "render"):
             staging.check_writable(getattr(options, name, None))
         return options.run(options) or 0
-    except OctantError as error:
-        print(f"octant: {error}", file=sys.stderr)
+    except Exception as error:
+        if isinstance(error, OSError) and error.filename and error.strerror:
+            error = OctantError(f"{error.filename} cannot be used ({error.strerror}); check it.")
+        print(f"octant: {as_user_error(error, 'The command')}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130
@@ -40,7 +45,7 @@ def _parser() -> argparse.ArgumentParser:
 
     command = subparsers.add_parser("cull", help="report what culling saves in a .blend")
     command.add_argument("blend", type=Path)
-    command.add_argument("--frame", type=int, help="default: the file's current frame")
+    command.add_argument("--frame", type=_frame, help="default: the file's current frame")
     command.add_argument("--margin", type=float, help="a share of the frame")
     command.add_argument("-o", "--output", type=Path, help="save a copy with culling switched on")
     command.add_argument("--render", type=Path, metavar="PNG", help="render the frame")
@@ -114,12 +119,18 @@ def _parser() -> argparse.ArgumentParser:
 def _add_shot_arguments(command: argparse.ArgumentParser, suffix: str) -> None:
     command.add_argument("blend", type=Path)
     command.add_argument("-o", "--output", type=Path, help=f"default: NAME-{suffix}.blend")
-    command.add_argument("--start", type=int, help="default: the scene's")
-    command.add_argument("--end", type=int, help="default: the scene's")
+    command.add_argument("--start", type=_frame, help="default: the scene's")
+    command.add_argument("--end", type=_frame, help="default: the scene's")
     command.set_defaults(suffix=suffix)
 
 
-def _positive(text: str) -> int:
-    if not text.isdigit() or not int(text):
-        raise argparse.ArgumentTypeError("give a whole number above 0")
-    return int(text)
+def _positive(given: str) -> int:
+    if not (given.isdecimal() and len(given) < 11 and 0 < int(given) < 2**31):
+        raise argparse.ArgumentTypeError("give a whole number above 0, and up to two billion")
+    return int(given)
+
+
+def _frame(given: str) -> int:
+    if not re.fullmatch(r"[+-]?[0-9]{1,9}", given.strip()):
+        raise argparse.ArgumentTypeError("give a frame's number")
+    return int(given)

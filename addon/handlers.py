@@ -1,29 +1,62 @@
-"""Application handlers that are attached only while they have work to do."""
+"""Application handlers and timers that are attached only while they have work to do.
+
+Blender would print an error in either as a traceback, and end the timer. Here it is logged.
+"""
 
 from collections.abc import Callable
+from functools import wraps
 from typing import Any
 
 import bpy
 
+from ..core.errors import Bugs, OctantError, log
+
+_RETRY_SECONDS = 0.5
+
+_guards: dict[Callable[..., Any], Callable[..., Any]] = {}  # Blender knows a timer by identity
+
 
 class Handlers:
     def __init__(self, **by_event: Callable[..., Any]) -> None:
-        self._by_event = {
-            event: bpy.app.handlers.persistent(function) for event, function in by_event.items()
-        }
+        self._by_event = by_event
+        self._attached: dict[str, Callable[..., Any]] = {}
 
     def attach(self, wanted: bool = True) -> None:
         for event, function in self._by_event.items():
-            attached = getattr(bpy.app.handlers, event)
-            if wanted and function not in attached:
-                attached.append(function)
-            elif not wanted and function in attached:
-                attached.remove(function)
+            attached, guard = getattr(bpy.app.handlers, event), self._attached.get(event)
+            if wanted and guard not in attached:
+                self._attached[event] = bpy.app.handlers.persistent(_guarded(function, event))
+                attached.append(self._attached[event])
+            elif not wanted and guard in attached:
+                attached.remove(guard)
 
 
 def run_timer(function: Callable[[], float | None], wanted: bool = True) -> None:
-    running = bpy.app.timers.is_registered(function)
+    running = function in _guards and bpy.app.timers.is_registered(_guards[function])
     if wanted and not running:
-        bpy.app.timers.register(function, persistent=True)
+        _guards[function] = _guarded(function, "timer", _RETRY_SECONDS)
+        bpy.app.timers.register(_guards[function], persistent=True)
     elif running and not wanted:
-        bpy.app.timers.unregister(function)
+        bpy.app.timers.unregister(_guards.pop(function))
+
+
+def _guarded(
+    function: Callable[..., Any], event: str, after_error: float | None = None
+) -> Callable[..., Any]:
+    bugs, said = Bugs(), set[str]()
+    # As Blender does, give a handler that names one argument only the first.
+    most = 1 if getattr(getattr(function, "__code__", None), "co_argcount", 0) == 1 else None
+
+    @wraps(function)
+    def guard(*arguments: object) -> Any:
+        try:
+            return function(*arguments[:most])
+        except OctantError as error:
+            if str(error) not in said:
+                said.add(str(error))
+                log.warning("Octant: %s", error)
+        except Exception as error:
+            bugs.as_user_error(error, f"Blender's {event} callback")
+        return after_error
+
+    return guard

@@ -1,19 +1,38 @@
-"""Handing work from the render thread to the main thread, which owns Blender's data."""
+"""Handing work from the render thread to the main thread, which owns Blender's data.
 
+A busy main thread is waited for. One that quits or loads a file is itself waiting for the render
+thread, so the work is left undone. It never runs on another thread.
+"""
+
+import sys
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import Future, wait
+from dataclasses import dataclass, field
 from queue import SimpleQueue
 
 import bpy
 
-from .handlers import run_timer
+from ..core.errors import as_user_error, log
+from .handlers import Handlers, run_timer
 
 _POLL_SECONDS = 0.02
-_PATIENCE_SECONDS = 3
+_WATCH_SECONDS = 0.25
+_IDLE_SHARE = 0.05  # of one core
+_IDLE_SECONDS, _IDLE_SCRIPT_SECONDS, _MOST_SECONDS = 3, 60, 600
 
-_requests: SimpleQueue[tuple[Callable[[], None], Future[None]]] = SimpleQueue()
+
+@dataclass
+class _Request:
+    function: Callable[[], None]
+    done: Future[None] = field(default_factory=Future)
+    late: bool = False  # nobody waits for it any more
+
+
+_requests: SimpleQueue[_Request] = SimpleQueue()
 _clients: set[str] = set()
+_away = threading.Event()  # the main thread will not answer until the render has ended
 
 
 def is_current() -> bool:
@@ -21,33 +40,86 @@ def is_current() -> bool:
 
 
 def serve(client: str, wanted: bool) -> None:
+    served = bool(_clients)
     (_clients.add if wanted and not bpy.app.background else _clients.discard)(client)
-    run_timer(_answer, bool(_clients))
+    if served != bool(_clients):
+        (_drop_requests if _clients else _leave)()
+        run_timer(_answer, bool(_clients))
+        _HANDLERS.attach(bool(_clients))
 
 
-def call(function: Callable[[], None]) -> None:
-    """Returns once `function` has run."""
-    if is_current() or not ask(function, _PATIENCE_SECONDS):
+def call(function: Callable[[], None], or_later: bool = False) -> bool:
+    """Gives True once `function` has run, or False if the main thread will not answer.
+
+    It is then dropped, since the render's data may be gone by the time that it could run. With
+    `or_later`, which is for tidying up, it runs when the main thread is free, in the same file.
+    """
+    if is_current():
         function()
-
-
-def ask(function: Callable[[], None], seconds: float) -> bool:
-    """False if the main thread gave no answer: on quitting, it is waiting for this one."""
-    done: Future[None] = Future()
-    _requests.put((function, done))
-    wait([done], seconds)
-    if done.cancel():
+        return True
+    _requests.put(request := _Request(function))
+    _wait_for(request.done)
+    request.late = or_later and not request.done.done()
+    if request.late or request.done.cancel():
         return False
-    done.result()
+    request.done.result()
     return True
 
 
+def _wait_for(done: Future[None]) -> None:
+    """Blender does not announce every wait for the render thread, but then nothing computes."""
+    started = computed_at = time.monotonic()
+    while not _away.is_set():
+        used = time.process_time()
+        if wait([done], _WATCH_SECONDS).done:
+            return
+        now = time.monotonic()
+        if done.running() or time.process_time() - used > _IDLE_SHARE * _WATCH_SECONDS:
+            computed_at = now
+        in_script = threading.main_thread().ident in sys._current_frames()
+        patience = _IDLE_SCRIPT_SECONDS if in_script else _IDLE_SECONDS
+        if now - computed_at > patience or now - started > _MOST_SECONDS:
+            log.warning(
+                "Octant: Blender stopped answering, so this frame may lack objects or tiles; "
+                "render it again if you need it."
+            )
+            _away.set()
+
+
 def _answer() -> float:
+    _come_back()
     while not _requests.empty():
-        function, done = _requests.get()
-        if done.set_running_or_notify_cancel():
+        request = _requests.get()
+        if request.done.set_running_or_notify_cancel():
             try:
-                done.set_result(function())
+                request.function()
+                request.done.set_result(None)
             except Exception as error:
-                done.set_exception(error)
+                request.done.set_exception(error)
+                if request.late:
+                    as_user_error(error, "Tidying up after a render")
     return _POLL_SECONDS
+
+
+def _leave(*_: object) -> None:
+    _away.set()
+
+
+def _come_back(*_: object) -> None:
+    _away.clear()
+
+
+def _drop_requests(*_: object) -> None:
+    """They were made for another file, or before Octant was last stopped."""
+    while not _requests.empty():
+        (done := _requests.get().done).cancel()
+        done.set_running_or_notify_cancel()
+    _come_back()
+
+
+_HANDLERS = Handlers(
+    load_pre=_leave,
+    load_post=_drop_requests,
+    load_post_fail=_come_back,
+    **({"exit_pre": _leave} if hasattr(bpy.app.handlers, "exit_pre") else {}),
+)

@@ -2,10 +2,9 @@
 
 import base64
 import uuid
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
-from urllib.parse import unquote, urlsplit
+from urllib.parse import unquote
 
 import bpy
 from bpy.props import CollectionProperty, IntProperty, StringProperty
@@ -72,24 +71,24 @@ def network(key_name: str) -> Network:
         host = each.host.strip() if "://" in each.host else f"https://{each.host.strip()}"
         name, _, value = each.header.partition(":")
         headers = ((name.strip(), value.strip()),) if value else ()
-        with suppress(ValueError):  # a host that is still being typed
-            if each.name in {"", key_name} and addresses.site(host):
-                keys.append(Key(host, each.query.strip("?& "), headers))
+        usable = addresses.is_remote(host) and addresses.is_valid(host)  # it may be half typed
+        if usable and each.name in {"", key_name}:
+            keys.append(Key(host, each.query.strip("?& "), headers))
     size = settings.cache_megabytes << 20
     return Network(bpy.app.online_access, tuple(keys), _cache_folder() if size else None, size)
 
 
 def take_secrets(source: str) -> tuple[str, str]:
     """Gives the source without its query and password, and the name of the key that has them."""
-    if not addresses.is_remote(source):
+    scheme, login, place, path, query = addresses.parts_of(source).values()
+    if len(scheme) < 2 or scheme == "file":  # one letter is a drive
         return source, ""
-    parts = urlsplit(source)
-    login, _, place = parts.netloc.rpartition("@")
-    bare = parts._replace(netloc=place, query="", fragment="").geturl()
-    if not (login or parts.query):
+    host = f"{scheme.lower()}://{place}"
+    bare = host + path
+    if not (login or query):
         return bare, ""
     header = login and f"Authorization: Basic {base64.b64encode(unquote(login).encode()).decode()}"
-    values, keys = (f"{parts.scheme}://{place}", parts.query, header), current().host_keys
+    values, keys = (host, query, header), current().host_keys
     key = next((k for k in keys if k.name and (k.host, k.query, k.header) == values), None)
     if not key:
         key = keys.add()

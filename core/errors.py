@@ -1,17 +1,52 @@
 """The one error that reaches the user, and the log that takes everything else."""
 
 import logging
+import re
+import traceback
 
 log = logging.getLogger("octant")
+secrets: set[str] = set()  # queries and header values, which the log leaves out
+
+_LOGIN_OR_QUERY = re.compile(r"(?<=://)[^/\s]+(?=@)|(?<=\S\?)[^\s'\"]+")
 
 
 class OctantError(Exception):
     """Its message is one sentence: what failed, the cause and the way out."""
 
 
+class Bugs:
+    """For work that is repeated, where one bug would flood the log: each is logged once."""
+
+    def __init__(self) -> None:
+        self._logged: set[object] = set()
+
+    def as_user_error(self, error: BaseException, subject: str) -> OctantError:
+        if isinstance(error, OctantError):
+            return error
+        if isinstance(error, MemoryError):
+            return OctantError(f"{subject} ran out of memory; close other programs, and retry.")
+        places = [(frame.f_code, line) for frame, line in traceback.walk_tb(error.__traceback__)]
+        if (bug := (type(error), *places)) not in self._logged:
+            self._logged.add(bug)
+            log.error("%s met a bug in Octant", subject, exc_info=error)
+        return OctantError(
+            f"{subject} met a bug in Octant; please report it, with the console's log."
+        )
+
+
 def as_user_error(error: BaseException, subject: str) -> OctantError:
     """Any error but an OctantError is a bug of ours: log it, and quote none of it to the user."""
-    if isinstance(error, OctantError):
-        return error
-    log.error("%s met a bug in Octant", subject, exc_info=error)
-    return OctantError(f"{subject} met a bug in Octant; please report it, with the console's log.")
+    return Bugs().as_user_error(error, subject)
+
+
+def _hide_secrets(record: logging.LogRecord) -> bool:
+    """Users post the log with their reports. Formatters take `exc_text` as they find it."""
+    if record.exc_info:
+        text = "".join(traceback.format_exception(*record.exc_info)).rstrip()
+        for secret in sorted(filter(None, secrets.copy()), key=len, reverse=True):
+            text = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", "***", text)
+        record.exc_text = _LOGIN_OR_QUERY.sub("***", text)
+    return True
+
+
+log.addFilter(_hide_secrets)

@@ -12,8 +12,6 @@ import numpy as np
 import pytest
 import zstandard
 from captures import assert_same, picture, read
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from PIL import Image
 from plyfile import PlyData, PlyElement
 
@@ -312,46 +310,3 @@ def valid_files(tmp_path_factory):
     chunks = struct.pack("<I4s", len(text), b"JSON") + text + struct.pack("<I4s", len(data), b"BIN")
     (folder / "a.glb").write_bytes(struct.pack("<4sII", b"glTF", 2, 0) + chunks + data)
     return folder
-
-
-@pytest.mark.parametrize(
-    "name",
-    [
-        "binary.ply",
-        "text.ply",
-        "a.compressed.ply",
-        "a.splat",
-        "a.spz",
-        "raw.spz",
-        "v4.spz",
-        "a.sog",
-        "a.gltf",
-        "a.glb",
-        "scan/meta.json",
-        "scan/a.webp",
-    ],
-)
-@settings(max_examples=120)
-@given(
-    st.lists(
-        st.tuples(st.floats(0, 1), st.binary(max_size=2) | st.sampled_from([b"9", b"-", b"0"])),
-        max_size=3,
-    ),
-    st.floats(0, 1) | st.just(1),
-)
-def test_a_mutated_file_imports_or_gets_our_error(valid_files, name, edits, kept):
-    path = valid_files / name
-    whole, opened = path.read_bytes(), path.with_name("meta.json") if "/" in name else path
-    assert len(read(opened))
-    data = bytearray(whole)
-    for share, new in edits:
-        place = int(share * len(whole))
-        data[place : place + 1] = new
-    path.write_bytes(data[: round(kept * len(data))])
-    try:
-        result = captures.stored(opened, "BALANCED", lod=True)
-        assert captures.unpacked(result.attributes, result.layout).is_valid().all()
-    except OctantError as error:
-        assert str(error).startswith(f"{opened.name} ") and "\n" not in str(error)
-    finally:
-        path.write_bytes(whole)

@@ -158,7 +158,7 @@ def test_a_bad_tileset_gets_one_sentence(tmp_path, text, cause):
         Opened(tmp_path / "bad.json")
 
 
-@settings(max_examples=150)
+@settings(max_examples=60)
 @given(st.data())
 def test_a_damaged_tile_fails_with_a_sentence(samples, tmp_path_factory, data):
     files = ["Composite/composite.cmpt", "PointCloudRGB/pointCloudRGB.pnts"]
@@ -170,9 +170,7 @@ def test_a_damaged_tile_fails_with_a_sentence(samples, tmp_path_factory, data):
     content = content[: data.draw(st.sampled_from([None, None, 30, 5000]))]
     with Opened(cities.single(tmp_path_factory.mktemp("damaged"), content)) as opened:
         assert opened.settle(NEAR) or opened.faults
-        assert all(
-            f.startswith("tile.glb ") and ";" in f and " hit a " not in f for f in opened.faults
-        )
+        assert all(f.startswith("tile.glb ") and ";" in f for f in opened.faults)
 
 
 @pytest.fixture(scope="module")

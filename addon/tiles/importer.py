@@ -26,17 +26,17 @@ def meshes(bundle: Bundle, own: Callable[[bpy.types.ID], object]) -> dict[int, b
         raise NeedsObjectMode(f"{bundle.name} needs Blender's glTF importer; go to Object Mode.")
     before, scene = _data_blocks(), bpy.data.scenes.new(".Octant Import")
     try:
-        _run(bundle, scene)
+        ran = _run(bundle, scene)
         found = {obj[_INDEX]: obj.data for obj in scene.objects if obj.data and _INDEX in obj}
-        if not any(mesh.vertices for mesh in found.values()):
-            raise RuntimeError("nothing was decoded")
-    except (RuntimeError, AttributeError):  # the second, where the importer is disabled
+        if not (ran and any(mesh.vertices for mesh in found.values())):
+            what = ", ".join(bundle.beyond_us).replace("KHR_draco_mesh_compression", "Draco")
+            raise OctantError(
+                f"{bundle.name} uses {what}, which this Blender's glTF importer could not decode; "
+                "tile it without that, or use a build from blender.org."
+            )
+    except BaseException:
         bpy.data.batch_remove(_data_blocks() - before)
-        what = ", ".join(bundle.beyond_us).replace("KHR_draco_mesh_compression", "Draco")
-        raise OctantError(
-            f"{bundle.name} uses {what}, which this Blender's glTF importer could not decode; "
-            "tile it without that, or use a build from blender.org."
-        ) from None
+        raise
     made = _data_blocks() - before
     staying = {block for block in made if block.id_type in {"MESH", "MATERIAL", "IMAGE"}}
     for block in staying:
@@ -58,7 +58,7 @@ def _data_blocks() -> set[bpy.types.ID]:
     }
 
 
-def _run(bundle: Bundle, scene: bpy.types.Scene) -> None:
+def _run(bundle: Bundle, scene: bpy.types.Scene) -> bool:
     nodes = [{"mesh": i, "extras": {_INDEX: i}} for i in range(len(bundle.document["meshes"]))]
     document = bundle.document | {
         "nodes": nodes,
@@ -76,4 +76,8 @@ def _run(bundle: Bundle, scene: bpy.types.Scene) -> None:
             redirect_stdout(StringIO()),
             redirect_stderr(StringIO()),
         ):
-            bpy.ops.import_scene.gltf(filepath=str(path), import_select_created_objects=False)
+            try:
+                bpy.ops.import_scene.gltf(filepath=str(path), import_select_created_objects=False)
+            except (RuntimeError, AttributeError):  # the second, where the importer is disabled
+                return False
+    return True

@@ -8,6 +8,7 @@ import bpy
 
 from ...core.errors import OctantError
 from ...core.progress import Job
+from ...core.reading import printable
 from ...core.tiles import addresses
 from .. import preferences
 from ..selection import link_to_active_collection, select_only
@@ -47,4 +48,4 @@ def _name_of(address: str) -> str:
     parts = urlsplit(address)
     path = PurePosixPath(unquote(parts.path))
     name = path.parent.name if path.stem.lower() in {"tileset", "root"} else path.stem
-    return name or parts.hostname or "Tileset"
+    return printable(name) or parts.hostname or "Tileset"

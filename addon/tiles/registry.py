@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 import bpy
 
+from ...core.errors import Bugs
 from ...core.progress import Job
 from ..culling import hiding
 from . import blocks, origin, roots
@@ -18,15 +19,21 @@ class Tileset:
     opening: Opening | None = None
     stream: Stream | None = None
     motion: Motion = field(default_factory=Motion)
+    fault: str = ""  # of the whole set, until it next advances
+    bugs: Bugs = field(default_factory=Bugs)
 
     @property
     def faults(self) -> list[str]:
-        if self.stream:
-            return self.stream.faults
-        return [self.opening.fault] if self.opening and self.opening.fault else []
+        opening = self.opening.fault if self.opening else ""
+        every = [self.fault, opening, *(self.stream.faults if self.stream else ())]
+        return list(dict.fromkeys(filter(None, every)))
+
+    def fail(self, error: Exception) -> None:
+        self.fault = str(self.bugs.as_user_error(error, f'Streaming "{self.root.name}"'))
 
     def advance(self, scene: bpy.types.Scene) -> Stream | None:
         """Opens it, and starts again when its source or its origin has changed."""
+        self.fault = ""
         source, stream = Source.of(self.root), self.stream
         moved = (
             stream and stream.is_on_earth and (origin.of(scene) or stream.origin) != stream.origin

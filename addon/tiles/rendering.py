@@ -8,7 +8,7 @@ import time
 
 import bpy
 
-from ...core.errors import OctantError
+from ...core.errors import log
 from ...core.progress import Job, finish
 from .. import main_thread
 from ..handlers import Handlers
@@ -16,7 +16,6 @@ from . import registry, views
 from .stream import Stream
 
 _STEP_SECONDS = 0.2
-_PATIENCE_SECONDS = 30
 
 
 def watch(wanted: bool) -> None:
@@ -35,10 +34,10 @@ def _load(scene: bpy.types.Scene) -> Job[None]:
         try:
             stream = yield from tileset.opened(scene)
             yield from load_frame(stream, scene, scene.frame_float)
-        except OctantError:
-            pass  # it is among the faults
+        except Exception as error:
+            tileset.fail(error)
         for fault in tileset.faults:
-            print(f"Octant: frame {scene.frame_current} lacks tiles. {fault}")
+            log.warning("Octant: frame %d lacks tiles. %s", scene.frame_current, fault)
         registry.note_own_edits()
 
 
@@ -53,9 +52,8 @@ def _before_frame(scene: bpy.types.Scene, *_: object) -> None:
 
     if main_thread.is_current():
         return finish(job)
-    while running:
-        if not main_thread.ask(step, _PATIENCE_SECONDS):
-            return print(f"Octant: frame {scene.frame_current} lacks tiles, as Blender was busy.")
+    while running and main_thread.call(step):
+        pass
 
 
 _HANDLERS = Handlers(render_pre=_before_frame)

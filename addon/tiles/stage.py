@@ -43,13 +43,13 @@ class Stage:
         builder = Builder(tile.name, lambda key: self.blocks.get(self._shared.get(key, 0)))
         try:
             objects = [builder.object_for(part) for part in decoded.parts]
+            for obj in objects:
+                obj.parent = builder.anchor_under(self.root)
         except BaseException as error:
             blocks.remove(block for block in builder.used if block.session_uid not in self.blocks)
             if isinstance(error, NeedsObjectMode):
                 self.await_object_mode.add(tile)
             raise
-        for obj in objects:
-            obj.parent = builder.anchor_under(self.root)
         used = {block.session_uid: block for block in builder.used}
         self.blocks |= used
         self._uses.update(used.keys())

@@ -8,9 +8,9 @@ import bpy
 import numpy as np
 
 from ...core.arrays import Floats
-from ...core.errors import OctantError
+from ...core.errors import OctantError, as_user_error
 from ...core.progress import Job
-from ...core.tiles import geodesy, placement
+from ...core.tiles import addresses, geodesy, placement
 from ...core.tiles.fetching import Network
 from ...core.tiles.loading import TileLoader
 from ...core.tiles.scheduler import Limits, Scheduler
@@ -40,10 +40,14 @@ class Opening:
     def __init__(self, source: Source, fresh: bool = False) -> None:
         self.source, self.loader = source, TileLoader(source.network)
         self.tree = self.loader.open(source.address, fresh)
+        self._fault = ""
 
     @property
     def fault(self) -> str:
-        return str(self.tree.exception() or "") if self.tree.done() else ""
+        if not self._fault and self.tree.done() and (error := self.tree.exception()):
+            subject = f"Opening {addresses.name_of(self.source.address)}"
+            self._fault = str(as_user_error(error, subject))
+        return self._fault
 
     def waiting(self) -> Job[None]:
         while not wait([self.tree], 0.02).done:

@@ -81,7 +81,12 @@ def tick() -> bool:
             if regroup and tileset.stream:
                 tileset.stream.stage.follow_root()
                 _state.regrouped_at = time.monotonic()
-            busy |= _tick(tileset, depsgraphs, limits)
+            try:
+                busy |= _tick(tileset, depsgraphs, limits)
+            except ReferenceError:
+                raise
+            except Exception as error:  # the other tilesets stream on
+                tileset.fail(error)
     except ReferenceError:  # the user deleted a tile's mesh, material or image
         registry.refresh()
     registry.note_own_edits()

@@ -1,8 +1,6 @@
 """The arrays of a glTF document, read a stretch at a time."""
 
-import base64
 import io
-import struct
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -13,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import OctantError
-from ..reading import parse_json
+from ..reading import Damaged, embedded_bytes, fields, parse_json, printable
 
 _TYPES = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
 _WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4}
@@ -46,7 +44,7 @@ class Span:
 
 def split_binary(whole: Span) -> tuple[Any, Span]:
     """A GLB's document and its embedded buffer."""
-    (length,) = struct.unpack("<12xI4x", whole.within(0, 20).read())
+    (length,) = fields("<12xI4x", whole.within(0, 20).read())
     binary_at = min(28 + length, whole.length)
     embedded = whole.within(binary_at, whole.length - binary_at)
     return parse_json(whole.within(20, length).read()), embedded
@@ -75,6 +73,8 @@ class Accessor:
 
 
 class Buffers:
+    """For a document that has passed `schema.BUFFERS`, or for accessors `schema.GEOMETRY`."""
+
     def __init__(
         self, name: str, document: Any, embedded: Span | None, external: Callable[[str], Span]
     ) -> None:
@@ -84,13 +84,15 @@ class Buffers:
     def view(self, index: int) -> Span:
         view = self.document["bufferViews"][index]
         if view.get("extensions"):
-            raise self._unreadable(", ".join(view["extensions"]))
+            raise self._unreadable(printable(", ".join(view["extensions"])))
         return self.buffer(view["buffer"]).within(view.get("byteOffset", 0), view["byteLength"])
 
     def accessor(self, index: int) -> Accessor:
         about = self.document["accessors"][index]
         if "sparse" in about or "bufferView" not in about:
             raise self._unreadable("sparse or compressed arrays")
+        if about["componentType"] not in _TYPES or about["type"] not in _WIDTHS:
+            raise Damaged("an array is of an unknown type")
         view, offset, count = (
             self.view(about["bufferView"]),
             about.get("byteOffset", 0),
@@ -108,12 +110,16 @@ class Buffers:
 
     def buffer(self, index: int) -> Span:
         uri = self.document["buffers"][index].get("uri")
-        return self._embedded if uri is None and self._embedded else self.named(uri)
+        if uri is not None:
+            return self.named(uri)
+        if not self._embedded:
+            raise Damaged("a buffer has no 'uri'")
+        return self._embedded
 
     def named(self, uri: str) -> Span:
         if uri not in self._named:
             self._named[uri] = (
-                Span.of_bytes(base64.b64decode(uri.partition(",")[2]))
+                Span.of_bytes(embedded_bytes(uri))
                 if uri.startswith("data:")
                 else self._external(uri)
             )

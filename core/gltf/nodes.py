@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Floats
+from ..reading import Damaged
+from ..schema import LARGEST, check
 from ..splats.covariance import rotation_matrices
 
 
@@ -13,6 +15,7 @@ def mesh_nodes(document: Any) -> Iterator[tuple[Any, Floats]]:
     """Each node of the scene that has a mesh, with its matrix."""
     nodes, seen = document.get("nodes", []), set()
     if document.get("scenes"):
+        check(document, {"scene": "scenes"})
         roots = document["scenes"][document.get("scene", 0)].get("nodes", [])
     else:
         roots = sorted(set(range(len(nodes))) - {c for n in nodes for c in n.get("children", [])})
@@ -22,10 +25,12 @@ def mesh_nodes(document: Any) -> Iterator[tuple[Any, Floats]]:
     while pending:
         index, above = pending.pop()
         if index in seen:
-            raise ValueError("its nodes are not a tree")
+            raise Damaged("its nodes are not a tree")
         seen.add(index)
         matrix = above @ _matrix(node := nodes[index])
         if "mesh" in node:
+            if not np.abs(matrix).max() <= LARGEST:
+                raise Damaged("a node's transform is out of range")
             yield node, matrix
         pending += [(child, matrix) for child in reversed(node.get("children", []))]
 

@@ -1,20 +1,67 @@
 """Every file of a tileset has a URL, local ones too."""
 
+import os
+import re
 from pathlib import Path, PurePosixPath
 from urllib.parse import unquote, urljoin, urlsplit
 from urllib.request import url2pathname
 
 from ..errors import OctantError
+from ..reading import printable
 
 _PORTS = {"http": 80, "https": 443}
+_ASK = "ask its publisher for a tileset with relative or HTTP addresses"
+_SCHEME = re.compile(r"[a-z][a-z0-9+.-]+://", re.IGNORECASE)
+# Unlike urlsplit it takes any text, so a mistyped address can be named, and kept from its secrets.
+_PARTS = re.compile(
+    r"(?:(?P<scheme>[^:/?#]+)://(?:(?P<login>[^/?#]*)@)?(?P<place>[^/?#]*))?"
+    r"(?P<path>[^?#]*)(?:\?(?P<query>[^#]*))?"
+    r".*",
+    re.DOTALL,
+)
 
 
 def of_source(source: str) -> str:
     """From what a user types: an address, a tileset file, or its folder."""
-    if is_remote(source) or source.startswith("file:"):
+    if _SCHEME.match(source) or source.startswith("file:"):
         return source
-    path = Path(source).expanduser().resolve()
-    return (path / "tileset.json" if path.is_dir() else path).as_uri()
+    if "\0" in source:
+        raise _invalid(source)
+    # Unlike pathlib's, these take an unknown ~user, a loop of links and a name that is too long.
+    path = Path(os.path.realpath(os.path.expanduser(source)))  # noqa: PTH111
+    return (path / "tileset.json" if os.path.isdir(path) else path).as_uri()  # noqa: PTH112
+
+
+def parts_of(address: str) -> dict[str, str]:
+    """Its scheme, login, place, path and query, however mistyped it is."""
+    found = _PARTS.match(address)
+    assert found
+    return found.groupdict("")
+
+
+def is_valid(address: str) -> bool:
+    """Whether it names a file, or a host and a port. Only then may urlsplit be given it."""
+    try:
+        parts = urlsplit(address)
+        host, _ = parts.hostname or "", parts.port
+        address.encode()
+    except ValueError:
+        return False
+    if parts.scheme == "file":
+        return "\0" not in unquote(address)
+    return is_remote(address) and bool(host) and host.isprintable() and " " not in host
+
+
+def check(address: str) -> None:
+    if not is_valid(address):
+        raise _invalid(address)
+
+
+def _invalid(address: str) -> OctantError:
+    return OctantError(
+        f"{name_of(address)} has an address that is not valid; "
+        "give a file's path, or write it as https://host:port/path."
+    )
 
 
 def as_typed(address: str) -> str:
@@ -42,24 +89,31 @@ def name_of(address: str) -> str:
     """For messages. A query may hold a key, so it is left out."""
     if address.startswith("data:"):
         return "Embedded content"
-    parts = urlsplit(address)
-    path = PurePosixPath(unquote(parts.path).lstrip("/"))
+    parts = parts_of(address)
+    path = PurePosixPath(unquote(parts["path"]).partition("?")[0].lstrip("/"))
     numbered = path.stem.isdigit()  # implicit tiles differ by their folders
-    return "/".join(path.parts[-3 if numbered else -1 :]) or parts.hostname or "The tileset"
+    name = "/".join(path.parts[-3 if numbered else -1 :]) or parts["place"].partition(":")[0]
+    return printable(name).strip() or "The tileset"
 
 
 def resolve(base: str, uri: str) -> str:
     """The query of `base` carries over, on its own host."""
     if uri.startswith("data:"):
         return uri
-    address = urljoin(base, uri.replace("\\", "/"))
+    try:
+        address = urljoin(base, uri.replace("\\", "/"))
+    except ValueError:
+        address = ""
+    if not is_valid(address):
+        raise OctantError(
+            f"{name_of(base)} names {name_of(uri)} by an address that is not valid; {_ASK}."
+        )
     if is_remote(address):
         return with_query(address, urlsplit(base).query) if site(address) == site(base) else address
-    parts = urlsplit(address)
-    if is_remote(base) or parts.scheme != "file" or parts.netloc != urlsplit(base).netloc:
+    if is_remote(base) or urlsplit(address).netloc != urlsplit(base).netloc:
         raise OctantError(
             f"{name_of(base)} names {name_of(address)} in a place that it may not read from; "
-            "ask its publisher for a tileset with relative or HTTP addresses."
+            f"{_ASK}."
         )
     return address
 

@@ -1,21 +1,23 @@
 """The bytes at an address. No message here quotes a library's, which would show the query."""
 
-import base64
 import gzip
 import hashlib
 import io
-from collections.abc import Iterable
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from threading import Event
-from urllib.parse import unquote_to_bytes, urlsplit
+from urllib.parse import urlsplit
 
 import diskcache
 import requests
 import tenacity
 
+from .. import errors
 from ..errors import OctantError
-from ..reading import reading
+from ..reading import decompressing, embedded_bytes, reading
 from . import addresses
 from .tile import File
 
@@ -66,40 +68,56 @@ class Fetcher:
     def __init__(self, network: Network) -> None:
         self._network, self._session = network, _Session()
         self._cache = None
+        for key in network.keys:
+            values = [pair.partition("=")[2] for pair in key.query.split("&")]
+            values += [value.rpartition(" ")[2] for _, value in key.headers]
+            errors.secrets.update(values)
         if network.cache_folder:
-            self._cache = diskcache.Cache(
-                network.cache_folder,
-                size_limit=network.cache_bytes,
-                eviction_policy="least-recently-used",
-            )
+            with self._caching():
+                self._cache = diskcache.Cache(
+                    network.cache_folder,
+                    size_limit=network.cache_bytes,
+                    eviction_policy="least-recently-used",
+                )
 
     def get(self, address: str, cancelled: Event, fresh: bool = False) -> File:
         name = addresses.name_of(address)
-        with reading(PurePosixPath(name)):
+        with reading(name):
             if address.startswith("data:"):
-                kind, _, text = address.partition(",")
-                decode = base64.b64decode if kind.endswith(";base64") else unquote_to_bytes
-                file = File(address, decode(text))
-            elif addresses.is_remote(address):
-                file = self._remote(address, cancelled, fresh)
+                file = File(address, embedded_bytes(address))
             else:
-                file = File(address, _local(address))
+                addresses.check(address)
+                remote = addresses.is_remote(address)
+                file = self._remote(address, cancelled, fresh) if remote else _local(address)
             if not file.data.startswith(b"\x1f\x8b"):
                 return file
             unzipping = gzip.GzipFile(fileobj=io.BytesIO(file.data))
-            return File(file.address, _joined(iter(lambda: unzipping.read(_CHUNK), b""), name))
+            with decompressing():
+                return File(file.address, _joined(iter(lambda: unzipping.read(_CHUNK), b""), name))
 
     def close(self) -> None:
         self._session.close()
         if self._cache is not None:
             self._cache.close()
 
+    @contextmanager
+    def _caching(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, sqlite3.Error, diskcache.Timeout):
+            raise OctantError(
+                f"The tile cache in {self._network.cache_folder} is damaged or cannot be written; "
+                "delete that folder, or set its size to 0 in Octant's preferences."
+            ) from None
+
     def _remote(self, address: str, cancelled: Event, fresh: bool) -> File:
         network, site = self._network, addresses.site(address)
         keys = [key for key in network.keys if addresses.site(key.host) == site]
         secrets = [(key.query, key.headers) for key in keys]
         slot = hashlib.sha256(repr((address, secrets)).encode()).digest()
-        if self._cache is not None and not fresh and (kept := self._cache.get(slot)):
+        with self._caching():
+            kept = self._cache is not None and not fresh and self._cache.get(slot)
+        if kept:
             final, _, data = kept.partition(b"\n")
             return File(final.decode(), data)
         if not network.online:
@@ -115,7 +133,8 @@ class Fetcher:
             reraise=True,
         )(self._download, address, keys, cancelled)
         if self._cache is not None:
-            self._cache.set(slot, file.address.encode() + b"\n" + file.data, CACHE_SECONDS)
+            with self._caching():
+                self._cache.set(slot, file.address.encode() + b"\n" + file.data, CACHE_SECONDS)
         return file
 
     def _download(self, address: str, keys: list[Key], cancelled: Event) -> File:
@@ -124,14 +143,9 @@ class Fetcher:
         headers = dict(header for key in keys for header in key.headers)
         _check(cancelled, name)
         try:
-            with self._session.get(
-                addresses.with_query(address, query),
-                headers=headers,
-                timeout=self._network.timeout,
-                stream=True,
-            ) as response:
+            with self._request(addresses.with_query(address, query), headers) as response:
                 _check_status(response.status_code, name, host)
-                _check_size(int(response.headers.get("Content-Length", 0)), name)
+                _check_size(response.raw.length_remaining or 0, name)
                 response.raw.enforce_content_length = True  # urllib3 1 lets a short body pass
                 data = _joined(response.iter_content(_CHUNK), name, cancelled)
         except requests.exceptions.SSLError:
@@ -142,21 +156,29 @@ class Fetcher:
             raise _Unavailable(
                 f"{name} did not arrive from {host}; check the connection, and retry."
             ) from None
-        except requests.RequestException as error:
+        except requests.RequestException:
             raise OctantError(
-                f"{name} cannot be requested ({type(error).__name__}); check its address and key."
+                f"{name} cannot be fetched from {host}, as its address, its key or the server's "
+                "answer is not valid; check the first two, or tell its publisher."
             ) from None
         return File(
             addresses.without_query(response.url, query) if response.history else address, data
         )
 
+    def _request(self, address: str, headers: dict[str, str]) -> requests.Response:
+        timeout = self._network.timeout
+        try:
+            return self._session.get(address, headers=headers, timeout=timeout, stream=True)
+        except ValueError:  # requests passes on what urllib says of a header or a redirect
+            raise requests.exceptions.InvalidURL from None
 
-def _local(address: str) -> bytes:
+
+def _local(address: str) -> File:
     path, name = addresses.local_path(address), addresses.name_of(address)
     if not path.is_file():
         raise OctantError(f"{name} does not exist; check its path, or copy the whole tileset.")
     _check_size(path.stat().st_size, name)
-    return path.read_bytes()
+    return File(address, path.read_bytes())
 
 
 def _check_status(status: int, name: str, host: str | None) -> None:

@@ -1,6 +1,5 @@
 """Implicit quadtrees and octrees. Each subtree hangs from a link, as an external tileset does."""
 
-import struct
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -9,11 +8,26 @@ from typing import Any
 import numpy as np
 
 from ..gltf.buffers import Buffers, Span
-from ..reading import parse_json
+from ..gltf.schema import BUFFERS
+from ..reading import Damaged, fields, parse_json
+from ..schema import check, one_of, text, whole
 from . import addresses
 from .tile import Fetch, File, Tile
 
 Availability = Callable[[int], bool]
+
+_TILING = {
+    "subdivisionScheme!": one_of("QUADTREE", "OCTREE"),
+    "subtreeLevels!": whole,
+    "maximumLevel": whole,
+    "subtrees!": {"uri!": text},
+}
+_BITS = {"constant": one_of(0, 1), "bitstream": "bufferViews", "bufferView": "bufferViews"}
+_SUBTREE = BUFFERS | {
+    "tileAvailability!": _BITS,
+    "contentAvailability": (_BITS, [_BITS]),
+    "childSubtreeAvailability!": _BITS,
+}
 
 
 @dataclass(frozen=True)
@@ -50,12 +64,15 @@ class _Subtree:
 
 
 def make_root(tile: Tile, about: Any, content_uris: tuple[str, ...]) -> None:
+    check(about, _TILING)
+    if "maximumLevel" not in about:
+        check(about, {"availableLevels!": whole})
     axes = {"QUADTREE": 2, "OCTREE": 3}[about["subdivisionScheme"]]
     levels = about["maximumLevel"] + 1 if "maximumLevel" in about else about["availableLevels"]
     if about["subtreeLevels"] < 1:
-        raise ValueError("its subtrees have no levels")
+        raise Damaged("its subtrees have no levels")
     tiling = _Tiling(
-        tile, axes, about["subtreeLevels"], int(levels), about["subtrees"]["uri"], content_uris
+        tile, axes, about["subtreeLevels"], levels, about["subtrees"]["uri"], content_uris
     )
     _make_link(tile, tiling, _Cell(0, (0,) * axes))
 
@@ -67,22 +84,24 @@ def _make_link(tile: Tile, tiling: _Tiling, cell: _Cell) -> Tile:
 
 
 def _read_subtree(tiling: _Tiling, cell: _Cell, link: Tile, file: File, fetch: Fetch) -> list[Tile]:
-    whole, embedded = Span.of_bytes(file.data), None
+    stored, embedded = Span.of_bytes(file.data), None
     if file.data.startswith(b"subt"):
-        text, binary = struct.unpack_from("<8xQQ", file.data)
-        whole, embedded = whole.within(24, text), whole.within(24 + text, binary)
-    about = parse_json(whole.read())
+        length, binary = fields("<8xQQ", file.data)
+        stored, embedded = stored.within(24, length), stored.within(24 + length, binary)
+    about = parse_json(stored.read())
+    check(about, _SUBTREE)
 
     def beside(uri: str) -> Span:
         return Span.of_bytes(fetch(addresses.resolve(file.address, uri)).data)
 
     buffers = Buffers(file.name, about, embedded, beside)
 
-    def availability(stored: Any) -> Availability:
-        if "constant" in stored:
-            return lambda _index: bool(stored["constant"])
-        bits = buffers.view(stored.get("bitstream", stored.get("bufferView"))).read()
-        return lambda index: bool(bits[index >> 3] >> (index & 7) & 1)
+    def availability(entry: Any) -> Availability:
+        if "constant" in entry:
+            return lambda _index: bool(entry["constant"])
+        if (view := entry.get("bitstream", entry.get("bufferView"))) is None:
+            raise Damaged("it lacks 'bitstream'")
+        return partial(_bit, buffers.view(view).read())
 
     contents = about.get("contentAvailability", [])
     subtree = _Subtree(
@@ -92,6 +111,12 @@ def _read_subtree(tiling: _Tiling, cell: _Cell, link: Tile, file: File, fetch: F
         availability(about["childSubtreeAvailability"]),
     )
     return [_available_tile(subtree, cell, 0, link)] if subtree.tiles(0) else []
+
+
+def _bit(bits: bytes, index: int) -> bool:
+    if index >> 3 >= len(bits):
+        raise Damaged("a subtree has too few bits for its levels")
+    return bool(bits[index >> 3] >> (index & 7) & 1)
 
 
 def _available_tile(subtree: _Subtree, cell: _Cell, index: int, parent: Tile) -> Tile:

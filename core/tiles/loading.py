@@ -4,7 +4,6 @@ from collections import OrderedDict
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from functools import partial
-from pathlib import PurePosixPath
 from threading import Event, Lock
 
 import numpy as np
@@ -60,7 +59,7 @@ class TileLoader:
 
     def _open(self, address: str, fresh: bool) -> Tile:
         file = self._fetcher.get(address, self._closed, fresh)
-        with reading(PurePosixPath(file.name)):
+        with reading(file.name):
             if not (about := containers.as_tileset(file)):
                 raise OctantError(
                     f"{file.name} is not a 3D Tiles tileset, which is plain JSON with a root tile; "
@@ -71,10 +70,9 @@ class TileLoader:
     def _fetch(self, tile: Tile, cancelled: Event, fresh: bool) -> _Fetched:
         fetched, beside = _Fetched(), partial(self._shared_file, cancelled, fresh)
         for uri in tile.uris:
-            with reading(PurePosixPath(addresses.name_of(tile.document.address))):
-                address = addresses.resolve(tile.document.address, uri)
+            address = addresses.resolve(tile.document.address, uri)
             file = self._fetcher.get(address, cancelled, fresh)
-            with reading(PurePosixPath(file.name)):
+            with reading(file.name):
                 if tile.read_subtree:
                     fetched.children = tile.read_subtree(tile, file, beside)
                     fetched.link_bytes += len(file.data)
@@ -99,7 +97,7 @@ class TileLoader:
         decoded, own_bytes = Decoded(children=fetched.children), fetched.link_bytes
         credits = {tile.document.copyright}
         for content in fetched.contents:
-            with reading(PurePosixPath(content.name)):
+            with reading(content.name):
                 if isinstance(content, Linked):
                     decoded.children.append(tileset.root_of(content.file, content.about, tile))
                     own_bytes += _PARSED_BYTES * len(content.file.data)
@@ -107,7 +105,7 @@ class TileLoader:
                     decoded.parts += points.parts(content.table, self.to_local @ tile.transform)
                 else:
                     decoded.parts += gltf.parts(content, tile, self.to_local)
-                    credits.add(str(content.buffers.document["asset"].get("copyright", "")))
+                    credits.add(tileset.credit_of(content.buffers.document["asset"]))
         pictures = {each.key: each.bytes for part in decoded.parts for each in part.pictures}
         decoded.costs = {tile: own_bytes + sum(part.bytes for part in decoded.parts), **pictures}
         # Publishers join the names of their sources with semicolons.

@@ -9,7 +9,6 @@ from dataclasses import dataclass, field
 from threading import Event
 from typing import Any, Protocol
 
-from ..errors import OctantError
 from . import planning, selection
 from .memory import Memory
 from .planning import Plan, Urgency
@@ -186,8 +185,7 @@ class Scheduler:
                 request.tile.state = State.DECODING
 
     def _fail(self, tile: Tile, error: BaseException) -> None:
-        known = isinstance(error, OctantError)
-        tile.fault = str(error) if known else f"{tile.name} hit a {type(error).__name__}; retry it."
+        tile.fault = str(tile.document.bugs.as_user_error(error, f"Loading {tile.name}"))
         tile.state, self.failed[tile], self._planned_for = State.FAILED, None, None
 
     def _finished(self, decoding: bool) -> list[_Request]:
@@ -206,7 +204,12 @@ class Scheduler:
             try:
                 if decoded.parts or not decoded.children:
                     self._stage.commit(tile, decoded)
-            except OctantError as error:
+            except (
+                ReferenceError
+            ):  # the user has deleted data that it shares; the caller mends that
+                self.lose([tile])
+                raise
+            except Exception as error:
                 self._fail(tile, error)
                 continue
             if decoded.children and not tile.linked:

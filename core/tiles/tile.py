@@ -3,10 +3,9 @@
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from enum import StrEnum
-from pathlib import PurePosixPath
 
 from ..arrays import Floats
-from ..errors import OctantError
+from ..errors import Bugs, OctantError
 from ..reading import reading
 from . import addresses
 from .volumes import Volume
@@ -46,6 +45,7 @@ class Document:
     above: "Document | None" = None  # the one that names it
     up_axis: str = "Y"  # of its glTF content
     copyright: str = ""
+    bugs: Bugs = field(default_factory=Bugs, compare=False)  # one for a whole tree
 
 
 @dataclass(eq=False, slots=True)
@@ -110,10 +110,10 @@ class Tile:
 
     def expand(self) -> "list[Tile]":
         if make := self.make_children:
-            self.make_children = None
+            self.make_children, name = None, addresses.name_of(self.document.address)
             try:
-                with reading(PurePosixPath(addresses.name_of(self.document.address))):
+                with reading(name):
                     self.children = make(self) + self.children
-            except OctantError as error:
-                self.fault = str(error)
+            except Exception as error:
+                self.fault = str(self.document.bugs.as_user_error(error, f"Reading {name}"))
         return self.children

@@ -1,13 +1,16 @@
 """Reading tileset JSON, versions 1.0 and 1.1."""
 
 import math
+import re
 from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
 
 import numpy as np
 
-from ..errors import OctantError
+from ..errors import Bugs, OctantError
+from ..reading import Damaged, printable
+from ..schema import LARGEST, check, finite, numbers, text
 from . import implicit, volumes
 from .tile import Document, File, Tile
 
@@ -15,6 +18,22 @@ _UNDERSTOOD = {
     *("3DTILES_content_gltf", "3DTILES_implicit_tiling", "3DTILES_multiple_contents"),
     *("3DTILES_metadata", "3DTILES_batch_table_hierarchy"),
     "3DTILES_draco_point_compression",  # each such tile says that it cannot be read
+}
+_NUMERAL = re.compile(r"[0-9]+\.?[0-9]*(e[+-]?[0-9]+)?", re.IGNORECASE)  # some tilers quote it
+_TILESET = {"extensionsRequired": [text], "asset": {"gltfUpAxis": text}, "root!": {}}
+_CONTENT = {"uri": text, "url": text}
+_CONTENTS = dict.fromkeys(("content", "contents"), (_CONTENT, [_CONTENT]))
+# Each tile is checked when a view comes to it.
+_TILE = {
+    "geometricError!": lambda v: finite(v) or (text(v) and _NUMERAL.fullmatch(v)),
+    "boundingVolume!": volumes.SCHEMA,
+    "viewerRequestVolume": volumes.SCHEMA,
+    "transform": numbers(16),
+    "refine": text,
+    "children": lambda v: isinstance(v, list),
+    "implicitTiling": {},
+    "extensions": {"3DTILES_multiple_contents": _CONTENTS, "3DTILES_implicit_tiling": {}},
+    **_CONTENTS,
 }
 
 
@@ -24,34 +43,46 @@ def is_tileset(about: Any) -> bool:
 
 def root_of(file: File, about: Any, link: Tile | None = None) -> Tile:
     """`link` is the tile whose content this external tileset is."""
+    check(about, _TILESET)
     if unknown := sorted(set(about.get("extensionsRequired", ())) - _UNDERSTOOD):
         raise OctantError(
-            f"{file.name} needs {', '.join(unknown)}, which Octant does not read; tile it without."
+            f"{file.name} needs {printable(', '.join(unknown))}, which Octant does not read; "
+            "tile it without."
         )
     above = link.document if link else None
     address = above.address if above and file.address.startswith("data:") else file.address
     if _is_among(file.address, above):
         raise OctantError(f"{file.name} includes itself; remove that cycle from the tileset.")
     asset = about.get("asset", {})
-    credit = asset.get("copyright") or (above.copyright if above else "")
-    document = Document(address, above, asset.get("gltfUpAxis", "Y").upper(), str(credit))
-    return _tile(about["root"], document, link)
+    credit = credit_of(asset) or (above.copyright if above else "")
+    up_axis, bugs = asset.get("gltfUpAxis", "Y").upper(), above.bugs if above else Bugs()
+    root = _tile(about["root"], Document(address, above, up_axis, credit, bugs), link)
+    if not link and not volumes.is_in_range(root.volume):  # the whole set is placed by it
+        raise Damaged("its bounding volume is out of range")
+    return root
+
+
+def credit_of(asset: Any) -> str:
+    return asset["copyright"] if text(asset.get("copyright")) else ""
 
 
 def _is_among(address: str, document: Document | None) -> bool:
+    if address.startswith("data:"):
+        return False
     while document and urlsplit(document.address)[:4] != urlsplit(address)[:4]:
         document = document.above
     return document is not None
 
 
 def _tile(about: Any, document: Document, parent: Tile | None) -> Tile:
+    check(about, _TILE, name="children")
     transform = parent.transform if parent else np.eye(4)
     if "transform" in about:
         transform = transform @ np.array(about["transform"], float).reshape(4, 4).T
     scale = math.sqrt((transform[:3, :3] ** 2).sum(axis=0).max())
     error = float(about["geometricError"]) * scale
-    if not (0 <= error < math.inf and np.isfinite(transform).all()):
-        raise ValueError("a geometric error or a transform is out of range")
+    if not (0 <= error < math.inf and np.abs(transform).max() <= LARGEST):
+        raise Damaged("a geometric error or a transform is out of range")
     additive = (
         about["refine"].upper() == "ADD" if "refine" in about else bool(parent and parent.additive)
     )

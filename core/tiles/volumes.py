@@ -15,7 +15,11 @@ import numpy as np
 
 from .. import boxes
 from ..arrays import Floats, Mask
+from ..reading import Damaged
+from ..schema import finite, numbers
 from . import geodesy
+
+SCHEMA = {"box": numbers(12, finite), "region": numbers(6, finite), "sphere": numbers(4, finite)}
 
 _CENTRE, _AXES, _HALVES, _RADIUS, _REGION = slice(3), slice(3, 12), slice(12, 15), 15, slice(16, 22)
 _NO_REGION = (math.nan,) * 6
@@ -55,7 +59,7 @@ class Sphere:
         return np.concatenate([self.centre, np.eye(3).ravel(), (0, 0, 0, self.radius, *_NO_REGION)])
 
     def part(self, _low: Floats, _high: Floats) -> "Sphere":
-        raise ValueError("a sphere cannot be tiled implicitly")
+        raise Damaged("a sphere cannot be tiled implicitly")
 
     @cached_property
     def lines(self) -> Floats:
@@ -105,10 +109,8 @@ def parse(about: Any, transform: Floats) -> Volume:
     """A tile's transform moves a box or a sphere, and not a region."""
     kind = next((kind for kind in ("box", "region", "sphere") if kind in about), None)
     if not kind:
-        raise ValueError("a bounding volume is no box, region or sphere")
-    values = np.array(about[kind], float).reshape({"box": 12, "region": 6, "sphere": 4}[kind])
-    if not np.isfinite(values).all():
-        raise ValueError("a bounding volume is not finite")
+        raise Damaged("a bounding volume is no box, region or sphere")
+    values = np.array(about[kind], float)
     if kind == "region":
         low, high = values[[0, 1, 4]], values[[2, 3, 5]]
         high[0] += math.tau * (high[0] < low[0])  # it crosses the antimeridian
@@ -118,6 +120,11 @@ def parse(about: Any, transform: Floats) -> Volume:
     if kind == "sphere":
         return Sphere(centre, values[3] * float(np.linalg.norm(transform[:3, :3], 2)))
     return Box(centre, values[3:].reshape(3, 3) @ transform[:3, :3].T)
+
+
+def is_in_range(volume: Volume) -> bool:
+    """Whether distances to it can be squared."""
+    return bool(np.abs(volume.row[: _RADIUS + 1]).max() < 1e100)
 
 
 class Volumes:

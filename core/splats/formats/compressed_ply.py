@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from ...arrays import Floats, Ints
 from ...progress import Job, part
+from ...reading import Damaged
 from ..detail.pairing import curve_order
 from ..model import BLOCK, Capture, Splats, constant_term, logit
 from ..quaternions import from_smallest_three, smallest_three
@@ -32,12 +33,9 @@ def fits(header: Header) -> bool:
 
 def open_file(header: Header) -> Capture:
     degree, higher = header.higher_sh("sh")
-    words = [header.names("vertex").index(name) for name in _WORDS]
-    sh_columns = [header.names("sh").index(name) for name in higher]
     has_colour_range = "min_r" in header.names("chunk")
-    bound_columns = [
-        header.names("chunk").index(n) for n in _BOUNDS[: 18 if has_colour_range else 12]
-    ]
+    words, sh_columns = _columns(header, "vertex", _WORDS), _columns(header, "sh", higher)
+    bound_columns = _columns(header, "chunk", _BOUNDS[: 18 if has_colour_range else 12])
     chunks, vertices = header.rows("chunk"), header.rows("vertex")
     sh_rows = header.rows("sh") if degree else lambda: itertools.repeat(None)
     if header.data["chunk"].count * _CHUNK < header.count or (
@@ -117,6 +115,13 @@ def write(file: IO[bytes], capture: Capture) -> Job[None]:
     }
     ply_header.write(file, capture, **{name: each for name, each in elements.items() if each[1]})
     file.writelines(block.tobytes() for block in (*bounds, *words, sh[order]))
+
+
+def _columns(header: Header, element: str, wanted: list[str]) -> list[int]:
+    names = header.names(element)
+    if missing := [name for name in wanted if name not in names]:
+        raise Damaged(f"it lacks '{missing[0]}'")
+    return [names.index(name) for name in wanted]
 
 
 def _shifts(bits: tuple[int, ...]) -> list[int]:

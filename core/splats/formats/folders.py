@@ -1,16 +1,30 @@
 """The files that a document names, in a folder or a zip. No name reaches outside it."""
 
 import io
+import lzma
+import os
 import posixpath
 import zipfile
+import zlib
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from ...errors import OctantError
-from ...reading import parse_json
+from ...reading import damaged_on, parse_json, printable
 
 MAX_MEMBER_BYTES = 2 << 30  # of one image or document, decompressed
+# zipfile has no one error for a bad archive.
+_ZIP_ERRORS = (
+    zipfile.BadZipFile,
+    zlib.error,
+    RuntimeError,
+    ValueError,
+    OverflowError,
+    OSError,
+    lzma.LZMAError,
+)
 
 
 @dataclass(frozen=True)
@@ -24,23 +38,26 @@ class Folder:
 
     @classmethod
     def of_zip(cls, opened: Path, archive: Path | bytes) -> "Folder":
-        return cls(
-            opened, zipfile.Path(io.BytesIO(archive) if isinstance(archive, bytes) else archive)
-        )
+        with _unzipping():
+            root = zipfile.Path(io.BytesIO(archive) if isinstance(archive, bytes) else archive)
+        return cls(opened, root)
 
     def locate(self, name: str) -> Any:
-        tidy = posixpath.normpath(name.replace("\\", "/"))
+        tidy = posixpath.normpath(name.replace("\\", "/").replace("\0", " "))
         found = self.root / tidy
         outside = PureWindowsPath(tidy).anchor or tidy.split("/")[0] == ".." or "://" in name
         if outside or (
-            isinstance(found, Path) and not found.resolve().is_relative_to(str(self.root))
+            isinstance(found, Path)
+            and not Path(os.path.realpath(found)).is_relative_to(str(self.root))
         ):
             raise OctantError(
-                f"{self.opened.name} names {name!r}, which is outside its folder; "
+                f"{self.opened.name} names {_quoted(name)}, which is outside its folder; "
                 "export it as one file, or with its parts beside it."
             )
         if not found.is_file():
-            raise OctantError(f"{self.opened.name} lacks its part {name!r}; copy all of it again.")
+            raise OctantError(
+                f"{self.opened.name} lacks its part {_quoted(name)}; copy all of it again."
+            )
         return found
 
     def read(self, name: str) -> bytes:
@@ -55,8 +72,17 @@ class Folder:
                 f"{self.opened.name} has a part of {size:,} bytes, over the limit of "
                 f"{MAX_MEMBER_BYTES:,}; split or decimate it."
             )
-        with found.open("rb") as file:
+        with nullcontext() if isinstance(found, Path) else _unzipping(), found.open("rb") as file:
             return file.read(size)
 
     def json(self, name: str) -> Any:
         return parse_json(self.read(name))
+
+
+def _unzipping() -> AbstractContextManager[None]:
+    return damaged_on(_ZIP_ERRORS, "its zip is broken, or has a password")
+
+
+def _quoted(name: str) -> str:
+    """A query may hold a key."""
+    return repr(printable(name.partition("?")[0]))

@@ -14,6 +14,9 @@ from ...arrays import Floats, Mask
 from ...errors import OctantError
 from ...gltf.buffers import Accessor, Buffers, Span, split_binary
 from ...gltf.nodes import mesh_nodes
+from ...gltf.schema import GEOMETRY
+from ...reading import Damaged
+from ...schema import check
 from ..model import BLOCK, Capture, Splats, constant_term, logit
 from ..transforming import Transform
 from . import spz
@@ -33,6 +36,7 @@ def open_document(path: Path, document: Any, embedded: Span | None = None) -> Ca
     def beside(uri: str) -> Span:
         return Span.of_file(Folder.at(path, path.parent).locate(unquote(uri)))
 
+    check(document, GEOMETRY)
     return open_nodes(path, Buffers(path.name, document, embedded, beside), mesh_nodes(document))
 
 
@@ -92,6 +96,7 @@ def _open_primitive(path: Path, primitive: Any, buffers: Buffers) -> Capture:
     extensions = _extensions(primitive)
     for name, each in (extensions | _extensions(extensions.get(_EXTENSION, {}))).items():
         if "spz" in name:
+            check(each, {"bufferView!": "bufferViews"}, buffers.document)
             data = buffers.view(each["bufferView"]).read()
             return spz.open_file(path, partial(io.BytesIO, data))
 
@@ -104,6 +109,8 @@ def _open_primitive(path: Path, primitive: Any, buffers: Buffers) -> Capture:
     # Drafts kept the base colour and opacity in COLOR_0.
     sources = {name: name if name in named else "COLOR_0" for name in ("OPACITY", sh_names[0])}
     names = ["POSITION", "SCALE", "ROTATION", *sources.values(), *sh_names[1:16]]
+    if missing := [name for name in names if name not in named]:
+        raise Damaged(f"its splats lack {missing[0]}")
     accessors = [buffers.accessor(named[name]) for name in names]
     count = accessors[0].count
     check_count(path, count)
@@ -111,9 +118,10 @@ def _open_primitive(path: Path, primitive: Any, buffers: Buffers) -> Capture:
     if (
         {each.count for each in accessors} != {count}
         or widths[:3] != [3, 3, 4]
-        or min(widths[4:]) < 3
+        or widths[4] not in ((3, 4) if names[4] == "COLOR_0" else (3,))
+        or set(widths[5:]) - {3}
     ):
-        raise ValueError("its attributes do not match")
+        raise Damaged("its attributes do not match")
     used = _used(buffers.accessor(primitive["indices"]), count) if "indices" in primitive else None
 
     def decode(start: int) -> Splats:
@@ -133,6 +141,9 @@ def _open_primitive(path: Path, primitive: Any, buffers: Buffers) -> Capture:
 
 
 def _used(indices: Accessor, count: int) -> Mask:
+    rows = indices.read(0, indices.count)[0].astype(np.int64)
+    if not (len(rows) and 0 <= rows.min() <= rows.max() < count):
+        raise Damaged("its indices name splats that are not there")
     used = np.zeros(count, bool)
-    used[indices.read(0, indices.count)[0]] = True
+    used[rows] = True
     return used

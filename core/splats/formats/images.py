@@ -8,12 +8,15 @@ import numpy as np
 
 from ...arrays import Ints
 from ...errors import OctantError
+from ...reading import Damaged, damaged_on
+
+_UNDECODABLE = "an image in it cannot be decoded"
 
 
 def pixels(data: bytes, most: int, opened: Path) -> Ints:
     """(pixels, 4) bytes, row by row from the top, with no colour multiplied by its alpha."""
     if not data.startswith((b"RIFF", b"\x89PNG")):
-        raise ValueError("an image in it is neither WebP nor PNG")
+        raise Damaged("an image in it is neither WebP nor PNG")
     # Linux distributions build Blender without OpenImageIO's module.
     values = (
         _by_openimageio(data, most)
@@ -21,7 +24,7 @@ def pixels(data: bytes, most: int, opened: Path) -> Ints:
         else _by_imbuf(data, opened)
     )
     if values is None or values.shape[-1] < 3:
-        raise ValueError("an image in it cannot be decoded")
+        raise Damaged(_UNDECODABLE)
     values = values.reshape(-1, values.shape[-1])
     return values if values.shape[1] == 4 else np.pad(values, ((0, 0), (0, 1)), constant_values=255)
 
@@ -53,5 +56,7 @@ def _by_imbuf(data: bytes, opened: Path) -> Ints:
             f"{opened.name} has images that this build of Blender cannot decode; "
             "use one from blender.org, or convert it to a PLY."
         )
-    with imbuf.load_from_buffer(data).with_buffer() as rows:
+    with damaged_on((ValueError,), _UNDECODABLE):
+        image = imbuf.load_from_buffer(data)
+    with image.with_buffer() as rows:
         return np.array(rows)[::-1].astype(np.uint8)

@@ -19,18 +19,18 @@ EXTENSIONS = (".ply", ".splat", ".spz", ".sog", ".glb", ".gltf")
 
 def open_capture(path: Path) -> Capture:
     """Check the header against the file. No splat is read until the blocks are."""
-    with reading(path):
+    with reading(path.name):
         capture = _open(path)
     check_count(path, capture.count)
 
     def decoded(decode: Callable[[], Splats]) -> Splats:
-        with reading(path):
+        with reading(path.name):
             return decode().with_sh_degree(capture.sh_degree)
 
     def blocks() -> Iterator[Callable[[], Splats]]:
         decoders = capture.blocks()
         while True:
-            with reading(path):
+            with reading(path.name):
                 decode = next(decoders, None)
             if decode is None:
                 return

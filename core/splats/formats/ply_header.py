@@ -54,8 +54,9 @@ class Header:
         earlier = self.data.elements[: self.data.elements.index(element)]
         row, count = element.dtype(self.data.byte_order), element.count
         if self.data.text:
-            needed = self.length + count * len(row) * 2 - 1  # a digit and a space for each value
-            blocks = partial(self._text_blocks, sum(e.count for e in earlier), count, len(row))
+            skipped = sum(e.count for e in earlier)
+            needed = self.length + skipped + count * len(row) * 2 - 1  # a digit and a space each
+            blocks = partial(self._text_blocks, skipped, count, len(row))
         else:
             offset = self._offset_after(earlier)
             needed, blocks = (
@@ -78,7 +79,7 @@ class Header:
                 file.seek(offset)
                 try:
                     element._read(file, False, self.data.byte_order, False)
-                except PlyParseError:
+                except (PlyParseError, ValueError, OverflowError):
                     raise cut_short(self.path, self.count) from None
                 offset = file.tell()
         return offset
@@ -107,10 +108,11 @@ class Header:
                 try:
                     with warnings.catch_warnings(action="ignore"):  # it warns of blank lines
                         block = np.loadtxt(lines, skiprows=skipped, max_rows=wanted, ndmin=2)
-                except ValueError as error:
+                except ValueError:
                     raise OctantError(
-                        f"{self.path.name} has a damaged row after splat {start:,} "
-                        f"({str(error).split(';')[0].rstrip('.')}); {FETCH_AGAIN}."
+                        f"{self.path.name} has a damaged row among splats {start + 1:,} to "
+                        f"{start + wanted:,}, with a word for a number or another length; "
+                        f"{FETCH_AGAIN}."
                     ) from None
                 if len(block) < wanted:
                     raise cut_short(self.path, self.count)
@@ -145,8 +147,8 @@ def read(path: Path) -> Header:
     try:
         # plyfile has no public way to stop after the header; its version is pinned.
         data = PlyData._parse_header(text)
-    except (PlyParseError, ValueError) as error:
-        raise OctantError(f"{path.name} has a damaged header ({error}); {FETCH_AGAIN}.") from None
+    except (PlyParseError, ValueError):
+        raise OctantError(f"{path.name} has a damaged header; {FETCH_AGAIN}.") from None
     check_count(path, data["vertex"].count if "vertex" in data else 0)
     if any(element.count < 0 for element in data):
         raise OctantError(f"{path.name} has a negative count in its header; {FETCH_AGAIN}.")

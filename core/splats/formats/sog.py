@@ -14,6 +14,8 @@ import numpy as np
 from ... import parallel
 from ...arrays import Floats, Ints
 from ...errors import OctantError
+from ...reading import Damaged
+from ...schema import check, finite, numbers, one_of, text, whole
 from ..model import BLOCK, Capture, Splats, sh_count, within_full_opacity
 from ..quaternions import from_smallest_three
 from . import images, ply_header
@@ -31,6 +33,19 @@ _IMAGES = [
     ("shN", 0),
 ]
 _SPARE_PIXELS = 1 << 23  # room for padding, and for the largest SH palette
+_FILES = {"files!": [text]}
+# Writers leave null, which is read as NaN, in entries that they do not use.
+_CODED = _FILES | {"codebook!": [lambda v: v is None or isinstance(v, float) or finite(v)]}
+_UNIT = {
+    "count!": whole,
+    "means!": _FILES | {"mins!": numbers(3), "maxs!": numbers(3)},
+    "quats!": _FILES,
+    "scales!": _CODED,
+    "sh0!": _CODED,
+}
+_HIGHER_SH = {"shN": _CODED | {"bands!": one_of(0, 1, 2, 3, 4), "count": whole}}
+_STREAMED = {"tree!": {}, "filenames": [text], "environment": text}
+_STRETCH = {"file!": "filenames", "offset!": whole, "count!": whole}
 
 
 @dataclass
@@ -47,14 +62,16 @@ class _Unit:
         if name.lower().endswith(".sog"):
             folder, name = Folder.of_zip(folder.opened, folder.read(name)), _DOCUMENTS[1]
         meta = folder.json(name)
+        check(meta, {"version": whole})
         if meta.get("version") not in (2, 3):
             raise OctantError(
                 f"{folder.opened.name} is SOG version {meta.get('version', 1)}, and Octant reads 2 "
                 "and 3; convert it with splat-transform."
             )
+        check(meta, _UNIT | _HIGHER_SH if meta.get("shN") else _UNIT)
         check_count(folder.opened, meta["count"])
         unit = cls(folder, name, meta, wanted or [range(meta["count"])])
-        if any(rows.start < 0 or rows.stop > meta["count"] for rows in unit.wanted):
+        if any(rows.stop > meta["count"] for rows in unit.wanted):
             raise cut_short(folder.opened, max(rows.stop for rows in unit.wanted))
         for image in unit.images:
             folder.locate(image)
@@ -62,11 +79,14 @@ class _Unit:
 
     @property
     def sh_degree(self) -> int:
-        return range(5)[self.meta["shN"]["bands"]] if self.meta.get("shN") else 0
+        return self.meta["shN"]["bands"] if self.meta.get("shN") else 0
 
     @property
     def images(self) -> list[str]:
-        names = (self.meta[key]["files"][k] for key, k in _IMAGES[: 7 if self.sh_degree else 5])
+        wanted = _IMAGES[: 7 if self.sh_degree else 5]
+        if any(k >= len(self.meta[key]["files"]) for key, k in wanted):
+            raise Damaged("it names too few images")
+        names = (self.meta[key]["files"][k] for key, k in wanted)
         return [posixpath.join(posixpath.dirname(self.name), name) for name in names]
 
     def blocks(self) -> Iterator[Callable[[], Splats]]:
@@ -83,14 +103,17 @@ class _Unit:
                 stretch = slice(start, min(start + BLOCK, rows.stop))
                 yield partial(self._decode, [image[stretch] for image in pixels], palette)
 
-    def _codebook(self, key: str) -> Floats:
-        return np.array(self.meta[key]["codebook"], np.float32)
+    def _looked_up(self, key: str, codes: Ints) -> Floats:
+        codebook = np.array(self.meta[key]["codebook"], np.float32)
+        if codes.size and codes.max() >= len(codebook):
+            raise Damaged(f"its codebook for '{key}' is too short")
+        return codebook.take(codes)
 
     def _palette(self, centroids: Ints) -> Floats:
         """(entries, coefficients * 3), with a last entry of zeros for labels that name none."""
         each = sh_count(self.sh_degree) - 1
         entries = min(self.meta["shN"].get("count", math.inf), len(centroids) // each)
-        values = self._codebook("shN")[centroids[: entries * each, :3]].reshape(entries, -1)
+        values = self._looked_up("shN", centroids[: entries * each, :3]).reshape(entries, 3 * each)
         return np.pad(values, ((0, 1), (0, 0)))
 
     def _decode(self, pixels: list[Ints], palette: Floats | None) -> Splats:
@@ -106,8 +129,8 @@ class _Unit:
             half = np.sqrt(np.square(axis).sum(axis=0)) / 2
             rotation = np.vstack([np.cos(math.pi * half), axis * np.sinc(half) * (math.pi / 2)])
             opacity = np.square(base[3] / np.float32(204))
-        log_scale, opacity = within_full_opacity(self._codebook("scales").take(scale[:3]), opacity)
-        sh = self._codebook("sh0").take(base[:3])[None]
+        log_scale, opacity = within_full_opacity(self._looked_up("scales", scale[:3]), opacity)
+        sh = self._looked_up("sh0", base[:3])[None]
         if palette is not None:
             label = pixels[5].view("<u4")[:, 0] & (
                 0xFFFF if self.meta["version"] == 2 else 0xFFFFFF
@@ -136,6 +159,7 @@ def open_folder(path: Path, folder: Folder) -> Capture:
 
 def open_document(path: Path, folder: Folder, name: str) -> Capture:
     meta = folder.json(name)
+    check(meta, {"comments": [text]})
     units = (
         _finest_units(folder, name, meta) if "lodLevels" in meta else [_Unit.named(folder, name)]
     )
@@ -155,9 +179,11 @@ def open_document(path: Path, folder: Folder, name: str) -> Capture:
 
 def _finest_units(folder: Folder, name: str, meta: Any) -> list[_Unit]:
     """A streamed SOG is a tree whose leaves each name a stretch of a unit for every level."""
+    check(meta, _STREAMED)
     wanted: dict[str, list[range] | None] = {}
     stretches, nodes = defaultdict(list), [meta["tree"]]
     for node in nodes:
+        check(node, {"children": [{}], "lods": {"0": _STRETCH}}, meta)
         nodes += node.get("children") or []
         if finest := (node.get("lods") or {}).get("0"):
             unit = meta["filenames"][finest["file"]]

@@ -17,6 +17,7 @@ import zstandard
 from ...arrays import Floats, Ints
 from ...errors import OctantError
 from ...progress import Job, part
+from ...reading import Damaged, decompressing, fields
 from ..model import BLOCK, MAX_SH_DEGREE, Capture, Splats, logit, sh_count, to_bytes
 from ..quaternions import from_smallest_three, smallest_three
 from .refusals import check_count, cut_short
@@ -53,9 +54,9 @@ def open_file(path: Path, reopen: Callable[[], IO[bytes]]) -> Capture:
     with reopen() as file:
         zipped, size = file.read(2) == SIGNATURES[1][:2], file.seek(0, io.SEEK_END)
         file.seek(0)
-        header = _Header(
-            *_HEADER.unpack((gzip.GzipFile(fileobj=file) if zipped else file).read(_HEADER.size))
-        )
+        with decompressing():
+            first = (gzip.GzipFile(fileobj=file) if zipped else file).read(_HEADER.size)
+        header = _Header(*fields(_HEADER.format, first))
         _check(path, header)
         in_streams = header.version == 4 and not zipped
         starts, up_axis = _contents(path, header, file, size) if in_streams else ([], UP_AXIS)
@@ -64,7 +65,7 @@ def open_file(path: Path, reopen: Callable[[], IO[bytes]]) -> Capture:
         raise cut_short(path, header.count)
 
     def blocks() -> Iterator[Callable[[], Splats]]:
-        with ExitStack() as opened:
+        with ExitStack() as opened, decompressing():
             sections: list[Any] = []
             for start in starts:
                 (file := opened.enter_context(reopen())).seek(start)
@@ -95,10 +96,10 @@ def write(file: IO[bytes], capture: Capture) -> Job[None]:
 
     def encode(splats: Splats) -> tuple[Any, ...]:
         three, largest = smallest_three(np.roll(splats.unit_rotation, -1, axis=0))
-        fields = np.rint(np.abs(three) / _ROTATION_STEP).clip(0, 511).astype(np.uint32) | (
+        codes = np.rint(np.abs(three) / _ROTATION_STEP).clip(0, 511).astype(np.uint32) | (
             three < 0
         ) * np.uint32(512)
-        rotation = largest.astype(np.uint32) << 30 | fields[0] << 20 | fields[1] << 10 | fields[2]
+        rotation = largest.astype(np.uint32) << 30 | codes[0] << 20 | codes[1] << 10 | codes[2]
         higher = splats.sh[1:].reshape(3 * len(splats.sh) - 3, len(splats))
         colour, scale = (splats.sh[0] * _COLOUR_GAIN + 0.5) * 255, (splats.log_scale + 10) * 16
         before = [to_bytes(values).T for values in (splats.opacity * 255, colour, scale)]
@@ -131,21 +132,21 @@ def _check(path: Path, header: _Header) -> None:
             "convert it to a PLY."
         )
     if header.sh_degree > 4 or header.fraction_bits > 31:
-        raise ValueError("its header is out of range")
+        raise Damaged("its header is out of range")
     check_count(path, header.count)
 
 
 def _contents(path: Path, header: _Header, file: IO[bytes], size: int) -> tuple[list[int], str]:
     """Where each stream of version 4 starts, and the up axis that an extension may name."""
-    (table_at,) = struct.unpack("<I12x", file.read(16))
+    (table_at,) = fields("<I12x", file.read(16))
     up_axis = UP_AXIS
     while header.flags & _HAS_EXTENSIONS and file.tell() + 12 <= min(table_at, 1 << 20):
-        kind, length, value = struct.unpack("<III", file.read(12))
+        kind, length, value = fields("<III", file.read(12))
         if kind == _COORDINATE_SYSTEM and 1 <= value <= 16:
             up_axis = ("" if (value - 1) & 2 else "NEGATIVE_") + ("Y" if value <= 8 else "Z")
         file.seek(length - 4, io.SEEK_CUR)
     file.seek(table_at)
-    table = list(struct.iter_unpack("<QQ", file.read(16 * header.streams)))
+    table = [fields("<QQ", file.read(16)) for _ in range(header.streams)]
     starts = [file.tell() + sum(packed for packed, _ in table[:k]) for k in range(len(table) + 1)]
     expected = [header.count * width for width in header.widths if width]
     if starts[-1] > size or [length for _, length in table[: len(expected)]] != expected:
@@ -181,6 +182,6 @@ def _rotation_of_bytes(xyz: Ints) -> Floats:
 
 def _rotation_of_words(data: bytes) -> Floats:
     word = np.frombuffer(data, "<u4")
-    fields = np.array([word >> 20, word >> 10, word])
-    three = (fields & 511).astype(np.float32) * _ROTATION_STEP
-    return from_smallest_three(np.where(fields & 512, -three, three), word >> 30)
+    codes = np.array([word >> 20, word >> 10, word])
+    three = (codes & 511).astype(np.float32) * _ROTATION_STEP
+    return from_smallest_three(np.where(codes & 512, -three, three), word >> 30)

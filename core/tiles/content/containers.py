@@ -1,7 +1,6 @@
 """Taking a tile's file apart, and fetching the files that it names. Its bytes say what it is."""
 
 import codecs
-import struct
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,13 +9,24 @@ import numpy as np
 from ...arrays import Floats
 from ...errors import OctantError
 from ...gltf.buffers import Buffers, Span, split_binary
-from ...reading import FETCH_AGAIN, parse_json
+from ...gltf.schema import GEOMETRY
+from ...reading import FETCH_AGAIN, Damaged, fields, parse_json
+from ...schema import check, number, numbers, text
 from .. import addresses, tileset
 from ..tile import Fetch, File
+from . import looks
 from .tables import Table
 
 # Before 1.0, b3dm headers were shorter. A length this large is really the text that follows one.
 _NO_LENGTH = 0x22000000
+_DEEPEST_COMPOSITE = 16
+_INSTANCING = {"EXT_mesh_gpu_instancing": {"attributes!": {"*": "accessors"}}}
+_PLACING = {
+    "extensionsUsed": [text],
+    "extensionsRequired": [text],
+    "extensions": {"CESIUM_RTC": {"center": numbers(3)}},
+    "nodes": [{"extensions": _INSTANCING}],
+}
 
 
 @dataclass
@@ -48,17 +58,19 @@ def as_tileset(file: File) -> Any:
     return about if tileset.is_tileset(about) else None
 
 
-def unpack(file: File, base: str, fetch: Fetch) -> list[Content]:
+def unpack(file: File, base: str, fetch: Fetch, depth: int = 0) -> list[Content]:
     """`base` is the address that its own addresses start from."""
     data, name, magic = file.data, file.name, file.data[:4]
     states_length = magic in {b"b3dm", b"i3dm", b"pnts", b"cmpt", b"glTF"}
-    if states_length and (len(data) < 16 or struct.unpack_from("<8xI", data)[0] > len(data)):
+    if states_length and (len(data) < 16 or fields("<8xI", data)[0] > len(data)):
         raise EOFError
     if magic == b"cmpt":
+        if depth == _DEEPEST_COMPOSITE:
+            raise Damaged(f"its composites are over {depth} levels deep")
         contents, at = [], 16
-        for _ in range(struct.unpack_from("<12xI", data)[0]):
-            (length,) = struct.unpack_from("<8xI", data, at)
-            contents += unpack(File(file.address, data[at : at + length]), base, fetch)
+        for _ in range(fields("<12xI", data)[0]):
+            (length,) = fields("<8xI", data, at)
+            contents += unpack(File(file.address, data[at : at + length]), base, fetch, depth + 1)
             at += length
         return contents
     if magic == b"pnts":
@@ -68,8 +80,8 @@ def unpack(file: File, base: str, fetch: Fetch) -> list[Content]:
         return [Model(name, _gltf(name, body, base, fetch), table.centre())]
     if magic == b"i3dm":
         table, body = _tables(file, 32, "INSTANCES_LENGTH")
-        if not struct.unpack_from("<28xI", data)[0]:
-            model = fetch(addresses.resolve(base, body.rstrip(b"\0 ").decode()))
+        if not fields("<28xI", data)[0]:
+            model = fetch(addresses.resolve(base, body.rstrip(b"\0 ").decode(errors="replace")))
             body, base = model.data, model.address
         return [Model(name, _gltf(name, body, base, fetch), np.zeros(3), table)]
     if about := as_tileset(file):
@@ -84,14 +96,14 @@ def _as_json(data: bytes) -> Any:
 
 def _tables(file: File, at: int, count_key: str = "") -> tuple[Table, bytes]:
     """The feature table, and what follows the batch table."""
-    end, text, binary, *batch = struct.unpack_from("<8x5I", file.data)
-    data, binary_at = file.data, at + text
+    end, length, binary, *batch = fields("<8x5I", file.data)
+    data, binary_at = file.data, at + length
     table = Table(file.name, data[at:binary_at], data[binary_at : binary_at + binary], count_key)
     return table, data[binary_at + binary + sum(batch) : end]
 
 
 def _batched(file: File) -> tuple[Table, bytes]:
-    first, second, third, fourth = struct.unpack_from("<12x4I", file.data)
+    first, second, third, fourth = fields("<12x4I", file.data)
     if max(third, fourth) < _NO_LENGTH:
         return _tables(file, 28)
     start = 20 + second if third >= _NO_LENGTH else 24 + first + second
@@ -110,8 +122,11 @@ def _gltf(name: str, data: bytes, base: str, fetch: Fetch) -> Buffers:
         raise OctantError(
             f"{name} is not glTF, b3dm, i3dm, pnts, cmpt or a tileset; {FETCH_AGAIN}."
         )
+    check(document, {"asset!": {"version": (text, number)}})
     if str(document["asset"].get("version")).startswith("1"):
         raise old
+    for schema in (GEOMETRY, _PLACING, looks.SCHEMA):
+        check(document, schema)
     buffers = Buffers(
         name,
         document,

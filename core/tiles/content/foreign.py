@@ -3,6 +3,7 @@
 from typing import Any
 
 from ...gltf.buffers import Buffers
+from ...reading import printable
 from ...splats.formats.gltf import holds_splats
 from . import looks
 from .meshes import MODES, TRIANGLES
@@ -35,7 +36,7 @@ def beyond_us(document: Any) -> list[str]:
         found |= set(view.get("extensions", ()))
     if any("sparse" in accessor for accessor in document.get("accessors", ())):
         found.add("sparse arrays")
-    return sorted(found)
+    return sorted(map(printable, found))
 
 
 def meshes(buffers: Buffers, reasons: list[str]) -> list[Foreign]:
@@ -45,7 +46,7 @@ def meshes(buffers: Buffers, reasons: list[str]) -> list[Foreign]:
     for key in ("extensionsUsed", "extensionsRequired"):
         copy[key] = [each for each in document.get(key, ()) if each not in _HANDLED]
     copy["buffers"] = []
-    for index, about in enumerate(document["buffers"]):
+    for index, about in enumerate(document.get("buffers", ())):
         if "uri" in about or not index:  # any other is meshopt's placeholder
             about = {**about, "uri": f"{index}.bin"}
             files[about["uri"]] = buffers.buffer(index).read()

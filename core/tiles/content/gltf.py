@@ -9,7 +9,9 @@ import numpy as np
 from ...arrays import Floats
 from ...gltf.nodes import mesh_nodes
 from ...progress import finish
-from ...splats.axes import upright
+from ...reading import Damaged
+from ...schema import LARGEST
+from ...splats.axes import UP_ROTATIONS, upright
 from ...splats.formats import gltf as splats
 from ...splats.loading import Quality, load
 from .. import geodesy
@@ -24,6 +26,8 @@ Nodes = Sequence[tuple[Any, Floats]]
 
 def parts(model: Model, tile: Tile, to_local: Floats) -> list[Part]:
     buffers, document = model.buffers, model.buffers.document
+    if tile.document.up_axis not in UP_ROTATIONS:
+        raise Damaged("its tileset's 'gltfUpAxis' is not X, Y or Z")
     own_centre = document.get("extensions", {}).get("CESIUM_RTC", {}).get("center", 0)
     inner = geodesy.translation(model.centre + own_centre) @ upright(tile.document.up_axis)
     outer = (to_local @ tile.transform)[None]
@@ -88,6 +92,8 @@ class _Reader:
         if not nodes:
             return []
         first = nodes[0][1]
+        if not abs(np.linalg.det(first)) > 1 / LARGEST:
+            raise Damaged("its splats are scaled to nothing")
         relative = [(node, np.linalg.solve(first, matrix)) for node, matrix in nodes]
         capture = splats.open_nodes(Path(self._buffers.name), self._buffers, relative)
         check_count(capture.count, self._buffers.name)

@@ -4,8 +4,10 @@ import numpy as np
 
 from ...arrays import Floats
 from ...gltf.buffers import Buffers
+from ...reading import Damaged
 from ...splats.covariance import rotation_matrices
 from .. import geodesy
+from .model import check_count
 from .tables import Table
 
 
@@ -20,12 +22,16 @@ def of_table(table: Table, tile_transform: Floats) -> Floats:
 
 
 def of_attributes(attributes: dict[str, int], buffers: Buffers) -> Floats:
-    count = buffers.accessor(next(iter(attributes.values()))).count
+    count = buffers.accessor(next(iter(attributes.values()))).count if attributes else 1
+    check_count(count, buffers.name)
 
     def read(name: str, *default: float) -> Floats:
         if name not in attributes:
             return np.tile(np.array(default, float)[:, None], count)
-        return buffers.accessor(attributes[name]).floats(0, count)
+        accessor = buffers.accessor(attributes[name])
+        if accessor.count < count or accessor.width != len(default):
+            raise Damaged(f"its {name} does not match its instances")
+        return accessor.floats(0, count)
 
     turns = np.roll(read("ROTATION", 0, 0, 0, 1), 1, axis=0)
     axes = rotation_matrices(turns / np.linalg.norm(turns, axis=0)) * read("SCALE", 1, 1, 1)
@@ -40,6 +46,8 @@ def _orientations(table: Table, positions: Floats, tile_transform: Floats) -> Fl
     elif "NORMAL_UP_OCT32P" in table:
         right, up = (_unfolded(table, f"NORMAL_{each}_OCT32P") for each in ("RIGHT", "UP"))
     elif table.about.get("EAST_NORTH_UP") and table.count:
+        if not np.linalg.det(tile_transform[:3, :3]):
+            raise Damaged("its tile is scaled to nothing")
         latitude, longitude, _ = geodesy.geodetic(geodesy.moved(positions, tile_transform))
         axes = np.linalg.inv(tile_transform[:3, :3]) @ geodesy.east_north_up(latitude, longitude)
         return axes / np.linalg.norm(axes, axis=1, keepdims=True)

@@ -9,6 +9,8 @@ import numpy as np
 from ...arrays import Floats
 from ...errors import OctantError
 from ...gltf.buffers import Buffers
+from ...reading import Damaged
+from ...schema import check, number, numbers, text, whole
 from .model import Look
 from .pictures import Picture
 
@@ -16,6 +18,33 @@ _SHADERS = "KHR_techniques_webgl"  # they cannot be run, but their inputs say en
 EXTENSIONS = {"KHR_materials_unlit", _SHADERS, "KHR_blend"}
 _WRAPS = {33071: "EXTEND", 33648: "MIRROR"}
 _NEAREST = 9728
+
+_UV_CHANGE = {"offset": numbers(2), "scale": numbers(2), "rotation": number, "texCoord": whole}
+_PBR = {
+    "baseColorFactor": numbers(4),
+    "metallicFactor": number,
+    "roughnessFactor": number,
+    "baseColorTexture": {
+        "index!": "textures",
+        "texCoord": whole,
+        "extensions": {"KHR_texture_transform": _UV_CHANGE},
+    },
+}
+_MATERIAL = {
+    "pbrMetallicRoughness": _PBR,
+    "emissiveFactor": numbers(3),
+    "alphaMode": text,
+    "alphaCutoff": number,
+    "extensions": {_SHADERS: {"values": {}}},
+}
+_SOURCE = {"source": "images"}
+SCHEMA = {
+    "images": [{"uri": text, "bufferView": "bufferViews"}],
+    "samplers": [{"wrapS": whole}],
+    "textures": [_SOURCE | {"sampler": "samplers", "extensions": {"EXT_texture_webp": _SOURCE}}],
+    "materials": [_MATERIAL],
+    "meshes": [{"primitives": [{"material": "materials"}]}],
+}
 
 
 def beyond_ordinary(material: Any) -> set[str]:
@@ -26,6 +55,8 @@ def beyond_ordinary(material: Any) -> set[str]:
 
 def picture(buffers: Buffers, index: int) -> Picture:
     image = buffers.document["images"][index]
+    if not image.keys() & {"uri", "bufferView"}:
+        raise Damaged("an image has no data")
     span = buffers.named(image["uri"]) if "uri" in image else buffers.view(image["bufferView"])
     return Picture.of(span.read(), buffers.name)
 
@@ -64,13 +95,14 @@ class Looks:
         extensions, pbr = material.get("extensions", {}), material.get("pbrMetallicRoughness", {})
         if _SHADERS in extensions and not pbr:
             pbr = _from_shader_inputs(extensions[_SHADERS].get("values", {}))
+            check(pbr, _PBR, self._buffers.document)
         look = Look(
-            colour=_shares(pbr.get("baseColorFactor", (1, 1, 1, 1)), 4),
+            colour=_shares(pbr.get("baseColorFactor", (1, 1, 1, 1))),
             unlit="KHR_materials_unlit" in extensions,
             metallic=float(pbr.get("metallicFactor", 1)),
             roughness=float(pbr.get("roughnessFactor", 1)),
-            emission=_shares(material.get("emissiveFactor", (0, 0, 0)), 3),
-            alpha_mode=str(material.get("alphaMode", "OPAQUE")),
+            emission=_shares(material.get("emissiveFactor", (0, 0, 0))),
+            alpha_mode=material.get("alphaMode", "OPAQUE"),
             alpha_cutoff=float(material.get("alphaCutoff", 0.5)),
             double_sided=bool(material.get("doubleSided")),
         )
@@ -89,8 +121,8 @@ class Looks:
         return look, change.get("texCoord", use.get("texCoord", 0)), _uv_matrix(change)
 
 
-def _shares(values: Any, count: int) -> tuple[float, ...]:
-    return tuple(np.array(values, float).reshape(count).clip(0, 1).tolist())
+def _shares(values: Any) -> tuple[float, ...]:
+    return tuple(np.array(values, float).clip(0, 1).tolist())
 
 
 def _from_shader_inputs(values: dict[str, Any]) -> dict[str, Any]:
@@ -98,7 +130,7 @@ def _from_shader_inputs(values: dict[str, Any]) -> dict[str, Any]:
     for name, value in values.items():
         if isinstance(value, dict):
             pbr.setdefault("baseColorTexture", value)
-        elif "diffuse" in name.lower() and np.size(value) == 4:
+        elif "diffuse" in name.lower() and numbers(4)(value):
             pbr["baseColorFactor"] = value
     return pbr
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from ...arrays import Floats, Ints
 from ...gltf.buffers import Buffers
+from ...reading import Damaged
 from .. import geodesy
 from . import points
 from .looks import Looks
@@ -40,7 +41,7 @@ def _read(primitive: Any, matrix: Floats, buffers: Buffers, looks: Looks) -> Mes
     def values(name: str, *widths: int) -> Floats:
         accessor = buffers.accessor(attributes[name])
         if accessor.count != count or accessor.width not in widths:
-            raise ValueError(f"its {name} does not match its vertices")
+            raise Damaged(f"its {name} does not match its vertices")
         return accessor.floats(0, count).T
 
     look, uv_set, uv_matrix = looks.of(primitive)
@@ -67,7 +68,7 @@ def _triangles(primitive: Any, count: int, buffers: Buffers) -> Ints:
         indices = buffers.accessor(primitive["indices"])
         order = indices.read(0, indices.count)[0].astype(np.int64) if indices.count else order[:0]
         if len(order) and not 0 <= order.min() <= order.max() < count:
-            raise ValueError("a triangle names a vertex that is not there")
+            raise Damaged("a triangle names a vertex that is not there")
     if mode in {STRIP, FAN}:
         step = np.arange(max(len(order) - 2, 0))
         odd = step % 2

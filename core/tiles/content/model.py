@@ -7,6 +7,7 @@ import numpy as np
 
 from ...arrays import Floats, Ints
 from ...errors import OctantError
+from ...reading import Damaged
 from ...splats.loading import StoredSplats
 from .pictures import Picture
 
@@ -76,7 +77,7 @@ class Part:
 
     def __post_init__(self) -> None:
         if not np.isfinite(self.places.astype(np.float32)).all():
-            raise ValueError("a position or a transform is not finite")
+            raise Damaged("a position or a transform is not finite")
 
     @property
     def pictures(self) -> list[Picture]:
@@ -99,7 +100,7 @@ def centred(positions: Floats) -> tuple[Floats, Floats]:
     centre = np.round((positions.min(axis=0) + positions.max(axis=0)) / 2).astype(np.float32)
     offsets = (positions - centre).astype(np.float32, order="C")
     if not np.isfinite(offsets).all():
-        raise ValueError("a position is not finite")
+        raise Damaged("a position is not finite")
     return offsets, centre.astype(float)
 
 

@@ -1,10 +1,10 @@
 """Textures stay encoded for Blender to read. Their headers say what they will cost."""
 
 import hashlib
-import struct
 from dataclasses import dataclass, field
 
 from ...errors import OctantError
+from ...reading import fields
 
 LONGEST_SIDE = 16_384
 _JPEG_FRAMES = set(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
@@ -32,19 +32,19 @@ class Picture:
 
 def _size(data: bytes, owner: str) -> tuple[int, ...]:
     if data.startswith(b"\x89PNG"):
-        return struct.unpack_from(">II", data, 16)
+        return fields(">II", data, 16)
     if data.startswith(b"\xff\xd8"):
         at = 2
-        while data[at + 1] not in _JPEG_FRAMES:
-            at += 1 if data[at + 1] == 0xFF else 2 + struct.unpack_from(">H", data, at + 2)[0]
-        return struct.unpack_from(">HH", data, at + 5)[::-1]
+        while (marker := fields("B", data, at + 1)[0]) not in _JPEG_FRAMES:
+            at += 1 if marker == 0xFF else 2 + fields(">H", data, at + 2)[0]
+        return fields(">HH", data, at + 5)[::-1]
     if data[8:16] == b"WEBPVP8X":
         return tuple(int.from_bytes(data[at : at + 3], "little") + 1 for at in (24, 27))
     if data[8:16] == b"WEBPVP8L":
-        (bits,) = struct.unpack_from("<I", data, 21)
+        (bits,) = fields("<I", data, 21)
         return (bits & 0x3FFF) + 1, (bits >> 14 & 0x3FFF) + 1
     if data[8:16] == b"WEBPVP8 ":
-        return tuple(side & 0x3FFF for side in struct.unpack_from("<HH", data, 26))
+        return tuple(side & 0x3FFF for side in fields("<HH", data, 26))
     kind = "KTX2" if data.startswith(b"\xabKTX") else "unknown"
     raise OctantError(
         f"{owner} has {kind} textures, which Blender cannot decode; tile it with JPEG, PNG or WebP."

@@ -6,33 +6,44 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...arrays import Floats
-from ...reading import parse_json
+from ...reading import Damaged, parse_json
+from ...schema import LARGEST, check, number, numbers, whole
 from .model import check_count
+
+_IN_BINARY = {"byteOffset!": whole}
 
 
 class Table:
     def __init__(self, name: str, text: bytes, binary: bytes, count_key: str = "") -> None:
         text = text.rstrip(b"\0 ")
         self.name, self.about, self._binary = name, parse_json(text) if text else {}, binary
+        check(self.about, {"extensions": {}})
         self.count = int(self.constant(count_key, "<u4", 1)[0]) if count_key else 0
         check_count(self.count, name)
         if self.count < 0:
-            raise ValueError("its count is negative")
+            raise Damaged("its count is negative")
 
     def __contains__(self, key: str) -> bool:
         return key in self.about
 
     def constant(self, key: str, kind: str = "<f4", width: int = 3) -> Floats:
+        check(self.about, {f"{key}!": (_IN_BINARY, numbers(width), *[number] * (width == 1))})
         value = self.about[key]
         if isinstance(value, dict):
-            value = np.frombuffer(self._binary, kind, width, value["byteOffset"])
+            value = self._values(key, kind, width)
+            if not np.abs(value).max() <= LARGEST:
+                raise Damaged(f"its {key} is out of range")
         return np.array(value, float).reshape(width)
 
     def column(self, key: str, kind: str, width: int) -> NDArray[Any]:
+        check(self.about, {f"{key}!": _IN_BINARY})
+        return self._values(key, kind, self.count * width).reshape(-1, width)
+
+    def _values(self, key: str, kind: str, count: int) -> NDArray[Any]:
         start = self.about[key]["byteOffset"]
-        if start + self.count * width * np.dtype(kind).itemsize > len(self._binary):
+        if start + count * np.dtype(kind).itemsize > len(self._binary):
             raise EOFError
-        return np.frombuffer(self._binary, kind, self.count * width, start).reshape(-1, width)
+        return np.frombuffer(self._binary, kind, count, start)
 
     def centre(self) -> Floats:
         return self.constant("RTC_CENTER") if "RTC_CENTER" in self else np.zeros(3)

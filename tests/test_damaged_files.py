@@ -1,0 +1,223 @@
+"""A damaged file gets one sentence and logs no bug. A bug is logged, and blames no file."""
+
+import json
+import re
+import shutil
+import struct
+
+import bpy
+import captures
+import cities
+import mutations
+import numpy as np
+import pytest
+import tile_scenes
+from test_formats import valid_files, write_sog  # noqa: F401
+from tile_views import Opened, viewer
+
+import octant
+from octant import OctantError
+from octant.addon import cli
+from octant.addon.tiles import registry
+from octant.core.splats.formats import ply, sog, spz
+from octant.core.tiles import tileset
+from octant.core.tiles.content import containers, meshes
+from octant.core.tiles.selection import Rules
+
+NEAR, EVERYTHING = viewer((0, -3, 3), (0, 0, 0)), Rules(0, 0, surroundings=True)
+BUGS = [AttributeError, TypeError, ValueError, KeyError, IndexError, RuntimeError, struct.error]
+
+
+def assert_sentence(message):
+    assert re.fullmatch(r".+; .+\.", message) and message.isprintable(), message
+    assert not re.search(r"[A-Z][a-z]+Error|Traceback|a bug|memory", message), message
+
+
+def damaging(path):
+    whole = path.read_bytes()
+    try:
+        for data in mutations.of(whole):
+            path.write_bytes(data)
+            yield
+    finally:
+        path.write_bytes(whole)
+
+
+@pytest.fixture(scope="module")
+def splat_files(valid_files):  # noqa: F811
+    stretch = {"lods": {"0": {"file": 0, "offset": 2, "count": 9}}}
+    streamed = {"lodLevels": 1, "filenames": ["scan/meta.json"], "environment": "a.sog"}
+    streamed |= {"tree": {"children": [stretch]}, "comments": ["Vertical axis: z"]}
+    (valid_files / "lod-meta.json").write_text(json.dumps(streamed))
+    return valid_files
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("binary.ply", "text.ply", "a.compressed.ply", "a.splat", "a.spz", "raw.spz", "v4.spz"),
+        *("a.sog", "scan/meta.json", "scan/a.webp", "lod-meta.json", "a.gltf", "a.glb"),
+    ],
+)
+def test_a_mutated_splat_file_imports_or_gets_a_sentence(splat_files, name):
+    path = splat_files / name
+    opened = path.with_name("meta.json") if "/" in name else path
+    assert len(captures.read(opened))
+    for _ in damaging(path):
+        try:
+            result = captures.stored(opened, "BALANCED", lod=True)
+            assert captures.unpacked(result.attributes, result.layout).is_valid().all()
+        except OctantError as error:
+            assert str(error).startswith(f"{opened.name} ")
+            assert_sentence(str(error))
+
+
+def rich_glb(**material):
+    """With every part of glTF that a tile's reader looks at."""
+    glb, corners = cities.Glb(extensions={"CESIUM_RTC": {"center": [0, 0, 0]}}), cities.square()
+    texture = glb.texture(np.zeros((2, 2, 3), "u1")) | {"texCoord": 0}
+    change = {"offset": [0, 0], "scale": [1, 1], "rotation": 1}
+    texture["extensions"] = {"KHR_texture_transform": change}
+    pbr = {"baseColorTexture": texture, "baseColorFactor": [1] * 4, "metallicFactor": 0}
+    material |= {"pbrMetallicRoughness": pbr, "emissiveFactor": [0] * 3, "alphaMode": "MASK"}
+    glb.quads(corners, corners[..., :2], material, rotation=[0, 0, 0, 1], scale=[1, 1, 1])
+    shaders = {"KHR_techniques_webgl": {"values": {"u_diffuse": [1] * 4, "u_map": {"index": 0}}}}
+    repeats = {"TRANSLATION": glb.accessor(np.eye(3)), "SCALE": glb.accessor(np.ones((3, 3)))}
+    repeated = {"EXT_mesh_gpu_instancing": {"attributes": repeats}}
+    glb.quads(corners, corners[..., :2], {"extensions": shaders}, extensions=repeated)
+    glb.quads(corners, matrix=np.eye(4).ravel().tolist())
+    points = glb.document["meshes"][2]["primitives"][0]
+    points["mode"], points["attributes"]["COLOR_0"] = 0, glb.accessor(np.ones((4, 3)))
+    glb.document["extensionsUsed"] = glb.document["extensionsRequired"] = ["KHR_texture_transform"]
+    return glb.bytes()
+
+
+@pytest.fixture(scope="module")
+def tile_files(samples, splat_files, tmp_path_factory):
+    folder = shutil.copytree(samples / "tiles/tools", tmp_path_factory.mktemp("tiles") / "all")
+    shutil.copytree(samples / "tiles/samples/SparseImplicitQuadtree", folder / "implicit")
+    for path in (folder / "implicit/subtrees").glob("3.*"):  # two subtrees are enough
+        if path.name != "3.0.5.subtree":
+            path.unlink()
+    cities.single(folder / "rich", rich_glb())
+    cities.single(folder / "foreign", rich_glb(normalTexture={"index": 0}))
+    splats = json.loads((splat_files / "a.gltf").read_text()) | {"asset": {"version": "2.0"}}
+    cities.single(folder / "splats", json.dumps(splats).encode())
+    cities.single(folder / "spz", (samples / "splats/cesium-spz-basic.glb").read_bytes())
+    linked = {"boundingVolume": {"region": [0, 0, 0.1, 0.1, 0, 9]}, "geometricError": 0}
+    linked |= {"contents": [{"uri": "../rich/tileset.json"}], "refine": "ADD"}
+    tile = {"transform": np.eye(4).ravel().tolist(), "children": [linked], "geometricError": 9}
+    cities.single(folder / "tree", rich_glb(), viewerRequestVolume={"sphere": [0, 0, 0, 9]}, **tile)
+    return folder
+
+
+TILE_FILES = [
+    *("rich/tile.glb", "foreign/tile.glb"),
+    *("tree/tileset.json", "implicit/tileset.json", "implicit/subtrees/0.0.0.subtree"),
+    *("Composite/*.cmpt", "BatchedTextured/*.b3dm", "BatchedWithRtcCenter/*.b3dm"),
+    *("InstancedQuantizedOct32POrientation/*.i3dm", "InstancedGltfExternal/*.i3dm"),
+    *("PointCloudQuantizedOctEncoded/*.pnts", "PointCloudConstantColor/*.pnts"),
+    "simpleTileset-gzip/tileset.json",
+]
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("pattern", TILE_FILES)
+def test_a_mutated_tile_loads_or_gets_a_sentence(scene, tile_files, pattern, bugs):
+    root = tile_scenes.stream(tile_files / pattern.partition("/")[0], refine_error=0)
+    assert tile_scenes.shown()
+    for _ in damaging(next(tile_files.glob(pattern))):
+        registry.of(root).restart(registry.of(root).opening.source)
+        try:
+            bpy.ops.octant.update_tiles()
+        except RuntimeError as report:
+            assert_sentence(str(report).strip())
+        assert not bugs
+        for fault in tile_scenes.faults():
+            assert_sentence(fault)
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("name", ["splats", "spz"])
+def test_a_mutated_tile_of_splats_decodes_or_gets_a_sentence(tile_files, name):
+    with Opened(tile_files / name) as opened:
+        assert opened.settle(NEAR)
+    for _ in damaging(tile_files / name / "tile.glb"):
+        with Opened(tile_files / name) as opened:
+            if not opened.settle(NEAR):
+                assert_sentence(opened.faults[0])
+
+
+def broken(kind):
+    def fail(*_, **__):
+        raise kind("Python's own words")
+
+    return fail
+
+
+def assert_our_bug(message, bugs, kind):
+    assert "bug in Octant" in message and not re.search("damaged|own words|[a-z]Error", message)
+    assert [record.exc_info[0] for record in bugs] == [kind]
+    assert "in fail" in bugs.pop().exc_text
+
+
+@pytest.mark.parametrize("kind", BUGS)
+@pytest.mark.parametrize(
+    ("name", "module", "function"),
+    [("binary.ply", ply, "_columns"), ("a.spz", spz, "_decode"), ("a.sog", sog, "sh_count")],
+)
+def test_a_bug_in_a_splat_decoder_is_ours(
+    splat_files, tmp_path, monkeypatch, capsys, bugs, name, module, function, kind
+):
+    monkeypatch.setattr(module, function, broken(kind))
+    assert cli.main(["convert", str(splat_files / name), str(tmp_path / "a.ply")]) == 1
+    assert_our_bug(capsys.readouterr().err, bugs, kind)
+
+
+@pytest.mark.parametrize("kind", BUGS)
+@pytest.mark.parametrize(
+    ("module", "function"), [(meshes, "_triangles"), (containers, "unpack"), (tileset, "_children")]
+)
+def test_a_bug_in_a_tile_decoder_is_ours_and_logged_once(
+    tmp_path, monkeypatch, bugs, module, function, kind
+):
+    monkeypatch.setattr(module, function, broken(kind))
+    with Opened(cities.city(tmp_path, 2)) as opened:
+        opened.settle(NEAR, rules=EVERYTHING)
+        assert_our_bug(opened.faults[-1], bugs, kind)
+
+
+def test_a_bug_in_opening_a_tileset_is_ours(scene, tmp_path, monkeypatch, bugs):
+    monkeypatch.setattr(tileset, "_tile", broken(KeyError))
+    with pytest.raises(RuntimeError) as report:
+        tile_scenes.stream(cities.city(tmp_path, 1))
+    assert_our_bug(str(report.value), bugs, KeyError)
+    assert not octant.stats(scene).tile_faults
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        (b'{"a":' * 100_000, "nested too deeply"),
+        (b'{"a": 1' + b"0" * 5000 + b"}", "endless number"),
+        (b'{\n"a": }', "breaks at line 2, column 6"),
+        (struct.pack("<4sIII", b"cmpt", 1, 16, 1), "cut short"),
+        (
+            b"".join(struct.pack("<4sIII", b"cmpt", 1, 16 * n, 1) for n in range(5000, 0, -1)),
+            "over 16 levels deep",
+        ),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_tile_past_a_limit_is_refused(tmp_path, data, cause):
+    with Opened(cities.single(tmp_path, data)) as opened:
+        opened.settle(NEAR)
+        assert cause in opened.faults[0]
+
+
+def test_null_stands_for_absent(tmp_path):
+    nulls = dict.fromkeys(["children", "transform", "extensions", "viewerRequestVolume"])
+    with Opened(cities.single(tmp_path, rich_glb(), geometricError="0.0", **nulls)) as opened:
+        assert opened.settle(NEAR) == ["tile.glb"]
+    assert len(captures.read(write_sog(tmp_path / "scan", shN=None, comments=None))) == 15
