@@ -68,7 +68,7 @@ def call(function: Callable[[], None], or_later: bool = False) -> bool:
 
 def _wait_for(done: Future[None]) -> None:
     """Blender does not announce every wait for the render thread, but then nothing computes."""
-    started = computed_at = time.monotonic()
+    started = computed_at = in_script_at = time.monotonic()
     while not _away.is_set():
         used = time.process_time()
         if wait([done], _WATCH_SECONDS).done:
@@ -76,9 +76,13 @@ def _wait_for(done: Future[None]) -> None:
         now = time.monotonic()
         if done.running() or time.process_time() - used > _IDLE_SHARE * _WATCH_SECONDS:
             computed_at = now
-        in_script = threading.main_thread().ident in sys._current_frames()
-        patience = _IDLE_SCRIPT_SECONDS if in_script else _IDLE_SECONDS
-        if now - computed_at > patience or now - started > _MOST_SECONDS:
+        if threading.main_thread().ident in sys._current_frames():  # a script may only be asleep
+            in_script_at = now
+        if (
+            now - max(computed_at, in_script_at) > _IDLE_SECONDS
+            or now - computed_at > _IDLE_SCRIPT_SECONDS
+            or now - started > _MOST_SECONDS
+        ):
             log.warning(
                 "Octant: Blender stopped answering, so this frame may lack objects or tiles; "
                 "render it again if you need it."

@@ -85,7 +85,7 @@ def render_thread():
 
 
 def test_a_busy_main_thread_is_waited_for(render_thread, monkeypatch):
-    monkeypatch.setattr(main_thread, "_IDLE_SECONDS", 0.1)
+    monkeypatch.setattr(main_thread, "_IDLE_SECONDS", 0.3)
     ran = []
     asked = render_thread.submit(main_thread.call, lambda: ran.append(threading.current_thread()))
     time.sleep(0.8)

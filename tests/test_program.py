@@ -96,7 +96,7 @@ def test_renders_and_long_jobs_in_a_window(run_script):
 
 
 def test_a_render_while_the_main_thread_is_busy_loads_or_quits(run_script):
-    assert "QUITTING" in run_script("busy.py")
+    assert "ANSWERED False" in run_script("busy.py")
 
 
 def test_sorted_splats_in_a_window(run_script, tmp_path):

@@ -9,7 +9,7 @@ import bpy
 
 sys.path.insert(0, str(Path(__file__).parent))
 from bl_ext.user_default.octant.addon import main_thread
-from driver import drive, idle, start, until
+from driver import drive, idle, in_viewport, start, until
 
 answers, threads, asking = [], set(), threading.Event()
 
@@ -20,12 +20,13 @@ def ask(*_):
     answers.append(main_thread.call(lambda: threads.add(threading.current_thread())))
 
 
-def render(**options):
+def render(locked=True, **options):
     """Returns with the render thread waiting for this one."""
     scene = bpy.context.scene
     scene.render.engine, scene.cycles.samples, scene.cycles.use_denoising = "CYCLES", 1, False
     scene.render.resolution_percentage, scene.render.filepath = 2, bpy.app.tempdir
     scene.octant.cull_render = True
+    scene.render.use_lock_interface = locked
     unseen = bpy.data.objects.new("Unseen", bpy.data.objects["Cube"].data)
     unseen.location = (900, -900, 0)
     scene.collection.objects.link(unseen)
@@ -49,12 +50,14 @@ def steps():
     assert answers == [True, False] and time.monotonic() - began < 30
     yield
 
-    render(animation=True)
+    render(locked=False, animation=True)  # Blender does not quit while it is locked
     yield from until(lambda: answers.count(True) > 2)
     assert threads == {threading.main_thread()}
-    print("QUITTING", time.time(), flush=True)
-    bpy.ops.wm.quit_blender()
-    yield 600
+    bpy.app.handlers.render_cancel.append(lambda *_: print("ANSWERED", main_thread.call(list)))
+    with in_viewport():
+        bpy.ops.wm.quit_blender()
+    yield 12
+    raise TimeoutError
 
 
 drive(steps())
