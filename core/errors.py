@@ -5,8 +5,9 @@ import re
 import traceback
 
 log = logging.getLogger("octant")
-secrets: set[str] = set()  # queries and header values, which the log leaves out
+secrets: set[str] = set()  # the values of queries and headers, which the log leaves out
 
+_SHORTEST_SECRET = 5  # or a version such as "2" would take the line numbers with it
 _LOGIN_OR_QUERY = re.compile(r"(?<=://)[^/\s]+(?=@)|(?<=\S\?)[^\s'\"]+")
 
 
@@ -43,8 +44,8 @@ def _hide_secrets(record: logging.LogRecord) -> bool:
     """Users post the log with their reports. Formatters take `exc_text` as they find it."""
     if record.exc_info:
         text = "".join(traceback.format_exception(*record.exc_info)).rstrip()
-        for secret in sorted(filter(None, secrets.copy()), key=len, reverse=True):
-            text = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", "***", text)
+        for secret in sorted(secrets.copy(), key=len, reverse=True):
+            text = text.replace(secret, "***") if len(secret) >= _SHORTEST_SECRET else text
         record.exc_text = _LOGIN_OR_QUERY.sub("***", text)
     return True
 

@@ -9,6 +9,7 @@ A schema names only what is read, and is one of:
     a function        which says whether the value will do
 """
 
+import re
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -16,6 +17,7 @@ from typing import Any
 from .reading import Damaged, printable
 
 LARGEST = 1e30  # float32 holds it, and float64 holds a product of several
+_NUMERAL = re.compile(r"[+-]?[0-9]+(\.[0-9]*)?([eE][+-]?[0-9]+)?")
 
 
 def check(value: Any, schema: Any, document: Any = None, name: str = "JSON") -> None:
@@ -70,6 +72,11 @@ def finite(value: Any) -> bool:
 
 def number(value: Any) -> bool:
     return isinstance(value, (int, float)) and abs(value) <= LARGEST
+
+
+def numeral(value: Any) -> bool:
+    """A finite number, which some writers put in quotes."""
+    return finite(float(value) if isinstance(value, str) and _NUMERAL.fullmatch(value) else value)
 
 
 def numbers(count: int, fits: Callable[[Any], bool] = number) -> Callable[[Any], bool]:

@@ -216,8 +216,9 @@ def test_a_tile_past_a_limit_is_refused(tmp_path, data, cause):
         assert cause in opened.faults[0]
 
 
-def test_null_stands_for_absent(tmp_path):
+def test_null_stands_for_absent_and_a_tile_may_quote_its_numbers(tmp_path):
     nulls = dict.fromkeys(["children", "transform", "extensions", "viewerRequestVolume"])
-    with Opened(cities.single(tmp_path, rich_glb(), geometricError="0.0", **nulls)) as opened:
+    quoted = {"geometricError": "0.0", "volume": {"sphere": ["0", "-0.5", "0", "2e0"]}}
+    with Opened(cities.single(tmp_path, rich_glb(), **quoted, **nulls)) as opened:
         assert opened.settle(NEAR) == ["tile.glb"]
     assert len(captures.read(write_sog(tmp_path / "scan", shN=None, comments=None))) == 15

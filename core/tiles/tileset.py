@@ -1,7 +1,6 @@
 """Reading tileset JSON, versions 1.0 and 1.1."""
 
 import math
-import re
 from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
@@ -10,7 +9,7 @@ import numpy as np
 
 from ..errors import Bugs, OctantError
 from ..reading import Damaged, printable
-from ..schema import LARGEST, check, finite, numbers, text
+from ..schema import LARGEST, check, numbers, numeral, text
 from . import implicit, volumes
 from .tile import Document, File, Tile
 
@@ -19,16 +18,15 @@ _UNDERSTOOD = {
     *("3DTILES_metadata", "3DTILES_batch_table_hierarchy"),
     "3DTILES_draco_point_compression",  # each such tile says that it cannot be read
 }
-_NUMERAL = re.compile(r"[0-9]+\.?[0-9]*(e[+-]?[0-9]+)?", re.IGNORECASE)  # some tilers quote it
 _TILESET = {"extensionsRequired": [text], "asset": {"gltfUpAxis": text}, "root!": {}}
 _CONTENT = {"uri": text, "url": text}
 _CONTENTS = dict.fromkeys(("content", "contents"), (_CONTENT, [_CONTENT]))
 # Each tile is checked when a view comes to it.
 _TILE = {
-    "geometricError!": lambda v: finite(v) or (text(v) and _NUMERAL.fullmatch(v)),
+    "geometricError!": numeral,
     "boundingVolume!": volumes.SCHEMA,
     "viewerRequestVolume": volumes.SCHEMA,
-    "transform": numbers(16),
+    "transform": numbers(16, numeral),
     "refine": text,
     "children": lambda v: isinstance(v, list),
     "implicitTiling": {},

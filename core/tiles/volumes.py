@@ -16,10 +16,10 @@ import numpy as np
 from .. import boxes
 from ..arrays import Floats, Mask
 from ..reading import Damaged
-from ..schema import finite, numbers
+from ..schema import numbers, numeral
 from . import geodesy
 
-SCHEMA = {"box": numbers(12, finite), "region": numbers(6, finite), "sphere": numbers(4, finite)}
+SCHEMA = {"box": numbers(12, numeral), "region": numbers(6, numeral), "sphere": numbers(4, numeral)}
 
 _CENTRE, _AXES, _HALVES, _RADIUS, _REGION = slice(3), slice(3, 12), slice(12, 15), 15, slice(16, 22)
 _NO_REGION = (math.nan,) * 6
