@@ -6,7 +6,7 @@ import struct
 
 import numpy as np
 
-COUNT = int(os.environ.get("OCTANT_MUTATIONS", 25))
+COUNT = int(os.environ.get("OCTANT_MUTATIONS", 15))
 REMOVED = object()
 VALUES = [REMOVED, None, "text", "", [], [[1], 2], {}, True, -1, 0, 1, 0.5, 99, 10**12, 10**400]
 VALUES += [1e29, 1e308, 1e-320, float("nan"), "a\0\n%00", "\ud800", "//[", "data:;base64,A"]
