@@ -60,7 +60,8 @@ def gathered(objects: Iterable[bpy.types.Object]) -> Iterator[bpy.types.bpy_prop
 
 def contains(items: bpy.types.bpy_prop_collection, block: bpy.types.ID) -> bool:
     """A name alone does not tell: a linked data-block can have the name of a local one."""
-    return items.get((block.name, block.library and block.library.filepath)) == block
+    named = items.get(block.name)
+    return named == block or (named is not None and block.session_uid in uids(items))
 
 
 def set_attribute(

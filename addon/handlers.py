@@ -31,11 +31,11 @@ class Handlers:
                 attached.remove(guard)
 
 
-def run_timer(function: Callable[[], float | None], wanted: bool = True) -> None:
+def run_timer(function: Callable[[], float | None], wanted: bool = True, delay: float = 0) -> None:
     running = function in _guards and bpy.app.timers.is_registered(_guards[function])
     if wanted and not running:
         _guards[function] = _guarded(function, "timer", _RETRY_SECONDS)
-        bpy.app.timers.register(_guards[function], persistent=True)
+        bpy.app.timers.register(_guards[function], first_interval=delay, persistent=True)
     elif running and not wanted:
         bpy.app.timers.unregister(_guards.pop(function))
 

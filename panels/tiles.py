@@ -2,6 +2,7 @@
 
 import bpy
 
+from ..addon import bulk
 from ..addon.tiles import freezing, registry, roots
 from ..addon.tiles.stream import Stream
 from ..core.tiles.tile import State
@@ -48,7 +49,8 @@ class OCTANT_PT_tiles(SidebarPanel):
 
 def _list(layout: bpy.types.UILayout, view_layer: bpy.types.ViewLayer) -> None:
     for tileset in registry.existing():
-        if view_layer.objects.get(name := tileset.root.name) == tileset.root:
+        if bulk.contains(view_layer.objects, tileset.root):
+            name = tileset.root.name
             icon = "ERROR" if tileset.faults else "WORLD"
             layout.operator("octant.activate_tileset", text=name, icon=icon).name = name
             _credits(layout, tileset.stream.credits if tileset.stream else [])

@@ -99,6 +99,10 @@ def test_a_render_while_the_main_thread_is_busy_loads_or_quits(run_script):
     assert "ANSWERED False" in run_script("busy.py")
 
 
+def test_an_export_dialog_and_a_stale_bake_in_a_window(run_script):
+    assert "ALL STEPS PASSED" in run_script("exporting.py")
+
+
 def test_sorted_splats_in_a_window(run_script, tmp_path):
     wall = captures.columns(3000, 0)
     wall["y"] /= 50

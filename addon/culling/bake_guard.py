@@ -289,7 +289,7 @@ def _before_render(scene: bpy.types.Scene, *_: object) -> None:
 
 
 def _after_render(*_: object) -> None:
-    main_thread.call(_state.rendering.close)
+    main_thread.call(_state.rendering.close, or_later=True)
 
 
 def _after_edit(_scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> None:

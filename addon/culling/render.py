@@ -166,7 +166,7 @@ def _after_evaluation(_scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -
 
 def _after_render(*_: object) -> None:
     if _runs:
-        main_thread.call(_finish)
+        main_thread.call(_finish, or_later=True)
 
 
 _RENDER_HANDLERS = Handlers(

@@ -3,6 +3,7 @@
 import bpy
 
 from .. import cameras
+from ..handlers import run_timer
 from . import census, storage
 
 _SECONDS = 0.3
@@ -12,14 +13,12 @@ _shown: dict[int, dict[str, int | str]] = {}
 
 def of(obj: bpy.types.Object) -> dict[str, int | str]:
     """The last counts. Asking brings new ones soon."""
-    if not bpy.app.timers.is_registered(_refresh):
-        bpy.app.timers.register(_refresh, first_interval=_SECONDS)
+    run_timer(_refresh, delay=_SECONDS)
     return _shown.get(obj.session_uid, {"In view": "", "Drawn": ""})
 
 
 def stop() -> None:
-    if bpy.app.timers.is_registered(_refresh):
-        bpy.app.timers.unregister(_refresh)
+    run_timer(_refresh, False)
 
 
 def _refresh() -> None:

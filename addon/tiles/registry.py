@@ -6,6 +6,7 @@ import bpy
 
 from ...core.errors import Bugs
 from ...core.progress import Job
+from .. import bulk
 from ..culling import hiding
 from . import blocks, origin, roots
 from .stage import Stage
@@ -94,7 +95,7 @@ def of(root: bpy.types.Object) -> Tileset | None:
 
 def in_scene(scene: bpy.types.Scene) -> list[Tileset]:
     refresh_if_edited()
-    return [each for each in tilesets() if scene.objects.get(each.root.name) == each.root]
+    return [each for each in tilesets() if bulk.contains(scene.objects, each.root)]
 
 
 def refresh() -> None:

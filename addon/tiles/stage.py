@@ -8,6 +8,7 @@ import bpy
 
 from ...core.tiles.scheduler import Decoded
 from ...core.tiles.tile import Tile
+from .. import bulk
 from ..instancing.looks import every_collection
 from ..splats import importing
 from . import blocks
@@ -102,7 +103,7 @@ class Stage:
         """Into its collections, so that view layers treat the tiles as they treat the root."""
         if own := self.blocks.get(self._collection):
             for other in every_collection():
-                wanted = other.objects.get(self.root.name) == self.root
+                wanted = bulk.contains(other.objects, self.root)
                 if other.is_editable and wanted != (other.children.get(own.name) == own):
                     (other.children.link if wanted else other.children.unlink)(own)
             if not own.users:  # its root is in a linked collection

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import bpy
 
-from ... import cameras
+from ... import bulk, cameras
 from ...handlers import Handlers, run_timer
 from .. import registry
 from . import drawing, eligibility, status
@@ -40,7 +40,7 @@ def sync() -> None:
     reasons = status.now.geometry_because = {
         obj.session_uid: everywhere or eligibility.needs_geometry(obj)
         for obj in wanted
-        if any(scene.objects.get(obj.name) == obj for scene in scenes)
+        if any(bulk.contains(scene.objects, obj) for scene in scenes)
     }
     for obj in objects:
         _hand_over(obj, reasons.get(obj.session_uid) == "")
