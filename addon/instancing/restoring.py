@@ -13,6 +13,7 @@ from . import nodes, record
 # Blender keeps data-blocks sorted by name, and searches from the end. Copying one that sorts last,
 # and naming the copies in order, keeps that from taking minutes.
 _LAST_NAME = "~"
+_COPIES_FOR_A_NAME = 61  # a prime, since one copy can take several session uids
 _RESET_BY_OTHERS = ("rotation_euler", "rotation_quaternion", "rotation_axis_angle")
 _AT_REST = [[0, 0, 0], [1, 0, 0, 0], [1, 1, 1]]
 
@@ -51,7 +52,7 @@ class Restorer:
             )
             self._is_exact = residuals.digest(self._directions) == self.table.get("model_digest")
             self.templates.append(self._model)
-        mesh = self._meshes[index] = self._model.copy()
+        mesh = self._meshes[index] = _copy(self._model)
         mesh.rename(self.table["mesh_names"][index])  # setting `name` searches every mesh
         if fit := self.table["mesh_fits"][index]:
             model, rest = self._directions, self._stored_meshes[index].get("residuals")
@@ -66,7 +67,7 @@ class Restorer:
 
     def make_object(self, row: int, parent: bpy.types.Object | None) -> bpy.types.Object:
         """Without its numbers, which `numbers` gives for writing in bulk."""
-        obj, table = self._object.copy(), self.table
+        obj, table = _copy(self._object), self.table
         obj.rename(table["names"][row])
         if (mesh := self._meshes[table["meshes"][row]]) != obj.data:
             obj.data = mesh
@@ -135,5 +136,13 @@ class Restorer:
 
 
 def _last(block: bpy.types.ID) -> bpy.types.ID:
-    block.rename(_LAST_NAME)
+    block.rename(f"{_LAST_NAME}{block.session_uid}")
     return block
+
+
+def _copy(template: bpy.types.ID) -> bpy.types.ID:
+    """Blender's table of names slows down when one name keeps coming and going, so it varies."""
+    made = template.copy()
+    if not made.session_uid % _COPIES_FOR_A_NAME:
+        template.rename(f"{_LAST_NAME}{made.session_uid}")
+    return made
