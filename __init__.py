@@ -3,7 +3,8 @@
 Importing this, or `octant.core`, does not need bpy.
 """
 
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from .core.errors import OctantError
@@ -41,22 +42,24 @@ def unregister() -> None:
     registration.unregister()
 
 
-def unculled() -> AbstractContextManager[None]:
+@contextmanager
+def unculled() -> Iterator[None]:
     """Show everything that Octant hides, inside a `with` block: around an export, say."""
-    from .addon import exports
+    from .addon.app import exports
 
-    return exports.unculled()
+    with exports.unculled():
+        yield
 
 
 def stats(scene: "bpy.types.Scene") -> Stats:
     """What Octant is doing in a scene, as the sidebar shows it."""
-    from .addon.statistics import scene_stats
+    from .addon.app.statistics import scene_stats
 
     return scene_stats(scene)
 
 
 def scene_tree(scene: "bpy.types.Scene") -> tuple[Octree, "list[bpy.types.Object]"]:
     """An octree of the scene's objects as they are now, and the objects that its ids index."""
-    from .addon.statistics import object_tree
+    from .addon.app.statistics import object_tree
 
     return object_tree(scene)

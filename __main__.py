@@ -7,9 +7,9 @@ from . import register
 
 def main() -> int:
     register()
-    from .addon import cli  # needs bpy, which `register` has loaded
+    from .addon.app.cli import parser
 
-    return cli.main(sys.argv[1:])
+    return parser.main(sys.argv[1:])
 
 
 if __name__ == "__main__":

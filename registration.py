@@ -6,7 +6,8 @@ from contextlib import ExitStack
 import bpy
 
 from . import operators, panels
-from .addon import cli, lifecycle, preferences, settings
+from .addon.app import lifecycle, settings
+from .addon.app.cli import parser
 
 _undo = ExitStack()
 
@@ -14,7 +15,7 @@ _undo = ExitStack()
 def register() -> None:
     if hasattr(bpy.types.Scene, "octant"):
         return
-    for cls in (*preferences.CLASSES, *settings.CLASSES, *operators.CLASSES, *panels.CLASSES):
+    for cls in (*settings.CLASSES, *operators.CLASSES, *panels.CLASSES):
         bpy.utils.register_class(cls)
         _undo.callback(bpy.utils.unregister_class, cls)
     for owner, group in settings.OWNERS.items():
@@ -23,7 +24,7 @@ def register() -> None:
     for menu, draw in (*operators.MENU_ENTRIES, *panels.HEADER_ENTRIES):
         menu.append(draw)
         _undo.callback(menu.remove, draw)
-    command = bpy.utils.register_cli_command("octant", cli.main)
+    command = bpy.utils.register_cli_command("octant", parser.main)
     _undo.callback(bpy.utils.unregister_cli_command, command)
     lifecycle.start()
     _undo.callback(lifecycle.stop)

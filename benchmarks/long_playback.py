@@ -17,7 +17,7 @@ def play(with_octant):
     from solid import Solid
 
     import octant
-    from octant.addon.tiles import streaming
+    from octant.addon.features.tiles import streaming
 
     bpy.ops.wm.read_factory_settings(use_empty=True)
     octant.register()

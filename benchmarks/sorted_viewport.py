@@ -43,7 +43,7 @@ def ours(cameras):
     """Each frame does what the draw handler does, after Blender has drawn the rest of the scene."""
     import bpy
 
-    from octant.addon.splats.sorted import device, drawing, params, renderer, textures
+    from octant.addon.features.splats.sorted import device, drawing, params, renderer, textures
 
     solid, results = Solid(scene_with("Octant", VIEWPORT)), []
     obj, region = bpy.context.object, SimpleNamespace(width=VIEWPORT[0], height=VIEWPORT[1])

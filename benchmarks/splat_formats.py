@@ -22,7 +22,7 @@ def best_time(reader, name):
     """Of several runs, which leaves out numba's compiling."""
     import bpy
 
-    from octant.addon.splats.importing import open_file
+    from octant.addon.features.splats.importing import open_file
 
     path, times = Path(name), []
     for _ in range(4):
@@ -42,7 +42,7 @@ def best_time(reader, name):
 
 
 def files():
-    from octant.addon.splats.exporting import convert
+    from octant.addon.features.splats.exporting import convert
 
     made = {"PLY": Path(playbot()), "PLY, 6.1M": Path(playbot(6_100_000))}
     for name, ending in {

@@ -41,7 +41,7 @@ def fly_to(camera, turn):
     camera.rotation_euler = (1.2, 0, angle + 0.3)
 
 
-def stage():
+def store():
     import bpy
 
     bpy.ops.wm.read_factory_settings()
@@ -69,7 +69,7 @@ def textured_viewport(scene):
 
 
 def time_to_picture(streamed):
-    bpy, scene = stage()
+    bpy, scene = store()
     viewport = textured_viewport(scene)
     viewport.draw(scene.camera.matrix_world)  # compiles Blender's shaders
     start = time.perf_counter()
@@ -101,9 +101,9 @@ def first_picture():
 
 def laps():
     """A tick and its depsgraph update in each 60 Hz frame. Textures are decoded, as by a draw."""
-    from octant.addon.tiles import registry, streaming
+    from octant.addon.features.tiles import registry, streaming
 
-    bpy, scene = stage()
+    bpy, scene = store()
     add_tileset(bpy)
     scheduler, rows, seen = registry.tilesets()[0].stream.scheduler, [], set()
     for lap in range(LAPS):

@@ -1,6 +1,6 @@
 """Why an object is kept or culled."""
 
-from enum import IntEnum
+from enum import IntEnum, auto
 
 import numpy as np
 
@@ -9,23 +9,23 @@ from .arrays import Ints, Mask
 
 class Reason(IntEnum):
     NONE = 0  # nothing to draw, or not decided
-    USER_HIDDEN = 1
-    IN_VIEW = 2
-    SELECTED = 3
-    OPTED_OUT = 4
-    UNKNOWN_BOUNDS = 5
-    OWN_VISIBILITY = 6
-    NOT_WORTH_HIDING = 7
-    SHADOW = 8
-    EMISSIVE = 9
-    NEARBY = 10
-    REFLECTED = 11
-    NEEDED = 12
-    SIMULATED = 13
-    MOTION_BLUR = 14
-    OUTSIDE = 15
-    TOO_FAR = 16
-    TOO_SMALL = 17
+    USER_HIDDEN = auto()
+    IN_VIEW = auto()
+    SELECTED = auto()
+    OPTED_OUT = auto()
+    UNKNOWN_BOUNDS = auto()
+    OWN_VISIBILITY = auto()
+    NOT_WORTH_HIDING = auto()
+    SHADOW = auto()
+    EMISSIVE = auto()
+    NEARBY = auto()
+    REFLECTED = auto()
+    NEEDED = auto()
+    SIMULATED = auto()
+    MOTION_BLUR = auto()
+    OUTSIDE = auto()
+    TOO_FAR = auto()
+    TOO_SMALL = auto()
 
 
 LABELS = {
@@ -49,8 +49,17 @@ LABELS = {
 }
 
 
+_CULLED = np.isin(list(Reason), [Reason.OUTSIDE, Reason.TOO_FAR, Reason.TOO_SMALL])
+_KEPT = ~_CULLED & ~np.isin(list(Reason), [Reason.NONE, Reason.USER_HIDDEN])
+
+
 def is_culled(reasons: Ints) -> Mask:
-    return reasons >= Reason.OUTSIDE
+    return _CULLED.take(reasons)
+
+
+def is_kept(reasons: Ints) -> Mask:
+    """Drawn, and neither culled nor hidden by the user."""
+    return _KEPT.take(reasons)
 
 
 def tally(reasons: Ints) -> dict[str, int]:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from .arrays import Ints
-from .reasons import Reason, is_culled, tally
+from .reasons import Reason, is_culled, is_kept, tally
 
 
 @dataclass
@@ -32,12 +32,16 @@ class Stats:
     tile_faults: list[str] = field(default_factory=list)
     tile_credits: list[str] = field(default_factory=list)
 
+    def take_objects_from(self, other: "Stats") -> None:
+        """The figures of one pass over the objects: those that it has filled in."""
+        vars(self).update({name: value for name, value in vars(other).items() if value})
+
     @classmethod
     def of_objects(cls, reasons: Ints, triangles: Ints) -> "Stats":
         culled = is_culled(reasons)
         counts = tally(reasons)
         return cls(
-            objects_shown=int(((reasons > Reason.USER_HIDDEN) & ~culled).sum()),
+            objects_shown=int(is_kept(reasons).sum()),
             objects_culled=int(culled.sum()),
             kept_selected=counts.get(Reason.SELECTED.name, 0),
             triangles_saved=int(triangles[culled].sum()),

@@ -1,6 +1,6 @@
 """The overlay's lines and labels, as arrays."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -33,14 +33,29 @@ DEPTH_COLOURS = np.array(
 
 
 @dataclass
-class NodeDrawing:
-    boxes: Floats
-    colours: Floats
-    label_positions: Floats
-    label_counts: Ints
+class Lines:
+    ends: Floats = field(default_factory=lambda: np.zeros((0, 3)))  # in pairs
+    colours: Floats = field(default_factory=lambda: np.zeros((0, 4)))  # of each end
+    label_positions: Floats = field(default_factory=lambda: np.zeros((0, 3)))
+    label_counts: Ints = field(default_factory=lambda: np.zeros(0, int))
+
+    @classmethod
+    def of_boxes(cls, corners: Floats, colours: Floats) -> "Lines":
+        return cls(edges(corners), np.repeat(colours, box.EDGES.size, axis=0))
+
+    @classmethod
+    def joined(cls, parts: "list[Lines]") -> "Lines":
+        columns = zip(*(vars(part).values() for part in (cls(), *parts)), strict=True)
+        return cls(*map(np.concatenate, columns))
+
+    def placed(self, matrix: Floats) -> "Lines":
+        ends, labels = (
+            each @ matrix[:3, :3].T + matrix[:3, 3] for each in (self.ends, self.label_positions)
+        )
+        return Lines(ends, self.colours, labels, self.label_counts)
 
 
-def draw_nodes(tree: Octree, states: Ints | None, depths: range) -> NodeDrawing:
+def draw_nodes(tree: Octree, states: Ints | None, depths: range) -> Lines:
     """Coloured by state where states are given, and otherwise by depth."""
     nodes, counts = tree.nodes, tree.counts()
     drawn = (nodes.depth >= depths.start) & (nodes.depth < depths.stop) & (counts > 0)
@@ -49,12 +64,15 @@ def draw_nodes(tree: Octree, states: Ints | None, depths: range) -> NodeDrawing:
     else:
         colours = STATE_COLOURS[_inherited(states, tree)]
     labelled = drawn & ((nodes.child_count == 0) | (nodes.depth == depths.stop - 1))
-    return NodeDrawing(
-        nodes.bounds[drawn], colours[drawn], box.centres(nodes.bounds[labelled]), counts[labelled]
+    lines = Lines.of_boxes(box.corners(nodes.bounds[drawn]), colours[drawn])
+    lines.label_positions, lines.label_counts = (
+        box.centres(nodes.bounds[labelled]),
+        counts[labelled],
     )
+    return lines
 
 
-def draw_cut(tree: DetailTree, rows: Ints, matrix: Floats) -> NodeDrawing:
+def draw_cut(tree: DetailTree, rows: Ints, matrix: Floats) -> Lines:
     """A box around each of the largest merged splats among `rows`, coloured by level.
 
     The 3x3 matrix takes the tree to the space of the drawing.
@@ -66,8 +84,7 @@ def draw_cut(tree: DetailTree, rows: Ints, matrix: Floats) -> NodeDrawing:
     centre = (matrix @ tree.centre[:, rows]).T
     half = radius[:, None] * np.linalg.norm(matrix, axis=1) / np.sqrt(3)
     colours = np.column_stack([level_colours(tree.level[rows]), np.full(len(rows), 0.6)])
-    boxes = np.hstack([centre - half, centre + half])
-    return NodeDrawing(boxes, colours, np.zeros((0, 3)), np.zeros(0, int))
+    return Lines.of_boxes(box.corners(np.hstack([centre - half, centre + half])), colours)
 
 
 def edges(corners: Floats) -> Floats:

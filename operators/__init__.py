@@ -1,13 +1,8 @@
 """Thin operators: each reads its arguments, calls `addon` and reports."""
 
-from . import culling, instancing, shots, splat_files, splats, tiles
+from importlib import import_module
+from pkgutil import iter_modules
 
-CLASSES = [
-    *culling.CLASSES,
-    *shots.CLASSES,
-    *instancing.CLASSES,
-    *splat_files.CLASSES,
-    *splats.CLASSES,
-    *tiles.CLASSES,
-]
-MENU_ENTRIES = [*splat_files.MENU_ENTRIES, *tiles.MENU_ENTRIES]
+_MODULES = [import_module(f".{each.name}", __name__) for each in iter_modules(__path__)]
+CLASSES = [cls for module in _MODULES for cls in getattr(module, "CLASSES", ())]
+MENU_ENTRIES = [entry for module in _MODULES for entry in getattr(module, "MENU_ENTRIES", ())]

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import bpy
 from bpy.props import BoolProperty, EnumProperty
 
-from ..addon.culling import selecting, viewport
+from ..addon.features.culling import selecting, viewport
 from ..core.reasons import LABELS, Reason
 from .base import Operator
 
@@ -17,7 +17,7 @@ class OCTANT_OT_build_tree(Operator):
     bl_label = "Build Tree"
 
     def run(self, context: bpy.types.Context) -> None:
-        inventory = viewport.build_tree(context.scene, context.view_layer).inventory
+        inventory = viewport.build_tree(context.view_layer).inventory
         self.report({"INFO"}, f"{inventory.known.sum():,} objects, depth {inventory.tree.depth}")
 
 
@@ -29,7 +29,7 @@ class OCTANT_OT_cull(Operator):
     bl_options = {"REGISTER", "UNDO"}
 
     def run(self, context: bpy.types.Context) -> None:
-        stats = viewport.cull_once(context.scene, context.view_layer).stats
+        stats = viewport.cull_once(context.view_layer).stats
         self.report(
             {"INFO"}, f"{stats.objects_culled:,} objects culled, {stats.objects_shown:,} shown"
         )

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 import bpy
 from bpy.props import BoolProperty, FloatProperty, IntProperty
 
-from ..addon import results
-from ..addon.instancing import finding, merging, record, releasing, report, rules
-from ..addon.selection import select_only
+from ..addon.base import feature, stamps
+from ..addon.base.selection import select_only
+from ..addon.features.instancing import finding, merging, releasing, report, rules
 from ..core.errors import OctantError
 from ..core.progress import Job, part
 from .base import Operator
@@ -52,7 +52,7 @@ class OCTANT_OT_find_duplicates(DuplicatesOperator):
 
     def job(self, context: bpy.types.Context) -> Job[None]:
         found = report.of((yield from finding.find(self.objects(context), self.tolerance)))
-        results.of(context.scene).duplicates = found
+        report.keep(context.scene, found)
         self.report({"INFO"}, found.sentence("can become"))
 
 
@@ -83,14 +83,14 @@ class OCTANT_OT_instance_duplicates(DuplicatesOperator):
         objects = self.objects(context)
         duplicates = yield from part(finding.find(objects, self.tolerance), 0, 0.5)
         if self.link_only:
-            results.of(context.scene).duplicates = None
+            report.keep(context.scene, None)
             self.report({"INFO"}, f"{merging.link(objects, duplicates):,} meshes were merged away")
             return
         found = report.of(duplicates)
         if duplicates.groups:
             yield from part(merging.instance(duplicates.groups), 0.5, 1)
         self.report({"INFO"}, found.sentence("became"))
-        results.of(context.scene).duplicates = report.Report([], found.staying)
+        report.keep(context.scene, report.Report([], found.staying))
 
 
 class OCTANT_OT_release_instances(JobOperator):
@@ -105,7 +105,7 @@ class OCTANT_OT_release_instances(JobOperator):
         return context.mode == "OBJECT"
 
     def job(self, context: bpy.types.Context) -> Job[None]:
-        instancers = list(filter(record.is_instancer, context.view_layer.objects.selected))
+        instancers = list(filter(stamps.is_instancer, context.view_layer.objects.selected))
         if not instancers:
             raise OctantError("No instancer is selected; select one that Octant made.")
         objects = yield from releasing.release(instancers)
@@ -131,6 +131,7 @@ class OCTANT_OT_cull_instances(Operator):
         for obj in objects:
             merging.add_culling(obj)
         rules.refresh(context.scene)
+        feature.announce()
 
 
 class OCTANT_OT_select_duplicates(Operator):
@@ -147,10 +148,10 @@ class OCTANT_OT_select_duplicates(Operator):
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
-        return results.of(context.scene).duplicates is not None
+        return report.last(context.scene) is not None
 
     def run(self, context: bpy.types.Context) -> None:
-        found = results.of(context.scene).duplicates
+        found = report.last(context.scene)
         wanted = [*found.groups, *found.staying][self.line].uids if found else frozenset()
         select_only([obj for obj in context.scene.objects if obj.session_uid in wanted])
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import bpy
 from bpy.props import IntProperty
 
-from ..addon.tiles import streaming
+from ..addon.base import session
 from ..core.progress import Job, finish
 from .base import Operator
 
@@ -96,5 +96,5 @@ class JobOperator(Operator):
             self.report({"WARNING"}, faults[0] + more)
 
     def _undisturbed(self, context: bpy.types.Context) -> Job[None]:
-        with streaming.paused():
+        with session.JOB_RUNNING:
             yield from self.job(context)

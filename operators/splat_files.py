@@ -7,7 +7,8 @@ import bpy
 from bpy.props import BoolProperty, CollectionProperty, EnumProperty, IntProperty, StringProperty
 from bpy_extras.io_utils import poll_file_object_drop
 
-from ..addon.splats import exporting, importing, storage
+from ..addon.features.splats import exporting, importing
+from ..addon.geometry.splats import storage
 from ..core.progress import Job
 from ..core.splats.axes import UP_ROTATIONS
 from ..core.splats.formats.opening import EXTENSIONS

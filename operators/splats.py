@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING
 import bpy
 from bpy.props import BoolProperty, EnumProperty
 
-from ..addon.splats import converting, cropping, look, storage
-from ..addon.splats.output_nodes import has_native_splats
+from ..addon.features.splats import converting, cropping, scene_checks
+from ..addon.geometry.splats import storage
+from ..addon.geometry.splats.output_nodes import has_native_splats
 from ..core.progress import Job
 from ..core.splats.loading import Quality
 from .base import Operator
@@ -24,10 +25,10 @@ class OCTANT_OT_fix_look(Operator):
     if TYPE_CHECKING:
         problem: str
     else:
-        problem: EnumProperty(items=[(p.key, p.remedy, p.text) for p in look.PROBLEMS])
+        problem: EnumProperty(items=[(p.key, p.remedy, p.text) for p in scene_checks.PROBLEMS])
 
     def run(self, context: bpy.types.Context) -> None:
-        next(p for p in look.PROBLEMS if p.key == self.problem).fix(context.scene)
+        next(p for p in scene_checks.PROBLEMS if p.key == self.problem).fix(context.scene)
 
 
 class OCTANT_OT_add_crop(Operator):

@@ -6,9 +6,9 @@ import bpy
 from bpy.props import BoolProperty, IntProperty, StringProperty
 from bpy_extras.io_utils import poll_file_object_drop
 
-from ..addon import preferences
-from ..addon.selection import select_only
-from ..addon.tiles import framing, freezing, importing, registry, roots, streaming
+from ..addon.base import preferences, stamps
+from ..addon.base.selection import select_only
+from ..addon.features.tiles import framing, freezing, importing, registry, roots, streaming
 from ..core.errors import OctantError
 from ..core.progress import Job
 from .base import Operator
@@ -93,7 +93,7 @@ class OCTANT_OT_retry_tiles(Operator):
 class OnActiveTileset(Operator):
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
-        return roots.is_root(context.object)
+        return stamps.is_tileset(context.object)
 
 
 class OCTANT_OT_view_tileset(OnActiveTileset):
@@ -198,7 +198,9 @@ class OCTANT_OT_remove_key(Operator):
 
 def _targets(context: bpy.types.Context) -> list[bpy.types.Object]:
     """The active tileset, or else all of the scene's."""
-    targets = [context.object] if roots.is_root(context.object) else roots.in_scene(context.scene)
+    targets = (
+        [context.object] if stamps.is_tileset(context.object) else roots.in_scene(context.scene)
+    )
     if not targets:
         raise OctantError(f'Scene "{context.scene.name}" has no tileset; import one first.')
     return targets

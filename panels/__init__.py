@@ -1,6 +1,9 @@
 """The sidebar's Octant tab. Panels only draw."""
 
-from . import culling, instancing, shots, splats, tiles
+from importlib import import_module
+from pkgutil import iter_modules
 
-CLASSES = [*culling.CLASSES, *shots.CLASSES, *instancing.CLASSES, *splats.CLASSES, *tiles.CLASSES]
-HEADER_ENTRIES = shots.HEADER_ENTRIES
+_MODULES = [import_module(f".{each.name}", __name__) for each in iter_modules(__path__)]
+_MODULES.sort(key=lambda module: getattr(module, "ORDER", 0))
+CLASSES = [cls for module in _MODULES for cls in getattr(module, "CLASSES", ())]
+HEADER_ENTRIES = [entry for module in _MODULES for entry in getattr(module, "HEADER_ENTRIES", ())]

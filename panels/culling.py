@@ -2,9 +2,10 @@
 
 import bpy
 
-from ..addon import cameras, exports, results
-from ..addon.culling import bake_record, viewport
-from ..addon.instancing import census
+from ..addon.app import exports
+from ..addon.features.culling import bake_record, cullers, results
+from ..addon.features.instancing import statistics
+from ..addon.scene import cameras
 from ..core.reasons import LABELS, Reason
 from ..core.stats import Stats
 from .base import SidebarPanel, figures, notice, wrapped
@@ -38,7 +39,7 @@ class OCTANT_PT_culling(SidebarPanel):
         row.operator("octant.restore")
         if exports.is_dialog_open():
             notice(layout, *wrapped("Everything is shown while you export"))
-        elif viewport.culler_of(context.view_layer) or bake_record.of(context.scene):
+        elif cullers.of(context.view_layer) or bake_record.of(context.scene):
             notice(layout, *wrapped(_NO_DIALOG))
 
 
@@ -83,10 +84,10 @@ class OCTANT_PT_statistics(SidebarPanel):
     bl_label = "Statistics"
 
     def draw(self, context: bpy.types.Context) -> None:
-        shown, culled = census.totals(context.view_layer)
+        shown, culled = statistics.totals(context.view_layer)
         if shown or culled:
             figures(self.layout, {"Instances shown": shown, "Instances culled": culled})
-        if not (culler := viewport.culler_of(context.view_layer)):
+        if not (culler := cullers.of(context.view_layer)):
             self.layout.label(text="Objects are not culled")
             return
         stats = culler.stats
@@ -110,10 +111,10 @@ class OCTANT_PT_reasons(SidebarPanel):
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
-        return viewport.culler_of(context.view_layer) is not None
+        return cullers.of(context.view_layer) is not None
 
     def draw(self, context: bpy.types.Context) -> None:
-        if culler := viewport.culler_of(context.view_layer):
+        if culler := cullers.of(context.view_layer):
             _reasons(self.layout, culler.stats, render=False)
 
 
@@ -154,7 +155,7 @@ class OCTANT_PT_overlay(SidebarPanel):
     def draw(self, context: bpy.types.Context) -> None:
         layout, settings = self.split_layout(), context.scene.octant
         layout.active = settings.show_overlay
-        if not viewport.culler_of(context.view_layer):
+        if not cullers.of(context.view_layer):
             layout.operator("octant.build_tree")
         layout.prop(settings, "overlay_colour")
         column = layout.column(align=True)
@@ -166,6 +167,7 @@ class OCTANT_PT_overlay(SidebarPanel):
         column.prop(settings, "overlay_splats")
 
 
+ORDER = 1
 CLASSES = [
     OCTANT_PT_culling,
     OCTANT_PT_keep,

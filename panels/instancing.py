@@ -2,10 +2,10 @@
 
 import bpy
 
-from ..addon import results
-from ..addon.instancing import census, cull_nodes, record, rules
-from ..addon.instancing.report import Line
-from ..addon.splats import storage
+from ..addon.base import stamps
+from ..addon.features.instancing import cull_nodes, report, rules, statistics
+from ..addon.features.instancing.report import Line
+from ..addon.geometry.splats import storage
 from .base import SidebarPanel, figures, notice
 
 _MOST_GROUPS = 8
@@ -25,7 +25,7 @@ class OCTANT_PT_instances(SidebarPanel):
         for text, link_only in (("Instance", False), ("Link Meshes", True)):
             button = row.operator("octant.instance_duplicates", text=text)
             button.whole_scene, button.link_only = whole_scene, link_only
-        if not (found := results.of(context.scene).duplicates):
+        if not (found := report.last(context.scene)):
             return
         if found.groups:
             rows: dict[str, int | str] = {"Objects saved": found.objects - len(found.groups)}
@@ -68,17 +68,18 @@ class OCTANT_PT_instancer(SidebarPanel):
     def draw(self, context: bpy.types.Context) -> None:
         layout, obj = self.split_layout(), context.object
         if modifier := cull_nodes.CULLER.on(obj):
-            shown, total = census.counts(obj)
+            shown, total = statistics.counts(obj)
             figures(layout, {"Instances": total, "Shown": shown})
             column = layout.column(heading="Cull", align=True)
             for control in (cull_nodes.VIEWPORT, cull_nodes.RENDER):
                 column.prop(*control.slot(modifier), text=control.name)
-            if reason := rules.why_renders_keep_all.get(obj.session_uid):
+            if reason := rules.KeptInRenders.get().reasons.get(obj.session_uid):
                 notice(layout, "Renders keep them all:", reason)
         else:
             layout.operator("octant.cull_instances")
-        if record.is_instancer(obj):
+        if stamps.is_instancer(obj):
             layout.operator("octant.release_instances")
 
 
+ORDER = 3
 CLASSES = [OCTANT_PT_instances, OCTANT_PT_instancer]

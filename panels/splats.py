@@ -2,10 +2,11 @@
 
 import bpy
 
-from ..addon.nodes.inputs import Input
-from ..addon.splats import controls, converting, figures_on_screen, look, storage, watching
-from ..addon.splats.output_nodes import has_native_splats
-from ..addon.splats.sorted import status
+from ..addon.base.nodes.inputs import Input
+from ..addon.features.splats import converting, panel_counts, scene_checks, watching
+from ..addon.features.splats.sorted import status
+from ..addon.geometry.splats import controls, storage
+from ..addon.geometry.splats.output_nodes import has_native_splats
 from .base import SidebarPanel, figures, notice, wrapped
 
 _EDITED = "Vertices were edited, so it has no levels of detail; export and import it to get them."
@@ -26,7 +27,7 @@ class OCTANT_PT_splats(SidebarPanel):
             return
         row.operator("octant.export_splats", text="Export", icon="EXPORT")
         rows: dict[str, int | str] = {"Stored": info.count}
-        rows |= figures_on_screen.of(obj)
+        rows |= panel_counts.of(obj)
         rows |= {"Size": f"{info.bytes / 1e6:,.1f} MB", "SH degree": info.layout.sh_degree}
         figures(layout, rows, share=0.45)
         if not storage.modifier_of(obj):
@@ -36,7 +37,7 @@ class OCTANT_PT_splats(SidebarPanel):
             notice(layout, *wrapped(info.fault), icon="ERROR")
         elif info.edited:
             notice(layout, *wrapped(_EDITED))
-        for problem in look.problems(context.scene, obj):
+        for problem in scene_checks.problems(context.scene, obj):
             box = notice(layout, problem.text, icon="ERROR")
             box.operator("octant.fix_look", text=problem.remedy).problem = problem.key
         split = layout.split(factor=0.4)
@@ -45,12 +46,12 @@ class OCTANT_PT_splats(SidebarPanel):
         axes = split.grid_flow(row_major=True, columns=3, even_columns=True, align=True)
         axes.prop(obj.octant, "up_axis", expand=True)
         layout.prop(obj.octant, "display")
-        if status.now.failure:
-            notice(layout, *wrapped(status.now.failure), icon="ERROR")
-        elif because := status.now.geometry_because.get(obj.session_uid):
+        if status.Status.get().failure:
+            notice(layout, *wrapped(status.Status.get().failure), icon="ERROR")
+        elif because := status.Status.get().geometry_because.get(obj.session_uid):
             notice(layout, "Shown as geometry", because)
         elif obj.octant.drawn_sorted:
-            figures(layout, {"Sorted by": status.now.sorter}, share=0.4)
+            figures(layout, {"Sorted by": status.Status.get().sorter}, share=0.4)
         layout.prop(obj.octant, "output")
         if obj.octant.output == "NATIVE" and not has_native_splats():
             notice(layout, "Native needs Blender 5.3:", "using instances here")
@@ -112,4 +113,5 @@ class OCTANT_PT_splat_look(SplatSubpanel):
         self.inputs({controls.SCALE: "Splat Scale", controls.SH_DEGREE: "SH Degree"})
 
 
+ORDER = 4
 CLASSES = [OCTANT_PT_splats, OCTANT_PT_splat_detail, OCTANT_PT_splat_crop, OCTANT_PT_splat_look]

@@ -2,9 +2,9 @@
 
 import bpy
 
-from ..addon import bulk
-from ..addon.tiles import freezing, registry, roots
-from ..addon.tiles.stream import Stream
+from ..addon.base import bulk, stamps
+from ..addon.features.tiles import freezing, registry
+from ..addon.features.tiles.stream import Stream
 from ..core.tiles.tile import State
 from .base import SidebarPanel, figures, notice, wrapped
 
@@ -12,7 +12,7 @@ _MOST_FAULTS = 3
 
 
 def _root(context: bpy.types.Context) -> bpy.types.Object | None:
-    return context.object if roots.is_root(context.object) else None
+    return context.object if stamps.is_tileset(context.object) else None
 
 
 class OCTANT_PT_tiles(SidebarPanel):
@@ -27,7 +27,7 @@ class OCTANT_PT_tiles(SidebarPanel):
             _list(layout, context.view_layer)
             return
         layout.prop(root.octant.tiles, "source", text="")
-        if roots.FROZEN in root:
+        if stamps.FROZEN_TILESET in root:
             _frozen(layout, root, context.scene)
             return
         if not (tileset := registry.of(root)):
@@ -71,7 +71,7 @@ def _working(layout: bpy.types.UILayout, stream: Stream, budget: int) -> None:
 
 
 def _frozen(layout: bpy.types.UILayout, root: bpy.types.Object, scene: bpy.types.Scene) -> None:
-    record, row = root[roots.FROZEN], layout.row(align=True)
+    record, row = root[stamps.FROZEN_TILESET], layout.row(align=True)
     row.operator("octant.freeze_tiles")
     row.operator("octant.unfreeze_tiles")
     figures(
@@ -127,4 +127,5 @@ class OCTANT_PT_tile_origin(TilesSubpanel):
         layout.operator("octant.origin_to_cursor")
 
 
+ORDER = 5
 CLASSES = [OCTANT_PT_tiles, OCTANT_PT_tile_detail, OCTANT_PT_tile_origin]

@@ -3,7 +3,7 @@
 import numpy as np
 from plyfile import PlyData, PlyElement
 
-from octant.addon.splats.importing import open_file
+from octant.addon.features.splats.importing import open_file
 from octant.core.progress import finish
 from octant.core.splats import packing, palette
 from octant.core.splats.loading import Quality, load

@@ -16,7 +16,8 @@ import tile_scenes
 from PIL import Image
 
 import octant
-from octant.addon.splats.importing import add_object, announce
+from octant.addon.base.feature import announce
+from octant.addon.features.splats.importing import add_object
 from octant.core.progress import finish
 from octant.core.splats.loading import Quality, load
 from octant.core.splats.synthetic import knot

@@ -57,7 +57,7 @@ def _functions():
 
 def _commands():
     parser = next(
-        m for name, m in sys.modules.items() if name.endswith(".cli") and "octant" in name
+        m for name, m in sys.modules.items() if "octant" in name and hasattr(m, "_parser")
     )._parser()
     (commands,) = (a for a in parser._actions if isinstance(a, argparse._SubParsersAction))
     for name, command in commands.choices.items():

@@ -13,8 +13,9 @@ from tile_server import Server
 from tile_views import Opened
 
 from octant import OctantError
-from octant.addon import cli, preferences, staging
-from octant.addon.tiles import streaming
+from octant.addon.app.cli import parser, scene_setup
+from octant.addon.base import preferences
+from octant.addon.features.tiles import keys, streaming
 from octant.core.tiles.fetching import Key, Network
 
 TILE = cities.Glb().quads(cities.square()).bytes()
@@ -40,7 +41,7 @@ def test_in_the_operator_the_property_and_the_command_line(scene, tmp_path, capf
     with pytest.raises(RuntimeError) as report:
         bpy.ops.octant.import_tileset(source=source)
     assert_discreet(str(report.value))
-    assert not preferences.current().host_keys
+    assert not keys.current().host_keys
 
     root = stream(good := cities.single(tmp_path, TILE))
     root.octant.tiles.source = source
@@ -53,7 +54,7 @@ def test_in_the_operator_the_property_and_the_command_line(scene, tmp_path, capf
     assert shown() and not faults()
 
     capfd.readouterr()
-    assert cli.main(["tiles", source]) == 1
+    assert parser.main(["tiles", source]) == 1
     assert_discreet(capfd.readouterr().err)
 
 
@@ -86,7 +87,7 @@ def test_in_a_host_key(scene, tmp_path, header):
     keys = preferences.current().host_keys
     for host in (*ADDRESSES, ""):
         keys.add().host = host
-    with Server(cities.single(tmp_path, TILE).parent) as server, staging.online(True):
+    with Server(cities.single(tmp_path, TILE).parent) as server, scene_setup.online(True):
         stream(f"{server.address}/tileset.json")
         assert shown()
         key = keys.add()

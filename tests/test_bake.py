@@ -6,8 +6,9 @@ import shots
 from scenes import BEHIND, animate, cube, hidden, psnr, render, user_state
 
 import octant
-from octant.addon import cli
-from octant.addon.culling import animation, bake, bake_record
+from octant.addon.app.cli import parser
+from octant.addon.base import animation
+from octant.addon.features.culling import bake, bake_record
 from octant.core.progress import finish
 
 FRAMES = range(1, 31)
@@ -168,7 +169,7 @@ def test_a_baked_render_is_the_same(scene, tmp_path, trap):
     trap(scene)
     bpy.data.objects["Sun"].hide_viewport = True
     full = render(tmp_path)
-    assert cli.main(["bake", str(scenes.save(tmp_path / "shot.blend"))]) == 0
+    assert parser.main(["bake", str(scenes.save(tmp_path / "shot.blend"))]) == 0
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "shot-baked.blend"))
     assert bpy.data.objects["Distant"].hide_render
     assert psnr(full, render(tmp_path)) > 45

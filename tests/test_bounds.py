@@ -7,7 +7,7 @@ import scenes
 from scenes import AHEAD, BEHIND, add, animate, camera, collection, cube, geometry_nodes, hidden
 
 import octant
-from octant.addon.culling.prediction import Predictor
+from octant.addon.scene.prediction import Predictor
 from octant.core import boxes
 
 REACH = (0, 40, 0)

@@ -13,8 +13,8 @@ from test_tile_streaming import run_timer
 from tile_scenes import faults, shown, stream
 
 from octant import OctantError
-from octant.addon import handlers, main_thread
-from octant.addon.tiles import building, views
+from octant.addon.base import handlers, main_thread
+from octant.addon.features.tiles import building, views
 
 
 def test_a_handler_logs_its_bug_once_and_gets_the_arguments_that_it_names(scene, bugs, caplog):

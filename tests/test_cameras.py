@@ -4,7 +4,7 @@ import pytest
 from mathutils import Vector
 from scenes import AHEAD, BEHIND, add, animate, camera, cube, hidden, in_frame
 
-from octant.addon.cameras import camera_view
+from octant.addon.scene.cameras import camera_view
 
 
 def assert_matches_blender(scene, rng):

@@ -3,12 +3,12 @@ import captures
 import pytest
 import scenes
 
-from octant.addon import cli, demo
+from octant.addon.app.cli import demo, parser
 
 
 def test_demo(scene, tmp_path, capfd, monkeypatch):
-    monkeypatch.setattr(demo.staging, "PICTURE_SIZE", (96, 54))
-    assert cli.main(["demo", str(tmp_path)]) == 0
+    monkeypatch.setattr(demo.scene_setup, "PICTURE_SIZE", (96, 54))
+    assert parser.main(["demo", str(tmp_path)]) == 0
     printed = dict(
         line.split(None, 1) for line in capfd.readouterr().out.splitlines() if " " in line
     )
@@ -18,13 +18,13 @@ def test_demo(scene, tmp_path, capfd, monkeypatch):
 
 
 def test_import_then_cull(scene, tmp_path, monkeypatch):
-    monkeypatch.setattr(demo.staging, "PICTURE_SIZE", (96, 54))
+    monkeypatch.setattr(demo.scene_setup, "PICTURE_SIZE", (96, 54))
     scan = captures.write_ply(tmp_path / "scan.ply", captures.columns(200))
     blend, picture = tmp_path / "scan.blend", tmp_path / "scan.png"
-    assert cli.main(["import", str(scan), "-o", str(blend), "--render", str(picture)]) == 0
+    assert parser.main(["import", str(scan), "-o", str(blend), "--render", str(picture)]) == 0
     assert scenes.read_picture(picture).max() > 0.5
     before = blend.read_bytes()
-    assert cli.main(["cull", str(blend), "-o", str(tmp_path / "culled.blend")]) == 0
+    assert parser.main(["cull", str(blend), "-o", str(tmp_path / "culled.blend")]) == 0
     assert blend.read_bytes() == before
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "culled.blend"))
     assert bpy.context.scene.octant.cull_viewport
@@ -43,5 +43,5 @@ def test_import_then_cull(scene, tmp_path, monkeypatch):
 def test_errors_are_one_line(scene, tmp_path, monkeypatch, capfd, arguments, cause):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "text.blend").write_text("Some notes that are no scene at all")
-    assert cli.main(arguments) == 1
+    assert parser.main(arguments) == 1
     assert cause in capfd.readouterr().err.splitlines()[-1]

@@ -17,8 +17,8 @@ from tile_views import Opened, viewer
 
 import octant
 from octant import OctantError
-from octant.addon import cli
-from octant.addon.tiles import registry
+from octant.addon.app.cli import parser
+from octant.addon.features.tiles import registry
 from octant.core.splats.formats import ply, sog, spz
 from octant.core.tiles import tileset
 from octant.core.tiles.content import containers, meshes
@@ -171,7 +171,7 @@ def test_a_bug_in_a_splat_decoder_is_ours(
     splat_files, tmp_path, monkeypatch, capsys, bugs, name, module, function, kind
 ):
     monkeypatch.setattr(module, function, broken(kind))
-    assert cli.main(["convert", str(splat_files / name), str(tmp_path / "a.ply")]) == 1
+    assert parser.main(["convert", str(splat_files / name), str(tmp_path / "a.ply")]) == 1
     assert_our_bug(capsys.readouterr().err, bugs, kind)
 
 

@@ -10,7 +10,7 @@ import cities
 import pytest
 import scenes
 
-from octant.addon import cli, staging
+from octant.addon.app.cli import parser, scene_setup
 from octant.core.stats import Stats
 
 PAGES = [scenes.ROOT / "README.md", *sorted((scenes.ROOT / "docs").glob("*.md"))]
@@ -24,7 +24,7 @@ def examples(language):
 @pytest.fixture
 def folder(scene, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(staging, "PICTURE_SIZE", (48, 27))
+    monkeypatch.setattr(scene_setup, "PICTURE_SIZE", (48, 27))
     scenes.set_up_render(scene, samples=1)
     scenes.camera()
     for name, place in (("Ahead", (0, 9, 0)), ("Behind", (0, -90, 0))):
@@ -41,7 +41,7 @@ def test_command_line_examples(folder):
     commands = [shlex.split(line)[1:] for line in lines if line.startswith("octant ")]
     assert len(commands) > 5
     for arguments in commands:
-        assert cli.main(arguments) == 0
+        assert parser.main(arguments) == 0
         assert all((folder / each).exists() for each in arguments if "." in each)
 
 

@@ -12,7 +12,8 @@ import scenes
 import tile_scenes
 
 import octant
-from octant.addon import cli, farm
+from octant.addon.app import farm
+from octant.addon.app.cli import parser
 
 PIECES = [(5, 6), (1, 2), (3, 4)]
 OTHER_PYTHONS = os.environ.get("OCTANT_OTHER_PYTHONS", "").split()
@@ -52,7 +53,7 @@ def desk(scene, tmp_path):
 
 def prepared(desk, *options):
     blend = desk.parent / "farm.blend"
-    assert cli.main(["prepare", str(desk / "shot.blend"), "-o", str(blend), *options]) == 0
+    assert parser.main(["prepare", str(desk / "shot.blend"), "-o", str(blend), *options]) == 0
     shutil.rmtree(desk)
     return blend
 
@@ -133,7 +134,7 @@ def test_what_stays_outside_is_named(scene, tmp_path, capfd):
     everything.build(tmp_path, props=5, trees=3, splats=50, levels=2)
     (tmp_path / "crate.png").unlink()
     (tmp_path / "city/0-0-0.glb").unlink()
-    assert cli.main(["prepare", str(tmp_path / "shot.blend")]) == 1
+    assert parser.main(["prepare", str(tmp_path / "shot.blend")]) == 1
     printed = capfd.readouterr().out
     assert "does not hold crate.png;" in printed and "0-0-0.glb does not exist" in printed
 

@@ -16,8 +16,8 @@ from PIL import Image
 from plyfile import PlyData, PlyElement
 
 from octant import OctantError
-from octant.addon.splats import exporting
-from octant.addon.splats.importing import open_file
+from octant.addon.features.splats import exporting
+from octant.addon.features.splats.importing import open_file
 from octant.core.progress import finish
 from octant.core.splats.axes import upright
 from octant.core.splats.formats import folders

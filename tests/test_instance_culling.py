@@ -5,7 +5,7 @@ import scenes
 from mathutils import Euler, Matrix
 
 import octant
-from octant.addon.instancing import cull_nodes, rules
+from octant.addon.features.instancing import cull_nodes, rules
 
 
 def instances(read=lambda each: tuple(np.round(each.matrix_world.translation, 3))):
@@ -123,7 +123,7 @@ def test_renders_keep_what_nodes_cannot_rule_out(scene, tmp_path, cause):
     else:
         scenes.material(bpy.data.objects["Box Source"], Emission_Strength=50)
     picture = scenes.render(tmp_path)
-    assert rules.why_renders_keep_all[obj.session_uid] and not instances()
+    assert rules.KeptInRenders.get().reasons[obj.session_uid] and not instances()
     switch(obj, False)
     assert scenes.psnr(picture, scenes.render(tmp_path)) > 60 and picture.max() > 0.1
 

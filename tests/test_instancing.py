@@ -7,8 +7,9 @@ import scenes
 from mathutils import Euler, Matrix
 
 import octant
-from octant.addon import cli, results
-from octant.addon.instancing import finding, merging, nodes, releasing
+from octant.addon.app.cli import parser
+from octant.addon.features.instancing import finding, merging, releasing, report
+from octant.addon.geometry import instancer_nodes
 from octant.core.progress import finish
 
 
@@ -37,10 +38,8 @@ def copies(mesh, how="shared", count=3, first=0):
 
 def found():
     bpy.ops.octant.find_duplicates(whole_scene=True)
-    report = results.of(bpy.context.scene).duplicates
-    return [len(line.uids) for line in report.groups], {
-        s.label: len(s.uids) for s in report.staying
-    }
+    last = report.last(bpy.context.scene)
+    return [len(line.uids) for line in last.groups], {s.label: len(s.uids) for s in last.staying}
 
 
 def instance_all():
@@ -94,7 +93,7 @@ def test_shared_identical_and_applied_copies_are_one_group(scene):
         copies(mesh, how, first=3 * k)
     before = drawn_vertices()
     assert found() == ([9], {})
-    assert results.of(scene).duplicates.meshes_saved == 6
+    assert report.last(scene).meshes_saved == 6
     instance_all()
     assert len(scene.objects) == 1 and len(bpy.data.meshes) == 2
     np.testing.assert_allclose(drawn_vertices(), before, atol=1e-4)
@@ -241,12 +240,12 @@ def test_materials_can_read_colour_and_variation(scene, tmp_path):
     tree = scenes.material(objects[0]).node_tree
     instance_all()
     reader = tree.nodes.new("ShaderNodeAttribute")
-    reader.attribute_type, reader.attribute_name = "INSTANCER", nodes.COLOUR
+    reader.attribute_type, reader.attribute_name = "INSTANCER", instancer_nodes.COLOUR
     tree.links.new(reader.outputs[0], tree.nodes["Material Output"].inputs[0])
     np.testing.assert_allclose(
         scenes.render(tmp_path)[32, [26, 70]], [[1, 0, 0], [0, 0, 1]], atol=0.01
     )
-    reader.attribute_name = nodes.VARIATION
+    reader.attribute_name = instancer_nodes.VARIATION
     left, right = scenes.render(tmp_path)[32, [26, 70], 0]
     assert left != right and min(left, right) > 0
 
@@ -376,7 +375,7 @@ def test_real_scenes_from_the_command_line(scene, samples, tmp_path, name):
     scene.render.resolution_percentage, count = 100, len(scene.objects)
     before, state = scenes.render(tmp_path), described()
     source = scenes.save(tmp_path / "a.blend")
-    assert cli.main(["instance", str(source), "-o", str(tmp_path / "b.blend")]) == 0
+    assert parser.main(["instance", str(source), "-o", str(tmp_path / "b.blend")]) == 0
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "b.blend"))
     assert len(bpy.context.scene.objects) < count
     assert scenes.psnr(scenes.render(tmp_path), before) > 40 and before.std() > 0.02

@@ -10,8 +10,9 @@ import snapshots
 from scenes import AHEAD, BEHIND, cube, hidden, waving
 
 import octant
-from octant.addon import farm
-from octant.addon.culling import animation, bake_record
+from octant.addon.app import farm
+from octant.addon.base import animation
+from octant.addon.features.culling import bake_record
 from octant.core.progress import finish
 
 O = bpy.ops.octant  # noqa: E741

@@ -9,7 +9,8 @@ import scenes
 import snapshots
 
 import octant
-from octant.addon.culling import bake_record, hiding
+from octant.addon.base import visibility
+from octant.addon.features.culling import bake_record
 
 O = bpy.ops.octant  # noqa: E741
 
@@ -88,7 +89,7 @@ def test_a_bulk_write_lands_on_the_right_objects(scene, tmp_path):
             [o for o, w in zip(objects, wanted, strict=True) if w == v != o.hide_render]
             for v in (True, False)
         ]
-        hiding.set_flag("hide_render", *changes)
+        visibility.set_flag("hide_render", *changes)
         assert [obj.hide_render for obj in objects] == wanted
 
 

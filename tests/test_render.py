@@ -5,8 +5,9 @@ import shots
 from scenes import AHEAD, BEHIND, animate, cube, psnr, render, user_state
 
 import octant
-from octant.addon import cli, results
-from octant.addon.culling import shot, verify
+from octant.addon.app import verify
+from octant.addon.app.cli import parser
+from octant.addon.features.culling import render_layer, results
 from octant.core.reasons import Reason
 
 
@@ -132,13 +133,13 @@ def test_a_failed_render_restores(scene, tmp_path):
     assert results.of(scene).render and user_state() == before
 
 
-def test_a_fault_in_culling_costs_no_picture(scene, tmp_path, monkeypatch, capfd):
+def test_a_fault_in_culling_costs_no_picture(scene, tmp_path, monkeypatch, bugs):
     shots.street(scene)
     bpy.data.objects["Prop"].modifiers.new("Bevel", "BEVEL")
     full, scene.octant.cull_render = render(tmp_path), True
-    monkeypatch.setattr(shot.Shot, "reasons", None)
+    monkeypatch.setattr(render_layer.RenderLayer, "reasons", None)
     assert psnr(full, render(tmp_path)) > 60
-    assert "TypeError" in capfd.readouterr().err
+    assert bugs.pop().exc_info[0] is TypeError
 
 
 def test_the_interface_lock_is_given_back(scene):
@@ -186,8 +187,10 @@ def test_verify_finds_a_lost_shadow_and_shows_where(scene, tmp_path):
     scene.octant.keep_shadows = False
     bad = scenes.save(tmp_path / "bad.blend")
 
-    assert cli.main(["verify", str(good), "--width", "48", "--frames", "1"]) == 0
-    assert cli.main(["verify", str(bad), "--width", "48", "-o", str(tmp_path / "where.png")]) == 1
+    assert parser.main(["verify", str(good), "--width", "48", "--frames", "1"]) == 0
+    assert (
+        parser.main(["verify", str(bad), "--width", "48", "-o", str(tmp_path / "where.png")]) == 1
+    )
     assert octant.stats(bpy.context.scene).verified_db < verify.PASSING_DB
     difference = scenes.read_picture(tmp_path / "where.png")[:, 48:, 0]
     assert difference[14:].max() == 1 and difference[:8].max() < 0.3  # on the floor, not in the sky

@@ -9,12 +9,20 @@ import scenes
 from mathutils import Matrix
 from splat_scenes import aim, drawn, drawn_count, import_splats
 
-from octant.addon import cameras
-from octant.addon.splats import census, controls, storage
-from octant.addon.splats.sorted import compute, drawing, programs, status, switching, textures
-from octant.addon.splats.sorted.device import Device
-from octant.addon.splats.sorted.params import Placed
-from octant.addon.splats.sorted.renderer import Renderer
+from octant.addon.features.splats import statistics
+from octant.addon.features.splats.sorted import (
+    compute,
+    drawing,
+    programs,
+    status,
+    switching,
+    textures,
+)
+from octant.addon.features.splats.sorted.device import Device
+from octant.addon.features.splats.sorted.params import Placed
+from octant.addon.features.splats.sorted.renderer import Renderer
+from octant.addon.geometry.splats import controls, storage
+from octant.addon.scene import cameras
 from octant.core.splats.detail import cut
 
 pytestmark = pytest.mark.skipif(not hasattr(gpu, "init"), reason="a headless GPU needs Blender 5.2")
@@ -97,7 +105,7 @@ def test_the_sort_equals_numpys(device, count, monkeypatch):
 def test_the_cut_equals_the_cores(device, cloud, kind):
     rng, cam = np.random.default_rng(1), bpy.context.scene.camera
     cam.data.type, cam.data.ortho_scale = kind, 4
-    tree, counts = census.read_tree(cloud), set()
+    tree, counts = statistics.read_tree(cloud), set()
     every = captures.unpacked(storage.read_attributes(cloud), storage.info(cloud).layout)
     for step in range(8):
         cloud.rotation_euler, cloud.scale = rng.normal(size=3), rng.uniform(0.5, 2, 3) * (-1, 1, 1)
@@ -187,13 +195,13 @@ def test_applying_a_transform_changes_nothing(device, cloud):
 )
 def test_a_failure_to_draw_is_explained_and_changes_no_setting(cloud, bugs, error, said, logged):
     cloud.octant.display = "SORTED"
-    status.now.failure = drawing._explained(error)
+    status.Status.get().failure = drawing._explained(error)
     switching.sync()
-    assert said in status.now.failure and "secret" not in status.now.failure
+    assert said in status.Status.get().failure and "secret" not in status.Status.get().failure
     assert cloud.octant.display == "SORTED" and len(bugs) == logged
     bugs.clear()
     cloud.octant.display = "SORTED"
-    assert not status.now.failure
+    assert not status.Status.get().failure
 
 
 def test_an_orthographic_view_is_a_distant_long_lens(device, reference, cloud):

@@ -10,7 +10,8 @@ from mathutils import Vector
 from splat_scenes import OUTPUTS, drawn, drawn_count, import_splats, needs_native
 
 import octant
-from octant.addon.splats import census, controls, readout, storage
+from octant.addon.features.splats import modifier_values, statistics
+from octant.addon.geometry.splats import controls, storage
 from octant.core.progress import finish
 from octant.core.splats.detail import cut
 from octant.core.splats.packing import POSITION
@@ -46,9 +47,9 @@ def originals(obj):
 
 def assert_cut_is_the_cores(obj):
     got = {tuple(centre) for centre in centres(obj)}
-    view, modifier = census.camera_view(bpy.context.view_layer.depsgraph), obj.modifiers[0]
-    detail, crop = readout.viewport_detail(modifier), readout.edits(modifier).crop
-    rows = cut.cut(census.read_tree(obj), view, np.array(obj.matrix_world), detail, crop)
+    view, modifier = statistics.camera_view(bpy.context.view_layer.depsgraph), obj.modifiers[0]
+    detail, crop = modifier_values.viewport_detail(modifier), modifier_values.edits(modifier).crop
+    rows = cut.cut(statistics.read_tree(obj), view, np.array(obj.matrix_world), detail, crop)
     expected = storage.read_attributes(obj)[POSITION][rows]
     expected = expected[crop.touches(expected.T)] if crop else expected
     assert got == {tuple(centre) for centre in expected}
@@ -305,7 +306,7 @@ def test_drivers_and_keys_work_in_other_blender_versions(scene, obj, tmp_path, p
 
 
 def test_import_reports_progress_and_can_be_dropped(scene, tmp_path):
-    from octant.addon.splats import importing
+    from octant.addon.features.splats import importing
 
     path, shares = captures.write_ply(tmp_path / "a.ply", captures.columns(70_000, 0)), []
     job = importing.import_splats([path])

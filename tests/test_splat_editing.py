@@ -12,7 +12,8 @@ from splat_scenes import drawn_count, import_splats, needs_native
 import bmesh  # isort: skip (as a module, it exists only after bpy)
 
 import octant
-from octant.addon.splats import census, controls, storage, watching
+from octant.addon.features.splats import statistics, watching
+from octant.addon.geometry.splats import controls, storage
 from octant.core.splats import joining
 from octant.core.splats.covariance import covariance_of
 
@@ -132,7 +133,7 @@ def test_applying_transforms_changes_nothing(scene, add, look, quality, lod):
         obj.location, obj.scale = (0.3, 1, -0.2), scale
         obj.rotation_euler.z += 0.7
         before, stats = look(), octant.stats(scene)
-        boxes = len(census.chosen_nodes(obj, None).boxes) if lod else 0
+        boxes = len(statistics.cut_lines(obj, None).ends) if lod else 0
         for step in steps:
             parts = {name: name in step for name in ("location", "rotation", "scale")}
             bpy.ops.object.transform_apply(**parts)
@@ -143,7 +144,7 @@ def test_applying_transforms_changes_nothing(scene, add, look, quality, lod):
             stats.splats_drawn,
             stats.splats_in_view,
         )
-        assert not lod or len(census.chosen_nodes(obj, None).boxes) == boxes
+        assert not lod or len(statistics.cut_lines(obj, None).ends) == boxes
     for name in stored.keys() - {"position"}:
         np.testing.assert_array_equal(storage.read_attributes(obj)[name], stored[name])
 
@@ -362,7 +363,7 @@ def test_a_removed_attribute_is_named_or_harmless(scene, add, look):
     for name in [each.name for each in whole.attributes if each.name.startswith("octant_")]:
         obj.data = whole.copy()
         obj.data.attributes.remove(obj.data.attributes[name])
-        assert octant.stats(scene).splats_stored and census.cut_inputs(obj, None)
+        assert octant.stats(scene).splats_stored and statistics.cut_inputs(obj, None)
         if name.startswith(("octant_anchor", "octant_parent")):
             assert_unchanged(look(False), before)
         else:

@@ -9,9 +9,10 @@ from captures import assert_same, picture, read
 from mathutils import Matrix
 from splat_scenes import drawn, drawn_count, import_splats, needs_native
 
-from octant.addon import cli
-from octant.addon.splats import controls, exporting, storage
-from octant.addon.splats.importing import open_file
+from octant.addon.app.cli import parser
+from octant.addon.features.splats import exporting
+from octant.addon.features.splats.importing import open_file
+from octant.addon.geometry.splats import controls, storage
 from octant.core.splats.axes import upright
 
 FORMATS = {"a.ply": 90, "a.compressed.ply": 40, "a.spz": 40, "a.splat": 22}
@@ -131,7 +132,7 @@ def test_several_files_come_in_at_once_and_go_out_as_one(source, tmp_path):
     names = ["Zoë's 庭.PLY", "with spaces.SPZ"]
     shutil.copy(source, tmp_path / names[0])
     flat = captures.write_ply(tmp_path / "flat.ply", captures.columns(100, 0))
-    assert cli.main(["convert", str(flat), str(tmp_path / names[1])]) == 0
+    assert parser.main(["convert", str(flat), str(tmp_path / names[1])]) == 0
     files = [{"name": name} for name in names]
     with pytest.raises(RuntimeError, match=r"absent\.ply cannot be read"):
         bpy.ops.octant.import_splats(

@@ -18,8 +18,9 @@ from splat_scenes import (
 )
 
 import octant
-from octant.addon.nodes import layout
-from octant.addon.splats import look, storage
+from octant.addon.base.nodes import layout
+from octant.addon.features.splats import scene_checks
+from octant.addon.geometry.splats import storage
 
 
 @pytest.fixture
@@ -101,7 +102,7 @@ def test_renders_like_the_reference(scene, reference, small, tmp_path, output, e
     obj.octant.output = output
     aim(camera := reference.orbit_camera(original))
     scenes.set_up_render(scene, engine, samples=32)
-    for problem in look.problems(scene, obj):
+    for problem in scene_checks.problems(scene, obj):
         bpy.ops.octant.fix_look(problem=problem.key)
     assert (
         scenes.psnr(scenes.render(tmp_path), linear_reference(reference, original, camera, 64)) > 27
@@ -114,7 +115,7 @@ def test_playbot_in_cycles_is_within_a_decibel_of_blenders_own(scene, reference,
     aim(camera := reference.orbit_camera(original))
     expected = linear_reference(reference, original, camera, 96)
     scenes.set_up_render(scene, size=(96, 96), samples=32)
-    scene.cycles.transparent_max_bounces = look.TRANSPARENT_BOUNCES
+    scene.cycles.transparent_max_bounces = scene_checks.TRANSPARENT_BOUNCES
     bpy.ops.wm.ply_import(filepath=str(playbot))
     peer = scenes.psnr(scenes.render(tmp_path), expected)
     bpy.data.objects.remove(bpy.context.object)
@@ -126,10 +127,13 @@ def test_playbot_in_cycles_is_within_a_decibel_of_blenders_own(scene, reference,
 def test_spoiling_settings_are_named_and_fixed(scene, small):
     obj = import_splats(small)
     obj.octant.output, scene.render.engine = "INSTANCES", "CYCLES"
-    assert [p.key for p in look.problems(scene, obj)] == ["VIEW_TRANSFORM", "TRANSPARENT_BOUNCES"]
+    assert [p.key for p in scene_checks.problems(scene, obj)] == [
+        "VIEW_TRANSFORM",
+        "TRANSPARENT_BOUNCES",
+    ]
     bpy.ops.octant.fix_look(problem="VIEW_TRANSFORM")
     bpy.ops.octant.fix_look(problem="TRANSPARENT_BOUNCES")
-    assert look.problems(scene, obj) == []
+    assert scene_checks.problems(scene, obj) == []
 
 
 def test_points_preview_and_budget(scene, small):

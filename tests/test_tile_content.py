@@ -14,7 +14,7 @@ from conftest import ROOT
 from tile_scenes import drawn_points, faults, look, stream
 
 import octant
-from octant.addon.tiles import registry
+from octant.addon.features.tiles import registry
 from octant.core.tiles.volumes import Volumes
 
 UNREADABLE = {
@@ -45,7 +45,7 @@ def test_every_sample_lies_inside_its_volumes_or_is_listed(scene, samples):
             bpy.ops.octant.update_tiles()
             failed.update((name, fault) for fault in faults())
             for tile in live.scheduler.shown:
-                points = drawn_points(live.stage.objects_of([tile]))
+                points = drawn_points(live.store.objects_of([tile]))
                 to_tileset, volume = np.linalg.inv(live.to_world(root)), Volumes([tile.volume])
                 points = points[:: len(points) // 40 + 1] @ to_tileset[:3, :3].T + to_tileset[:3, 3]
                 beyond = max(volume.distances(point)[0] for point in points) / volume.reach[0]

@@ -34,7 +34,7 @@ def document(tmp_path_factory):
 
 
 class Rig(Shelf):
-    """The loader, the stage and the clock."""
+    """The loader, the store and the clock."""
 
     def __init__(self, document, **limits):
         super().__init__()

@@ -12,8 +12,8 @@ from tile_scenes import data_names, faults, look, shown, stream
 from tile_server import Server
 
 import octant
-from octant.addon import cli, preferences, staging
-from octant.addon.tiles import freezing, streaming
+from octant.addon.app.cli import parser, scene_setup
+from octant.addon.features.tiles import freezing, keys, streaming
 
 LEVELS = 4
 
@@ -202,12 +202,12 @@ def test_a_failed_import_leaves_nothing(scene, tmp_path):
     ):
         with pytest.raises(RuntimeError, match=cause):
             bpy.ops.octant.import_tileset(source=str(source))
-    assert data_names() == before and not preferences.current().host_keys
+    assert data_names() == before and not keys.current().host_keys
 
 
 def test_a_key_reaches_the_server_and_not_the_file(scene, source, tmp_path, capfd):
     tile_scenes.flight(scene)
-    with Server(source.parent) as server, staging.online(True):
+    with Server(source.parent) as server, scene_setup.online(True):
         server.faults["1-0-0.glb"] = [404]
         stream(f"{server.address}/tileset.json?key=s3cret", refine_error=4)
         assert "error 404" in faults()[0]
@@ -224,9 +224,9 @@ def test_a_key_reaches_the_server_and_not_the_file(scene, source, tmp_path, capf
 
 
 def test_command_line(scene, source, tmp_path, monkeypatch, capfd):
-    monkeypatch.setattr(staging, "PICTURE_SIZE", (96, 54))
+    monkeypatch.setattr(scene_setup, "PICTURE_SIZE", (96, 54))
     arguments = ["--render", str(tmp_path / "a.png"), "--pixel-error", "1"]
-    assert cli.main(["tiles", str(source.parent), *arguments]) == 0
+    assert parser.main(["tiles", str(source.parent), *arguments]) == 0
     assert scenes.read_picture(tmp_path / "a.png").std() > 0.03
     assert "Generated city" in capfd.readouterr().out
-    assert cli.main(["tiles", str(cities.single(tmp_path, b"nonsense"))]) == 1
+    assert parser.main(["tiles", str(cities.single(tmp_path, b"nonsense"))]) == 1

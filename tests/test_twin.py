@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
 import octant
-from octant.addon.instancing import record
+from octant.addon.base import stamps
 
 STEPS = int(os.environ.get("OCTANT_STEPS", 160))
 STEPS_IN_A_FILE = 40
@@ -113,7 +113,7 @@ def setting(name, value):
 
 
 def release():
-    instancers = [obj for obj in layer().objects if record.is_instancer(obj)]
+    instancers = [obj for obj in layer().objects if stamps.is_instancer(obj)]
     for obj in layer().objects:
         obj.select_set(obj in instancers)
     if layer().objects.selected:
@@ -213,7 +213,7 @@ def machine(start, folder, played):
             objects = [
                 obj
                 for obj in bpy.data.objects
-                if obj.type == "MESH" and obj.users_collection and not record.is_instancer(obj)
+                if obj.type == "MESH" and obj.users_collection and not stamps.is_instancer(obj)
                 if kind in ON_ANY or not obj.is_property_readonly("hide_render")
                 if kind not in ON_LOCAL or not obj.override_library
             ]

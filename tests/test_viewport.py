@@ -7,7 +7,7 @@ import scenes
 from scenes import AHEAD, BEHIND, add, animate, camera, collection, cube, hidden, user_state, waving
 
 import octant
-from octant.addon.culling import hidden_set
+from octant.addon.features.culling import hidden_set
 
 
 @pytest.fixture(params=["eye", "parked"])

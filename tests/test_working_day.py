@@ -15,7 +15,7 @@ import tile_scenes
 from mathutils import Matrix
 
 import octant
-from octant.addon.tiles import streaming
+from octant.addon.features.tiles import streaming
 
 STEPS, SEEDS = 250, os.environ.get("OCTANT_SEEDS", "1 2").split()
 FLAGS = ("hide_viewport", "hide_render")
@@ -262,7 +262,7 @@ def test_a_day_of_random_actions(scene, tmp_path, seed):
 MOMENTS = {
     "culled": "bpy.context.scene.frame_set(3); die()",
     "importing": """
-from octant.addon.splats import storage
+from octant.addon.geometry.splats import storage
 storage.create_mesh = lambda *a, make=storage.create_mesh: (make(*a), die())
 bpy.ops.octant.import_splats(filepath=f"{folder}/scan.ply")""",
     "rendering": """

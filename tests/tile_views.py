@@ -30,7 +30,7 @@ def viewer(*arguments, **options):
 
 
 class Shelf:
-    """A stage that only keeps count."""
+    """A store that only keeps count."""
 
     def __init__(self):
         self.held, self.visible = {}, set()

@@ -1,4 +1,4 @@
-"""From a tile to what the stage commits, in two steps off the main thread."""
+"""From a tile to what the store commits, in two steps off the main thread."""
 
 from collections import OrderedDict
 from concurrent.futures import Future

@@ -30,7 +30,7 @@ class Loader(Protocol):
     def decode(self, tile: Tile, fetched: Any) -> Future[Decoded]: ...
 
 
-class Stage(Protocol):
+class TileStore(Protocol):
     def commit(self, tile: Tile, decoded: Decoded) -> None: ...
 
     def show(self, coming: Sequence[Tile], going: Sequence[Tile]) -> None: ...
@@ -60,9 +60,13 @@ class _Request:
 
 class Scheduler:
     def __init__(
-        self, root: Tile, loader: Loader, stage: Stage, clock: Callable[[], float] = time.monotonic
+        self,
+        root: Tile,
+        loader: Loader,
+        store: TileStore,
+        clock: Callable[[], float] = time.monotonic,
     ) -> None:
-        self.root, self._loader, self._stage, self._clock = root, loader, stage, clock
+        self.root, self._loader, self._store, self._clock = root, loader, store, clock
         self.plan, self.memory = Plan(), Memory()
         self.shown: list[Tile] = []
         self.changes = 0  # grows whenever there is something new to tell
@@ -128,7 +132,7 @@ class Scheduler:
             del self.failed[tile]
 
     def lose(self, tiles: Iterable[Tile]) -> None:
-        """The stage no longer has these."""
+        """The store no longer has these."""
         for tile in tiles:
             if tile in self.memory.tiles:
                 self.memory.remove(tile)
@@ -203,7 +207,7 @@ class Scheduler:
             self._requests.remove(request)
             try:
                 if decoded.parts or not decoded.children:
-                    self._stage.commit(tile, decoded)
+                    self._store.commit(tile, decoded)
             except (
                 ReferenceError
             ):  # the user has deleted data that it shares; the caller mends that
@@ -229,7 +233,7 @@ class Scheduler:
         for tile in coming:
             tile.state = State.VISIBLE
         if coming or going:
-            self._stage.show(coming, going)
+            self._store.show(coming, going)
 
     def _trim(self, limits: Limits) -> bool:
         removed, must_wait = self.memory.trim(limits.memory, self._clock(), limits.grace)
@@ -247,7 +251,7 @@ class Scheduler:
                 self.failed = {t: None for t in self.failed if tile not in _ancestors([t])}
         if tiles:
             self.changes += 1
-            self._stage.evict(tiles)
+            self._store.evict(tiles)
 
     def _start_decodes(self, limits: Limits) -> None:
         busy = sum(r.decoding and not r.future.done() for r in self._requests)

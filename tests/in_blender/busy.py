@@ -8,7 +8,7 @@ from pathlib import Path
 import bpy
 
 sys.path.insert(0, str(Path(__file__).parent))
-from bl_ext.user_default.octant.addon import main_thread
+from bl_ext.user_default.octant.addon.base import main_thread
 from driver import drive, idle, in_viewport, start, until
 
 answers, threads, asking = [], set(), threading.Event()

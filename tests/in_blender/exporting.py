@@ -5,8 +5,9 @@ from pathlib import Path
 
 import bpy
 
+from octant.addon.features.culling import bake_watch
+
 sys.path.insert(0, str(Path(__file__).parent))
-from bl_ext.user_default.octant.addon.culling import bake_guard
 from driver import (
     FOLDER,
     drive,
@@ -56,10 +57,10 @@ def steps():
     bpy.ops.octant.bake()
     yield from export_through_the_dialog("baked.obj")
     yield from photograph("baked")
-    assert bake_guard.last_known_change(scene) is None
+    assert bake_watch.last_known_change(scene) is None
 
     bpy.data.objects["Far 0"].location = (0, 2, 0)
-    yield from until(lambda: bake_guard.last_known_change(scene))
+    yield from until(lambda: bake_watch.last_known_change(scene))
     yield from photograph("stale")
     area = viewport()
     start(bpy.ops.render.render)

@@ -8,7 +8,7 @@ from mathutils import Euler
 
 sys.path.insert(0, str(Path(__file__).parent))
 from bl_ext.user_default import octant
-from bl_ext.user_default.octant.addon import demo
+from bl_ext.user_default.octant.addon.app.cli import demo
 from driver import (
     FOLDER,
     changed,

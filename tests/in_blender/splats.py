@@ -11,8 +11,14 @@ from mathutils import Euler
 
 sys.path.insert(0, str(Path(__file__).parent))
 from bl_ext.user_default import octant
-from bl_ext.user_default.octant.addon.splats import controls, registry
-from bl_ext.user_default.octant.addon.splats.sorted import drawing, programs, status, upload
+from bl_ext.user_default.octant.addon.features.splats import registry
+from bl_ext.user_default.octant.addon.features.splats.sorted import (
+    drawing,
+    programs,
+    status,
+    upload,
+)
+from bl_ext.user_default.octant.addon.geometry.splats import controls
 from driver import (
     FOLDER,
     changed,
@@ -76,7 +82,7 @@ def steps():
     yield from until(lambda: octant.stats(scene).splats_drawn > 1000)
     picture = yield from photograph("behind-a-cube")
     assert red_share(picture, CLEAR) == 1 and red_share(picture, BEHIND_CUBE) == 0
-    assert status.now.sorter == "Compute shaders"
+    assert status.Status.get().sorter == "Compute shaders"
 
     cube.location.y = 2
     view.view_perspective = "ORTHO"
@@ -152,9 +158,9 @@ def steps():
     assert not on_gpu()
     source, programs._source = programs._source, lambda _names: "not GLSL"
     wall.octant.display = "SORTED"
-    yield from until(lambda: status.now.failure and not wall.octant.drawn_sorted)
+    yield from until(lambda: status.Status.get().failure and not wall.octant.drawn_sorted)
     yield from photograph("failed")
-    assert wall.octant.display == "SORTED" and "did not compile" in status.now.failure
+    assert wall.octant.display == "SORTED" and "did not compile" in status.Status.get().failure
     programs._source, wall.octant.display = source, "SORTED"
     yield from until(on_gpu)
 

@@ -14,7 +14,7 @@ from ...reading import FETCH_AGAIN, Damaged, fields, parse_json
 from ...schema import check, number, numbers, text
 from .. import addresses, tileset
 from ..tile import Fetch, File
-from . import looks
+from . import materials
 from .tables import Table
 
 # Before 1.0, b3dm headers were shorter. A length this large is really the text that follows one.
@@ -125,7 +125,7 @@ def _gltf(name: str, data: bytes, base: str, fetch: Fetch) -> Buffers:
     check(document, {"asset!": {"version": (text, number)}})
     if str(document["asset"].get("version")).startswith("1"):
         raise old
-    for schema in (GEOMETRY, _PLACING, looks.SCHEMA):
+    for schema in (GEOMETRY, _PLACING, materials.SCHEMA):
         check(document, schema)
     buffers = Buffers(
         name,

@@ -5,7 +5,7 @@ from typing import Any
 from ...gltf.buffers import Buffers
 from ...reading import printable
 from ...splats.formats.gltf import holds_splats
-from . import looks
+from . import materials
 from .meshes import MODES, TRIANGLES
 from .model import Bundle, Foreign
 
@@ -16,16 +16,21 @@ _HANDLED = {
     *("EXT_mesh_features", "EXT_instance_features", "EXT_structural_metadata"),
     *("EXT_feature_metadata", "CESIUM_primitive_outline", "KHR_texture_basisu"),
 }
-_READ = {"KHR_mesh_quantization", "KHR_texture_transform", "EXT_texture_webp", *looks.EXTENSIONS}
+_READ = {
+    "KHR_mesh_quantization",
+    "KHR_texture_transform",
+    "EXT_texture_webp",
+    *materials.EXTENSIONS,
+}
 _COPIED = ("asset", "accessors", "bufferViews", "materials", "samplers")
 _VERTEX_BYTES = 200  # with its share of the triangles
 
 
-def beyond_us(document: Any) -> list[str]:
+def importer_features(document: Any) -> list[str]:
     required = {each for each in document.get("extensionsRequired", ()) if "gaussian" not in each}
     found = required - _HANDLED - _READ
     for material in document.get("materials", ()):
-        found |= looks.beyond_ordinary(material)
+        found |= materials.beyond_ordinary(material)
     for primitive in (
         each for mesh in document.get("meshes", ()) for each in plain_primitives(mesh)
     ):
@@ -54,9 +59,9 @@ def meshes(buffers: Buffers, reasons: list[str]) -> list[Foreign]:
 
     copy["images"], copy["textures"], picture_bytes = [], [], 0
     for texture in document.get("textures", ()):
-        name = f"image-{(source := looks.image_of(texture, buffers.name))}"
+        name = f"image-{(source := materials.image_of(texture, buffers.name))}"
         if name not in files:
-            picture = looks.picture(buffers, source)
+            picture = materials.picture(buffers, source)
             files[name], picture_bytes = picture.data, picture_bytes + picture.bytes
             copy["images"].append({"uri": name})
         sampler = {"sampler": texture["sampler"]} if "sampler" in texture else {}

@@ -18,7 +18,7 @@ from .. import geodesy
 from ..tile import Tile
 from . import foreign, instances, meshes
 from .containers import Model
-from .looks import Looks
+from .materials import MaterialReader
 from .model import Part, check_count
 
 Nodes = Sequence[tuple[Any, Floats]]
@@ -57,8 +57,8 @@ def parts(model: Model, tile: Tile, to_local: Floats) -> list[Part]:
 class _Reader:
     def __init__(self, model: Model) -> None:
         self._buffers, self._document = model.buffers, model.buffers.document
-        self._looks, self._count = Looks(model.buffers), 0
-        reasons = foreign.beyond_us(self._document) if self._document.get("meshes") else []
+        self._specs, self._count = MaterialReader(model.buffers), 0
+        reasons = foreign.importer_features(self._document) if self._document.get("meshes") else []
         self._foreign = foreign.meshes(model.buffers, reasons) if reasons else []
 
     def surfaces(self, nodes: Nodes) -> list[Part]:
@@ -79,7 +79,7 @@ class _Reader:
         )
         check_count(self._count, self._buffers.name)
         if not self._foreign:
-            return meshes.parts(placed, self._buffers, self._looks)
+            return meshes.parts(placed, self._buffers, self._specs)
         as_imported = upright("Y").T  # the importer turns vertices to Z up
         return [Part(self._foreign[n["mesh"]], (matrix @ as_imported)[None]) for n, matrix in nodes]
 

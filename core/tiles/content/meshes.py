@@ -11,21 +11,23 @@ from ...gltf.buffers import Buffers
 from ...reading import Damaged
 from .. import geodesy
 from . import points
-from .looks import Looks
+from .materials import MaterialReader
 from .model import Mesh, Part, centred
 
 POINTS, TRIANGLES, STRIP, FAN = 0, 4, 5, 6
 MODES = {POINTS, TRIANGLES, STRIP, FAN}
 
 
-def parts(placed: Sequence[tuple[Any, Floats]], buffers: Buffers, looks: Looks) -> list[Part]:
+def parts(
+    placed: Sequence[tuple[Any, Floats]], buffers: Buffers, specs: MaterialReader
+) -> list[Part]:
     """From primitives and their matrices."""
     alike, clouds = defaultdict(list), []
     for primitive, matrix in placed:
-        mesh = _read(primitive, matrix, buffers, looks)
+        mesh = _read(primitive, matrix, buffers, specs)
         if primitive.get("mode") == POINTS:
             colours = np.ones((len(mesh.positions), 4)) if mesh.colours is None else mesh.colours
-            clouds.append((mesh.positions, (colours * mesh.looks[0].colour).astype(np.float32)))
+            clouds.append((mesh.positions, (colours * mesh.specs[0].colour).astype(np.float32)))
         elif len(mesh.triangles):
             alike[mesh.normals is None, mesh.colours is None, mesh.uvs is None].append(mesh)
     made = [_joined(meshes) for meshes in alike.values()]
@@ -34,7 +36,7 @@ def parts(placed: Sequence[tuple[Any, Floats]], buffers: Buffers, looks: Looks) 
     return made
 
 
-def _read(primitive: Any, matrix: Floats, buffers: Buffers, looks: Looks) -> Mesh:
+def _read(primitive: Any, matrix: Floats, buffers: Buffers, specs: MaterialReader) -> Mesh:
     attributes = primitive["attributes"]
     count = buffers.accessor(attributes["POSITION"]).count
 
@@ -44,19 +46,19 @@ def _read(primitive: Any, matrix: Floats, buffers: Buffers, looks: Looks) -> Mes
             raise Damaged(f"its {name} does not match its vertices")
         return accessor.floats(0, count).T
 
-    look, uv_set, uv_matrix = looks.of(primitive)
+    spec, uv_set, uv_matrix = specs.of(primitive)
     triangles, linear = _triangles(primitive, count, buffers), matrix[:3, :3]
     if np.linalg.det(linear) < 0:
         triangles = triangles[:, ::-1]
     positions = geodesy.moved(values("POSITION", 3), matrix)
-    mesh = Mesh(positions, triangles, None, None, None, [look], np.zeros(0, np.int32))
-    if "NORMAL" in attributes and not look.unlit:
+    mesh = Mesh(positions, triangles, None, None, None, [spec], np.zeros(0, np.int32))
+    if "NORMAL" in attributes and not spec.unlit:
         normals = values("NORMAL", 3) @ np.linalg.pinv(linear)
         mesh.normals = np.nan_to_num(normals / np.linalg.norm(normals, axis=1, keepdims=True))
-    if look.vertex_colours:
+    if spec.vertex_colours:
         colours = values("COLOR_0", 3, 4)
         mesh.colours = np.pad(colours, ((0, 0), (0, 4 - colours.shape[1])), constant_values=1)
-    if look.picture:
+    if spec.picture:
         uvs = values(f"TEXCOORD_{uv_set}", 2) @ uv_matrix[:2, :2].T + uv_matrix[:2, 2]
         mesh.uvs = np.nan_to_num(uvs).astype(np.float32).take(triangles.ravel(), axis=0)
     return mesh
@@ -93,8 +95,8 @@ def _joined(meshes: list[Mesh]) -> Part:
     positions, centre = centred(np.concatenate([mesh.positions for mesh in meshes]))
     starts = np.cumsum([0, *(len(mesh.positions) for mesh in meshes[:-1])]).tolist()
     triangles = np.concatenate([m.triangles + at for m, at in zip(meshes, starts, strict=True)])
-    slots = {look: slot for slot, look in enumerate(dict.fromkeys(m.looks[0] for m in meshes))}
-    chosen = np.array([slots[mesh.looks[0]] for mesh in meshes], np.int32)
+    slots = {spec: slot for slot, spec in enumerate(dict.fromkeys(m.specs[0] for m in meshes))}
+    chosen = np.array([slots[mesh.specs[0]] for mesh in meshes], np.int32)
     indices = np.repeat(chosen, [len(mesh.triangles) for mesh in meshes])
     normals, colours, uvs = map(column, ("normals", "colours", "uvs"))
     whole = Mesh(positions, triangles, normals, colours, uvs, list(slots), indices)

@@ -17,7 +17,7 @@ _TRIANGLE_BYTES = 52  # corners, edges and Blender's own triangulation
 
 
 @dataclass(frozen=True)
-class Look:
+class MaterialSpec:
     colour: tuple[float, ...] = (0.8, 0.8, 0.8, 1.0)
     picture: Picture | None = None
     wrap: str = "REPEAT"
@@ -39,8 +39,8 @@ class Mesh:
     normals: Floats | None
     colours: Floats | None  # linear RGBA
     uvs: Floats | None  # for each corner
-    looks: list[Look]
-    look_indices: Ints  # for each triangle
+    specs: list[MaterialSpec]
+    material_indices: Ints  # for each triangle
 
 
 @dataclass
@@ -57,7 +57,7 @@ class Bundle:
     name: str
     document: Any = field(repr=False)
     files: dict[str, bytes] = field(repr=False)
-    beyond_us: list[str]  # what it uses that Octant leaves to the importer
+    importer_features: list[str]  # what it uses that Octant leaves to the importer
 
 
 @dataclass
@@ -81,8 +81,8 @@ class Part:
 
     @property
     def pictures(self) -> list[Picture]:
-        looks = self.geometry.looks if isinstance(self.geometry, Mesh) else ()
-        return [look.picture for look in looks if look.picture]
+        specs = self.geometry.specs if isinstance(self.geometry, Mesh) else ()
+        return [spec.picture for spec in specs if spec.picture]
 
     @property
     def bytes(self) -> int:

@@ -1,0 +1,176 @@
+"""What each command of the command line does."""
+
+import argparse
+import sys
+from pathlib import Path
+from typing import TypeVar
+
+import bpy
+
+from ....core.errors import OctantError
+from ....core.progress import Job, finish
+from ....core.splats.loading import Quality
+from ....core.stats import Stats
+from ...features.culling import bake, viewport
+from ...features.instancing import finding, merging, report
+from ...features.splats import exporting, importing
+from ...features.tiles import origin, streaming
+from ...features.tiles.importing import import_tileset
+from ...scene import cameras
+from .. import farm, verify
+from ..statistics import scene_stats
+from . import demo, scene_setup
+
+T = TypeVar("T")
+
+
+def run_demo(options: argparse.Namespace) -> None:
+    try:
+        options.folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise OctantError(
+            f"{options.folder} cannot be made ({error.strerror}); name another folder."
+        ) from None
+    scene = demo.build()
+    scene.octant.cull_viewport = scene.octant.cull_render = True
+    _deliver(scene, options.folder / "demo.blend", options.folder / "demo.png")
+
+
+def run_cull(options: argparse.Namespace) -> None:
+    scene = scene_setup.open_file(options.blend)
+    if options.frame is not None:
+        scene.frame_set(options.frame)
+    if options.margin is not None:
+        scene.octant.margin = options.margin
+    scene.octant.cull_viewport = scene.octant.cull_render = True
+    viewport.cull_once(bpy.context.view_layer)
+    _deliver(scene, options.output, options.render)
+
+
+def run_verify(options: argparse.Namespace) -> int:
+    scene = scene_setup.open_file(options.blend)
+    decibels = _run(verify.verify(scene, options.frames, options.width), "Verifying")
+    for frame, psnr in decibels.items():
+        print(f"frame {frame:<12}{psnr:.1f} dB")
+    if options.output:
+        bpy.data.images[verify.IMAGE].save(filepath=str(options.output.resolve()))
+    passed, message = verify.verdict(decibels)
+    print(message)
+    return 0 if passed else 1
+
+
+def _open_shot(options: argparse.Namespace) -> tuple[bpy.types.Scene, int, int, Path]:
+    scene = scene_setup.open_file(options.blend)
+    start = scene.frame_start if options.start is None else options.start
+    end = scene.frame_end if options.end is None else options.end
+    beside = options.blend.with_stem(f"{options.blend.stem}-{options.suffix}")
+    return scene, start, end, options.output or beside
+
+
+def run_bake(options: argparse.Namespace) -> None:
+    scene, start, end, output = _open_shot(options)
+    record = _run(bake.bake(scene, start, end), "Baking")
+    scene_setup.save(output)
+    print(f"Baked {record.objects:,} objects, frames {start} to {end}, into {output}")
+    for note in record.notes():
+        print(note)
+
+
+def run_prepare(options: argparse.Namespace) -> int:
+    scene, start, end, output = _open_shot(options)
+    with scene_setup.online(options.online):
+        job = farm.prepare(scene, range(start, end + 1), options.older_blender, options.pack)
+        done = _run(job, "Preparing")
+    scene_setup.save(output)
+    print(f"{done.summary}, into {output}", *done.faults, *done.notes, sep="\n")
+    return 1 if done.faults else 0
+
+
+def run_instance(options: argparse.Namespace) -> None:
+    objects = list(scene_setup.open_file(options.blend).objects)
+    if bpy.context.mode != "OBJECT":
+        bpy.ops.object.mode_set(mode="OBJECT")
+    duplicates = _run(finding.find(objects), "Finding")
+    found = report.of(duplicates)
+    for line in found.groups:
+        print(f"{len(line.uids):8,} like {line.label}")
+    if not options.output:
+        print(found.sentence("can become"))
+        return
+    if options.link_only:
+        print(f"{merging.link(objects, duplicates):,} meshes were merged away")
+    else:
+        _run(merging.instance(duplicates.groups), "Instancing")
+        print(found.sentence("became"))
+    _deliver(bpy.context.scene, options.output, None)
+
+
+def run_import(options: argparse.Namespace) -> None:
+    scene = scene_setup.empty_scene()
+    job = importing.import_splats(
+        [options.file], Quality(options.quality), options.lod, options.up_axis
+    )
+    (obj,), notes = _run(job, "Importing")
+    for note in notes:
+        print(f"Note: {note}")
+    scene_setup.frame_splats(scene, obj)
+    scene.cycles.use_denoising = False  # it would blur what is all emission
+    _deliver(scene, options.output, options.render)
+
+
+def run_convert(options: argparse.Namespace) -> None:
+    job = exporting.convert(options.file, options.output, options.up_axis, options.count)
+    count, notes = _run(job, "Converting")
+    for note in notes:
+        print(f"Note: {note}")
+    print(f"Wrote {count:,} splats to {options.output}")
+
+
+def run_tiles(options: argparse.Namespace) -> int:
+    scene = scene_setup.open_file(options.blend) if options.blend else scene_setup.empty_scene()
+    if options.origin:
+        origin.store(scene, origin.parse(options.origin))
+    with scene_setup.online(options.online):
+        tileset = _run(import_tileset(options.source), "Opening")
+        if options.pixel_error is not None:
+            tileset.root.octant.pixel_error = options.pixel_error
+        if options.budget:
+            tileset.root.octant.tiles.memory_budget = options.budget
+        if not cameras.active_camera(scene):
+            scene_setup.frame_sphere(scene, *finish(tileset.opened(scene)).bounds(tileset.root))
+        if not options.blend:
+            scene_setup.add_daylight(scene)
+        _run(streaming.update(scene, bpy.context.view_layer), "Loading")
+        _deliver(scene, options.output, options.render)
+    return 1 if tileset.faults else 0
+
+
+def _deliver(scene: bpy.types.Scene, blend: Path | None, picture: Path | None) -> None:
+    if blend:
+        scene_setup.save(blend)
+        print(f"Saved {blend}")
+    if picture:
+        scene_setup.render(scene, picture)
+        print(f"Rendered {picture}")
+    _print_stats(scene_stats(scene))
+
+
+def _print_stats(stats: Stats, indent: str = "") -> None:
+    for name, value in vars(stats).items():
+        if isinstance(value, Stats):
+            print(name)
+            _print_stats(value, "  ")
+        elif isinstance(value, dict) and value:
+            print(f"{indent}{name:18}" + ", ".join(f"{k.lower()} {n:,}" for k, n in value.items()))
+        elif isinstance(value, list):
+            print("".join(f"{indent}{name:18}{line}\n" for line in value), end="")
+        elif value or (name == "objects_culled" and stats.reasons):
+            print(f"{indent}{name:18}{round(value, 1):,}")
+
+
+def _run(job: Job[T], title: str) -> T:
+    def show(done: float) -> None:
+        if sys.stderr.isatty():
+            print(f"{title} {done:4.0%}", end="\r", file=sys.stderr)
+
+    return finish(job, show)

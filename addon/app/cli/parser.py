@@ -1,0 +1,136 @@
+"""The command line, as `octant` from the wheel and as `blender -c octant` from the extension."""
+
+import argparse
+import re
+import sys
+from pathlib import Path
+
+from ....core.errors import OctantError, as_user_error
+from ....core.splats.axes import UP_ROTATIONS
+from ....core.splats.loading import Quality
+from . import commands, scene_setup
+
+_AXES = ["AUTO", *UP_ROTATIONS]
+
+
+def main(arguments: list[str]) -> int:
+    try:
+        options = _parser().parse_args(arguments)
+    except SystemExit as request:  # Blender would print it as a traceback
+        return int(request.code or 0)
+    try:
+        if any("\0" in each for each in arguments):
+            raise OctantError("An argument holds a NUL character; type it again.")
+        for name in ("output", "render"):
+            scene_setup.check_writable(getattr(options, name, None))
+        return options.run(options) or 0
+    except Exception as error:
+        if isinstance(error, OSError) and error.filename and error.strerror:
+            error = OctantError(f"{error.filename} cannot be used ({error.strerror}); check it.")
+        print(f"octant: {as_user_error(error, 'The command')}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser("octant", description="Cull, instance, import and stream.")
+    subparsers = parser.add_subparsers(required=True, metavar="command")
+
+    command = subparsers.add_parser(
+        "demo", help="generate a city and splats, cull, render and save"
+    )
+    command.add_argument("folder", type=Path, nargs="?", default=Path("octant-demo"))
+    command.set_defaults(run=commands.run_demo)
+
+    command = subparsers.add_parser("cull", help="report what culling saves in a .blend")
+    command.add_argument("blend", type=Path)
+    command.add_argument("--frame", type=_frame, help="default: the file's current frame")
+    command.add_argument("--margin", type=float, help="a share of the frame")
+    command.add_argument("-o", "--output", type=Path, help="save a copy with culling switched on")
+    command.add_argument("--render", type=Path, metavar="PNG", help="render the frame")
+    command.set_defaults(run=commands.run_cull)
+
+    command = subparsers.add_parser("verify", help="exit with 1 if culling changes the picture")
+    command.add_argument("blend", type=Path)
+    command.add_argument("--frames", type=_positive, default=5, help="how many to compare")
+    command.add_argument("--width", type=_positive, default=320, help="of each, in pixels")
+    command.add_argument("-o", "--output", type=Path, metavar="PNG", help="the difference image")
+    command.set_defaults(run=commands.run_verify)
+
+    command = subparsers.add_parser("bake", help="write each frame's visibility as keyframes")
+    _add_shot_arguments(command, "baked")
+    command.set_defaults(run=commands.run_bake)
+
+    command = subparsers.add_parser("prepare", help="bake, freeze and pack, for a render farm")
+    _add_shot_arguments(command, "farm")
+    command.add_argument("--older-blender", action="store_true", help="for a farm before 5.3")
+    command.add_argument(
+        "--pack", action=argparse.BooleanOptionalAction, default=True, help="pack external files"
+    )
+    command.add_argument("--online", action="store_true", help="allow Blender online access")
+    command.set_defaults(run=commands.run_prepare)
+
+    command = subparsers.add_parser("instance", help="turn repeated objects into culled instances")
+    command.add_argument("blend", type=Path)
+    command.add_argument("-o", "--output", type=Path, help="without it, duplicates are only listed")
+    command.add_argument("--link-only", action="store_true", help="only make identical meshes one")
+    command.set_defaults(run=commands.run_instance)
+
+    command = subparsers.add_parser("import", help="import a Gaussian splat file")
+    command.add_argument("file", type=Path)
+    command.add_argument("-o", "--output", type=Path, help="the .blend to save")
+    command.add_argument("--render", type=Path, metavar="PNG", help="render it with Cycles")
+    command.add_argument(
+        "--quality", type=str.upper, choices=list(map(str, Quality)), default="BALANCED"
+    )
+    command.add_argument("--up-axis", type=str.upper, choices=_AXES, default="AUTO")
+    command.add_argument(
+        "--lod", action=argparse.BooleanOptionalAction, default=True, help="build detail levels"
+    )
+    command.set_defaults(run=commands.run_import)
+
+    command = subparsers.add_parser("convert", help="write a splat file in another format")
+    command.add_argument("file", type=Path)
+    command.add_argument("output", type=Path, help=".ply, .compressed.ply, .spz or .splat")
+    command.add_argument(
+        "--count", type=_positive, default=0, help="merge down to this many splats"
+    )
+    command.add_argument(
+        "--up-axis", type=str.upper, choices=_AXES, default="AUTO", help="of the output"
+    )
+    command.set_defaults(run=commands.run_convert)
+
+    command = subparsers.add_parser("tiles", help="load a 3D Tiles tileset, and render it")
+    command.add_argument("source", help="a tileset.json, its folder or its address")
+    command.add_argument("--blend", type=Path, help="add it to this scene, and use its camera")
+    command.add_argument("-o", "--output", type=Path, help="the .blend to save")
+    command.add_argument("--render", type=Path, metavar="PNG", help="render the frame")
+    command.add_argument(
+        "--origin", metavar="LAT,LON", help="write --origin=-33.9,151.2 in the south"
+    )
+    command.add_argument("--pixel-error", type=float, help="default: 18")
+    command.add_argument("--budget", type=_positive, metavar="MB", help="default: 1024")
+    command.add_argument("--online", action="store_true", help="allow Blender online access")
+    command.set_defaults(run=commands.run_tiles)
+    return parser
+
+
+def _add_shot_arguments(command: argparse.ArgumentParser, suffix: str) -> None:
+    command.add_argument("blend", type=Path)
+    command.add_argument("-o", "--output", type=Path, help=f"default: NAME-{suffix}.blend")
+    command.add_argument("--start", type=_frame, help="default: the scene's")
+    command.add_argument("--end", type=_frame, help="default: the scene's")
+    command.set_defaults(suffix=suffix)
+
+
+def _positive(given: str) -> int:
+    if not (given.isdecimal() and len(given) < 11 and 0 < int(given) < 2**31):
+        raise argparse.ArgumentTypeError("give a whole number above 0, and up to two billion")
+    return int(given)
+
+
+def _frame(given: str) -> int:
+    if not re.fullmatch(r"[+-]?[0-9]{1,9}", given.strip()):
+        raise argparse.ArgumentTypeError("give a frame's number")
+    return int(given)

@@ -1,0 +1,56 @@
+"""Making a file that renders the same on a machine with no Octant and none of our other files."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import bpy
+
+from ...core.progress import Job, part
+from ..base import feature
+from ..base.feature import FarmPlan
+
+
+@dataclass(frozen=True)
+class Prepared:
+    summary: str
+    faults: list[str]  # tiles that are missing
+    notes: list[str]
+
+
+def prepare(
+    scene: bpy.types.Scene, frames: range, older_blender: bool = False, pack: bool = True
+) -> Job[Prepared]:
+    """Nothing changes until every frame has been read."""
+    plan = FarmPlan(scene, frames, older_blender)
+    with plan.cleanup:
+        jobs = [job for each in feature.active if (job := each.prepare(plan))]
+        for number, job in enumerate(jobs):
+            yield from part(job, number / len(jobs), (number + 1) / len(jobs))
+        for commit in reversed(plan.commits):
+            commit()
+    outside = len(_outside_files())
+    if pack:
+        _pack()
+    if left := _outside_files():
+        others = f" and {len(left) - 1:,} more files" if len(left) > 1 else ""
+        plan.notes.append(
+            f"The .blend does not hold {Path(left[0]).name}{others}; send that along."
+        )
+    done = ", ".join(sorted([*plan.done, f"packed {max(outside - len(left), 0):,} files"]))
+    return Prepared(
+        f"Prepared frames {frames.start} to {frames.stop - 1}: {done}", plan.faults, plan.notes
+    )
+
+
+def _pack() -> None:
+    """Each goes on past a file that is missing or cannot be packed, and then raises."""
+    for operator in (bpy.ops.file.pack_all, bpy.ops.file.pack_libraries):
+        with suppress(RuntimeError):
+            operator()
+
+
+def _outside_files() -> list[str]:
+    bundled = bpy.utils.system_resource("DATAFILES")  # such as brushes, which every Blender has
+    paths = set(bpy.utils.blend_paths(absolute=True, packed=False))
+    return sorted(path for path in paths if path and not Path(path).is_relative_to(bundled))

@@ -1,0 +1,1 @@
+"""Blender plumbing that knows no feature."""

@@ -1,0 +1,97 @@
+"""Reading what a data-block's animation touches, and keying visibility."""
+
+from collections.abc import Iterator
+
+import bpy
+import numpy as np
+
+from ...core.arrays import Floats, Ints, Mask
+
+VISIBILITY_FLAGS = ("hide_viewport", "hide_render")
+ACTION_STAMP = "octant_bake_action"
+
+
+def action_curves(user: bpy.types.AnimData | bpy.types.NlaStrip) -> Iterator[bpy.types.FCurve]:
+    if user.action and user.action_slot:
+        for layer in user.action.layers:
+            for strip in layer.strips:
+                if bag := strip.channelbag(user.action_slot):
+                    yield from bag.fcurves
+
+
+def curves(block: bpy.types.ID) -> Iterator[bpy.types.FCurve]:
+    """From the action, every NLA strip that plays, and the drivers."""
+    if data := getattr(block, "animation_data", None):
+        yield from action_curves(data)
+        yield from data.drivers
+        strips = [strip for track in data.nla_tracks if not track.mute for strip in track.strips]
+        while strips:
+            if not (strip := strips.pop()).mute:
+                strips += strip.strips
+                yield from action_curves(strip)
+
+
+def paths(block: bpy.types.ID) -> set[str]:
+    return {curve.data_path for curve in curves(block)}
+
+
+def keys_visibility(obj: bpy.types.Object) -> bool:
+    return bool(obj.animation_data and paths(obj) & {"hide_viewport", "hide_render"})
+
+
+def own_curve(obj: bpy.types.Object, path: str) -> bpy.types.FCurve | None:
+    """The keys or the driver that the user has put on a property, outside the NLA."""
+    if not (data := obj.animation_data):
+        return None
+    return next((c for c in (*action_curves(data), *data.drivers) if c.data_path == path), None)
+
+
+def unhide_keys(curve: bpy.types.FCurve) -> None:
+    """For keys that the user set on a flag while Octant had it on: they meant their own value."""
+    for key in curve.keyframe_points:
+        key.co_ui.y = 0
+    if curve.driver and curve.driver.expression == "True":  # a new driver copies the value
+        curve.driver.expression = "False"
+
+
+def visibility_action(
+    frames: Ints | Floats, hidden: Mask, flags: tuple[str, ...] = VISIBILITY_FLAGS
+) -> bpy.types.Action:
+    """Constant keys that hide an object from each frame at which `hidden` is true."""
+    action = bpy.data.actions.new(".Octant Bake")
+    action[ACTION_STAMP] = True
+    strip = action.layers.new("Layer").strips.new(type="KEYFRAME")
+    curves = strip.channelbag(action.slots.new("OBJECT", "Visibility"), ensure=True).fcurves
+    for flag in flags:
+        keys = curves.new(flag).keyframe_points
+        keys.add(len(frames))
+        keys.foreach_set("co", np.column_stack([frames, hidden]).astype(np.float32).ravel())
+        for key in keys:
+            key.interpolation = "CONSTANT"
+        keys.handles_recalc()
+    return action
+
+
+def largest(owner: bpy.types.bpy_struct, name: str) -> float:
+    """The greatest size that a number can take at any frame; infinite where that is not plain."""
+    size = abs(getattr(owner, name))
+    data = owner.id_data.animation_data
+    if not data:
+        return size
+    path = owner.path_from_id(name)
+    for curve in (curve for curve in curves(owner.id_data) if curve.data_path == path):
+        keys = curve.keyframe_points
+        blended = (
+            curve.driver or curve not in action_curves(data) or data.action_blend_type != "REPLACE"
+        )
+        overshoots = any(key.interpolation in {"BACK", "ELASTIC"} for key in keys)
+        if (
+            blended
+            or overshoots
+            or curve.modifiers
+            or curve.extrapolation != "CONSTANT"
+            or not keys
+        ):
+            return float("inf")
+        size = max(size, *(abs(p.y) for k in keys for p in (k.co, k.handle_left, k.handle_right)))
+    return size

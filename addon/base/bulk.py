@@ -1,0 +1,73 @@
+"""Reading or writing many values in one call."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import bpy
+import numpy as np
+from numpy.typing import NDArray
+
+from ...core.arrays import Floats, Ints, Mask
+
+
+def uids(items: bpy.types.bpy_prop_collection) -> Ints:
+    values = np.empty(len(items), np.int32)
+    items.foreach_get("session_uid", values)
+    return values
+
+
+def flags(items: bpy.types.bpy_prop_collection, name: str) -> Mask:
+    values = np.empty(len(items), bool)
+    items.foreach_get(name, values)
+    return values
+
+
+def floats(items: bpy.types.bpy_prop_collection, name: str, width: int) -> Floats:
+    values = np.empty(len(items) * width, np.float32)
+    items.foreach_get(name, values)
+    return values.reshape(-1, width)
+
+
+def matrices(items: bpy.types.bpy_prop_collection, name: str) -> Floats:
+    return floats(items, name, 16).reshape(-1, 4, 4).swapaxes(1, 2)  # Blender stores columns
+
+
+def values(items: bpy.types.bpy_prop_collection, name: str) -> NDArray[Any]:
+    """(items, width) of any property made of numbers. An enum gives its numbers."""
+    about = items[0].bl_rna.properties[name] if len(items) else None
+    kind = {"BOOLEAN": "?", "FLOAT": "f4"}.get(about.type if about else "", "i4")
+    found = np.empty((len(items), max(getattr(about, "array_length", 1), 1)), kind)
+    items.foreach_get(name, found.ravel())
+    return found
+
+
+@contextmanager
+def gathered(objects: Iterable[bpy.types.Object]) -> Iterator[bpy.types.bpy_prop_collection]:
+    """These objects as a collection that can be read and written in bulk.
+
+    Never call `foreach_set` on one of the file's own collections: it skips a linked or
+    system-overridden object without skipping its value, which then lands on the next object.
+    """
+    collection = bpy.data.collections.new(".Octant Batch")
+    try:
+        for obj in objects:
+            collection.objects.link(obj)
+        yield collection.objects
+    finally:
+        bpy.data.collections.remove(collection)
+
+
+def contains(items: bpy.types.bpy_prop_collection, block: bpy.types.ID) -> bool:
+    """A name alone does not tell: a linked data-block can have the name of a local one."""
+    named = items.get(block.name)
+    return named == block or (named is not None and block.session_uid in uids(items))
+
+
+def set_attribute(
+    mesh: bpy.types.Mesh, name: str, data_type: str, values: NDArray[Any], domain: str = "POINT"
+) -> None:
+    attribute = mesh.attributes.get(name) or mesh.attributes.new(name, data_type, domain)
+    field = {"FLOAT_VECTOR": "vector", "FLOAT_COLOR": "color"}.get(data_type, "value")
+    flat = np.ascontiguousarray(values, np.int32 if data_type == "INT" else np.float32).ravel()
+    attribute.data.foreach_set(field, flat)

@@ -1,0 +1,18 @@
+"""The file's collections, and which objects are in them."""
+
+from collections import defaultdict
+
+import bpy
+
+
+def every_collection() -> list[bpy.types.Collection]:
+    return [*bpy.data.collections, *(scene.collection for scene in bpy.data.scenes)]
+
+
+def collections_by_object() -> dict[bpy.types.Object, list[bpy.types.Collection]]:
+    """`Object.users_collection` searches the whole file each time."""
+    found = defaultdict(list)
+    for collection in every_collection():
+        for obj in collection.objects:
+            found[obj].append(collection)
+    return found

@@ -1,0 +1,133 @@
+"""The node groups of Octant's modifiers: one of each kind in a file, kept up to date."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import bpy
+
+from .. import session
+from ..session import State
+from . import drivers, layout
+from .graph import Graph, Value
+from .groups import GRAPH_VERSION
+from .inputs import Input
+
+_ALL: list["ModifierGroup"] = []
+
+
+@dataclass
+class _Users(State):
+    lists_objects = True
+    by_stamp: dict[str, tuple[object, list[bpy.types.Object]]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class ModifierGroup:
+    stamp: str
+    title: str
+    description: str
+    inputs: Sequence[Input]
+    build: Callable[..., Value]  # from a Graph, the input geometry and the variant's keywords
+
+    def __post_init__(self) -> None:
+        _ALL.append(self)
+
+    def is_in_file(self) -> bool:
+        return bool(self._trees())
+
+    def add_to(
+        self, obj: bpy.types.Object, suffix: str = "", **variant: Any
+    ) -> bpy.types.NodesModifier:
+        modifier = obj.modifiers.new(self.title, "NODES")
+        modifier.node_group = self.tree(suffix, variant)
+        drivers.attach(modifier, self.inputs)
+        session.forget_objects()
+        return modifier
+
+    def on(self, obj: bpy.types.Object | None) -> bpy.types.NodesModifier | None:
+        for modifier in obj.modifiers if obj else ():
+            if self._is_ours(modifier):
+                return modifier
+        return None
+
+    def all_on(self, obj: bpy.types.Object) -> list[bpy.types.NodesModifier]:
+        return list(filter(self._is_ours, obj.modifiers))
+
+    def users(self) -> list[bpy.types.Object]:
+        """Found from the node groups, which costs nothing in a file that has none."""
+        trees = self._trees()
+        users = bpy.data.user_map(subset=trees, value_types={"OBJECT"}).values() if trees else ()
+        return sorted(filter(self.on, set().union(*users)), key=lambda obj: obj.name_full)
+
+    def recent_users(self) -> list[bpy.types.Object]:
+        """For drawing: searched for again only when the count of users or objects has changed."""
+        counts = [(t.session_uid, t.users) for t in self._trees()], len(bpy.data.objects)
+        recent = _Users.get().by_stamp
+        if recent.get(self.stamp, (None, []))[0] != counts:
+            recent[self.stamp] = counts, self.users()
+        return recent[self.stamp][1]
+
+    def update(self) -> None:
+        """A node that this Blender lacks empties the output, so groups follow its version."""
+        for tree in self._trees():
+            made = tree[self.stamp].to_dict()
+            broken = any(node.bl_idname == "NodeUndefined" for node in tree.nodes)
+            if made["graph"] <= GRAPH_VERSION and (broken or made != self._stamp(made["variant"])):
+                self._build(tree, made["variant"])
+        for obj in self.users():
+            if obj.is_editable:
+                drivers.attach(self.on(obj), self.inputs)
+
+    def _is_ours(self, modifier: bpy.types.Modifier) -> bool:
+        return modifier.type == "NODES" and self.stamp in (modifier.node_group or ())
+
+    def _trees(self) -> list[bpy.types.GeometryNodeTree]:
+        return [tree for tree in bpy.data.node_groups if self.stamp in tree]
+
+    def tree(self, suffix: str, variant: dict[str, Any]) -> bpy.types.GeometryNodeTree:
+        for tree in self._trees():
+            if not tree.library and tree[self.stamp]["variant"].to_dict() == variant:
+                return tree
+        tree = bpy.data.node_groups.new(self.title + suffix, "GeometryNodeTree")
+        tree.is_modifier, tree.description = True, self.description
+        for side in ("OUTPUT", "INPUT"):
+            tree.interface.new_socket("Geometry", in_out=side, socket_type="NodeSocketGeometry")
+        self._build(tree, variant)
+        return tree
+
+    def _stamp(self, variant: dict[str, Any]) -> dict[str, Any]:
+        return {
+            "graph": GRAPH_VERSION,
+            "blender": "{}.{}".format(*bpy.app.version),
+            "variant": variant,
+        }
+
+    def _build(self, tree: bpy.types.GeometryNodeTree, variant: dict[str, Any]) -> None:
+        tree.nodes.clear()
+        for control in self.inputs:
+            control.declare(tree)
+        g = Graph(tree)
+        result = self.build(g, g.input("Geometry"), **variant)
+        with g.frame("Result"):
+            g.add("NodeGroupOutput", result)
+        layout.arrange(tree)
+        tree[self.stamp] = self._stamp(variant)
+
+
+def update_all() -> None:
+    for group in _ALL:
+        group.update()
+
+
+def remove_unused(groups: Sequence[ModifierGroup]) -> None:
+    """With the groups and materials that only they used."""
+    session.forget_objects()
+    unused = [tree for group in groups for tree in group._trees() if not tree.users]
+    while unused:
+        bpy.data.batch_remove(unused)
+        unused = [
+            block
+            for block in (*bpy.data.node_groups, *bpy.data.materials)
+            if not block.users and ("octant_function" in block or "octant_material" in block)
+        ]

@@ -1,0 +1,40 @@
+"""The custom properties by which features know each other's data. docs/format.md describes them."""
+
+import bpy
+
+SPLATS = "octant_splats"  # on a mesh
+INSTANCER, INSTANCES = "octant_instances", "octant_instances_v2"  # on an object, its mesh
+BAKED = "octant_baked_v1"
+TILESET, FROZEN_TILESET = "octant_tileset", "octant_frozen_v1"  # on a root
+TILE, FROZEN_TILE = "octant_tile", "octant_frozen_tile"
+UNLIT = "octant_unlit"  # on a tile's material: it shows its own colour, and is not a lamp
+SPLAT_GROUP, CULLING_GROUP = "octant_splat_group", "octant_culling_group"
+TILESET_VERSION = 1
+
+
+def is_instancer(obj: bpy.types.Object | None) -> bool:
+    return bool(obj and obj.type == "MESH" and INSTANCER in obj)
+
+
+def is_tile(obj: bpy.types.Object) -> bool:
+    return TILE in obj or FROZEN_TILE in obj
+
+
+def is_tileset(obj: bpy.types.Object | None) -> bool:
+    return bool(obj and TILESET in obj and obj[TILESET]["version"] <= TILESET_VERSION)
+
+
+def is_streaming(obj: bpy.types.Object) -> bool:
+    """Whether it is the root of tiles that come and go."""
+    return is_tileset(obj) and FROZEN_TILESET not in obj
+
+
+def culls_itself(obj: bpy.types.Object) -> bool:
+    """Its evaluated geometry then says nothing of where it could show."""
+    trees = (getattr(modifier, "node_group", None) or () for modifier in obj.modifiers)
+    return any(SPLAT_GROUP in tree or CULLING_GROUP in tree for tree in trees)
+
+
+def is_own_modifier(modifier: bpy.types.Modifier) -> bool:
+    tree = getattr(modifier, "node_group", None)
+    return bool(tree and any(key.startswith("octant_") for key in tree.keys()))  # noqa: SIM118

@@ -1,0 +1,1 @@
+"""One folder for each feature. They never import one another."""

@@ -1,0 +1,164 @@
+"""Keeping a bake inside its shot, and out of the user's way.
+
+Baked flags live on the objects, so they would follow an object into another scene or file, and
+would fight the user for its visibility. Such an object leaves the bake.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+
+import bpy
+
+from ...base import animation, bulk
+from ...base.session import Hold, State
+from ...scene import links
+from . import bake_keys, bake_record
+from .bake_keys import Baked
+from .bake_record import Unbaked
+
+PAUSED = Hold()  # Octant itself is writing baked flags
+
+
+@dataclass
+class _Lifts(State):
+    survives_undo = True
+    by_scene: Counter[int] = field(default_factory=Counter)
+
+
+@dataclass
+class _Frames(State):
+    by_scene: dict[int, float] = field(default_factory=dict)  # the last one evaluated
+
+
+def note_frame(scene: bpy.types.Scene) -> None:
+    _Frames.get().by_scene[scene.session_uid] = scene.frame_float
+
+
+def mend() -> None:
+    """After a load, an undo or an append, which can bring strays or a bake that was lifted."""
+    release_strays()
+    for scene in bpy.data.scenes:
+        if not _Lifts.get().by_scene[scene.session_uid]:
+            _reapply(scene)
+
+
+@contextmanager
+def lifted(scenes: Iterable[bpy.types.Scene]) -> Iterator[None]:
+    """The scenes as if they had not been baked. The block may change anything."""
+    uids, lifts = [], _Lifts.get().by_scene
+    for scene in scenes:
+        yield_to_user(scene)
+        if (record := bake_record.of(scene)) and not record.lifted:
+            bake_record.store(scene, replace(record, lifted=True))
+            bake_keys.lift(baked_in(scene))
+        uids.append(scene.session_uid)
+    lifts.update(uids)
+    try:
+        yield
+    finally:
+        lifts.subtract(uids)
+        for scene in bpy.data.scenes:
+            if scene.session_uid in uids and not lifts[scene.session_uid]:
+                _reapply(scene)
+
+
+def baked_in(scene: bpy.types.Scene) -> list[Baked]:
+    """Those that the scene's own bake hides, and not a library's."""
+    baked = bake_keys.baked_among(scene.objects)
+    return baked if scene.library else [b for b in baked if not bake_keys.is_from_library(b)]
+
+
+def baked_by_libraries() -> list[Baked]:
+    """The linked objects that Octant shows, and that a Blender without it would not."""
+    return [each for each, _, _ in _strays() if bake_keys.is_from_library(each)]
+
+
+def yield_to_user(scene: bpy.types.Scene) -> None:
+    """Take out of the bake the objects whose visibility the user has changed or keyed."""
+    record, frame = bake_record.of(scene), _Frames.get().by_scene.get(scene.session_uid)
+    if not record or record.lifted or PAUSED or scene.library:
+        return
+    # The keys have set the flags only of objects that the viewport evaluates.
+    layer = bpy.context.view_layer if bpy.context.scene == scene else None
+    evaluated = set(bulk.uids(layer.objects).tolist()) if layer and frame is not None else set()
+    # Writing an object's disable flag is an update of every collection.
+    flags_written = bool(
+        layer and layer.depsgraph and layer.depsgraph.id_type_updated("COLLECTION")
+    )
+    edited = []
+    for baked in baked_in(scene):
+        known = baked.obj.session_uid in evaluated and "hide_viewport" in baked.flags
+        hidden = baked.is_hidden_at(frame or 0) if known or not baked.strips else None
+        if (ours := _untouched_flags(baked, hidden, flags_written)) != baked.flags:
+            edited.append(replace(baked, flags=ours))
+    _release(scene, [(each, Unbaked.EDITED) for each in edited])
+
+
+def _untouched_flags(baked: Baked, hidden: bool | None, flags_written: bool) -> tuple[str, ...]:
+    """`hidden` is what the bake last set them to, where that is known."""
+    ours = []
+    for flag in baked.flags:
+        value = getattr(baked.obj, flag)
+        if curve := animation.own_curve(baked.obj, flag):
+            if value and hidden and not flags_written:
+                animation.unhide_keys(curve)
+                setattr(baked.obj, flag, False)
+        elif hidden is None or value == hidden:
+            ours.append(flag)
+    return tuple(ours)
+
+
+def _reapply(scene: bpy.types.Scene) -> None:
+    if not (record := bake_record.of(scene)) or not record.lifted:
+        return
+    every = baked_in(scene)
+    ours = [_untouched_flags(baked, hidden=False, flags_written=True) for baked in every]
+    edited = [
+        replace(b, flags=flags) for b, flags in zip(every, ours, strict=True) if flags != b.flags
+    ]
+    bake_record.store(scene, replace(record, lifted=False))
+    _release(scene, [(each, Unbaked.EDITED) for each in edited])
+    bake_keys.reapply(baked_in(scene), scene.frame_float)
+    note_frame(scene)
+
+
+def _release(scene: bpy.types.Scene | None, leaving: list[tuple[Baked, Unbaked]]) -> None:
+    bake_keys.clear([baked for baked, _ in leaving])
+    if leaving and scene and (record := bake_record.of(scene)):
+        record.objects = max(record.objects - len(leaving), 0)
+        record.leave_unbaked((baked.obj, reason) for baked, reason in leaving)
+        bake_record.store(scene, record)
+
+
+def _strays() -> Iterator[tuple[Baked, list[bpy.types.Scene], Unbaked]]:
+    """The baked objects that something outside their shot can show, and that shot's scenes."""
+    if not (every := bake_keys.baked_among(bpy.data.objects)):
+        return
+    homes, ids = defaultdict(list), {}
+    for scene in bpy.data.scenes:
+        ids[scene] = (record := bake_record.of(scene)) and record.id
+        for shown in filter(None, (scene, scene.background_set)):
+            for uid in bulk.uids(shown.objects).tolist():
+                homes[uid].append(scene)
+    assets, used = (set(each.tolist()) for each in (links.in_assets(), links.used_by_others()))
+    for baked in every:
+        uid, library = baked.obj.session_uid, bake_keys.is_from_library(baked)
+        own = [s for s in homes[uid] if ids[s] == baked.bake and bool(s.library) == library]
+        if len(homes[uid]) > 1 or not own:
+            yield baked, own, Unbaked.SHARED
+        elif uid in assets or uid in used:
+            yield baked, own, Unbaked.ASSET if uid in assets else Unbaked.USED
+
+
+def release_strays() -> None:
+    by_scene, linked = defaultdict(list), []
+    for baked, scenes, reason in _strays():
+        if bake_keys.is_from_library(baked):
+            linked.append(baked)
+        else:
+            by_scene[scenes[0] if scenes else None].append((baked, reason))
+    bake_keys.lift(linked)
+    for scene, leaving in by_scene.items():
+        _release(scene, leaving)

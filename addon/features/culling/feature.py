@@ -1,0 +1,93 @@
+"""Culling, as the add-on sees it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+
+import bpy
+
+from ....core.progress import Job
+from ....core.stats import Stats
+from ...base import visibility
+from ...base.feature import Change, Context, FarmPlan, Feature, OverlayLayer
+from . import bake, bake_guard, bake_watch, cullers, overlay, render, results, settings, viewport
+
+
+class Culling(Feature):
+    settings = settings.BY_OWNER
+
+    def sync(self, change: Change) -> None:
+        if change is Change.LOAD:  # an autosave skips the save handlers
+            visibility.restore_everything()
+        if change.replaces_data:
+            bake_guard.mend()
+            bake_watch.watch()
+            (viewport.show_strays if change is Change.APPEND else viewport.adopt_records)()
+        elif change is Change.SCENE:
+            bake_watch.watch()
+            viewport.settings_changed(bpy.context.scene, reread=True)
+
+    def stop(self) -> None:
+        for scene in bpy.data.scenes:
+            render.unlock_interface(scene)
+        visibility.restore_everything()
+
+    def saving(self) -> Context:
+        if bake_watch.is_needed():
+            bake_guard.release_strays()
+        return viewport.lifted()
+
+    def suspended(self) -> Context:
+        return viewport.suspended()
+
+    @contextmanager
+    def unculled(self) -> Iterator[None]:
+        with viewport.suspended(), render.PAUSED, bake_guard.lifted(bpy.data.scenes):
+            yield
+
+    def acts_in_renders(self) -> bool:
+        return (
+            any(scene.octant.cull_render for scene in bpy.data.scenes) or bake_watch.is_attached()
+        )
+
+    @contextmanager
+    def rendering(self, scene: bpy.types.Scene) -> Iterator[None]:
+        with bake_watch.rendering(scene):
+            try:
+                yield
+            finally:
+                render.finish()
+
+    def before_frame(self, scene: bpy.types.Scene) -> Job[None]:
+        render.begin_frame(scene)
+        yield from ()
+
+    def after_evaluation(self, depsgraph: bpy.types.Depsgraph) -> None:
+        render.cull_layer(depsgraph)
+
+    def prepare(self, plan: FarmPlan) -> Job[None]:
+        write = yield from bake.read_shot(plan.scene, plan.frames)
+
+        def commit() -> None:
+            record = write()
+            plan.done.append(f"baked {record.objects:,} objects")
+            plan.notes += record.notes()
+            for library in {each.obj.library for each in bake_guard.baked_by_libraries()} - {None}:
+                note = f"{library.name} has a bake, which a farm would obey; clear it in that file."
+                plan.notes.append(note)
+
+        plan.commits.append(commit)
+
+    def add_stats(self, stats: Stats, view_layer: bpy.types.ViewLayer) -> None:
+        culler, found = cullers.of(view_layer), results.of(view_layer.id_data)
+        stats.render = found.render.stats if found.render else None
+        if objects := culler.stats if culler else stats.render:
+            stats.take_objects_from(objects)
+        stats.verified_db = min(found.verified_db.values()) if found.verified_db else None
+        stats.playback_ms = found.playback_ms
+
+    def overlay(self, context: bpy.types.Context) -> Iterator[OverlayLayer]:
+        if culler := cullers.of(context.view_layer):
+            lines = partial(overlay.lines_of, culler, context.scene.octant)
+            yield OverlayLayer((culler, replace(culler.stats)), lines)

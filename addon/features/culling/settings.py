@@ -1,0 +1,164 @@
+"""The culling settings of scenes, objects and collections. Other features follow them too."""
+
+from typing import TYPE_CHECKING, Any
+
+import bpy
+from bpy.props import (
+    BoolProperty,
+    EnumProperty,
+    FloatProperty,
+    IntProperty,
+)
+
+from ....core.octree_nodes import DEEPEST, Limits
+from ...base import feature
+from . import render, viewport
+
+
+def _switched(settings: Any, _context: bpy.types.Context) -> None:
+    viewport.resume() if settings.cull_viewport else viewport.restore(settings.id_data)
+
+
+def _render_switched(settings: Any, _context: bpy.types.Context) -> None:
+    (render.lock_interface if settings.cull_render else render.unlock_interface)(settings.id_data)
+    feature.announce()
+
+
+def _rule_changed(settings: Any, _context: bpy.types.Context) -> None:
+    viewport.settings_changed(settings.id_data)
+    feature.each(lambda each: each.rule_changed(settings.id_data, reread=False))
+
+
+def _shadows_changed(settings: Any, _context: bpy.types.Context) -> None:
+    viewport.settings_changed(settings.id_data)
+    feature.each(lambda each: each.rule_changed(settings.id_data, reread=True))
+
+
+def _tree_changed(settings: Any, _context: bpy.types.Context) -> None:
+    viewport.settings_changed(settings.id_data, reread=True)
+
+
+def _opt_out_changed(settings: Any, _context: bpy.types.Context) -> None:
+    viewport.opt_out_changed(settings.id_data)
+    feature.each(lambda each: each.rule_changed(settings.id_data, reread=True))
+
+
+# None can be animated: a change must go through its update function.
+_RULE: dict[str, Any] = {"update": _rule_changed, "options": set()}
+_TREE: dict[str, Any] = {"update": _tree_changed, "options": set()}
+_OPT_OUT: dict[str, Any] = {
+    "name": "Never Cull",
+    "update": _opt_out_changed,
+    "options": set(),
+    "override": {"LIBRARY_OVERRIDABLE"},
+}
+
+
+class SceneSettings:
+    if not TYPE_CHECKING:
+        cull_viewport: BoolProperty(
+            name="Viewport",
+            description="Hide objects that are out of view, on every frame change and camera move",
+            update=_switched,
+            options=set(),
+        )
+        cull_render: BoolProperty(
+            name="Render",
+            description="Leave out of final renders what each frame does not need. "
+            "It locks the interface while rendering",
+            update=_render_switched,
+            options=set(),
+        )
+        follow: EnumProperty(
+            name="Follow",
+            description="The view that decides what the viewport shows",
+            items=[
+                ("CAMERA", "Camera", "Show what the active camera sees"),
+                ("VIEWPORT", "Viewport", "Show what any 3D viewport sees"),
+            ],
+            **_RULE,
+        )
+        margin: FloatProperty(
+            name="Margin",
+            description="Extra view on every side, as a share of the frame. More is safer "
+            "against flicker at the edge, and culls less",
+            default=0.05,
+            min=0,
+            soft_max=1,
+            subtype="FACTOR",
+            **_RULE,
+        )
+        keep_shadows: BoolProperty(
+            name="Shadows",
+            description="In renders and rendered viewports, keep objects that can cast a shadow "
+            "into view. Turning it off culls more, and loses those shadows",
+            default=True,
+            update=_shadows_changed,
+            options=set(),
+        )
+        keep_distance: FloatProperty(
+            name="Within",
+            description="In renders and rendered viewports, keep objects this close to the view "
+            "for bounce light, and those that a mirror in view shows. 0 keeps neither",
+            default=5,
+            min=0,
+            subtype="DISTANCE",
+            **_RULE,
+        )
+        max_distance: FloatProperty(
+            name="Beyond",
+            description="Also cull objects farther from the camera than this, which changes the "
+            "picture. 0 is no limit",
+            min=0,
+            subtype="DISTANCE",
+            **_RULE,
+        )
+        min_pixels: FloatProperty(
+            name="Below",
+            description="Also cull objects smaller on screen than this, which changes the "
+            "picture. 0 is no limit",
+            min=0,
+            soft_max=20,
+            subtype="PIXEL",
+            **_RULE,
+        )
+        node_capacity: IntProperty(
+            name="Capacity",
+            description="The objects that a node holds before it splits. Fewer means more nodes "
+            "to visit and fewer objects to test",
+            default=Limits.capacity,
+            min=1,
+            soft_max=256,
+            **_TREE,
+        )
+        max_depth: IntProperty(
+            name="Max Depth",
+            description="The most levels below the root. More separates dense clusters",
+            default=Limits.max_depth,
+            min=0,
+            max=DEEPEST,
+            **_TREE,
+        )
+        min_node_size: FloatProperty(
+            name="Min Size",
+            description="Nodes are never smaller than this, however many objects they hold",
+            default=Limits.min_size,
+            min=0,
+            subtype="DISTANCE",
+            **_TREE,
+        )
+
+
+class ObjectSettings:
+    if not TYPE_CHECKING:
+        never_cull: BoolProperty(description="Keep this object wherever it is", **_OPT_OUT)
+
+
+class CollectionSettings:
+    if not TYPE_CHECKING:
+        never_cull: BoolProperty(
+            description="Keep the objects in this collection wherever they are", **_OPT_OUT
+        )
+
+
+BY_OWNER = {"Scene": SceneSettings, "Object": ObjectSettings, "Collection": CollectionSettings}

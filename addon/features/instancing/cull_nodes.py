@@ -1,0 +1,181 @@
+"""The modifier that leaves out the instances a camera does not need. It runs without Octant."""
+
+from dataclasses import dataclass
+
+from ...base import stamps
+from ...base.nodes.graph import Graph, Value
+from ...base.nodes.groups import grouped
+from ...base.nodes.inputs import HIDDEN, Input
+from ...base.nodes.modifier_groups import ModifierGroup
+from ...geometry import camera_nodes
+
+MOST_LIGHTS = 8
+_NEVER = 1e7  # shadow lengths beyond this stand for infinity
+
+VIEWPORT = Input(
+    "Viewport",
+    "Bool",
+    "Leave out of the viewport what the active camera does not need. Off shows every instance",
+    {"default_value": True},
+)
+RENDER = Input(
+    "Render", "Bool", "Leave out of renders what each frame does not need", {"default_value": True}
+)
+
+
+def _from_scene(name: str, socket_type: str = "Float") -> Input:
+    return Input(name, socket_type, "Octant copies this from the scene", HIDDEN)
+
+
+MARGIN = _from_scene("Margin")
+KEEP_DISTANCE = _from_scene("Keep Distance")
+MAX_DISTANCE = _from_scene("Max Distance")
+MIN_PIXELS = _from_scene("Min Pixels")
+PADDING = _from_scene("Padding")  # in an instance's own space, for what its bounds leave out
+FLOOR = _from_scene("Floor")  # no shadow shows below this height
+NEVER_CULL = _from_scene("Never Cull", "Bool")
+RENDER_NEEDS_ALL = _from_scene("Render Needs All", "Bool")
+LIGHTS = [
+    # A lamp's size is its radius. A sun's is minus one, less the tangent of its angular radius.
+    (_from_scene(f"Light {k}", "Object"), _from_scene(f"Light {k} Size"))
+    for k in range(1, MOST_LIGHTS + 1)
+]
+_INPUTS = [VIEWPORT, RENDER, MARGIN, KEEP_DISTANCE, MAX_DISTANCE, MIN_PIXELS, PADDING, FLOOR]
+_INPUTS += [
+    NEVER_CULL,
+    RENDER_NEEDS_ALL,
+    *(each for pair in LIGHTS for each in pair),
+    *camera_nodes.INPUTS,
+]
+
+
+@dataclass
+class _Spheres:
+    centre: Value  # in the object's space
+    radius: Value  # in the world's
+    known: Value
+
+
+def _build(g: Graph, geometry: Value) -> Value:
+    active = camera_nodes.active_camera(g)
+    sight = camera_nodes.sight(g, active, g.input(MARGIN.name))
+    spheres = _spheres(g, sight)
+    with g.frame("In or near the view"):
+        planes = sight.low_planes, sight.high_planes
+        low, high = (spheres.centre.then("FunctionNodeTransformPoint", each) for each in planes)
+        outside = g.math("MAXIMUM", low, high).largest() - spheres.radius
+        needed = outside <= g.input(KEEP_DISTANCE.name)
+    needed = _or_shading(g, needed, geometry, spheres, sight)
+    with g.frame("Too far or too small"):
+        seen = spheres.centre.then("FunctionNodeTransformPoint", sight.to_camera)
+        distance = g.math("LENGTH", seen) - spheres.radius
+        farthest, fewest = g.input(MAX_DISTANCE.name), g.input(MIN_PIXELS.name)
+        needed = g.choose(farthest > 0.0, needed & (distance <= farthest), needed)
+        shrinking = g.choose(sight.flat, sight.nearest, g.math("MAXIMUM", distance, 1e-9))
+        large = 2 * spheres.radius * sight.focal >= fewest * shrinking
+        needed = g.choose(fewest > 0.0, needed & large, needed) | ~spheres.known
+
+    with g.frame("Cull"):
+        in_render = g.input(RENDER.name) & ~g.input(RENDER_NEEDS_ALL.name)
+        on = g.choose(g.node("GeometryNodeIsViewport"), g.input(VIEWPORT.name), in_render)
+        # Random colours and motion blur follow an instance's id, which is otherwise its index.
+        numbered = g.store(geometry, "id", g.node("GeometryNodeInputID"), domain="INSTANCE")
+        culled = numbered.then("GeometryNodeDeleteGeometry", ~needed, domain="INSTANCE")
+        result = g.choose(on & active.exists & ~g.input(NEVER_CULL.name), culled, geometry)
+        shown, total = (
+            _count(each).then("FunctionNodeValueToString", data_type="INT")
+            for each in (result, geometry)
+        )
+        words = g.add("GeometryNodeStringJoin", " shown of ")
+        for part in (total, shown):
+            g.feed(words.inputs[1], part)
+        g.add("GeometryNodeWarning", True, Value(g, words.outputs[0]), warning_type="INFO")
+        return result
+
+
+def _count(geometry: Value) -> Value:
+    return geometry.then("GeometryNodeAttributeDomainSize", component="INSTANCES")["Instance Count"]
+
+
+def _spheres(g: Graph, sight: camera_nodes.SightFields) -> _Spheres:
+    with g.frame("Bounds"):
+        bounds, matrix = (
+            g.node("GeometryNodeInputInstanceBounds"),
+            g.node("GeometryNodeInstanceTransform"),
+        )
+        low, high = bounds["Min"], bounds["Max"]
+        half = g.math("MULTIPLY_ADD", high - low, 0.5, g.input(PADDING.name))
+        centre = ((low + high) * 0.5).then("FunctionNodeTransformPoint", matrix)
+        return _Spheres(centre, _radius(g, half, matrix) * sight.stretch, half.largest() > 0.0)
+
+
+@grouped("Radius of a Placed Box")
+def _radius(g: Graph, half: Value, matrix: Value) -> Value:
+    """The farthest of its corners, which shear can make any of the four pairs."""
+    corners = (half, half * (-1, 1, 1), half * (1, -1, 1), half * (1, 1, -1))
+    a, b, c, d = (
+        g.math("LENGTH", each.then("FunctionNodeTransformDirection", matrix)) for each in corners
+    )
+    return g.math("MAXIMUM", g.math("MAXIMUM", a, b), g.math("MAXIMUM", c, d))
+
+
+def _or_shading(
+    g: Graph, needed: Value, geometry: Value, spheres: _Spheres, sight: camera_nodes.SightFields
+) -> Value:
+    with g.frame("Casts a shadow into view"):
+        to_world = g.node("GeometryNodeSelfObject").then("GeometryNodeObjectInfo")
+        height = spheres.centre.then("FunctionNodeTransformPoint", to_world).xyz()[2]
+        own = geometry.then(
+            "GeometryNodeAttributeStatistic", Attribute=height - spheres.radius, domain="INSTANCE"
+        )
+        floor = g.math("MINIMUM", own["Min"], g.input(FLOOR.name))
+        below = g.matrix(*[(0, 0, -1, floor)] * 3) @ to_world
+        for light, size in LIGHTS:
+            pose = g.input(light.name).then("GeometryNodeObjectInfo")
+            planes = sight.low_planes, sight.high_planes, below
+            shades = _shades(
+                g, spheres.centre, spheres.radius, pose, g.input(size.name), to_world, *planes
+            )
+            needed = g.choose(g.math("LENGTH", pose["Scale"]) > 0.0, needed | shades, needed)
+        return needed
+
+
+@grouped("Shadow Reaches the View")
+def _shades(
+    g: Graph,
+    centre: Value,
+    radius: Value,
+    light: Value,
+    size: Value,
+    to_world: Value,
+    low_planes: Value,
+    high_planes: Value,
+    floor_planes: Value,
+) -> Value:
+    """`core.indirect.shades`, for spheres."""
+    to_local = to_world.then("FunctionNodeInvertMatrix")
+    lamp = g.node("FunctionNodeTransformPoint", (0, 0, 0), to_local @ light)
+    sunward = g.math("NORMALIZE", g.node("FunctionNodeTransformDirection", (0, 0, 1), light))
+    sunward = sunward.then("FunctionNodeTransformDirection", to_local)
+    entries, leavings = [], []
+    for planes in (low_planes, high_planes, floor_planes):
+        depth = radius - centre.then("FunctionNodeTransformPoint", planes)
+        from_sun = sunward.then("FunctionNodeTransformDirection", planes) - (size + 1)
+        from_lamp = depth + (lamp.then("FunctionNodeTransformPoint", planes) + size)
+        drift = g.choose(size < 0.0, from_sun, from_lamp)
+        entries.append(g.math("MINIMUM", depth, 0) / g.math("MAXIMUM", drift, 1e-12))
+        leavings.append(g.math("MINIMUM", drift, 0) / g.math("MAXIMUM", depth, 1e-12))
+    enters, leaving_rate = (
+        (g.math("MINIMUM", g.math("MINIMUM", a, b), c) * -1.0).largest()
+        for a, b, c in (entries, leavings)
+    )
+    return (enters < _NEVER) & (enters * leaving_rate <= 1.0)
+
+
+CULLER = ModifierGroup(
+    stamps.CULLING_GROUP,
+    "Octant Culling",
+    "Leaves out the instances that the active camera does not need",
+    _INPUTS,
+    _build,
+)

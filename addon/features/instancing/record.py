@@ -1,0 +1,176 @@
+"""What an instancer remembers of the objects that it replaced. docs/format.md describes it."""
+
+import json
+import uuid
+import zlib
+from dataclasses import dataclass
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ....core import residuals
+from ...base import bulk, membership, rna, stamps
+from . import signatures
+from .finding import Group
+from .fingerprints import DIRECTIONS
+
+RECORD = stamps.INSTANCES  # on the instancer's mesh, which outlives a Join, and on its text
+VERSION = 2
+COLLECTION_ID = "octant_collection_id"
+
+
+@dataclass
+class Record:
+    """Of one group."""
+
+    source: bpy.types.Object | None
+    text: bpy.types.Text
+    parents: list[bpy.types.Object | None]
+
+    @property
+    def stored(self) -> Any:
+        return self.text[RECORD]
+
+    def table(self) -> dict[str, Any]:
+        return json.loads(zlib.decompress(self.stored["table"]))
+
+
+def of(mesh: bpy.types.Mesh) -> dict[int, Record]:
+    """By group. A record whose text was deleted is left out."""
+    return {
+        int(group): Record(each["source"], each["text"], list(each["parents"]))
+        for group, each in mesh.get(RECORD, {}).items()
+        if each["text"]
+    }
+
+
+def attach(obj: bpy.types.Object, group: int, record: Record) -> None:
+    if RECORD not in obj.data:
+        obj.data[RECORD] = {}
+    obj.data[RECORD][str(group)] = vars(record)
+    obj[stamps.INSTANCER] = {"version": VERSION, "collections": {}}  # as version 1 expects it
+
+
+def new_group() -> int:
+    return uuid.uuid4().int % (2**31 - 1) + 1
+
+
+def new_text(table: dict[str, Any], customs: int) -> bpy.types.Text:
+    """A text, because Blender neither evaluates one nor copies it with what points at it."""
+    text = bpy.data.texts.new(".Octant Instances")
+    text.use_fake_user = False
+    text[RECORD] = {
+        "table": zlib.compress(json.dumps(table).encode(), 1),
+        "collections": " ".join({each for home in table.get("collections", ()) for each in home}),
+        "custom": [{"values": {}, "add_ons": {}}] * customs,
+        "meshes": [],
+    }
+    return text
+
+
+def forget_unused_ids() -> None:
+    texts = (text for text in bpy.data.texts if RECORD in text and text.users)
+    used = {each for text in texts for each in text[RECORD]["collections"].split()}
+    for collection in membership.every_collection():
+        if collection.is_editable and collection.get(COLLECTION_ID) not in used:
+            collection.pop(COLLECTION_ID, None)
+
+
+def panel_state(obj: bpy.types.Object) -> list[dict[str, bool]]:
+    return [
+        {name: getattr(modifier, name) for name in filter(rna.is_panel_state, dir(modifier))}
+        for modifier in obj.modifiers
+    ]
+
+
+def parent_state(parent: bpy.types.Object) -> list[list[float]]:
+    """Its location, rotation and scale, and a vertex that shows if a transform gets applied."""
+    vertices = parent.data.vertices if parent.type == "MESH" else ()
+    return [*map(list, parent.matrix_basis.decompose()), list(vertices[0].co) if vertices else []]
+
+
+def directions(mesh: bpy.types.Mesh) -> dict[str, Any]:
+    found = ((name, mesh.attributes.get(name)) for name in DIRECTIONS)
+    return {
+        name: bulk.floats(each.data, "vector", 3)
+        for name, each in found
+        if each and each.data_type == "FLOAT_VECTOR"
+    }
+
+
+class Recorder:
+    """Reads in bulk the numbers that are each object's own."""
+
+    def __init__(self) -> None:
+        objects = bpy.context.scene.objects
+        self._row = {obj: row for row, obj in enumerate(objects)}
+        self._collections = membership.collections_by_object()
+        self._columns = {
+            name: bulk.values(objects, name) for name in signatures.number_names(own=True)
+        }
+        self._world = bulk.matrices(objects, "matrix_world")
+
+    def collections_of(self, obj: bpy.types.Object) -> list[bpy.types.Collection]:
+        return self._collections[obj]
+
+    def column(self, name: str, objects: list[bpy.types.Object]) -> Any:
+        values = self._world if name == "matrix_world" else self._columns[name]
+        return values[[self._row[obj] for obj in objects]]
+
+    def record(self, group: Group, source: bpy.types.Object, model_mesh: bpy.types.Mesh) -> Record:
+        """All that is not stored is the same for the whole group, and the source keeps it."""
+        objects, meshes = group.objects, {mesh: k for k, mesh in enumerate(group.fits)}
+        parents = {p: k for k, p in enumerate(dict.fromkeys(o.parent for o in objects if o.parent))}
+        customs = {
+            k: own for k, obj in enumerate(objects) if any(own := rna.custom_properties(obj))
+        }
+        panels, rows = list(map(panel_state, objects)), [self._row[obj] for obj in objects]
+        model = directions(model_mesh)
+        table: dict[str, Any] = {
+            "names": [obj.name for obj in objects],
+            "parents": [parents.get(obj.parent) for obj in objects],
+            "parent_states": list(map(parent_state, parents)),
+            "meshes": [meshes[obj.data] for obj in objects],
+            "mesh_names": [mesh.name for mesh in meshes],
+            "mesh_fits": [None if fit is None else fit.tolist() for fit in group.fits.values()],
+            "model_digest": residuals.digest(model),
+            "properties": {name: self._stored(name, objects, rows) for name in self._columns},
+            "panels": {k: state for k, state in enumerate(panels) if state != panels[0]},
+            "custom": list(customs),
+            "one_property_group": bpy.app.version < (5, 0),
+        }
+        homes = [self._collections[obj] for obj in objects]
+        if any(home != homes[0] for home in homes):
+            table["collections"] = [list(map(_id_of, home)) for home in homes]
+
+        text = new_text(table, len(customs))
+        for target, groups in zip(text[RECORD]["custom"], customs.values(), strict=True):
+            for name, own in zip(("values", "add_ons"), groups, strict=True):
+                target[name].update(own or {})
+        text[RECORD]["model"] = model_mesh
+        text[RECORD]["meshes"] = [
+            {"kept": mesh}
+            if mesh not in group.needless
+            else {}
+            if fit is None
+            else {"residuals": residuals.of(model, fit, directions(mesh))}
+            for mesh, fit in group.fits.items()
+        ]
+        return Record(source, text, list(parents))
+
+    def _stored(self, name: str, objects: list[bpy.types.Object], rows: list[int]) -> list[Any]:
+        """One value where the whole group has it."""
+        values = self._columns[name][rows]
+        if (values == values[0]).all():
+            values = values[:1]
+        if isinstance(getattr(objects[0], name), str):  # an enum's numbers may change
+            return [getattr(obj, name) for obj in objects[: len(values)]]
+        return np.squeeze(values, 1).tolist() if values.shape[1] == 1 else values.tolist()
+
+
+def _id_of(collection: bpy.types.Collection) -> str:
+    """A pointer would make Blender treat the collection as instanced, and append it too."""
+    if COLLECTION_ID not in collection:
+        collection[COLLECTION_ID] = uuid.uuid4().hex
+    return collection[COLLECTION_ID]

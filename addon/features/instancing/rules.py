@@ -1,0 +1,160 @@
+"""Copying a scene's culling rules into the modifiers, which must work without Octant.
+
+That happens when a modifier is added or a rule changes, and before each save and render.
+"""
+
+import math
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ....core import boxes as box
+from ...base import bulk
+from ...base.nodes.inputs import Input
+from ...base.session import Hold, State
+from ...scene import bounds, links, surfaces, view_layers
+from ...scene.inventory import Inventory
+from ...scene.lights import is_boundless, lamp_radius, sun_spread
+from . import cull_nodes as inputs
+from .cull_nodes import CULLER, MOST_LIGHTS
+
+_NO_FLOOR = -1e9
+
+_SHOWING_ALL = Hold()
+
+
+@dataclass
+class KeptInRenders(State):
+    """Why renders keep all of an object's instances, for the sidebar."""
+
+    survives_undo = True
+    reasons: dict[int, str] = field(default_factory=dict)
+
+
+def copy_settings(scene: bpy.types.Scene) -> None:
+    """The plain numbers, which is quick enough to follow a slider."""
+    settings = scene.octant
+    for obj in _culled_in(scene):
+        values = {inputs.MARGIN: settings.margin, inputs.KEEP_DISTANCE: settings.keep_distance}
+        values |= {
+            inputs.MAX_DISTANCE: settings.max_distance,
+            inputs.MIN_PIXELS: settings.min_pixels,
+        }
+        _write(obj, values)
+
+
+def refresh(scene: bpy.types.Scene) -> None:
+    """Also the lights, mirrors and bounds, which takes reading the scene."""
+    if not (objects := _culled_in(scene)):
+        return
+    copy_settings(scene)
+    depsgraph = view_layers.evaluated(view_layers.active_in(scene))
+    inventory = Inventory(depsgraph, lit=True)
+    lights = _lights(inventory) if scene.octant.keep_shadows else []
+    floor = inventory.boxes[inventory.known, 2].min(initial=-_NO_FLOOR)
+    shared: dict[Input, Any] = {
+        inputs.FLOOR: _NO_FLOOR if is_boundless(inventory, scene) else float(floor)
+    }
+    for slots, light in zip(inputs.LIGHTS, [*lights, *[(None, 0.0)] * MOST_LIGHTS], strict=False):
+        shared |= dict(zip(slots, light, strict=True))
+    has_mirrors = bool(inventory.table["reflects"].any())
+
+    opted_out, repeated = (
+        set(links.opted_out_collections().tolist()),
+        links.instanced_among(objects),
+    )
+    for obj, (padding, surface) in zip(objects, _sources(objects, depsgraph), strict=True):
+        causes = {
+            "they give light": surface.emits,
+            "the scene has mirrors": (has_mirrors or surface.reflects)
+            and scene.octant.keep_distance,
+            f"over {MOST_LIGHTS} lights shine": len(lights) > MOST_LIGHTS,
+        }
+        reason = KeptInRenders.get().reasons[obj.session_uid] = next(filter(causes.get, causes), "")
+        never = links.never_cull(obj) or obj.session_uid in opted_out or not math.isfinite(padding)
+        own = {inputs.PADDING: 0.0 if never else padding, inputs.RENDER_NEEDS_ALL: bool(reason)}
+        # A copy elsewhere would show what was culled for this one's place.
+        never = never or obj in repeated or bool(_SHOWING_ALL)
+        _write(obj, shared | own | {inputs.NEVER_CULL: never})
+
+
+@contextmanager
+def showing_all() -> Iterator[None]:
+    """Every instance, in the viewport and in renders. The block may change anything."""
+    culling = {o.session_uid for o in CULLER.users() if not inputs.NEVER_CULL.get(CULLER.on(o))}
+
+    def write(never: bool) -> None:
+        for obj in CULLER.users():
+            if obj.session_uid in culling:
+                _write(obj, {inputs.NEVER_CULL: never})
+
+    try:
+        with _SHOWING_ALL:
+            write(True)
+            yield
+    finally:
+        write(False)
+
+
+def _culled_in(scene: bpy.types.Scene) -> list[bpy.types.Object]:
+    users = CULLER.users()
+    members = set(bulk.uids(scene.objects).tolist()) if users else set()
+    return [obj for obj in users if obj.session_uid in members]
+
+
+def _write(obj: bpy.types.Object, values: dict[Input, Any]) -> None:
+    modifier = CULLER.on(obj)
+    for control, value in values.items():
+        if control.get(modifier) != (np.float32(value) if isinstance(value, float) else value):
+            control.set(modifier, value)
+
+
+def _lights(inventory: Inventory) -> list[tuple[bpy.types.Object, float]]:
+    """Suns first, each with the size that the modifier expects."""
+    found = []
+    for obj in inventory.pick(inventory.table["is_light"]):
+        sun = obj.data.type == "SUN"
+        size = (
+            -1 - sun_spread(obj.data) if sun else lamp_radius(obj.data, np.array(obj.matrix_world))
+        )
+        found.append((obj, float(size)))
+    glowing = (inventory.table["emits"] | inventory.table["holds_lights"]) & inventory.known
+    for obj, around in zip(inventory.pick(glowing), inventory.boxes[glowing], strict=True):
+        offset = np.linalg.norm(box.centres(around) - obj.matrix_world.translation)
+        found.append((obj, float(offset + box.radii(around))))
+    return sorted(found, key=lambda light: light[1] >= 0)
+
+
+def _sources(
+    objects: list[bpy.types.Object], depsgraph: bpy.types.Depsgraph
+) -> list[tuple[float, surfaces.Surface]]:
+    """How far the instanced things reach past the bounds that nodes give, and their materials."""
+    with ExitStack() as undo:
+        for obj in objects:
+            undo.enter_context(inputs.VIEWPORT.overridden(CULLER.on(obj), False))
+        depsgraph.update()
+        measurer, materials = bounds.Measurer(depsgraph), surfaces.Materials()
+        return [_source(obj.evaluated_get(depsgraph), measurer, materials) for obj in objects]
+
+
+def _source(
+    obj: bpy.types.Object, measurer: bounds.Measurer, known: surfaces.Materials
+) -> tuple[float, surfaces.Surface]:
+    if not obj.is_evaluated:
+        modifier = CULLER.on(obj)
+        emits = inputs.RENDER_NEEDS_ALL.get(modifier)
+        return inputs.PADDING.get(modifier), surfaces.Surface(emits)
+    geometry, padding, lit = obj.evaluated_geometry(), 0.0, False
+    materials: set[bpy.types.Material] = set()
+    for source in geometry.instance_references():
+        whole, own = measurer.extent(source), measurer.without_instances(source)
+        materials, lit = materials | whole.materials, lit or whole.has_lights
+        if whole.box is not None:
+            padding = np.max([padding, *(own[:3] - whole.box[:3]), *(whole.box[3:] - own[3:])])
+    surface = known.surface(materials)
+    emits = surface.emits or lit
+    return float(padding + surface.displacement), surfaces.Surface(emits, surface.reflects)

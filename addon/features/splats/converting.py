@@ -1,0 +1,131 @@
+"""Between Octant's splat objects and Blender 5.3's own. Each object stays the same object."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+import bpy
+import numpy as np
+
+from ....core.errors import OctantError
+from ....core.progress import Job, part
+from ....core.splats.assembling import assemble
+from ....core.splats.loading import Quality, load
+from ....core.splats.model import BLOCK, Capture, Splats, logit, sh_count
+from ...base import bulk, feature
+from ...base.nodes import drivers
+from ...base.transactions import all_or_nothing
+from ...geometry.splats import controls, modifiers, storage
+from . import exporting
+
+_BASE, _HIGHER = "radiance:base", "radiance:sh_{}"
+
+
+def is_native(obj: bpy.types.Object) -> bool:
+    return obj.type == "POINTCLOUD" and {_BASE, "scale", "rotation"} <= {
+        *obj.data.attributes.keys()
+    }
+
+
+def to_octant(objects: list[bpy.types.Object], quality: Quality, lod: bool) -> Job[None]:
+    _check(objects)
+    clouds, loaded = list(dict.fromkeys(obj.data for obj in objects)), []
+    for number, cloud in enumerate(clouds):
+        job = load(_capture_of(cloud), quality, lod)
+        loaded.append((yield from part(job, number / len(clouds), (number + 1) / len(clouds))))
+    with all_or_nothing():
+        meshes = {c: storage.create_mesh(c.name, s) for c, s in zip(clouds, loaded, strict=True)}
+    for obj in objects:
+        _swap_data(obj, meshes[obj.data], "MESH")
+        modifiers.add(obj)
+    feature.announce()
+
+
+def to_native(objects: list[bpy.types.Object]) -> Job[None]:
+    """The crop and the colour controls are applied."""
+    _check(objects)
+    made = []
+    for number, obj in enumerate(objects):
+        capture = yield from part(assemble(Path(obj.name), [exporting.piece_of(obj)], "Z"), 0, 0)
+        job = capture.gathered(_native_values)
+        made.append((yield from part(job, number / len(objects), (number + 1) / len(objects))))
+    with all_or_nothing():
+        clouds = [
+            _cloud_of(obj.data.name, *values) for obj, values in zip(objects, made, strict=True)
+        ]
+    for obj, cloud in zip(objects, clouds, strict=True):
+        if modifier := storage.modifier_of(obj):
+            drivers.detach(modifier, controls.ALL)
+            obj.modifiers.remove(modifier)
+        _swap_data(obj, cloud, "POINTCLOUD")
+    feature.announce()
+
+
+def _check(objects: list[bpy.types.Object]) -> None:
+    for obj in objects:
+        if obj.library or obj.override_library:
+            raise OctantError(f'"{obj.name}" is linked from another file; make it local first.')
+        if set(obj.modifiers) - {storage.modifier_of(obj)}:
+            raise OctantError(f'"{obj.name}" has modifiers that would be lost; remove them first.')
+
+
+def _capture_of(cloud: bpy.types.PointCloud) -> Capture:
+    attributes, count = cloud.attributes, len(cloud.points)
+    degree = max(
+        d for d in range(4) if all(_HIGHER.format(k) in attributes for k in range(sh_count(d) - 1))
+    )
+    position, scale, *higher = (
+        bulk.floats(attributes[name].data, "vector", 3).T
+        for name in ("position", "scale", *map(_HIGHER.format, range(sh_count(degree) - 1)))
+    )
+    field = "color" if attributes[_BASE].data_type == "FLOAT_COLOR" else "vector"
+    base, rotation = (
+        bulk.floats(attributes[_BASE].data, field, 4).T,
+        bulk.floats(attributes["rotation"].data, "value", 4).T,
+    )
+
+    def decode(rows: slice) -> Splats:
+        sh = np.array([each[:, rows] for each in (base[:3], *higher)])
+        with np.errstate(all="ignore"):
+            log_scale, opacity = np.log(np.abs(scale[:, rows])), logit(base[3, rows].clip(0, 1))
+        return Splats(position[:, rows], log_scale, rotation[:, rows], opacity, sh)
+
+    def blocks() -> Iterator[Callable[[], Splats]]:
+        return (partial(decode, slice(start, start + BLOCK)) for start in range(0, count, BLOCK))
+
+    return Capture(Path(cloud.name), count, degree, "Z", blocks)
+
+
+def _native_values(splats: Splats) -> tuple[np.ndarray, ...]:
+    base = np.vstack([splats.sh[0], splats.opacity])
+    parts = splats.position, np.exp(splats.log_scale), splats.unit_rotation, base, *splats.sh[1:]
+    return tuple(each.T for each in parts)
+
+
+def _cloud_of(name: str, *values: np.ndarray) -> bpy.types.PointCloud:
+    cloud = bpy.data.pointclouds.new(name)
+    cloud.resize(len(values[0]))
+    cloud.type = "GAUSSIAN_SPLAT"
+    names = ["position", "scale", "rotation", _BASE, *map(_HIGHER.format, range(len(values) - 4))]
+    for key, each in zip(names, values, strict=True):
+        kind = {"rotation": "QUATERNION", _BASE: "FLOAT4"}.get(key, "FLOAT_VECTOR")
+        attribute = cloud.attributes.get(key) or cloud.attributes.new(key, kind, "POINT")
+        attribute.data.foreach_set("value" if key == "rotation" else "vector", each.ravel())
+    return cloud
+
+
+def _swap_data(obj: bpy.types.Object, data: bpy.types.ID, kind: str) -> None:
+    """Only `object.convert` changes an object's type. It gets empty data, and so no work."""
+    view_layer, old, name = bpy.context.view_layer, obj.data, obj.data.name
+    selected, active = list(view_layer.objects.selected), view_layer.objects.active
+    obj.data = stand_in = (bpy.data.meshes if obj.type == "MESH" else bpy.data.pointclouds).new("")
+    for other in selected:
+        other.select_set(other == obj)
+    view_layer.objects.active = obj
+    bpy.ops.object.convert(target=kind)
+    converted, obj.data = obj.data, data
+    bpy.data.batch_remove([stand_in, converted, *[old] * (not old.users)])
+    data.name = name
+    for other in selected:
+        other.select_set(True)
+    view_layer.objects.active = active

@@ -1,0 +1,78 @@
+"""Splats, as the add-on sees them."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import bpy
+
+from ....core.stats import Stats
+from ...base import bulk
+from ...base.feature import Change, Context, FarmPlan, Feature, OverlayLayer
+from ...geometry.splats import storage
+from ...scene import cameras
+from . import registry, scene_checks, settings, statistics, watching
+from .sorted import switching
+
+
+class Splats(Feature):
+    settings = {"Object": settings.ObjectSettings}
+
+    def sync(self, change: Change) -> None:
+        if change is Change.UNDO:
+            watching.after_undo()
+        else:
+            watching.sync()
+        if change in {Change.LOAD, Change.APPEND}:
+            registry.mark_instanced()
+        switching.sync()
+        if change is Change.LOAD:
+            watching.after_load()
+
+    def stop(self) -> None:
+        switching.stop()
+
+    def saving(self) -> Context:
+        registry.mark_instanced()
+        return super().saving()
+
+    def acts_in_renders(self) -> bool:
+        return not bpy.app.background and bool(registry.objects())
+
+    def rendering(self, scene: bpy.types.Scene) -> Context:
+        return switching.FINAL_RENDER
+
+    def prepare(self, plan: FarmPlan) -> None:
+        if plan.older_blender:
+            plan.commits.append(partial(_use_quads, plan))
+
+    def add_stats(self, stats: Stats, view_layer: bpy.types.ViewLayer) -> None:
+        scene, depsgraph = view_layer.id_data, view_layer.depsgraph
+        objects = [obj for obj in registry.objects() if bulk.contains(scene.objects, obj)]
+        for info in filter(None, {obj.data: storage.info(obj) for obj in objects}.values()):
+            stats.splats_stored += info.count
+            stats.splat_bytes += info.bytes
+        view = statistics.camera_view(depsgraph)
+        for obj in (obj for obj in objects if obj.visible_get(view_layer=view_layer)):
+            stats.splats_in_view += statistics.in_view(obj, view)
+            stats.splats_drawn += statistics.drawn(obj, depsgraph)
+
+    def overlay(self, context: bpy.types.Context) -> Iterator[OverlayLayer]:
+        for obj in registry.objects() if context.scene.octant.overlay_splats else ():
+            if obj.visible_get():
+                view = statistics.camera_view(context.view_layer.depsgraph)
+                if obj.octant.drawn_sorted:
+                    view = cameras.region_view(context.space_data, context.region)
+                lines = partial(statistics.cut_lines, obj, view)
+                yield OverlayLayer(statistics.cut_inputs(obj, view), lines)
+
+
+def _use_quads(plan: FarmPlan) -> None:
+    for obj in registry.objects():
+        if obj.is_editable:
+            obj.octant.output = "INSTANCES"
+        elif obj.octant.output == "NATIVE":
+            plan.notes.append(
+                f'"{obj.name}" is linked; set its Output to Instances in its own file.'
+            )
+        if scene_checks.TOO_FEW_BOUNCES.applies(plan.scene, obj):
+            scene_checks.TOO_FEW_BOUNCES.fix(plan.scene)

@@ -1,0 +1,141 @@
+"""Making one sound capture of the vertices that Blender's Join has put into one mesh."""
+
+from dataclasses import replace
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy_extras.anim_utils import action_get_channelbag_for_slot
+
+from ....core.arrays import Floats
+from ....core.errors import OctantError
+from ....core.splats import anchors
+from ....core.splats.assembling import Piece
+from ....core.splats.edits import Edits
+from ....core.splats.joining import joined
+from ....core.splats.loading import StoredSplats
+from ....core.splats.model import MAX_SH_DEGREE
+from ....core.splats.packing import POSITION
+from ...base.nodes.inputs import Input
+from ...geometry.splats import controls, modifiers, storage
+from ...geometry.splats.anchor_edges import Part
+from . import cropping, modifier_values, orientation
+from .snapshots import Snapshot
+
+_ROUNDING = 1e-5
+
+
+def rebuild(obj: bpy.types.Object, parts: list[Part], departed: list[Snapshot]) -> str:
+    """Each part keeps the crop and look that it had. Gives a note for the user, if one is due.
+
+    An object with no modifier has just been parted from an ordinary mesh, and gets its first
+    part's settings.
+    """
+    to_world, modifier = np.array(obj.matrix_world), storage.modifier_of(obj)
+    was = _sources(parts, to_world, departed, first_is_own=bool(modifier))
+    edits = [each.edits if each else Edits() for each in was]
+    if modifier:
+        edits[0] = modifier_values.edits(modifier, np.eye(4))
+    frames = [part.fit(np.eye(3))[0] for part in parts]
+    frame = _common_frame(frames, to_world[:3, :3])
+    turns = [_snapped(np.linalg.solve(frame, each)) for each in frames]
+    edits, cleared = _baked(edits, all(np.array_equal(turn, np.eye(3)) for turn in turns))
+    pieces = [
+        Piece(
+            _read(obj, part, own),
+            anchors.widened(turn),
+            edit.within(to_world @ anchors.widened(own)),
+        )
+        for part, own, turn, edit in zip(parts, frames, turns, edits, strict=True)
+    ]
+    stored = joined(obj.name, pieces)
+    storage.fill(obj.data, stored, frame)
+    if not modifier:
+        modifier = modifiers.add(obj, stored.layout)
+        if first := was[0]:
+            obj.name, obj[orientation.RECORD] = first.name, first.up_axis
+            modifiers.set_all(modifier, first.settings)
+            controls.CROP.set(modifier, first.shape and first.shape.find())
+    modifiers.set_all(modifier, cleared)
+    for shape in (each.shape for each in was if each and each.shape):
+        if shape.is_child and (found := shape.find()) and not found.parent:
+            cropping.attach(found, obj, shape.to_world)
+    if keyed := [each.name for each in cleared if _is_animated(each, modifier)]:
+        return f"The keys of {keyed[0]} now act on all the joined splats; clear them, or undo."
+    if any(part.layout.sh_degree and _is_uneven(t) for part, t in zip(parts, turns, strict=True)):
+        return "Join made an uneven scale final, so highlights may differ; undo it to keep them."
+    return "Join made the crops final; undo it to change them." if controls.CROP in cleared else ""
+
+
+def _is_animated(control: Input, modifier: bpy.types.NodesModifier) -> bool:
+    data = modifier.id_data.animation_data
+    bag = (
+        data and data.action_slot and action_get_channelbag_for_slot(data.action, data.action_slot)
+    )
+    return bool(bag and bag.fcurves.find(control.path(modifier)))
+
+
+def _sources(
+    parts: list[Part], to_world: Floats, departed: list[Snapshot], first_is_own: bool
+) -> list[Snapshot | None]:
+    """For each part, the object that had the same anchors in the same place; of two, the first."""
+    found: list[Snapshot | None] = [None] * first_is_own
+    for part in parts[first_is_own:]:
+        away = {each: each.distance_to(part, to_world) for each in departed if each not in found}
+        alike = (each for each in away if away[each] < np.inf)
+        found.append(min(alike, key=away.__getitem__, default=None))
+    return found
+
+
+def _common_frame(frames: list[Floats], to_world: Floats) -> Floats:
+    """The first part's, unless that is stretched: harmonics can only be stretched roughly."""
+    even = not (_is_uneven(to_world @ frames[0]) and np.linalg.det(to_world))
+    alike = all(np.allclose(each, frames[0], atol=_ROUNDING) for each in frames)
+    return frames[0] if even or alike else np.linalg.inv(to_world)
+
+
+def _is_uneven(matrix: Floats) -> bool:
+    stretches = np.linalg.svd(matrix, compute_uv=False)
+    return bool(np.ptp(stretches) > _ROUNDING * stretches[0])
+
+
+def _snapped(matrix: Floats) -> Floats:
+    return np.eye(3) if np.allclose(matrix, np.eye(3), atol=_ROUNDING) else matrix
+
+
+def _baked(edits: list[Edits], same_units: bool) -> tuple[list[Edits], dict[Input, Any]]:
+    """What each part's splats must take on, and the first part's controls that then go back.
+
+    Whatever all parts share stays a control.
+    """
+    first, cleared = edits[0], dict[Input, Any]()
+    for field, control, neutral in (
+        ("crop", controls.CROP, None),
+        ("min_opacity", controls.MIN_OPACITY, 0.0),
+        ("max_size", controls.MAX_SIZE, 0.0),
+        ("sh_degree", controls.SH_DEGREE, MAX_SH_DEGREE),
+    ):
+        shared = len({getattr(each, field) for each in edits}) == 1
+        if shared and (same_units or field != "max_size"):
+            change: dict[str, Any] = {field: neutral}
+            edits = [replace(each, **change) for each in edits]
+        else:
+            cleared[control] = neutral
+    # The first part's size and colour stay too, with their keys, and the others make up for them.
+    if first.scale > 0:
+        edits = [replace(each, scale=each.scale / first.scale) for each in edits]
+    else:
+        cleared[controls.SCALE] = 1.0
+    if min(first.gain) > 0:
+        edits = [replace(each, gain=tuple(np.divide(each.gain, first.gain))) for each in edits]
+    else:
+        cleared |= {controls.TINT: (1.0, 1.0, 1.0, 1.0), controls.EXPOSURE: 0.0}
+    return edits, cleared
+
+
+def _read(obj: bpy.types.Object, part: Part, applied: Floats) -> StoredSplats:
+    attributes = storage.read_rows(obj, part.layout, slice(part.rows.start, part.rows.stop))
+    if part.layout.data_types.keys() - attributes.keys():
+        raise OctantError(f'"{obj.name}" was joined with a damaged capture; undo the Join.')
+    attributes[POSITION] = anchors.moved(attributes[POSITION], np.linalg.inv(applied))
+    return StoredSplats(attributes, part.layout, len(attributes[POSITION]), [], part.antialiased)

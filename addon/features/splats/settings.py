@@ -1,0 +1,111 @@
+"""A splat object's properties, most of which forward to its modifier."""
+
+from typing import TYPE_CHECKING, Any
+
+import bpy
+from bpy.props import (
+    BoolProperty,
+    EnumProperty,
+    FloatProperty,
+    IntProperty,
+)
+
+from ....core.splats.axes import UP_ROTATIONS
+from ...base import stamps
+from ...base.nodes.inputs import Input
+from ...geometry.splats import controls, storage
+from . import orientation
+from .sorted import switching
+
+
+def _on_modifier(control: Input, kind: type) -> dict[str, Any]:
+    """Splat settings live on the modifier, where they work without Octant. These only forward."""
+
+    def read(settings: bpy.types.PropertyGroup) -> Any:
+        modifier = storage.modifier_of(settings.id_data)
+        return kind(control.get(modifier) if modifier else control.options.get("default_value", 0))
+
+    def write(settings: bpy.types.PropertyGroup, value: Any) -> None:
+        if modifier := storage.modifier_of(settings.id_data):
+            control.set(modifier, bool(value) if control.socket_type == "Bool" else value)
+
+    return {"get": read, "set": write, "description": control.description, "options": set()}
+
+
+def _pixel_error() -> dict[str, Any]:
+    """One property for a capture's modifier input and for a tileset's refine error."""
+    of_splats = _on_modifier(controls.PIXEL_ERROR, float)
+
+    def read(settings: bpy.types.PropertyGroup) -> float:
+        is_root = stamps.is_tileset(settings.id_data)
+        return settings.tiles.refine_error if is_root else of_splats["get"](settings)
+
+    def write(settings: bpy.types.PropertyGroup, value: float) -> None:
+        if stamps.is_tileset(settings.id_data):
+            settings.tiles.set_pixel_error(value)
+        else:
+            of_splats["set"](settings, value)
+
+    return of_splats | {"get": read, "set": write}
+
+
+def _display(settings: bpy.types.PropertyGroup) -> int:
+    modifier = storage.modifier_of(settings.id_data)
+    if not modifier:
+        return 0
+    return 1 if controls.POINTS.get(modifier) else 2 if controls.SORTED.get(modifier) else 0
+
+
+def _set_display(settings: bpy.types.PropertyGroup, value: int) -> None:
+    if modifier := storage.modifier_of(settings.id_data):
+        controls.POINTS.set(modifier, value == 1)
+        controls.SORTED.set(modifier, value == 2)
+        switching.display_changed(value == 2)
+
+
+class ObjectSettings:
+    if not TYPE_CHECKING:
+        pixel_error: FloatProperty(name="Pixel Error", min=0, **_pixel_error())
+        viewport_budget: IntProperty(
+            name="Viewport Budget", min=0, **_on_modifier(controls.VIEWPORT_BUDGET, int)
+        )
+        render_budget: IntProperty(
+            name="Render Budget", min=0, **_on_modifier(controls.RENDER_BUDGET, int)
+        )
+        display: EnumProperty(
+            name="Display",
+            items=[
+                (
+                    "SORTED",
+                    "Sorted",
+                    "Blend as a splat viewer does: fast, and true to the capture",
+                    2,
+                ),
+                ("GEOMETRY", "Geometry", "Show what renders get: slower, and noisy or grey", 0),
+                ("POINTS", "Points", "Plain coloured points: light, and only a preview", 1),
+            ],
+            description="How the viewport shows these splats. Renders are unchanged",
+            get=_display,
+            set=_set_display,
+            options=set(),
+        )
+        up_axis: EnumProperty(
+            name="Up Axis",
+            description="The axis of the capture that points up. Changing it turns the object",
+            items=[(axis, axis.replace("NEGATIVE_", "-"), "") for axis in UP_ROTATIONS],
+            get=lambda self: list(UP_ROTATIONS).index(orientation.up_axis(self.id_data)),
+            set=lambda self, i: orientation.set_up_axis(self.id_data, list(UP_ROTATIONS)[i]),
+            options=set(),
+        )
+        drawn_sorted: BoolProperty(
+            description="Whether the sorted viewport stands in for the modifier. Octant sets it",
+            options={"HIDDEN"},
+        )
+        output: EnumProperty(
+            name="Output",
+            items=[
+                ("NATIVE", "Native", "Blender's own splats: faster, and only in 5.3 or later", 1),
+                ("INSTANCES", "Instances", "A quad for each splat: works in every version", 0),
+            ],
+            **_on_modifier(controls.NATIVE, int),
+        )

@@ -1,0 +1,65 @@
+"""What a splat object was like at the last update. Join deletes objects without a warning."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ....core.arrays import Floats
+from ....core.splats.edits import Edits
+from ...base.nodes.inputs import Input
+from ...geometry.splats import controls, modifiers, storage
+from ...geometry.splats.anchor_edges import Anchors, Steps
+from . import modifier_values, orientation
+
+
+@dataclass(frozen=True, eq=False)
+class CropShape:
+    uid: int
+    to_world: Floats
+    is_child: bool
+
+    def find(self) -> bpy.types.Object | None:
+        return next((obj for obj in bpy.data.objects if obj.session_uid == self.uid), None)
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    name: str
+    rows: int
+    to_world: Floats
+    anchors: Anchors
+    up_axis: str
+    settings: dict[Input, Any]
+    edits: Edits  # with a crop of the world's space
+    shape: CropShape | None
+
+    @classmethod
+    def of(cls, obj: bpy.types.Object, anchors: Anchors) -> "Snapshot":
+        modifier = storage.modifier_of(obj)
+        shape = controls.CROP.get(modifier)
+        return cls(
+            obj.name,
+            len(obj.data.vertices),
+            np.array(obj.matrix_world),
+            anchors,
+            orientation.up_axis(obj),
+            modifiers.settings(modifier),
+            modifier_values.edits(modifier, np.eye(4)),
+            shape
+            and CropShape(
+                shape.session_uid, modifier_values.shape_to_world(shape), shape.parent == obj
+            ),
+        )
+
+    def distance_to(self, anchors: Steps, to_world: Floats) -> float:
+        """How far its anchors were from these, as a share of their spread. Rounding counts as 0."""
+        if not (len(anchors.own) and np.array_equal(anchors.own, self.anchors.own)):
+            return np.inf
+        here, there = (
+            each.places @ matrix[:3, :3].T + matrix[:3, 3]
+            for each, matrix in ((anchors, to_world), (self.anchors, self.to_world))
+        )
+        spread = np.abs(here - here[0, 0]).max() or 1
+        return round(float(np.abs(here - there).max() / spread), 4)

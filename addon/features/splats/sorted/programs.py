@@ -1,0 +1,162 @@
+"""The shaders: which files make each one, and what it reads and writes."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import gpu
+
+from .....core.splats import model, packing
+from .....core.splats.detail import cut, tree
+from .....core.splats.edits import LEVEL_COLOURS
+from .textures import SLOT_SHIFT
+
+GROUP = 64  # threads
+RUN = 64  # entries that one thread scans or sorts
+QUADS = 256  # in an instance
+_BLUR = 0.3  # square pixels, which trainers add to every splat
+
+_CONSTANTS = {
+    name: value
+    for module in (model, packing, tree, cut)
+    for name, value in vars(module).items()
+    if name.isupper() and name[0] != "_" and isinstance(value, int | float)
+} | {
+    "SLOT_SHIFT": SLOT_SHIFT,
+    "RUN": RUN,
+    "QUADS": QUADS,
+    "BLUR": _BLUR,
+    "LEVEL_COLOURS": len(LEVEL_COLOURS),
+}
+_STORED = ("places", "attributes")
+
+
+@dataclass(frozen=True, eq=False)
+class Program:
+    main: str  # a compute or fragment shader, after the files that it needs
+    vertex: str = ""
+    samplers: tuple[str, ...] = ()
+    words: tuple[str, ...] = ()  # samplers that hold integers or, from numpy, their bits as floats
+    images: dict[str, str] = field(default_factory=dict)  # with their formats
+    constants: dict[str, str] = field(default_factory=dict)  # with their types
+    outputs: tuple[str, ...] = ()
+    flat: dict[str, str] = field(default_factory=dict)
+    smooth: dict[str, str] = field(default_factory=dict)
+
+
+def _on_screen(main: str, *outputs: str, **resources: Any) -> Program:
+    return Program(main, "screen.vert", outputs=outputs, smooth={"uv": "VEC2"}, **resources)
+
+
+def _words(*names: str) -> dict[str, str]:
+    return dict.fromkeys(names, "R32UI")
+
+
+def _ints(*names: str) -> dict[str, str]:
+    return dict.fromkeys(names, "INT")
+
+
+_LEVELS = {"levels": "IVEC2"}
+SCAN = Program(
+    "scan", images=_words("sums", "grand_total"), constants=_ints("first", "count", "run")
+)
+HISTOGRAM = Program("stored rank histogram", samplers=_STORED, images=_words("sums"))
+REFINE = Program(
+    "stored rank sums refine", samplers=_STORED, images=_words("sums", "refined"), constants=_LEVELS
+)
+CHOOSE = Program("stored choose", samplers=_STORED, images=_words("sums", "refined", "chosen"))
+COMPACT = Program(
+    "sums compact", images=_words("sums", "chosen", "rows"), constants=_LEVELS | _ints("threads")
+)
+SORT_KEYS = Program(
+    "sort_keys", samplers=("centres",), images={"target": "RG32UI"}, constants=_ints("count")
+)
+SORT_COUNT = Program(
+    "sort_count",
+    images={"source": "RG32UI"} | _words("sums"),
+    constants=_ints("count", "first_bit"),
+)
+SORT_SCATTER = Program(
+    "sums sort_scatter",
+    images=SORT_COUNT.images | SORT_KEYS.images,
+    constants=_LEVELS | SORT_COUNT.constants,
+)
+COMPUTE = (SCAN, HISTOGRAM, REFINE, CHOOSE, COMPACT, SORT_KEYS, SORT_COUNT, SORT_SCATTER)
+
+PROJECT = _on_screen(
+    "stored project.frag",
+    "out_centre",
+    "out_shape",
+    "out_colour",
+    samplers=(*_STORED, "sh_low", "sh_high"),
+    words=("rows",),
+    constants=_ints("first", "count"),
+)
+ELLIPSES = Program(
+    "ellipse.frag",
+    "ellipse.vert",
+    samplers=("centres", "shapes", "colours"),
+    words=("order",),
+    constants={"size": "VEC2", "count": "INT"},
+    outputs=("out_colour",),
+    flat={"colour": "VEC4"},
+    smooth={"sigmas": "VEC2"},
+)
+DEPTH = _on_screen("depth.frag", samplers=("scene_depth",))
+DOTS = Program(
+    "dot.frag",
+    "stored dot.vert",
+    samplers=(*_STORED, "scene_depth"),
+    constants={"dot_size": "FLOAT"},
+    flat={"depths": "VEC2"},
+)
+COMPOSITE = _on_screen(
+    "composite.frag", "out_colour", samplers=("picture",), constants={"backdrop": "VEC3"}
+)
+ECHO = _on_screen("echo.frag", "out_colour", samplers=("source",))
+
+
+class ShaderError(Exception):
+    """This GPU or its driver cannot do what a program needs."""
+
+
+def compile_program(program: Program, word_type: str = "UINT_2D") -> gpu.types.GPUShader:
+    info = gpu.types.GPUShaderCreateInfo()
+    for name, value in _CONSTANTS.items():
+        info.define(name, f"({value})")
+    if _STORED[0] in program.samplers:
+        info.typedef_source(_source("params"))
+        info.uniform_buf(0, "Params", "p")
+    for place, name in enumerate((*program.samplers, *program.words)):
+        info.sampler(place, word_type if name in program.words else "FLOAT_2D", name)
+    for place, (name, kind) in enumerate(program.images.items()):
+        info.image(place, kind, "UINT_2D", name, qualifiers={"READ", "WRITE"})
+    for name, kind in program.constants.items():
+        info.push_constant(kind, name)
+    main = _source(f"common {program.main}")
+    if program.vertex:
+        varyings = gpu.types.GPUStageInterfaceInfo("Varyings")
+        for name, kind in program.flat.items():
+            varyings.flat(kind, name)
+        for name, kind in program.smooth.items():
+            varyings.smooth(kind, name)
+        info.vertex_in(0, "VEC2" if "uv" in program.smooth else "VEC3", "corner")
+        info.vertex_out(varyings)
+        for place, name in enumerate(program.outputs):
+            info.fragment_out(place, "VEC4", name)
+        if not program.outputs:
+            info.depth_write("ANY")
+        info.vertex_source(_source(f"common {program.vertex}"))
+        info.fragment_source(main)
+    else:
+        info.local_group_size(GROUP, 1, 1)
+        info.compute_source(main)
+    try:
+        return gpu.shader.create_from_info(info)
+    except Exception as error:  # Blender raises nothing more specific
+        raise ShaderError("a shader did not compile") from error
+
+
+def _source(names: str) -> str:
+    folder = Path(__file__).parent / "glsl"
+    return "\n".join((folder / f"{name}.glsl").read_text() for name in names.split())

@@ -1,0 +1,14 @@
+"""What the sorted viewport is doing, for the sidebar and the statistics."""
+
+from dataclasses import dataclass, field
+
+from ....base.session import State
+
+
+@dataclass
+class Status(State):
+    survives_undo = True
+    sorter: str = ""
+    failure: str = ""
+    drawn: dict[int, int] = field(default_factory=dict)  # by object, in the last viewport drawn
+    geometry_because: dict[int, str] = field(default_factory=dict)  # by object

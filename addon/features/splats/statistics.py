@@ -1,0 +1,89 @@
+"""What the active camera makes of a splat object, for the statistics and the overlay."""
+
+import bpy
+import numpy as np
+
+from ....core.arrays import Floats
+from ....core.splats.detail import cut, tree
+from ....core.splats.packing import POSITION
+from ....core.view import View
+from ....core.wireframe import Lines, draw_cut
+from ...geometry.splats import materials, storage
+from ...scene import cameras
+from . import modifier_values, registry
+from .sorted import status
+
+_MOST_COUNTED = 1 << 17  # larger captures are sampled
+
+
+def camera_view(depsgraph: bpy.types.Depsgraph) -> View | None:
+    camera = cameras.active_camera(depsgraph.scene)
+    return cameras.camera_view(camera, depsgraph.scene, depsgraph) if camera else None
+
+
+def in_view(obj: bpy.types.Object, view: View | None) -> int:
+    """The original splats whose centres are in the frame."""
+    sample, count = registry.derived(obj, _sample)
+    sight = cut.Sight.of(view, np.array(obj.matrix_world), margin=0)
+    return round(count * np.mean(sight.depth_outside(sample) <= 0)) if count else 0
+
+
+def drawn(obj: bpy.types.Object, depsgraph: bpy.types.Depsgraph) -> int:
+    """The splats that the viewport shows."""
+    if not obj.visible_get(view_layer=depsgraph.view_layer):
+        return 0
+    if obj.octant.drawn_sorted:
+        return status.Status.get().drawn.get(obj.session_uid, 0)
+    geometry = obj.evaluated_get(depsgraph).evaluated_geometry()
+    for each in (geometry, *geometry.instance_references()):
+        if cloud := getattr(each, "pointcloud", None):
+            return len(cloud.points)
+    mesh = geometry.mesh
+    return len(mesh.polygons) if mesh and materials.CORNER in mesh.attributes else 0
+
+
+def cut_inputs(obj: bpy.types.Object, view: View | None) -> object:
+    """Equal for as long as the cut is."""
+    modifier, to_world = storage.modifier_of(obj), registry.to_world(obj)
+    settings = modifier and (
+        modifier_values.viewport_detail(modifier),
+        modifier_values.edits(modifier),
+    )
+    places = obj.matrix_world.copy(), to_world.tobytes()
+    return obj.data.session_uid, places, settings, view and view.fingerprint()
+
+
+def cut_lines(obj: bpy.types.Object, view: View | None) -> Lines:
+    """Boxes around the largest merged splats that the view draws."""
+    modifier = storage.modifier_of(obj)
+    if not modifier or not (detail_tree := registry.derived(obj, read_tree)):
+        return Lines()
+    to_world = registry.to_world(obj)
+    detail, crop = modifier_values.viewport_detail(modifier), modifier_values.edits(modifier).crop
+    rows = cut.cut(detail_tree, view, to_world, detail, crop)
+    rows = rows[rows < len(detail_tree)]
+    rows = rows[crop.touches(detail_tree.centre[:, rows])] if crop else rows
+    return draw_cut(detail_tree, rows, registry.derived(obj, storage.applied)).placed(
+        np.array(obj.matrix_world)
+    )
+
+
+def read_tree(obj: bpy.types.Object) -> tree.DetailTree | None:
+    return tree.DetailTree.of(storage.read_attributes(obj, [POSITION, tree.PARENT, tree.NODE]))
+
+
+def _sample(obj: bpy.types.Object) -> tuple[Floats, int]:
+    attributes = storage.read_attributes(obj, [POSITION, tree.NODE], own_frame=False)
+    rows = tree.originals(attributes)
+    sample = attributes[POSITION][rows[:: len(rows) // _MOST_COUNTED + 1]]
+    return np.ascontiguousarray(sample.T), len(rows)
+
+
+def sample_positions(obj: bpy.types.Object) -> Floats:
+    return registry.derived(obj, _sample)[0]
+
+
+def bulk_bounds(obj: bpy.types.Object) -> Floats:
+    """The (2, 3) corners of a box around a capture, without its floaters or its sky."""
+    sample = sample_positions(obj)
+    return np.percentile(sample, [2, 98], axis=1) if sample.size else np.zeros((2, 3))

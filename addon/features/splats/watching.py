@@ -1,0 +1,181 @@
+"""Noticing what Blender's own operators do to splat objects: Apply, Join, Duplicate, Edit Mode.
+
+Blender takes its undo step before any handler runs, so an undo or a redo can bring back an
+unmended state. All here is therefore worked out from the file, and can be done again.
+"""
+
+from dataclasses import dataclass, field
+
+import bpy
+
+from ....core.errors import as_user_error
+from ...base import session, stamps
+from ...base.handlers import Handlers
+from ...base.session import State
+from ...geometry.splats import anchor_edges, controls, modifiers, storage
+from ...geometry.splats.anchor_edges import Anchors
+from . import cropping, mending, parting, registry
+from .snapshots import Snapshot
+
+_FEW = 8
+
+
+@dataclass
+class _Seen(State):
+    survives_undo = True
+    sound: dict[int, Anchors] = field(default_factory=dict)  # by mesh
+    snapshots: dict[int, Snapshot] = field(default_factory=dict)  # by object, the latest last
+    present: set[int] = field(default_factory=set)
+    copied_crops: dict[int, int] = field(default_factory=dict)  # by duplicate, the shape it shared
+    notes: dict[int, str] = field(default_factory=dict)  # by mesh
+    undone: bool = False
+    busy: bool = False
+
+
+def sync() -> None:
+    """After splat objects have come or gone."""
+    _HANDLERS.attach(bool(_captures() or _Seen.get().snapshots))
+    _look()
+
+
+def after_load() -> None:
+    """A file's first evaluation runs no handler, and until then objects have no matrices."""
+    seen = _Seen.get()
+    if seen.snapshots and bpy.context.view_layer:
+        bpy.context.view_layer.update()
+        seen.snapshots.clear()
+        _look()
+
+
+def after_undo() -> None:
+    """Objects have no matrices yet, so the update that follows does the work."""
+    seen = _Seen.get()
+    seen.sound.clear()
+    seen.notes.clear()
+    seen.undone = True
+    _HANDLERS.attach(bool(_captures() or seen.snapshots))
+
+
+def note_on(obj: bpy.types.Object | None) -> str:
+    """What Octant did to its mesh in this session, if the user would not expect it."""
+    return _Seen.get().notes.get(obj.data.session_uid, "") if obj and obj.data else ""
+
+
+def _after_edit(_scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> None:
+    seen = _Seen.get()
+    if depsgraph.mode != "VIEWPORT":
+        return
+    if depsgraph.id_type_updated("MESH") and seen.sound:
+        for update in depsgraph.updates:
+            if isinstance(update.id, bpy.types.Mesh):
+                seen.sound.pop(update.id.original.session_uid, None)
+    if depsgraph.id_type_updated("COLLECTION"):  # the registry's own handler may come later
+        session.forget_objects()
+    _look()
+
+
+def _look() -> None:
+    seen = _Seen.get()
+    if seen.busy:
+        return
+    seen.busy = True
+    try:
+        _keep_sound()
+    except Exception as error:
+        as_user_error(error, "Following an edit of splats")
+    finally:
+        seen.busy = seen.undone = False
+
+
+def _keep_sound() -> None:
+    seen = _Seen.get()
+    objects = _captures()
+    present = {obj.session_uid for obj in objects}
+    departed = [each for uid, each in reversed(seen.snapshots.items()) if uid not in present]
+    if departed and (seen.undone or seen.present - present):
+        _rescue_from_meshes(departed)
+        objects = _captures()
+    if new := [obj for obj in objects if obj.session_uid not in seen.present]:
+        for obj in objects:
+            if obj.data.is_editmode and (before := seen.snapshots.get(obj.session_uid)):
+                parting.finish_separate(obj, before.anchors, new)
+    seen.present = {obj.session_uid for obj in objects}
+
+    objects = [obj for obj in objects if not obj.data.is_editmode]
+    due = [obj for obj in objects if seen.undone or len(objects) <= _FEW or _is_in_play(obj)]
+    for obj in due:
+        if obj.data.session_uid not in seen.sound:
+            _mend(obj, departed)
+    for obj in filter(_is_writable, due):
+        modifiers.follow_mesh(obj)
+        _keep_crop(obj, objects)
+    for obj in due:
+        if seen.snapshots.pop(obj.session_uid, None) or obj.users_collection:
+            seen.snapshots[obj.session_uid] = Snapshot.of(obj, seen.sound[obj.data.session_uid])
+
+
+def _is_in_play(obj: bpy.types.Object) -> bool:
+    """Among many captures an idle one can wait, as it is selected before it is joined."""
+    seen = _Seen.get()
+    is_known = obj.session_uid in seen.snapshots and obj.data.session_uid in seen.sound
+    return obj.select_get() or not is_known
+
+
+def _captures() -> list[bpy.types.Object]:
+    return [
+        obj
+        for obj in registry.objects()
+        if stamps.TILE not in obj and storage.STAMP in obj.data and storage.modifier_of(obj)
+    ]
+
+
+def _is_writable(block: bpy.types.ID) -> bool:
+    return not (block.library or block.override_library)
+
+
+def _mend(obj: bpy.types.Object, departed: list[Snapshot]) -> None:
+    seen = _Seen.get()
+    if _is_writable(obj.data) and _is_writable(obj):
+        try:
+            if note := mending.mend(obj, departed):
+                seen.notes[obj.data.session_uid] = note
+        except Exception as error:
+            obj.data[storage.STAMP]["fault"] = str(as_user_error(error, f'Mending "{obj.name}"'))
+    seen.sound[obj.data.session_uid] = mending.anchors_of(obj)
+
+
+def _rescue_from_meshes(departed: list[Snapshot]) -> None:
+    hosts = {
+        mesh
+        for mesh in bpy.data.meshes
+        if storage.STAMP not in mesh and anchor_edges.are_in(mesh) and not mesh.is_editmode
+    }
+    for obj in list(bpy.data.objects) if hosts else ():
+        if obj.data in hosts and _is_writable(obj) and _is_writable(obj.data):
+            hosts.remove(obj.data)
+            _Seen.get().notes |= mending.rescue(obj, departed)
+
+
+def _keep_crop(obj: bpy.types.Object, objects: list[bpy.types.Object]) -> None:
+    seen = _Seen.get()
+    if not (shape := controls.CROP.get(storage.modifier_of(obj))):
+        return
+    uid, before = obj.session_uid, seen.snapshots.get(obj.session_uid)
+    if shape.parent == obj:
+        if before and _is_writable(shape):
+            cropping.keep_through_apply(shape, before, seen.sound[obj.data.session_uid])
+    elif not before or (seen.undone and seen.copied_crops.get(uid) == shape.session_uid):
+        # A new object that shares an older one's crop is its duplicate.
+        sources = [
+            other
+            for other in objects
+            if other != obj
+            and other.session_uid in seen.snapshots
+            and controls.CROP.get(storage.modifier_of(other)) == shape
+        ]
+        if sources and obj.users_collection:
+            seen.copied_crops[uid] = shape.session_uid
+            cropping.copy_shape(shape.parent if shape.parent in sources else sources[0], obj)
+
+
+_HANDLERS = Handlers(depsgraph_update_post=_after_edit)

@@ -1,0 +1,70 @@
+"""The data-blocks of streamed tiles. Blender saves none of them, except for undo."""
+
+from collections.abc import Iterable
+
+import bpy
+
+from ...base import visibility
+from ...base.membership import every_collection
+from ...base.nodes import modifier_groups
+from ...base.stamps import TILE
+from ...geometry.instancer_nodes import INSTANCER
+from ...geometry.point_nodes import POINTS
+from ...geometry.splats.node_group import SPLATS
+
+
+def mark(block: bpy.types.ID) -> None:
+    block[TILE] = block.is_runtime_data = True
+    if block.id_type == "OBJECT":
+        block.use_fake_user = True  # or Purge Unused Data would take those that are not shown
+
+
+def present() -> dict[int, bpy.types.ID]:
+    """By session uid. Those that the user's own data has come to use are the user's from now on."""
+    data = bpy.data
+    kinds = (
+        data.objects,
+        data.meshes,
+        data.materials,
+        data.images,
+        data.node_groups,
+        data.collections,
+    )
+    blocks = [block for kind in kinds for block in kind if TILE in block and block.is_editable]
+    if blocks:
+        _hand_over_borrowed(blocks)
+    return {block.session_uid: block for block in blocks if TILE in block}
+
+
+def remove(blocks: Iterable[bpy.types.ID]) -> None:
+    if blocks := list(blocks):
+        has_nodes = any(block.id_type == "OBJECT" and block.modifiers for block in blocks)
+        bpy.data.batch_remove(blocks)
+        visibility.resync_all()
+        if has_nodes:
+            modifier_groups.remove_unused([INSTANCER, SPLATS, POINTS])
+
+
+def _hand_over_borrowed(blocks: list[bpy.types.ID]) -> None:
+    for collection in every_collection():
+        if TILE not in collection:
+            _make_ordinary([obj for obj in collection.objects if TILE in obj])
+    users = bpy.data.user_map(
+        subset=[block for block in blocks if block.id_type != "COLLECTION"],
+        value_types={"OBJECT", "MESH", "MATERIAL", "NODETREE", "WORLD"},
+    )
+    while borrowed := [
+        block
+        for block, others in users.items()
+        if TILE in block and any(TILE not in other for other in others)
+    ]:
+        _make_ordinary(borrowed)
+
+
+def _make_ordinary(blocks: list[bpy.types.ID]) -> None:
+    for block in blocks:
+        if block.id_type == "OBJECT" and block.parent and TILE in block.parent:
+            block.parent = block.parent.parent  # the root, since the anchor is not saved
+        del block[TILE]
+        block.is_runtime_data = block.use_fake_user = False
+        block.rename(block.name.lstrip("."))

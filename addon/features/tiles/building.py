@@ -1,0 +1,139 @@
+"""A tile's parts as Blender objects."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field, replace
+
+import bpy
+import numpy as np
+from mathutils import Matrix
+
+from ....core.arrays import Floats
+from ....core.splats.loading import StoredSplats
+from ....core.tiles.content.model import Bundle, Foreign, Geometry, MaterialSpec, Mesh, Part, Points
+from ....core.tiles.content.pictures import Picture
+from ...base import bulk
+from ...geometry import instancer_nodes as instancing
+from ...geometry.point_nodes import POINTS, RADIUS
+from ...geometry.splats import materials as splat_materials
+from ...geometry.splats import modifiers, storage
+from . import blocks, importer, materials
+
+_ANCHOR = ".Octant Tiles"
+
+
+@dataclass
+class Builder:
+    """For one tile."""
+
+    name: str
+    find_shared: Callable[[Hashable], bpy.types.ID | None]
+    used: list[bpy.types.ID] = field(default_factory=list)  # made or found
+    shared: dict[Hashable, bpy.types.ID] = field(default_factory=dict)
+    _imported: dict[Bundle, dict[int, bpy.types.Mesh]] = field(default_factory=dict)
+
+    def object_for(self, part: Part) -> bpy.types.Object:
+        obj, place = self._object(part.geometry), part.places[0]
+        # An object's own transform cannot shear, and an instance's can.
+        axes = place[:3, :3] / np.maximum(np.linalg.norm(place[:3, :3], axis=0), 1e-30)
+        if len(part.places) > 1 or np.abs(np.triu(axes.T @ axes, 1)).max() > 1e-4:
+            return self._instancer(obj, part.places)
+        obj.matrix_basis = Matrix(place)
+        return obj
+
+    def anchor_under(self, root: bpy.types.Object) -> bpy.types.Object:
+        """It is in no collection, so the viewport draws no relationship line to it."""
+        if not (anchor := self._find(_ANCHOR)):
+            anchor = bpy.data.objects.new(_ANCHOR, None)
+            anchor.parent = root
+        self.shared[_ANCHOR] = self._own(anchor)
+        return anchor
+
+    def _own(self, block: bpy.types.ID) -> bpy.types.ID:
+        blocks.mark(block)
+        self.used.append(block)
+        return block
+
+    def _new_object(self, mesh: bpy.types.Mesh) -> bpy.types.Object:
+        return self._own(bpy.data.objects.new(self.name, mesh))
+
+    def _vertices(self, positions: Floats) -> bpy.types.Mesh:
+        mesh = self._own(bpy.data.meshes.new(f".{self.name}"))  # a dot keeps it out of menus
+        mesh.vertices.add(len(positions))
+        bulk.set_attribute(mesh, "position", "FLOAT_VECTOR", positions)
+        return mesh
+
+    def _object(self, geometry: Geometry) -> bpy.types.Object:
+        if isinstance(geometry, StoredSplats):
+            obj = self._new_object(self._own(storage.create_mesh(f".{self.name}", geometry)))
+            modifiers.add(obj)
+        elif isinstance(geometry, Points):
+            obj = self._new_object(self._vertices(geometry.positions))
+            bulk.set_attribute(obj.data, splat_materials.COLOUR, "FLOAT_COLOR", geometry.colours)
+            RADIUS.set(POINTS.add_to(obj), geometry.radius)
+        elif isinstance(geometry, Foreign):
+            if geometry.bundle not in self._imported:
+                self._imported[geometry.bundle] = importer.meshes(geometry.bundle, self._own)
+            meshes = self._imported[geometry.bundle]
+            obj = self._new_object(meshes.get(geometry.mesh))
+        else:
+            obj = self._new_object(self._mesh(geometry))
+        return obj
+
+    def _mesh(self, arrays: Mesh) -> bpy.types.Mesh:
+        mesh, corners = self._vertices(arrays.positions), arrays.triangles.size
+        mesh.loops.add(corners)
+        mesh.polygons.add(len(arrays.triangles))
+        bulk.set_attribute(mesh, ".corner_vert", "INT", arrays.triangles, "CORNER")
+        mesh.polygons.foreach_set("loop_start", np.arange(0, corners, 3, dtype=np.int32))
+        mesh.update(calc_edges=True)
+        if arrays.normals is None:
+            mesh.shade_flat()
+        else:
+            bulk.set_attribute(mesh, "custom_normal", "FLOAT_VECTOR", arrays.normals)
+        if arrays.uvs is not None:
+            mesh.uv_layers.new(do_init=False).uv.foreach_set("vector", arrays.uvs.ravel())
+        if arrays.colours is not None:
+            bulk.set_attribute(mesh, materials.COLOUR, "FLOAT_COLOR", arrays.colours)
+            mesh.color_attributes.active_color_name = materials.COLOUR
+        for spec in arrays.specs:
+            mesh.materials.append(self._material(spec))
+        if len(arrays.specs) > 1:
+            bulk.set_attribute(mesh, "material_index", "INT", arrays.material_indices, "FACE")
+        return mesh
+
+    def _material(self, spec: MaterialSpec) -> bpy.types.Material:
+        image = self._image(spec.picture) if spec.picture else None
+        # Without its picture's bytes, which would otherwise be held twice.
+        kind = replace(spec, picture=None), bool(image)
+        if not (material := self._find(key := (kind, image and image.session_uid))):
+            if alike := self._find(kind):  # copying takes a tenth as long as building
+                material = self._own(alike.copy())
+                material.name = f".{self.name}"
+                materials.set_image(material, image)
+            else:
+                material = self._own(bpy.data.materials.new(f".{self.name}"))
+                materials.fill_material(material, spec, image)
+        self.shared[key] = self.shared[kind] = self._own(material)
+        for group in materials.groups_of(material):
+            self._own(group)
+        return material
+
+    def _image(self, picture: Picture) -> bpy.types.Image:
+        if not (image := self._find(picture.key)):
+            image = self._own(bpy.data.images.new(f".{self.name}", 1, 1))
+            materials.fill_image(image, picture)
+        self.shared[picture.key] = self._own(image)
+        return image
+
+    def _find(self, key: Hashable) -> bpy.types.ID | None:
+        return self.shared.get(key) or self.find_shared(key)
+
+    def _instancer(self, source: bpy.types.Object, places: Floats) -> bpy.types.Object:
+        centre = np.round(places[:, :3, 3].mean(axis=0)).astype(np.float32)
+        places = places.copy()
+        places[:, :3, 3] -= centre
+        obj = self._new_object(self._vertices(places[:, :3, 3]))
+        bulk.set_attribute(obj.data, instancing.MATRIX, "FLOAT4X4", places.swapaxes(1, 2))
+        instancing.SOURCE.set(instancing.INSTANCER.add_to(obj), source)
+        obj.location, source[instancing.SOURCE_MARK] = centre, True
+        return obj

@@ -1,0 +1,180 @@
+"""Keeping the tiles that a frame range needs as ordinary objects with keyed visibility."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+
+import bpy
+import numpy as np
+
+from ....core.arrays import Mask
+from ....core.errors import OctantError
+from ....core.progress import Job, part
+from ....core.tiles.scheduler import Decoded
+from ....core.tiles.tile import Tile
+from ...base import animation, feature, session, stamps
+from ...base.feature import Change
+from ...base.membership import every_collection
+from ...scene import cameras
+from ...scene.camera_fingerprint import fingerprint
+from . import blocks, rendering, streaming
+from .stream import Opening, Source, Stream
+from .tile_objects import TileObjects
+
+MOST_FRAMES = 100_000
+
+
+class _Collector(TileObjects):
+    """Shows nothing, and never lets go of a tile that some frame showed."""
+
+    def __init__(self, root: bpy.types.Object, frames: int) -> None:
+        super().__init__(root)
+        self.visible: dict[Tile, Mask] = defaultdict(lambda: np.zeros(frames, bool))
+
+    def commit(self, tile: Tile, decoded: Decoded) -> None:
+        if tile not in self.visible:
+            super().commit(tile, decoded)
+
+    def show(self, coming: Sequence[Tile], going: Sequence[Tile]) -> None:
+        pass
+
+    def evict(self, tiles: Sequence[Tile]) -> None:
+        super().evict([tile for tile in tiles if tile not in self.visible])
+
+
+class Freezer:
+    """Gathering can be cancelled and changes nothing. Applying is then quick."""
+
+    def __init__(self, root: bpy.types.Object, scene: bpy.types.Scene, frames: range) -> None:
+        cameras.require_camera(scene)
+        if not 0 < len(frames) <= MOST_FRAMES:
+            raise OctantError(
+                f"Frames {frames.start} to {frames.stop - 1} cannot be frozen; "
+                f"give a range of 1 to {MOST_FRAMES:,} frames."
+            )
+        if root.library or root.override_library:
+            raise OctantError(f'"{root.name}" is linked; freeze it in its own file.')
+        self.root, self._scene, self._frames = root, scene, frames
+        self._store = _Collector(root, len(frames))
+        self.faults: list[str] = []
+        self._credits: set[str] = set()
+
+    def gather(self) -> Job[None]:
+        with ExitStack() as undo:
+            opening = Opening(Source.of(self.root))
+            undo.callback(opening.loader.close)
+            yield from opening.waiting()
+            stream, count = Stream(opening, self._store, self._scene), len(self._frames)
+            undo.callback(stream.scheduler.cancel_all)
+            for step, frame in enumerate(self._frames):
+                job = rendering.load_frame(stream, self._scene, frame)
+                yield from part(job, step / count, (step + 1) / count)
+                for tile in stream.scheduler.shown:
+                    self._store.visible[tile][step] = True
+                self._credits.update(stream.credits)
+                yield (step + 1) / count
+            self.faults = stream.faults
+
+    def apply(self) -> int:
+        """Gives the number of objects."""
+        root, frames = self.root, self._frames
+        _remove_frozen(root)
+        collection = bpy.data.collections.new(f"{root.name} Frozen")
+        collection[stamps.FROZEN_TILE] = True
+        for home in root.users_collection:
+            home.children.link(collection)
+        actions: dict[bytes, bpy.types.Action] = {}
+        for tile, visible in self._store.visible.items():
+            for obj in self._store.objects_of([tile]):
+                obj[stamps.FROZEN_TILE] = True
+                collection.objects.link(obj)
+                if not visible.all():
+                    _key(obj, visible, frames.start, actions)
+        root[stamps.FROZEN_TILESET] = {
+            "start": frames.start,
+            "end": frames.stop - 1,
+            "objects": len(collection.objects),
+            "camera": fingerprint(self._scene),
+            "credits": "\n".join(sorted(self._credits)),
+        }
+        return len(collection.objects)
+
+
+@contextmanager
+def freezers(
+    targets: list[bpy.types.Object], scene: bpy.types.Scene, frames: range
+) -> Iterator[list[Freezer]]:
+    """Whatever they loaded and did not apply is removed at the end."""
+    try:
+        with session.JOB_RUNNING:
+            yield [Freezer(root, scene, frames) for root in targets]
+    finally:
+        _finish(scene)
+
+
+def gather_all(every: list[Freezer]) -> Job[None]:
+    for number, freezer in enumerate(every):
+        yield from part(freezer.gather(), number / len(every), (number + 1) / len(every))
+
+
+def freeze(
+    targets: list[bpy.types.Object], scene: bpy.types.Scene, frames: range
+) -> Job[tuple[int, list[str]]]:
+    """Gives the number of objects, and what failed."""
+    with freezers(targets, scene, frames) as every:
+        yield from gather_all(every)
+        return sum(each.apply() for each in every), [f for each in every for f in each.faults]
+
+
+def unfreeze(targets: list[bpy.types.Object], scene: bpy.types.Scene) -> None:
+    for root in targets:
+        _remove_frozen(root)
+    _finish(scene)
+
+
+def outdated_by(root: bpy.types.Object, scene: bpy.types.Scene) -> str | None:
+    record = root[stamps.FROZEN_TILESET]
+    if record["camera"] != fingerprint(scene):
+        return "The camera has changed"
+    if scene.frame_start < record["start"] or scene.frame_end > record["end"]:
+        return "The shot is longer"
+    return None
+
+
+def _key(
+    obj: bpy.types.Object, visible: Mask, start: int, actions: dict[bytes, bpy.types.Action]
+) -> None:
+    if (pattern := visible.tobytes()) not in actions:
+        # Between frames, so that no key falls inside an open shutter.
+        changes = np.flatnonzero(np.diff(visible, prepend=~visible[:1]))
+        actions[pattern] = animation.visibility_action(changes + start - 0.5, ~visible[changes])
+    data = obj.animation_data or obj.animation_data_create()
+    data.action, data.action_slot = actions[pattern], actions[pattern].slots[0]
+
+
+def _finish(scene: bpy.types.Scene) -> None:
+    streaming.sync()
+    scene.frame_set(scene.frame_current, subframe=scene.frame_subframe)
+    feature.announce(Change.SCENE)
+
+
+def _remove_frozen(root: bpy.types.Object) -> None:
+    """With the data that nothing else uses."""
+    if not root.is_editable or root.pop(stamps.FROZEN_TILESET, None) is None:
+        return
+    going = {obj for obj in root.children if stamps.FROZEN_TILE in obj}
+    kinds = {"OBJECT", "MESH", "MATERIAL", "NODETREE", "IMAGE", "ACTION"}
+    users = bpy.data.user_map(key_types=kinds)
+    while unused := {
+        block
+        for block, others in users.items()
+        if block not in going and others - {block} and others - {block} <= going
+        if block != root and not block.use_fake_user
+    }:
+        going |= unused
+    emptied = [
+        each
+        for each in every_collection()
+        if stamps.FROZEN_TILE in each and not each.children and set(each.objects) <= going
+    ]
+    blocks.remove([*going, *emptied])

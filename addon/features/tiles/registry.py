@@ -1,0 +1,149 @@
+"""The file's live tilesets, kept in step with undo and with the user's edits."""
+
+from dataclasses import dataclass, field
+
+import bpy
+
+from ....core.errors import Bugs
+from ....core.progress import Job
+from ...base import bulk, stamps, visibility
+from ...base.session import State
+from . import blocks, origin
+from .stream import Opening, Source, Stream
+from .tile_objects import TileObjects
+from .views import Motion
+
+
+@dataclass(eq=False)
+class Tileset:
+    root: bpy.types.Object
+    opening: Opening | None = None
+    stream: Stream | None = None
+    motion: Motion = field(default_factory=Motion)
+    fault: str = ""  # of the whole set, until it next advances
+    bugs: Bugs = field(default_factory=Bugs)
+
+    @property
+    def faults(self) -> list[str]:
+        opening = self.opening.fault if self.opening else ""
+        every = [self.fault, opening, *(self.stream.faults if self.stream else ())]
+        return list(dict.fromkeys(filter(None, every)))
+
+    def fail(self, error: Exception) -> None:
+        self.fault = str(self.bugs.as_user_error(error, f'Streaming "{self.root.name}"'))
+
+    def advance(self, scene: bpy.types.Scene) -> Stream | None:
+        """Opens it, and starts again when its source or its origin has changed."""
+        self.fault = ""
+        source, stream = Source.of(self.root), self.stream
+        moved = (
+            stream and stream.is_on_earth and (origin.of(scene) or stream.origin) != stream.origin
+        )
+        if moved or not self.opening or self.opening.source != source:
+            self.restart(source)
+        if not self.stream and self.opening and self.opening.tree.done() and not self.opening.fault:
+            self.stream = Stream(self.opening, TileObjects(self.root), scene)
+        return self.stream
+
+    def opened(self, scene: bpy.types.Scene) -> Job[Stream]:
+        while not (stream := self.advance(scene)):
+            yield from self.opening.waiting() if self.opening else ()
+        return stream
+
+    def restart(self, source: Source, fresh: bool = False) -> None:
+        leftovers = list(self.stream.store.blocks.values()) if self.stream else []
+        self.close()
+        blocks.remove(leftovers)
+        self.opening = Opening(source, fresh)
+
+    def retry(self) -> None:
+        if self.stream:
+            self.stream.retry()
+        else:
+            self.restart(Source.of(self.root), fresh=True)
+
+    def close(self) -> None:
+        """Touches no Blender data."""
+        if self.stream:
+            self.stream.scheduler.cancel_all()
+        if self.opening:
+            self.opening.loader.close()
+        self.opening = self.stream = None
+
+
+@dataclass
+class _Known(State):
+    survives_undo = True  # `refresh` then finds the roots again
+    tilesets: dict[int, Tileset] = field(default_factory=dict)  # by their roots' session uids
+    counts: tuple[int, int] | None = None
+
+    def close(self) -> None:
+        while self.tilesets:
+            self.tilesets.popitem()[1].close()
+
+
+def tilesets() -> list[Tileset]:
+    """As of the last `refresh`. A root may have been deleted since."""
+    return list(_Known.get().tilesets.values())
+
+
+def existing() -> list[Tileset]:
+    return list(filter(_exists, tilesets()))
+
+
+def of(root: bpy.types.Object) -> Tileset | None:
+    return _Known.get().tilesets.get(root.session_uid)
+
+
+def in_scene(scene: bpy.types.Scene) -> list[Tileset]:
+    refresh_if_edited()
+    return [each for each in tilesets() if bulk.contains(scene.objects, each.root)]
+
+
+def refresh() -> None:
+    """Also removes the tiles that no tileset holds, such as those from an undo or an autosave."""
+    live = {obj.session_uid: obj for obj in bpy.data.objects if stamps.is_streaming(obj)}
+    for uid in _Known.get().tilesets.keys() - live.keys():
+        _Known.get().tilesets.pop(uid).close()
+    present = blocks.present()
+    strays = set(present)
+    for uid, root in live.items():
+        tileset = _Known.get().tilesets.setdefault(uid, Tileset(root))
+        tileset.root = root
+        if stream := tileset.stream:
+            stream.store.root = root
+            strays -= stream.store.blocks.keys()
+            stream.scheduler.lose(stream.store.reconcile(present, stream.scheduler.shown))
+            stream.store.follow_root()
+    blocks.remove(present[uid] for uid in strays)
+    note_own_edits()
+
+
+def refresh_if_edited() -> None:
+    if _Known.get().tilesets and (_Known.get().counts != _counts() or existing() != tilesets()):
+        refresh()
+
+
+def note_own_edits() -> None:
+    _Known.get().counts = _counts()
+    visibility.resync_all()
+
+
+def withdraw() -> None:
+    """Before an undo, which frees the tiles that came since its step and may keep their holder."""
+    refresh_if_edited()
+    for tileset in tilesets():
+        if tileset.stream:
+            tileset.stream.store.withdraw()
+            visibility.resync_all()
+
+
+def _counts() -> tuple[int, int]:
+    return len(bpy.data.objects), len(bpy.data.collections)
+
+
+def _exists(tileset: Tileset) -> bool:
+    try:
+        return stamps.is_streaming(tileset.root)
+    except ReferenceError:
+        return False

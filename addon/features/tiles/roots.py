@@ -1,0 +1,36 @@
+"""The empty that stands for a tileset. It is all that a .blend stores of one."""
+
+import bpy
+
+from ....core.tiles import addresses
+from ...base.stamps import TILESET, TILESET_VERSION, is_tileset
+from . import keys
+
+
+def in_scene(scene: bpy.types.Scene) -> list[bpy.types.Object]:
+    return list(filter(is_tileset, scene.objects))
+
+
+def create(name: str, source: str, key: str, scene: bpy.types.Scene) -> bpy.types.Object:
+    root = bpy.data.objects.new(name, None)
+    root[TILESET] = {"version": TILESET_VERSION, "source": source, "key": key}
+    root.scale = (1 / scene.unit_settings.scale_length,) * 3  # tiles are in metres
+    return root
+
+
+def source_of(root: bpy.types.Object) -> str:
+    return root[TILESET]["source"] if is_tileset(root) else ""
+
+
+def key_of(root: bpy.types.Object) -> str:
+    return root[TILESET]["key"]
+
+
+def set_source(root: bpy.types.Object, source: str) -> None:
+    if is_tileset(root):
+        bare, key = keys.take_secrets(source.strip())
+        root[TILESET].update({"source": bare, "key": key or key_of(root)})
+
+
+def address_of(source: str, library: bpy.types.Library | None = None) -> str:
+    return addresses.of_source(bpy.path.abspath(source, library=library))

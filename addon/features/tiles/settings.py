@@ -1,0 +1,85 @@
+"""The settings of tilesets. The next tick reads them, so none needs an update function."""
+
+from typing import TYPE_CHECKING, Any
+
+import bpy
+from bpy.props import EnumProperty, FloatProperty, IntProperty, PointerProperty, StringProperty
+
+from ....core.tiles.selection import Rules
+from . import origin, roots
+
+
+class TilesetSettings(bpy.types.PropertyGroup):
+    if not TYPE_CHECKING:
+        source: StringProperty(
+            name="Source",
+            description="A tileset file or address. A query or password moves to the preferences",
+            get=lambda self: roots.source_of(self.id_data),
+            set=lambda self, value: roots.set_source(self.id_data, value),
+            options=set(),
+        )
+        refine_error: FloatProperty(
+            name="Refine Above",
+            description="Load finer tiles where a tile is wrong by more than this on screen. "
+            "Lower is sharper, and takes more time and memory",
+            default=Rules.refine,
+            min=0,
+            subtype="PIXEL",
+            options=set(),
+        )
+        collapse_error: FloatProperty(
+            name="Collapse Below",
+            description="In the viewport, go back to a coarser tile once it is wrong by less than "
+            "this. Lower flickers less, and keeps more in memory",
+            default=Rules.collapse,
+            min=0,
+            subtype="PIXEL",
+            options=set(),
+        )
+        memory_budget: IntProperty(
+            name="Budget (MB)",
+            description="The memory for meshes and textures. Less makes large views coarser",
+            default=1024,
+            min=1,
+            options=set(),
+        )
+        follow: EnumProperty(
+            name="Follow",
+            description="The views that the viewport loads tiles for. More views load more",
+            items=[
+                ("BOTH", "Both", "The active camera and every 3D viewport"),
+                ("CAMERA", "Camera", "Only the active camera"),
+                ("VIEWPORT", "Viewport", "Only the 3D viewports"),
+            ],
+            options=set(),
+        )
+
+    def set_pixel_error(self: Any, value: float) -> None:
+        """Set the refine error, and the collapse error in proportion."""
+        before = self.refine_error
+        ratio = self.collapse_error / before if before else Rules.collapse / Rules.refine
+        self.refine_error, self.collapse_error = value, value * ratio
+
+
+class ObjectSettings:
+    if not TYPE_CHECKING:
+        tiles: PointerProperty(type=TilesetSettings)
+
+
+class SceneSettings:
+    if not TYPE_CHECKING:
+        origin: StringProperty(
+            name="Origin",
+            description="The latitude and longitude, in degrees, that all tilesets have at their "
+            "root. Tiles are most precise near it",
+            get=lambda self: origin.as_text(self.id_data),
+            set=lambda self, text: origin.set_text(self.id_data, text),
+            options=set(),
+        )
+        origin_height: FloatProperty(
+            name="Height",
+            description="Of the origin, in metres above the WGS 84 ellipsoid",
+            get=lambda self: origin.height(self.id_data),
+            set=lambda self, value: origin.set_height(self.id_data, value),
+            options=set(),
+        )

@@ -1,0 +1,112 @@
+"""One tileset, from its address to its tiles under a root."""
+
+from collections.abc import Sequence
+from concurrent.futures import FIRST_COMPLETED, wait
+from dataclasses import dataclass, replace
+
+import bpy
+import numpy as np
+
+from ....core.arrays import Floats
+from ....core.errors import OctantError, as_user_error
+from ....core.progress import Job
+from ....core.tiles import addresses, geodesy, placement
+from ....core.tiles.fetching import Network
+from ....core.tiles.loading import TileLoader
+from ....core.tiles.scheduler import Limits, Scheduler
+from ....core.tiles.selection import Rules, Viewer
+from ....core.tiles.volumes import Volumes
+from . import keys, origin, roots
+from .tile_objects import TileObjects
+
+_PATIENT = Limits(commits=64, seconds=0.1, replan=0, grace=0)
+
+
+@dataclass(frozen=True)
+class Source:
+    address: str
+    network: Network
+
+    @classmethod
+    def of(cls, root: bpy.types.Object) -> "Source":
+        address = roots.address_of(roots.source_of(root), root.library)
+        return cls(address, keys.network(roots.key_of(root)))
+
+
+class Opening:
+    """A tileset's first file, on its way."""
+
+    def __init__(self, source: Source, fresh: bool = False) -> None:
+        self.source, self.loader = source, TileLoader(source.network)
+        self.tree = self.loader.open(source.address, fresh)
+        self._fault = ""
+
+    @property
+    def fault(self) -> str:
+        if not self._fault and self.tree.done() and (error := self.tree.exception()):
+            subject = f"Opening {addresses.name_of(self.source.address)}"
+            self._fault = str(as_user_error(error, subject))
+        return self._fault
+
+    def waiting(self) -> Job[None]:
+        while not wait([self.tree], 0.02).done:
+            yield 0.0
+        if self.fault:
+            raise OctantError(self.fault)
+
+
+class Stream:
+    def __init__(self, opening: Opening, store: TileObjects, scene: bpy.types.Scene) -> None:
+        self.loader, self.store = opening.loader, store
+        tree = opening.tree.result()
+        self.is_on_earth = placement.is_on_earth(tree.volume)
+        self.origin = origin.of(scene) or placement.origin_under(tree.volume)
+        if self.is_on_earth and not origin.of(scene) and scene.is_editable:
+            origin.store(scene, self.origin)
+        self.to_local = self.loader.to_local = placement.to_local(tree.volume, self.origin)
+        self.scheduler = Scheduler(tree, self.loader, store)
+
+    @property
+    def faults(self) -> list[str]:
+        return list(dict.fromkeys(tile.fault for tile in self.scheduler.failed))
+
+    @property
+    def credits(self) -> list[str]:
+        lines = {self.scheduler.root.document.copyright} if not self.scheduler.shown else set()
+        return sorted(lines.union(*(tile.credits for tile in self.scheduler.shown)) - {""})
+
+    @property
+    def progress(self) -> float:
+        return 1 - self.scheduler.pending / max(len(self.scheduler.plan.needed), 1)
+
+    def to_world(self, root: bpy.types.Object) -> Floats:
+        """From the tileset's own coordinates. `root` may be an evaluated one."""
+        return np.array(root.matrix_world, float) @ self.to_local
+
+    def bounds(self, root: bpy.types.Object) -> tuple[Floats, float]:
+        """A sphere in the world."""
+        volume, matrix = Volumes([self.scheduler.root.volume]), self.to_world(root)
+        radius = float(volume.reach[0] * np.linalg.norm(matrix[:3, :3], 2))
+        return geodesy.moved(volume.centres[0], matrix), max(radius, 1e-3)
+
+    def tick(
+        self, viewers: Sequence[Viewer], rules: Rules, limits: Limits, ahead: Sequence[Viewer] = ()
+    ) -> None:
+        if self.store.await_object_mode and bpy.context.mode == "OBJECT":
+            self.scheduler.retry(self.store.await_object_mode)
+            self.store.await_object_mode.clear()
+        budget = self.store.root.octant.tiles.memory_budget << 20
+        self.scheduler.tick(viewers, rules, replace(limits, memory=budget), ahead)
+
+    def settle(self, viewers: Sequence[Viewer], rules: Rules) -> Job[None]:
+        """Until all that these views need is shown, or has failed."""
+        while True:
+            self.tick(viewers, rules, _PATIENT)
+            if self.scheduler.is_settled:
+                return
+            wait(self.scheduler.running(), 0.02, FIRST_COMPLETED)
+            yield self.progress
+
+    def retry(self) -> None:
+        self.loader.distrusted.update(self.scheduler.failed)
+        self.scheduler.retry(self.scheduler.failed)

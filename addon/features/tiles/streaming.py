@@ -1,0 +1,101 @@
+"""Streaming for the viewport: a tick on a timer, or waiting for all that the views need."""
+
+import time
+from dataclasses import dataclass
+
+import bpy
+
+from ....core.progress import Job, part
+from ....core.tiles.scheduler import Limits
+from ...base.handlers import run_timer
+from ...base.session import JOB_RUNNING, OWN_UPDATE, State
+from ...scene import cameras, view_layers
+from . import registry, views
+from .registry import Tileset
+
+_BUSY_SECONDS, _IDLE_SECONDS = 0.005, 0.05
+_REGROUP_SECONDS = 0.5
+_JOBS = ("RENDER", "OBJECT_BAKE")
+
+
+@dataclass
+class _Ticks(State):
+    regrouped_at: float = 0.0
+    on_panel: object = None
+
+
+def sync() -> None:
+    registry.refresh()
+    run_timer(_on_timer, bool(registry.tilesets()))
+
+
+def update(scene: bpy.types.Scene, view_layer: bpy.types.ViewLayer) -> Job[list[str]]:
+    """Gives what failed."""
+    sync()
+    tilesets = [t for t in registry.in_scene(scene) if t.root.visible_get(view_layer=view_layer)]
+    for number, tileset in enumerate(tilesets):
+        stream = yield from tileset.opened(scene)
+        depsgraph = view_layers.evaluated(view_layer)
+        seen = views.on_screen(stream, depsgraph)
+        viewers = views.viewers(seen, stream.to_world(tileset.root), scene)
+        job = stream.settle(viewers, views.viewport_rules(tileset.root, depsgraph))
+        yield from part(job, number / len(tilesets), (number + 1) / len(tilesets))
+    registry.note_own_edits()
+    view_layer.update()
+    return [fault for tileset in tilesets for fault in tileset.faults]
+
+
+def tick() -> bool:
+    """Gives whether there is more to do."""
+    registry.refresh_if_edited()
+    tilesets = registry.tilesets()
+    depsgraphs = [view_layers.evaluated(layer) for layer in view_layers.shown()]
+    limits = Limits(seconds=Limits.seconds / max(len(tilesets), 1))
+    regroup = time.monotonic() - _Ticks.get().regrouped_at > _REGROUP_SECONDS
+    busy = False
+    try:
+        for tileset in tilesets:
+            if regroup and tileset.stream:
+                tileset.stream.store.follow_root()
+                _Ticks.get().regrouped_at = time.monotonic()
+            try:
+                busy |= _tick(tileset, depsgraphs, limits)
+            except ReferenceError:
+                raise
+            except Exception as error:  # the other tilesets stream on
+                tileset.fail(error)
+    except ReferenceError:  # the user deleted a tile's mesh, material or image
+        registry.refresh()
+    registry.note_own_edits()
+    return busy
+
+
+def _tick(tileset: Tileset, depsgraphs: list[bpy.types.Depsgraph], limits: Limits) -> bool:
+    root = tileset.root
+    showing = [each for each in depsgraphs if root.visible_get(view_layer=each.view_layer)]
+    showing.sort(key=lambda depsgraph: depsgraph.scene.session_uid)
+    stream = tileset.advance(showing[0].scene) if showing else tileset.stream
+    if not stream:
+        return bool(showing and not tileset.faults)
+    first, to_world = (showing or depsgraphs)[0], stream.to_world(root)
+    seen = [view for depsgraph in showing for view in views.on_screen(stream, depsgraph)]
+    viewers, ahead = (
+        views.viewers(each, to_world, first.scene) for each in (seen, tileset.motion.ahead(seen))
+    )
+    stream.tick(viewers, views.viewport_rules(root, first), limits, ahead)
+    return not stream.scheduler.is_idle
+
+
+def _on_timer() -> float:
+    manager = bpy.context.window_manager
+    if JOB_RUNNING or manager.is_interface_locked or any(map(bpy.app.is_job_running, _JOBS)):
+        return _IDLE_SECONDS
+    busy = bool(manager.windows) and tick()
+    with OWN_UPDATE:  # culling is then spared reading the layer
+        for window in manager.windows:
+            window.view_layer.depsgraph.update()
+    on_panel = [(t.stream and t.stream.scheduler.changes, t.faults) for t in registry.tilesets()]
+    if on_panel != _Ticks.get().on_panel:
+        _Ticks.get().on_panel = on_panel
+        cameras.redraw_viewports(None if bpy.context.scene.octant.show_overlay else "UI")
+    return _BUSY_SECONDS if busy else _IDLE_SECONDS

@@ -1,0 +1,1 @@
+"""Splats stored in a mesh, and the modifier that draws them."""

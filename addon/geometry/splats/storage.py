@@ -1,0 +1,213 @@
+"""Packed splats in a mesh of loose vertices."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import bpy
+import numpy as np
+from numpy.typing import NDArray
+
+from ....core.arrays import Floats
+from ....core.errors import OctantError
+from ....core.splats import anchors, palette
+from ....core.splats.detail import tree
+from ....core.splats.loading import StoredSplats
+from ....core.splats.packing import FORMAT_VERSION, PALETTE, POSITION, Attributes, Encoding, Layout
+from ...base import bulk, stamps
+from . import anchor_edges
+from .node_group import SPLATS
+
+STAMP = stamps.SPLATS
+_FIELDS = {
+    "INT": ("value", 1, "i4"),
+    "FLOAT": ("value", 1, "f4"),
+    "FLOAT_VECTOR": ("vector", 3, "f4"),
+    "BOOLEAN": ("value", 1, "?"),
+}
+_LINKS = tree.PARENT, tree.NODE
+
+
+@dataclass(frozen=True)
+class SplatInfo:
+    count: int  # of original splats
+    merged: int  # 0 without a whole detail tree
+    bytes: int
+    layout: Layout
+    antialiased: bool  # trained with an opacity that makes up for the screen-space blur
+    edited: bool  # vertices were added, deleted or reordered, which breaks a tree
+    fault: str  # why the splats cannot be drawn or exported as they were, if so
+
+
+def create_mesh(name: str, stored: StoredSplats) -> bpy.types.Mesh:
+    """Empties `stored.attributes` as it goes, so that no splat is held twice."""
+    mesh = bpy.data.meshes.new(name)
+    fill(mesh, stored, np.eye(3))
+    return mesh
+
+
+def fill(mesh: bpy.types.Mesh, stored: StoredSplats, applied: Floats) -> None:
+    """Replace all that the mesh holds. Its vertices are the centres, moved by `applied`."""
+    attributes, layout = stored.attributes, stored.layout
+    centres = attributes[POSITION] = anchors.moved(attributes[POSITION], applied)
+    mesh.clear_geometry()
+    mesh.vertices.add(len(centres))
+    if selection := mesh.attributes.get(".select_vert"):
+        mesh.attributes.remove(selection)
+    mesh[STAMP] = {
+        "version": FORMAT_VERSION,
+        "encoding": layout.encoding.value,
+        "sh_degree": layout.sh_degree,
+        "antialiased": stored.antialiased,
+        "rows": len(centres),
+        "merged": len(centres) - stored.count,
+    }
+    if layout.encoding is Encoding.PALETTE:
+        mesh[STAMP]["palette"] = palette.words_in(attributes, layout).tolist()
+    for key in list(attributes):
+        write(mesh, layout.stored_name(key), attributes.pop(key))
+    anchor(mesh, centres, applied)
+
+
+def write(mesh: bpy.types.Mesh, name: str, values: NDArray[Any]) -> None:
+    kind = "INT" if values.dtype == np.int32 else "FLOAT_VECTOR" if values.ndim == 2 else "FLOAT"
+    bulk.set_attribute(mesh, name, kind, values)
+
+
+def anchor(mesh: bpy.types.Mesh, centres: Floats, applied: Floats) -> None:
+    """From now on, a transform of these vertices is known."""
+    stamp = mesh[STAMP]
+    anchor_edges.write(mesh, centres, applied, _layout(stamp), bool(stamp["antialiased"]))
+    stamp["applied"] = applied.ravel().tolist()
+    stamp["spares"] = int(column(mesh, anchors.SPARE).sum()) if _has_spares(mesh) else 0
+
+
+def last_applied(mesh: bpy.types.Mesh) -> Floats:
+    """The applied matrix as Octant last saw it."""
+    return np.reshape(list(mesh[STAMP].get("applied", np.eye(3).ravel())), (3, 3))
+
+
+def applied(obj: bpy.types.Object) -> Floats:
+    """The 3x3 matrix from the frame of the stored shapes and harmonics to the mesh's."""
+    with passing_mesh(obj) as mesh:
+        return anchor_edges.read(mesh).fit(last_applied(obj.data))[0]
+
+
+def read(obj: bpy.types.Object) -> StoredSplats:
+    """In the capture's own frame."""
+    about = required_info(obj)
+    if about.fault:
+        raise OctantError(about.fault)
+    attributes = read_attributes(obj)
+    if (words := obj.data[STAMP].get("palette")) is not None:
+        attributes[PALETTE] = np.array(words, np.int32)
+    return StoredSplats(attributes, about.layout, about.count, [], about.antialiased)
+
+
+def read_attributes(
+    obj: bpy.types.Object, names: list[str] | None = None, own_frame: bool = True
+) -> Attributes:
+    """Those of `names` that the mesh has, or all. Otherwise centres are in the object's space."""
+    stamp = obj.data[STAMP]
+    attributes = read_rows(obj, _layout(stamp), slice(None), names, stamp["version"])
+    if own_frame and POSITION in attributes:
+        attributes[POSITION] = anchors.moved(attributes[POSITION], np.linalg.inv(applied(obj)))
+    return attributes
+
+
+def read_rows(
+    obj: bpy.types.Object,
+    layout: Layout,
+    rows: slice,
+    names: list[str] | None = None,
+    version: int = FORMAT_VERSION,
+) -> Attributes:
+    """The splats among some vertices, as they are stored."""
+    kinds = {POSITION: "FLOAT_VECTOR"} | layout.data_types | dict.fromkeys(_LINKS, "INT")
+    attributes = {}
+    for name in names or kinds:
+        stored_name = layout.stored_name(name, version)
+        with passing_mesh(obj) as mesh:
+            if _holds(mesh, stored_name, kinds[name]):
+                values = column(mesh, stored_name)[rows]
+                spare = _has_spares(mesh) and column(mesh, anchors.SPARE)[rows]
+                attributes[name] = values if spare is False else values[~spare]
+    return attributes
+
+
+@contextmanager
+def passing_mesh(obj: bpy.types.Object) -> Iterator[bpy.types.Mesh]:
+    """Even reading makes Blender copy an array that it shares, so read from a mesh that goes."""
+    try:
+        yield obj.to_mesh()
+    finally:
+        obj.to_mesh_clear()
+
+
+def column(mesh: bpy.types.Mesh, name: str) -> NDArray[Any]:
+    attribute = mesh.attributes[name]
+    field, width, kind = _FIELDS[attribute.data_type]
+    values = np.empty(len(attribute.data) * width, kind)
+    attribute.data.foreach_get(field, values)
+    return values.reshape(-1, width) if width > 1 else values
+
+
+def info(obj: bpy.types.Object | None) -> SplatInfo | None:
+    """None unless the object holds splats in a format that this Octant knows."""
+    stamp = obj.data.get(STAMP) if obj and obj.type == "MESH" else None
+    if not obj or not stamp or stamp["version"] > FORMAT_VERSION:
+        return None
+    mesh, layout = obj.data, _layout(stamp)
+    rows = len(mesh.vertices) - stamp.get("spares", 0)
+    links = sum(_holds(mesh, name, "INT") for name in _LINKS)
+    edited = rows != stamp["rows"] or "edited" in stamp or bool(stamp["merged"] and links < 2)
+    merged = 0 if edited else stamp["merged"]
+    words = 3 + links + sum(_FIELDS[kind][1] for kind in layout.data_types.values())
+    return SplatInfo(
+        rows - merged,
+        merged,
+        rows * words * 4,
+        layout,
+        bool(stamp["antialiased"]),
+        edited,
+        stamp.get("fault") or _fault(obj, edited),
+    )
+
+
+def required_info(obj: bpy.types.Object) -> SplatInfo:
+    if not (found := info(obj)):
+        raise OctantError(f'"{obj.name}" holds no splats that this Octant knows; update Octant.')
+    return found
+
+
+def splat_objects() -> list[bpy.types.Object]:
+    return list(filter(info, SPLATS.users()))
+
+
+def modifier_of(obj: bpy.types.Object) -> bpy.types.NodesModifier | None:
+    return SPLATS.on(obj)
+
+
+def _fault(obj: bpy.types.Object, edited: bool) -> str:
+    stamp = obj.data[STAMP]
+    layout = _layout(stamp)
+    for key, kind in (layout.data_types | ({tree.NODE: "INT"} if stamp["merged"] else {})).items():
+        if not _holds(obj.data, name := layout.stored_name(key, stamp["version"]), kind):
+            return f'"{obj.name}" has lost its attribute {name}; undo that, or import it again.'
+    if edited and layout.encoding is Encoding.PALETTE and "palette" not in stamp:
+        return f'"{obj.name}" lost its palette when its vertices were edited; import it again.'
+    return ""
+
+
+def _layout(stamp: Any) -> Layout:
+    return Layout(Encoding(stamp["encoding"]), stamp["sh_degree"])
+
+
+def _holds(mesh: bpy.types.Mesh, name: str, data_type: str) -> bool:
+    attribute = mesh.attributes.get(name)
+    return bool(attribute) and (attribute.domain, attribute.data_type) == ("POINT", data_type)
+
+
+def _has_spares(mesh: bpy.types.Mesh) -> bool:
+    return _holds(mesh, anchors.SPARE, "BOOLEAN")

@@ -1,0 +1,1 @@
+"""Reading a scene: its cameras, bounds, lights and materials."""

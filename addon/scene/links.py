@@ -1,0 +1,74 @@
+"""Which objects other data relies on."""
+
+import bpy
+import numpy as np
+
+from ...core.arrays import Ints
+from ..base import bulk, stamps
+
+
+def used_by_others() -> Ints:
+    """The session uids of cutters, targets and instanced sources.
+
+    Disabling an instanced source removes its instances too. A plain parent does not count.
+    """
+    found: list[Ints] = [np.zeros(0, np.int32)]
+    direct = []
+    readers = {"OBJECT", "NODETREE", "PARTICLE", "CURVE", "CURVES"}
+    for block, users in bpy.data.user_map(
+        key_types={"OBJECT", "COLLECTION"}, value_types=readers
+    ).items():
+        if not users:
+            continue
+        if block.id_type == "COLLECTION":
+            found.append(bulk.uids(block.all_objects))
+            continue
+        children = [user for user in users if getattr(user, "parent", None) == block]
+        if len(children) < len(users - {block}):
+            direct.append(block.session_uid)
+        if block.instance_type in {"VERTS", "FACES"}:
+            direct += [child.session_uid for child in block.children_recursive]
+    return np.concatenate([*found, np.array(direct, np.int32)])
+
+
+def in_other_scenes(scene: bpy.types.Scene) -> Ints:
+    others = [bulk.uids(other.objects) for other in bpy.data.scenes if other != scene]
+    if any(other.background_set == scene for other in bpy.data.scenes):
+        others.append(bulk.uids(scene.objects))
+    return np.concatenate([np.zeros(0, np.int32), *others])
+
+
+def in_assets() -> Ints:
+    """The session uids of the objects that are assets, or in a collection that is one."""
+    members = [bulk.uids(c.all_objects) for c in bpy.data.collections if c.asset_data]
+    own = [obj.session_uid for obj in bpy.data.objects if obj.asset_data]
+    return np.concatenate([np.array(own, np.int32), *members])
+
+
+def opted_out_collections() -> Ints:
+    """The session uids of the objects in collections that are never culled."""
+    members = [bulk.uids(c.all_objects) for c in bpy.data.collections if never_cull(c)]
+    return np.concatenate([np.zeros(0, np.int32), *members])
+
+
+def never_cull(block: bpy.types.Object | bpy.types.Collection) -> bool:
+    # Merely reading `octant` would add an empty group to every object in the file.
+    return block.is_property_set("octant") and block.octant.never_cull
+
+
+def instanced_among(objects: list[bpy.types.Object]) -> set[bpy.types.Object]:
+    """Those whose geometry something else may repeat, directly or through a collection."""
+    kinds = {"OBJECT", "NODETREE", "PARTICLE"}
+    users = bpy.data.user_map(subset=[*objects, *bpy.data.collections], value_types=kinds)
+    found = {obj for obj in objects if any(_reads_geometry(user) for user in users[obj] - {obj})}
+    found |= {
+        obj for obj in objects if obj.parent and obj.parent.instance_type in {"VERTS", "FACES"}
+    }
+    repeated = {obj for c in bpy.data.collections if users[c] for obj in c.all_objects}
+    return found | repeated.intersection(objects)
+
+
+def _reads_geometry(user: bpy.types.ID) -> bool:
+    if not isinstance(user, bpy.types.Object):
+        return True
+    return any(m.type == "NODES" and not stamps.is_own_modifier(m) for m in user.modifiers)

@@ -1,0 +1,81 @@
+"""Checking that culling is right and that it pays, and baking it."""
+
+import bpy
+
+from ..addon.app import verify
+from ..addon.features.culling import bake_record, bake_watch, results
+from .base import SidebarPanel, figures, notice, wrapped
+
+_LEAKS = "Clear before others link or append from this file without Octant"
+
+
+class OCTANT_PT_check(SidebarPanel):
+    bl_label = "Check"
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout, found = self.layout, results.of(context.scene)
+        layout.operator("octant.verify", text="Verify Picture")
+        if found.verified_db:
+            frame = min(found.verified_db, key=found.verified_db.__getitem__)
+            decibels = found.verified_db[frame]
+            passed = decibels >= verify.PASSING_DB
+            box = notice(
+                layout,
+                "The picture is the same" if passed else "The picture differs",
+                f"{decibels:.1f} dB at frame {frame}",
+                icon="CHECKMARK" if passed else "ERROR",
+            )
+            box.operator("octant.show_difference")
+        layout.operator("octant.measure", text="Measure Playback")
+        if found.playback_ms:
+            off, on = found.playback_ms
+            figures(layout, {"Culling off": f"{off:.1f} ms", "Culling on": f"{on:.1f} ms"})
+
+
+class OCTANT_PT_bake(SidebarPanel):
+    bl_label = "Bake and Farm"
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw_header_preset(self, context: bpy.types.Context) -> None:
+        if bake_watch.last_known_change(context.scene):
+            self.layout.label(icon="ERROR")
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout, record = self.layout, bake_record.of(context.scene)
+        layout.operator("octant.prepare", icon="NETWORK_DRIVE")
+        row = layout.row(align=True)
+        row.operator("octant.bake", text="Bake" if record else "Bake Culling")
+        if record:
+            row.operator("octant.clear_bake", text="Clear")
+            figures(
+                layout, {"Frames": f"{record.start} to {record.end}", "Objects": record.objects}
+            )
+        if change := bake_watch.last_known_change(context.scene):
+            notice(layout, "The bake is stale", *wrapped(f"{change}: bake again"), icon="ERROR")
+        if record:
+            _unbaked(layout, record.unbaked_names)
+            notice(layout, *wrapped(_LEAKS))
+
+
+def _unbaked(layout: bpy.types.UILayout, names: dict[str, list[str]]) -> None:
+    if names:
+        column = layout.box().column(align=True)
+        column.label(text="Not baked")
+        for reason, each in names.items():
+            row = column.row()
+            figures(row, {reason: len(each)}, share=0.72)
+            row.operator(
+                "octant.select_unbaked", text="", icon="RESTRICT_SELECT_OFF", emboss=False
+            ).reason = reason
+
+
+def _stale_bake_in_header(header: bpy.types.Header, context: bpy.types.Context) -> None:
+    image = context.space_data.image
+    if image and image.type == "RENDER_RESULT" and results.of(context.scene).stale_bake:
+        header.layout.label(text="Octant's bake is stale, and was not used", icon="ERROR")
+
+
+ORDER = 2
+CLASSES = [OCTANT_PT_check, OCTANT_PT_bake]
+HEADER_ENTRIES = [(bpy.types.IMAGE_HT_header, _stale_bake_in_header)]
