@@ -6,7 +6,7 @@ from pathlib import Path
 
 from common import ROOT, isolated, megabytes, table
 
-sys.path.append(str(ROOT / "tests"))
+sys.path.append(str(ROOT / "tests/support"))
 
 LOOP, FRAMES, EVERY = 100, 2000, 400
 

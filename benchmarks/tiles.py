@@ -18,7 +18,7 @@ from common import (
     table,
 )
 
-sys.path.append(str(ROOT / "tests"))
+sys.path.append(str(ROOT / "tests/support"))
 import cities
 
 LEVELS, PIXELS, HOUSES = 7, 128, 5

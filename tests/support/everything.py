@@ -23,7 +23,7 @@ from octant.core.splats.loading import Quality, load
 from octant.core.splats.synthetic import knot
 
 FRAMES, CUT = 6, 4
-SAMPLE = Path(__file__).parent / "data/format-2.blend"
+SAMPLE = Path(__file__).parents[1] / "data/format-2.blend"
 
 
 def build(folder, props=2000, trees=500, splats=2000, levels=4):

@@ -180,7 +180,7 @@ def other_renderer(tmp_path_factory):
         pytest.skip("no 3d-tiles-renderer and three: set NODE_MODULES")
     folder = tmp_path_factory.mktemp("node")
     (folder / "node_modules").symlink_to(modules)
-    script = shutil.copy(Path(__file__).with_name("select_tiles.mjs"), folder)
+    script = shutil.copy(Path(cities.__file__).with_name("select_tiles.mjs"), folder)
 
     def shown(address, views):
         common = {"address": address, "size": tile_views.SIZE, "halfHeight": tile_views.HALF_HEIGHT}
