@@ -41,7 +41,7 @@ def fingerprint(scene: bpy.types.Scene) -> str:
 
 
 def targets(obj: bpy.types.Object) -> list[bpy.types.Object | None]:
-    return [getattr(each, "target", None) for each in _constraints(obj)]
+    return [getattr(each, "target", None) for each in constraints(obj)]
 
 
 def object_parts(obj: bpy.types.Object, unkeyed: tuple[str, ...] = ()) -> Iterator[object]:
@@ -50,7 +50,7 @@ def object_parts(obj: bpy.types.Object, unkeyed: tuple[str, ...] = ()) -> Iterat
     yield [row[:] for row in obj.matrix_parent_inverse]
     for bone in obj.pose.bones if obj.pose else ():
         yield from settings(bone, POSE)
-    for constraint in _constraints(obj):
+    for constraint in constraints(obj):
         yield from settings(constraint, _CONSTRAINT)
     if obj.type == "CAMERA":
         yield from settings(obj.data, _LENS)
@@ -72,7 +72,7 @@ def animation_parts(block: bpy.types.ID | None, unkeyed: tuple[str, ...] = ()) -
             )
 
 
-def _constraints(obj: bpy.types.Object) -> list[bpy.types.Constraint]:
+def constraints(obj: bpy.types.Object) -> list[bpy.types.Constraint]:
     owners = obj, *(obj.pose.bones if obj.pose else ())
     return [each for owner in owners for each in owner.constraints]
 

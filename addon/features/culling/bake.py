@@ -63,6 +63,7 @@ def _write(
         bake_record.store(scene, record)
         whole_shot = start <= scene.frame_start and end >= scene.frame_end
         bake_keys.write(baked, visible[:, chosen], start, whole_shot, record.id)
+        scene_fingerprint.note_poses(scene, baked)
     _refresh(scene)
     return record
 
@@ -129,6 +130,7 @@ def _obstacles(
             Unbaked.ASSET: obj.session_uid in assets,
             Unbaked.SHARED: obj.session_uid in shared,
             Unbaked.BLENDED: not bake_keys.can_be_keyed(obj),
+            Unbaked.EDITED: not bake_keys.free_flags(obj),
         }
         if reason := next(filter(causes.get, causes), None):
             found[column] = reason

@@ -52,7 +52,8 @@ def lifted(scenes: Iterable[bpy.types.Scene]) -> Iterator[None]:
         yield_to_user(scene)
         if (record := bake_record.of(scene)) and not record.lifted:
             bake_record.store(scene, replace(record, lifted=True))
-            bake_keys.lift(baked_in(scene))
+            bake_keys.lift(baked := baked_in(scene))
+            bake_keys.hide_from_exporters(baked)
         uids.append(scene.session_uid)
     lifts.update(uids)
     try:
@@ -89,7 +90,8 @@ def yield_to_user(scene: bpy.types.Scene) -> None:
     )
     edited = []
     for baked in baked_in(scene):
-        known = baked.obj.session_uid in evaluated and "hide_viewport" in baked.flags
+        known = baked.obj.session_uid in evaluated
+        known &= "hide_viewport" in baked.flags or not baked.obj.hide_viewport
         hidden = baked.is_hidden_at(frame or 0) if known or not baked.strips else None
         if (ours := _untouched_flags(baked, hidden, flags_written)) != baked.flags:
             edited.append(replace(baked, flags=ours))

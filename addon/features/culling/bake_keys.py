@@ -56,6 +56,18 @@ def is_from_library(baked: Baked) -> bool:
     return bool(obj.library or (obj.override_library and of(obj.override_library.reference)))
 
 
+def free_flags(obj: bpy.types.Object) -> tuple[str, ...]:
+    """Those that a bake may set. Apply Transform on a parent would move a disabled child."""
+    flags = ("hide_render",) if obj.parent else VISIBILITY_FLAGS
+    return tuple(flag for flag in flags if not (getattr(obj, flag) or unbaked_value(obj, flag)))
+
+
+def unbaked_value(obj: bpy.types.Object, flag: str) -> bool:
+    """What a baked flag goes back to: off, but for an override whose library has it on."""
+    reference = obj.override_library and obj.override_library.reference
+    return bool(reference and getattr(reference, flag) and not of(reference))
+
+
 def can_be_keyed(obj: bpy.types.Object) -> bool:
     """Whether one more NLA track leaves the object's own animation as it plays now."""
     data = obj.animation_data
@@ -73,7 +85,7 @@ def write(
     actions: dict[tuple[bytes, tuple[str, ...]], bpy.types.Action] = {}
     always_hidden: dict[str, list[bpy.types.Object]] = {flag: [] for flag in VISIBILITY_FLAGS}
     for obj, frames in zip(objects, visible.T, strict=True):
-        flags = tuple(flag for flag in VISIBILITY_FLAGS if not getattr(obj, flag))
+        flags = free_flags(obj)
         if not obj.override_library:
             obj[stamps.BAKED] = {
                 "bake": bake,
@@ -120,7 +132,15 @@ def lift(baked: list[Baked]) -> None:
     _show(baked)
 
 
+def hide_from_exporters(baked: list[Baked], hidden: bool = True) -> None:
+    """FBX makes a take of every action whose curves all resolve, and `hide_render[1]` does not."""
+    strips = {strip.action: strip for each in baked for strip in each.strips}
+    for curve in (curve for strip in strips.values() for curve in animation.action_curves(strip)):
+        curve.array_index = hidden
+
+
 def reapply(baked: list[Baked], frame: float) -> None:
+    hide_from_exporters(baked, False)
     for strip in (strip for each in baked for strip in each.strips):
         strip.mute = False
     hidden = [each for each in baked if each.is_hidden_at(frame)]
@@ -130,8 +150,10 @@ def reapply(baked: list[Baked], frame: float) -> None:
 
 def _show(baked: list[Baked]) -> None:
     for flag in VISIBILITY_FLAGS:
-        owned = (each.obj for each in baked if flag in each.flags)
-        visibility.set_flag(flag, [], [obj for obj in owned if getattr(obj, flag)])
+        owned = [each.obj for each in baked if flag in each.flags]
+        wrong = [obj for obj in owned if getattr(obj, flag) != unbaked_value(obj, flag)]
+        shown = [obj for obj in wrong if getattr(obj, flag)]
+        visibility.set_flag(flag, [obj for obj in wrong if not getattr(obj, flag)], shown)
 
 
 def _is_ours(strip: bpy.types.NlaStrip) -> bool:

@@ -2,7 +2,8 @@
 
 Closing the eye saves drawing and keeps the object evaluated, so it can be followed. Disabling sets
 `hide_viewport`, which takes it out of the depsgraph: that saves evaluation too, but needs bounds
-that can be predicted, and affects every view layer and every instance of the object.
+that can be predicted, and affects every view layer and every instance of the object. A child
+is never disabled: Apply Transform on its parent would move it, from a matrix that has gone stale.
 """
 
 import bpy
@@ -99,7 +100,7 @@ class HiddenSet:
         inventory = self._inventory
         table = inventory.table
         pays = table["predictable"] if self._is_large() else table["heavy"]
-        can_disable = pays & table["editable"] & allowed
+        can_disable = pays & table["editable"] & (table["parent_uid"] < 0) & allowed
         if not can_disable.any():
             return can_disable
         if self._shared is None:

@@ -1,7 +1,10 @@
-"""Digests of a scene's objects and lighting, the same at every frame and under any names."""
+"""Digests of a scene's objects and lighting, by which a bake knows that it is stale."""
 
+import zlib
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
 from hashlib import blake2b
 from typing import Any
 
@@ -9,16 +12,19 @@ import bpy
 import numpy as np
 
 from ....core.progress import Job
-from ...base import animation, bulk, stamps, visibility
+from ...base import animation, bulk, rna, stamps, visibility
+from ...base.animation import ACTION_STAMP
 from ...scene import bounds, links
 from ...scene.camera_fingerprint import (
     DELTAS,
     POSE,
     animation_parts,
+    constraints,
     object_parts,
     settings,
     targets,
 )
+from ...scene.digests import Digests, digest
 from . import bake_keys
 
 _STEP = 256  # objects between reports of progress
@@ -30,15 +36,15 @@ _RAYS = (
     *("visible_camera", "visible_diffuse", "visible_glossy", "visible_transmission"),
     *("visible_shadow", "is_holdout", "is_shadow_catcher"),
 )
-_INTERFACE = ("show_", "open_", "is_active", "use_pin", "select", "location", "width", "hide")
 # Settings differ between versions of Blender, so those digests are compared only within one.
 _VERSION = " {}.{}".format(*bpy.app.version)
 _CHANGES = {
     "members": "Objects were added or removed",
     "objects": "An object has moved or changed",
     "lamps": "The lighting has changed",
-    "modifiers" + _VERSION: "A modifier has changed",
     "shading" + _VERSION: "A material or the world has changed",
+    "modifiers" + _VERSION: "A modifier has changed",
+    "rigs" + _VERSION: "A shape, an animation or a rig has changed",
 }
 
 
@@ -49,84 +55,42 @@ def change(before: dict[str, str], now: dict[str, str]) -> str | None:
 
 
 def of(scene: bpy.types.Scene) -> Job[dict[str, str]]:
-    reader, found = _Reader(scene.objects), defaultdict(list)
+    reader, found = Digests(scene.objects), defaultdict(list)
     objects = [obj for obj in _with_instanced(scene) if _counts(obj)]
     for number, obj in enumerate(objects):
         if not number % _STEP:
             yield number / len(objects)
         place = reader.pose(obj), _is_disabled(obj), links.never_cull(obj), *settings(obj, _RAYS)
+        found["rigs" + _VERSION].append(digest((place, reader.rig(obj))))
         if obj.type == "LIGHT":
             lamp = *settings(obj.data, _LAMP), *animation_parts(obj.data)
-            found["lamps"].append(_digest((place, lamp)))
+            found["lamps"].append(digest((place, lamp)))
             continue
-        found["objects"].append(_digest((place, reader.shape(obj))))
-        if modifiers := [
-            reader.modifier(each) for each in obj.modifiers if not stamps.is_own_modifier(each)
-        ]:
-            found["modifiers" + _VERSION].append(_digest(modifiers))
+        found["objects"].append(digest((place, reader.shape(obj), _identity(obj, reader.pose(obj)))))
+        if modifiers := reader.modifiers(obj):
+            found["modifiers" + _VERSION].append(digest(modifiers))
         shading = [reader.nodes(slot.material) for slot in obj.material_slots]
-        found["shading" + _VERSION].append(_digest(shading))
-    found["members"].append(_digest(len(objects)))
+        found["shading" + _VERSION].append(digest((place, shading)))
+    markers = (marker.camera for marker in scene.timeline_markers)
+    found["rigs" + _VERSION] += map(reader.rig, set(filter(None, markers)) or [scene.camera])
+    found["members"].append(digest(len(objects)))
     found["shading" + _VERSION].append(reader.nodes(scene.world))
     for layer in (layer for layer in scene.view_layers if layer.use):
-        found["objects"].append(_digest(sorted(_collection_states(layer.layer_collection))))
-    return {key: _digest(sorted(found[key])).hex() for key in _CHANGES}
+        found["objects"].append(digest(sorted(_collection_states(layer.layer_collection))))
+    return {key: digest(sorted(found[key])).hex() for key in _CHANGES}
 
 
-class _Reader:
-    """Reads each shared data-block once."""
+def note_poses(scene: bpy.types.Scene, baked: list[bpy.types.Object]) -> None:
+    """Two copies that swap places leave the scene alike, but not what their keys must be."""
+    reader = Digests(scene.objects)
+    for obj in (each for each in baked if stamps.BAKED in each):
+        obj[stamps.BAKED]["pose"] = reader.pose(obj).hex()
 
-    def __init__(self, objects: bpy.types.bpy_prop_collection) -> None:
-        columns = [bulk.values(objects, name) for name in (*POSE, *DELTAS, "matrix_parent_inverse")]
-        rows = map(bytes, np.column_stack(columns).astype("f4"))
-        self._still_poses = dict(zip(bulk.uids(objects).tolist(), rows, strict=True))
-        self._known: dict[bpy.types.ID | None, bytes] = {None: b""}
 
-    def pose(self, obj: bpy.types.Object | None) -> bytes:
-        if obj and obj not in self._known:
-            own: object = self._still_poses.get(obj.session_uid)
-            moves = obj.animation_data and any(animation_parts(obj, _octants_paths(obj)))
-            if own is None or moves or obj.constraints or obj.pose:
-                placed = obj, *filter(None, targets(obj))
-                own = [list(object_parts(each, _octants_paths(each))) for each in placed]
-            self._known[obj] = _digest((own, self.pose(obj.parent)))
-        return self._known[obj]
-
-    def shape(self, obj: bpy.types.Object) -> bytes:
-        if (data := obj.data) not in self._known:
-            parts: list[object] = list(animation_parts(data))
-            if obj.type == "MESH" and stamps.SPLATS not in data and not data.is_editmode:
-                parts.append(bounds.mesh_box(data).tobytes())
-            self._known[data] = _digest(parts)
-        if collection := obj.instance_collection:
-            return _digest((len(collection.all_objects), collection.instance_offset[:]))
-        return self._known[data]
-
-    def modifier(self, modifier: bpy.types.Modifier) -> list[object]:
-        parts = [modifier.type, *settings(modifier, ("show_render", *_setting_names(modifier)))]
-        if modifier.type == "NODES" and modifier.node_group:
-            parts += [self.nodes(modifier.node_group), *_node_inputs(modifier)]
-        if isinstance(target := getattr(modifier, "object", None), bpy.types.Object):
-            parts.append(self.pose(target))
-        return parts
-
-    def nodes(self, block: bpy.types.ID | None) -> bytes:
-        if block and block not in self._known:
-            tree = block if block.id_type == "NODETREE" else block.node_tree
-            animated = animation.paths(tree)
-            parts = [self._node(node, animated) for node in (tree.nodes if tree else ())]
-            self._known[block] = _digest((sorted(parts), list(animation_parts(tree))))
-        return self._known[block]
-
-    def _node(self, node: bpy.types.Node, animated: set[str]) -> bytes:
-        inputs = [
-            socket.is_linked or _plain(socket.default_value)
-            for socket in node.inputs
-            if hasattr(socket, "default_value")
-            if not animated or socket.path_from_id("default_value") not in animated
-        ]
-        own = list(settings(node, _setting_names(node)))
-        return _digest((node.bl_idname, inputs, own, self.nodes(getattr(node, "node_tree", None))))
+def _identity(obj: bpy.types.Object, pose: bytes) -> object:
+    if obj.override_library:  # which cannot store its pose
+        return obj.override_library.reference.name
+    return obj.get(stamps.BAKED, {}).get("pose") in {None, pose.hex()}
 
 
 def _with_instanced(scene: bpy.types.Scene) -> list[bpy.types.Object]:
@@ -145,27 +109,11 @@ def _counts(obj: bpy.types.Object) -> bool:
 
 def _is_disabled(obj: bpy.types.Object) -> bool:
     """By the user, and on every frame."""
+    if (baked := bake_keys.of(obj)) and "hide_render" in baked.flags:
+        return bake_keys.unbaked_value(obj, "hide_render")
     if not obj.hide_render or visibility.FLAG_RECORDS["hide_render"] in obj:
         return False
-    baked = bake_keys.of(obj)
-    return not ((baked and "hide_render" in baked.flags) or "hide_render" in animation.paths(obj))
-
-
-def _octants_paths(obj: bpy.types.Object) -> tuple[str, ...]:
-    """Octant writes to the inputs of its own modifiers."""
-    return tuple(
-        modifier.path_from_id() for modifier in obj.modifiers if stamps.is_own_modifier(modifier)
-    )
-
-
-def _node_inputs(modifier: bpy.types.NodesModifier) -> Iterator[object]:
-    animated = animation.paths(modifier.id_data)
-    for item in modifier.node_group.interface.items_tree:
-        name = getattr(item, "identifier", None)
-        if name and item.in_out == "INPUT" and not any(name in path for path in animated):
-            inputs = getattr(getattr(modifier, "properties", None), "inputs", None)
-            slot = getattr(inputs, name, None)
-            yield _plain(getattr(slot, "value", None) if inputs else modifier.get(name))
+    return "hide_render" not in animation.paths(obj)
 
 
 def _collection_states(layer: bpy.types.LayerCollection) -> Iterator[tuple[int, ...]]:
@@ -177,31 +125,3 @@ def _collection_states(layer: bpy.types.LayerCollection) -> Iterator[tuple[int, 
         yield from _collection_states(child)
 
 
-_names_by_type: dict[str, tuple[str, ...]] = {}
-
-
-def _setting_names(struct: bpy.types.bpy_struct) -> tuple[str, ...]:
-    rna = struct.bl_rna
-    if rna.identifier not in _names_by_type:
-        _names_by_type[rna.identifier] = tuple(
-            each.identifier
-            for each in rna.properties
-            if each.type in {"BOOLEAN", "INT", "FLOAT", "ENUM"} and not each.is_readonly
-            if not (each.is_enum_flag or each.identifier.startswith(("bl_", "height", *_INTERFACE)))
-            or (each.identifier in {"width", "height"} and isinstance(struct, bpy.types.Modifier))
-        )
-    return _names_by_type[rna.identifier]
-
-
-def _plain(value: Any) -> object:
-    if isinstance(value, bpy.types.bpy_struct):
-        return None
-    return (
-        value
-        if value is None or isinstance(value, str | int | float)
-        else tuple(map(_plain, value))
-    )
-
-
-def _digest(parts: object) -> bytes:
-    return blake2b(repr(parts).encode(), digest_size=8).digest()

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from ...base import stamps
 from ...base.nodes.graph import Graph, Value
 from ...base.nodes.groups import grouped
-from ...base.nodes.inputs import HIDDEN, Input
+from ...base.nodes.inputs import HIDDEN, Driven, Input
 from ...base.nodes.modifier_groups import ModifierGroup
 from ...geometry import camera_nodes
 
 MOST_LIGHTS = 8
+SCENE_ID = "octant_scene_id"
 _NEVER = 1e7  # shadow lengths beyond this stand for infinity
 
 VIEWPORT = Input(
@@ -35,6 +36,12 @@ PADDING = _from_scene("Padding")  # in an instance's own space, for what its bou
 FLOOR = _from_scene("Floor")  # no shadow shows below this height
 NEVER_CULL = _from_scene("Never Cull", "Bool")
 RENDER_NEEDS_ALL = _from_scene("Render Needs All", "Bool")
+# Nodes cannot tell that another scene or file has placed their object elsewhere, so they cull only
+# in the scene that their rules came from.
+HOME = _from_scene("Home Scene")
+_SCENE = Input(
+    "Scene", "Float", "Driven by the scene", HIDDEN, driven=Driven("id", {"id": f'["{SCENE_ID}"]'})
+)
 LIGHTS = [
     # A lamp's size is its radius. A sun's is minus one, less the tangent of its angular radius.
     (_from_scene(f"Light {k}", "Object"), _from_scene(f"Light {k} Size"))
@@ -46,6 +53,8 @@ _INPUTS += [
     RENDER_NEEDS_ALL,
     *(each for pair in LIGHTS for each in pair),
     *camera_nodes.INPUTS,
+    HOME,
+    _SCENE,
 ]
 
 
@@ -78,6 +87,7 @@ def _build(g: Graph, geometry: Value) -> Value:
     with g.frame("Cull"):
         in_render = g.input(RENDER.name) & ~g.input(RENDER_NEEDS_ALL.name)
         on = g.choose(g.node("GeometryNodeIsViewport"), g.input(VIEWPORT.name), in_render)
+        on &= g.input(HOME.name).equals(g.input(_SCENE.name))
         # Random colours and motion blur follow an instance's id, which is otherwise its index.
         numbered = g.store(geometry, "id", g.node("GeometryNodeInputID"), domain="INSTANCE")
         culled = numbered.then("GeometryNodeDeleteGeometry", ~needed, domain="INSTANCE")

@@ -35,6 +35,7 @@ class Instancing(Feature):
             upkeep.put_sources_away()
         if change.replaces_data:
             upkeep.upgrade_all()
+            rules.spare_instanced(bpy.context.scene)
         upkeep.watch()
 
     def rule_changed(self, block: bpy.types.ID, reread: bool) -> None:

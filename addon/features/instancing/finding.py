@@ -101,13 +101,12 @@ def find(objects: list[bpy.types.Object], tolerance: float = DEFAULT_TOLERANCE) 
                 yield 0.6 + 0.4 * number / len(candidates)
             like, (materials, signature) = likeness[mesh], signatures.of(obj)
             reason = Stay.ANIMATED if safety.changes_over_time(mesh) else judge.reason(obj)
-            if reason := reason or (
-                Stay.MATERIAL if judge.tells_objects_apart(materials) else None
-            ):
+            shown = materials + judge.added_materials(obj)
+            if reason := reason or (Stay.MATERIAL if judge.tells_objects_apart(shown) else None):
                 staying[obj] = reason
                 continue
             model, fit = like.model, like.fit
-            if model in posed and (obj.modifiers or judge.follows_own_axes(materials)):
+            if model in posed and (obj.modifiers or judge.follows_own_axes(shown)):
                 model, fit = like.twin, None
                 kept_apart[obj] = Stay.MODIFIER if obj.modifiers else Stay.MATERIAL
             if not (group := groups.get(key := (model, materials, signature))):
@@ -139,7 +138,13 @@ def _compare(
     for number, (mesh, users) in enumerate(by_mesh.items()):
         if not number % _STEP:
             yield 0.9 * number / len(by_mesh)
-        if times[sizes[mesh]] > 1 and sizes[mesh] and not safety.changes_over_time(mesh):
+        # Python cannot read what was sculpted under Multires.
+        sculpted = any(m.type == "MULTIRES" for obj in users for m in obj.modifiers)
+        if (
+            times[sizes[mesh]] > 1
+            and sizes[mesh]
+            and not (sculpted or safety.changes_over_time(mesh))
+        ):
             read = fingerprints.of_mesh(mesh, users[0].vertex_groups)
             like = likeness[mesh]
             like.unseen = unseen.setdefault(read.unseen, read.unseen)

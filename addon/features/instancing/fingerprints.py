@@ -1,5 +1,6 @@
 """Hashable summaries of meshes that are equal only when the meshes are."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from hashlib import blake2b
@@ -9,7 +10,7 @@ import bpy
 import numpy as np
 
 from ....core.arrays import Floats
-from ...base import rna
+from ...base import bulk, rna
 
 # The field, width and type with which each kind of attribute is read.
 _READERS = {
@@ -27,7 +28,7 @@ _READERS = {
     "QUATERNION": ("value", 4, "f4"),
     "FLOAT4X4": ("value", 16, "f4"),
 }
-_EDITING_STATE = (".select_", ".hide_", ".uv_select_", ".vs.", ".es.", ".pn.")
+_SELECTION, _EDITING_STATE = (".select_", ".uv_select_", ".vs.", ".es."), (".hide_", ".pn.")
 _NOT_SETTINGS = {
     "name",
     "tag",
@@ -42,7 +43,7 @@ DIRECTIONS = ("position", "custom_normal")  # the attributes that applying a tra
 @dataclass(slots=True)
 class MeshPrint:
     but_for_pose: tuple[Any, ...]  # all that shows, and that applying a transform leaves alone
-    unseen: tuple[Any, ...]  # such as its selection and its sculpting settings
+    unseen: tuple[Any, ...]  # first its selection, then such things as its sculpting settings
     positions: Floats
     normals: Floats | None  # custom ones, where they are stored as directions
 
@@ -54,12 +55,13 @@ class MeshPrint:
 
 
 def of_mesh(mesh: bpy.types.Mesh, vertex_groups: bpy.types.VertexGroups) -> MeshPrint:
-    seen, editing, kinds, arrays = blake2b(digest_size=16), blake2b(digest_size=16), [], {}
+    seen, selection, editing = (blake2b(digest_size=16) for _ in range(3))
+    kinds, arrays = [], {}
     attributes, uv_layers = mesh.attributes, mesh.uv_layers
     for name, attribute in sorted(attributes.items()):
         data, data_type = attribute.data, attribute.data_type
-        if name.startswith(_EDITING_STATE):
-            digest = editing
+        if name.startswith(_SELECTION + _EDITING_STATE):
+            digest = selection if name.startswith(_SELECTION) else editing
             digest.update(name.encode())
         else:
             digest = seen
@@ -76,6 +78,8 @@ def of_mesh(mesh: bpy.types.Mesh, vertex_groups: bpy.types.VertexGroups) -> Mesh
     faces = mesh.polygons
     faces.foreach_get("loop_start", starts := np.empty(len(faces), "i4"))
     seen.update(starts.data)
+    for items, name in _outside_attributes(mesh):
+        seen.update(bulk.values(items, name).data)
     if vertex_groups:  # Python can read weights only vertex by vertex
         seen.update(repr([[(g.group, g.weight) for g in v.groups] for v in mesh.vertices]).encode())
     positions = arrays.get("position", np.zeros((0, 3), "f4"))
@@ -90,12 +94,23 @@ def of_mesh(mesh: bpy.types.Mesh, vertex_groups: bpy.types.VertexGroups) -> Mesh
         _filled(own),
     )
     unseen = (
-        *(editing.digest(), _settings()(mesh, 0), faces.active, uv_layers.active_index),
-        *(attributes.active_index, attributes.active_color_name, tuple(attributes.keys())),
-        *(vertex_groups.active_index, tuple(group.lock_weight for group in vertex_groups)),
+        (
+            *(selection.digest(), faces.active, uv_layers.active_index, tuple(attributes.keys())),
+            *(attributes.active_index, attributes.active_color_name, vertex_groups.active_index),
+        ),
+        *(editing.digest(), _settings()(mesh, 0), tuple(g.lock_weight for g in vertex_groups)),
         *(_filled(add_ons), _interface(mesh, own)),
     )
     return MeshPrint(summary, unseen, positions, arrays.get("custom_normal"))
+
+
+def _outside_attributes(
+    mesh: bpy.types.Mesh,
+) -> Iterator[tuple[bpy.types.bpy_prop_collection, str]]:
+    for layer in mesh.skin_vertices:
+        yield from ((layer.data, name) for name in ("radius", "use_root", "use_loose"))
+    if bpy.app.version < (5, 0):
+        yield from ((items, "use_freestyle_mark") for items in (mesh.edges, mesh.polygons))
 
 
 @cache

@@ -46,14 +46,15 @@ def instance(groups: list[Group]) -> Job[list[bpy.types.Object]]:
 
 
 def link(objects: list[bpy.types.Object], duplicates: Duplicates) -> int:
-    """Gives how many meshes that made needless."""
-    replaced = []
+    """Make meshes one that differ at most in their selection. Gives how many that removed."""
+    replaced, kept = [], dict[object, bpy.types.Mesh]()
     for obj in objects:
-        like = duplicates.likeness.get(obj.data) if obj.type == "MESH" else None
-        foreign = obj.library or obj.override_library or (like and like.twin.library)
-        if like and like.twin != obj.data and not foreign:
-            replaced.append(obj.data)
-            obj.data = like.twin
+        like = duplicates.likeness.get(mesh := obj.data) if obj.type == "MESH" else None
+        if not like or any(each.library or each.override_library for each in (obj, mesh)):
+            continue
+        if (twin := kept.setdefault((like.twin, like.unseen[1:]), mesh)) != mesh:
+            obj.data = twin
+            replaced.append(mesh)
     unused = {mesh for mesh in replaced if not mesh.users}
     bpy.data.batch_remove(unused)
     return len(unused)
@@ -86,7 +87,9 @@ def _instancer(
         instancer.parent = first.parent
     _place_vertices(instancer, group, recorder)
     points.anchor(instancer.data, number)
-    record.attach(instancer, number, recorder.record(group, source, model))
+    record.attach(instancer, number, recorded := recorder.record(group, source, model))
+    if any(slot.link == "OBJECT" for slot in first.material_slots):
+        recorded.copy_model()
     rna.copy_settings(first, instancer, inherited)
     for own, its in zip(
         rna.custom_properties(source), rna.custom_properties(instancer, True), strict=True
@@ -108,10 +111,6 @@ def _source(first: bpy.types.Object, model: bpy.types.Mesh, name: str) -> bpy.ty
     source = first.copy()
     source.rename(name)
     source.data = model
-    if any(slot.link == "OBJECT" for slot in first.material_slots):
-        source.data = model.copy()  # geometry nodes know only a mesh's materials
-        for index, slot in enumerate(first.material_slots):
-            source.data.materials[index] = slot.material
     inverse = source.matrix_parent_inverse.copy()
     source.parent, source.matrix_parent_inverse = None, inverse
     for own in filter(None, rna.custom_properties(source)):

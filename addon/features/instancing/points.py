@@ -32,8 +32,8 @@ def write(mesh: bpy.types.Mesh, matrices: Floats, colours: Floats, variation: Fl
         bulk.set_attribute(mesh, name, kind, values)
 
 
-def anchor(mesh: bpy.types.Mesh, group: int) -> None:
-    """Add the anchors, and make every vertex the group's."""
+def anchor(mesh: bpy.types.Mesh, groups: int | Ints) -> None:
+    """Add the anchors, and give the vertices their group."""
     places = bulk.floats(mesh.attributes["position"].data, "vector", 3).astype(float)
     finite = places[np.isfinite(places).all(axis=1)]
     middle = finite.mean(axis=0) if len(finite) else np.zeros(3)
@@ -47,10 +47,35 @@ def anchor(mesh: bpy.types.Mesh, group: int) -> None:
         attributes["position"].data[count + k].vector = corner
         attributes[instancer_nodes.MATRIX].data[count + k].value = np.diag([reach, reach, reach, 1])
         attributes[instancer_nodes.ROW].data[count + k].value = -1 - k
-    bulk.set_attribute(mesh, instancer_nodes.GROUP, "INT", np.full(count + 4, group))
+    bulk.set_attribute(mesh, instancer_nodes.GROUP, "INT", np.resize(groups, count + 4))
     is_anchor = np.arange(count + 4) >= count
     mesh.vertices.foreach_set("hide", is_anchor)
     mesh.vertices.foreach_set("select", ~is_anchor)
+
+
+def lacks_anchors(mesh: bpy.types.Mesh) -> bool:
+    return bool(is_whole(mesh) and groups_of(mesh).any() and _rows(mesh).min() >= 0)
+
+
+def reanchor(mesh: bpy.types.Mesh, axes: dict[int, Floats]) -> None:
+    """Give new anchors to instances whose own had recorded these `axes`, by group."""
+    groups, data = groups_of(mesh), mesh.attributes[instancer_nodes.MATRIX].data
+    stored = bulk.matrices(data, "value")
+    for group, applied in axes.items():
+        if (applied != np.eye(3)).any():
+            stored[groups == group, :3, :3] = applied @ stored[groups == group, :3, :3]
+            stored[groups == group, :3, 3] += 1  # only `read` uses it, to tell what was edited
+    data.foreach_set("value", stored.swapaxes(1, 2).ravel())
+    anchor(mesh, np.append(groups, [groups.max()] * 4))
+    mesh.update()
+
+
+def applied_axes(mesh: bpy.types.Mesh) -> dict[int, Floats]:
+    """What Apply Transform and Join have done to the axes of each group."""
+    if not is_whole(mesh) or (axes := _axes(mesh)) is None:
+        return {}
+    groups, first = np.unique(groups_of(mesh), return_index=True)
+    return dict(zip(groups.tolist(), axes[first], strict=True))
 
 
 def is_whole(mesh: bpy.types.Mesh) -> bool:
@@ -70,17 +95,27 @@ def groups_of(mesh: bpy.types.Mesh) -> Ints:
 
 
 def read(mesh: bpy.types.Mesh) -> Instances:
-    attributes, groups = mesh.attributes, groups_of(mesh)
-    rows = bulk.values(attributes[instancer_nodes.ROW].data, "value")[:, 0]
+    attributes, groups, rows = mesh.attributes, groups_of(mesh), _rows(mesh)
     stored = bulk.matrices(attributes[instancer_nodes.MATRIX].data, "value").astype(float)
-    places = bulk.floats(attributes["position"].data, "vector", 3).astype(float)
-    matrices, anchors = stored.copy(), np.flatnonzero(rows < 0)
-    if len(anchors) and not len(anchors) % 4:
-        reach = stored[anchors[::4], :1, :1]
-        axes = places[anchors].reshape(-1, 4, 3).swapaxes(1, 2) @ _CORNERS / (4 * reach)
-        owners = np.minimum(np.cumsum(rows < 0) // 4, len(axes) - 1)
-        matrices[:, :3, :3] = axes[owners] @ stored[:, :3, :3]
-    matrices[:, :3, 3] = places
+    matrices = stored.copy()
+    if (axes := _axes(mesh)) is not None:
+        matrices[:, :3, :3] = axes @ stored[:, :3, :3]
+    matrices[:, :3, 3] = bulk.floats(attributes["position"].data, "vector", 3)
     own = (rows >= 0) & (groups != 0)
     edited = (matrices != stored).any(axis=(1, 2))
     return Instances(groups[own], rows[own], matrices[own], edited[own])
+
+
+def _rows(mesh: bpy.types.Mesh) -> Ints:
+    return bulk.values(mesh.attributes[instancer_nodes.ROW].data, "value")[:, 0]
+
+
+def _axes(mesh: bpy.types.Mesh) -> Floats | None:
+    """For each vertex, the axes that the next four anchors have recorded."""
+    is_anchor, attributes = _rows(mesh) < 0, mesh.attributes
+    if not is_anchor.any() or is_anchor.sum() % 4:
+        return None
+    reach = bulk.matrices(attributes[instancer_nodes.MATRIX].data, "value")[is_anchor][::4, :1, :1]
+    places = bulk.floats(attributes["position"].data, "vector", 3)[is_anchor].astype(float)
+    axes = places.reshape(-1, 4, 3).swapaxes(1, 2) @ _CORNERS / (4 * reach)
+    return axes[np.minimum(np.cumsum(is_anchor) // 4, len(axes) - 1)]

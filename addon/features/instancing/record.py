@@ -13,7 +13,7 @@ from ....core import residuals
 from ...base import bulk, membership, rna, stamps
 from . import signatures
 from .finding import Group
-from .fingerprints import DIRECTIONS
+from .fingerprints import DIRECTIONS, of_mesh
 
 RECORD = stamps.INSTANCES  # on the instancer's mesh, which outlives a Join, and on its text
 VERSION = 2
@@ -34,6 +34,19 @@ class Record:
 
     def table(self) -> dict[str, Any]:
         return json.loads(zlib.decompress(self.stored["table"]))
+
+    def copy_model(self) -> None:
+        """Give the source a copy of the model with its slots' materials: nodes know no others."""
+        if not (source := self.source):
+            return
+        read = of_mesh(model := self.stored["model"], source.vertex_groups)
+        if (digest := (read.pose + read.but_for_pose[0]).hex()) != self.stored.get("copied"):
+            materials, before = [slot.material for slot in source.material_slots], source.data
+            self.stored["copied"], source.data = digest, model.copy()
+            for index, material in enumerate(materials[: len(model.materials)]):
+                source.data.materials[index] = material
+            if not before.users:
+                bpy.data.meshes.remove(before)
 
 
 def of(mesh: bpy.types.Mesh) -> dict[int, Record]:

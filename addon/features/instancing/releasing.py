@@ -11,18 +11,20 @@ from mathutils import Matrix
 from ....core.arrays import Floats, Mask
 from ....core.errors import OctantError
 from ....core.progress import Job
-from ...base import bulk, feature, membership, stamps
+from ...base import animation, bulk, feature, membership, stamps
 from ...base.nodes import drivers, modifier_groups
 from ...base.selection import select_only
 from ...base.transactions import all_or_nothing
 from ...geometry import instancer_nodes
 from ...geometry.instancer_nodes import GROUP_ID, INSTANCER, SOURCE
-from . import points, record, upkeep
+from . import points, record, rules, upkeep
 from .cull_nodes import CULLER
 from .restoring import Restorer
+from .signatures import number_names
 
 _STEP = 256  # objects between reports of progress
 _ROUNDING = 1e-5  # of a matrix, as a share of its largest entries
+_RENDER_SWITCHES = ("hide_render", "visible_", "is_holdout", "is_shadow_catcher")
 
 Homes = dict[bpy.types.Object, list[bpy.types.Collection]]
 
@@ -31,8 +33,9 @@ Homes = dict[bpy.types.Object, list[bpy.types.Collection]]
 class _Group:
     instancer: bpy.types.Object
     restorer: Restorer
-    matrices: Floats  # in the world
+    matrices: Floats  # in the instancer's space
     edited: Mask
+    steered: bool  # by keys, constraints or a parent of the user's: the instancer then stays
     objects: dict[int, bpy.types.Object] = field(default_factory=dict)  # by instance
 
     @property
@@ -53,7 +56,7 @@ def release(instancers: list[bpy.types.Object]) -> Job[list[bpy.types.Object]]:
             objects = [obj for group in groups for obj in group.in_order]
             holders = _place(groups, objects, homes)
             _link(groups, holders, homes)
-        _remove(instancers, [each for group in groups for each in group.restorer.templates])
+        _remove(instancers, groups)
         select_only(objects)
     feature.announce()
     return objects
@@ -83,13 +86,21 @@ def _sources(instancer: bpy.types.Object) -> dict[int, bpy.types.Object]:
 
 def _groups_of(instancer: bpy.types.Object) -> list[_Group]:
     instances, sources = points.read(instancer.data), _sources(instancer)
-    world, found = np.array(instancer.matrix_world, float), []
-    for group, stored in record.of(instancer.data).items():
+    records, found = record.of(instancer.data), []
+    parents = {None, *(parent for each in records.values() for parent in each.parents)}
+    own_paths = tuple(m.path_from_id() for m in instancer.modifiers if stamps.is_own_modifier(m))
+    keyed = any(not path.startswith(own_paths) for path in animation.paths(instancer))
+    steered = bool(keyed or instancer.constraints) or instancer.parent not in parents
+    changed = {
+        name: value
+        for name in filter(lambda name: name.startswith(_RENDER_SWITCHES), number_names(own=False))
+        if (value := getattr(instancer, name)) not in [getattr(s, name) for s in sources.values()]
+    }
+    for group, stored in records.items():
         own = instances.groups == group
-        restorer = Restorer(stored, sources[group], instances.rows[own])
-        found.append(
-            _Group(instancer, restorer, world @ instances.matrices[own], instances.edited[own])
-        )
+        restorer = Restorer(stored, sources[group], instances.rows[own], changed)
+        matrices, edited = instances.matrices[own], instances.edited[own]
+        found.append(_Group(instancer, restorer, matrices, edited, steered))
     return found
 
 
@@ -134,9 +145,17 @@ def _place(
         local = bulk.matrices(batch, "matrix_basis").astype(float)
     holders: dict[bpy.types.Object, bpy.types.Object] = {}
     for group, span in zip(groups, spans, strict=True):
-        if group.objects:
+        if group.objects and group.steered:
+            _parent_to_instancer(group, local[span])
+        elif group.objects:
             _follow_instances(group, local[span], holders)
     return holders
+
+
+def _parent_to_instancer(group: _Group, local: Floats) -> None:
+    inverses = group.matrices @ np.linalg.inv(group.restorer.fits()) @ np.linalg.pinv(local)
+    for obj, inverse in zip(group.in_order, inverses, strict=True):
+        obj.parent, obj.matrix_parent_inverse = group.instancer, Matrix(inverse)
 
 
 def _follow_instances(
@@ -155,7 +174,7 @@ def _follow_instances(
         or (not parent and restorer.table["parents"][row] is not None)
         for obj, parent, row in zip(objects, parents, restorer.rows, strict=True)
     ]
-    targets = group.matrices @ np.linalg.inv(restorer.fits())
+    targets = np.array(instancer.matrix_world) @ group.matrices @ np.linalg.inv(restorer.fits())
     for number in np.flatnonzero(group.edited | orphaned | moved).tolist():
         obj, target = objects[number], targets[number]
         above = obj.parent.matrix_world @ obj.matrix_parent_inverse if obj.parent else Matrix()
@@ -223,7 +242,7 @@ def _is_open(collection: bpy.types.Collection) -> bool:
     return not (collection.library or collection.override_library)
 
 
-def _remove(instancers: list[bpy.types.Object], templates: list[bpy.types.ID]) -> None:
+def _remove(instancers: list[bpy.types.Object], groups: list[_Group]) -> None:
     """The instancers, and whatever only they used. What was joined to one stays as its object."""
     records = [each for obj in instancers for each in record.of(obj.data).values()]
     sources = {source for obj in instancers for source in _sources(obj).values()}
@@ -239,24 +258,26 @@ def _remove(instancers: list[bpy.types.Object], templates: list[bpy.types.ID]) -
         | kept
         | {r.stored.get("model") for r in records} - {None}
     )
-    going = {obj for obj in instancers if not _strip(obj)}
+    steered = {group.instancer for group in groups if group.steered}
+    going = {obj for obj in instancers if obj not in steered and points.groups_of(obj.data).all()}
+    for obj in set(instancers) - going:
+        _strip(obj)
     for child in (obj for obj in bpy.data.objects if obj.parent in going):
         child.parent, child.matrix_world = None, child.matrix_world.copy()
     meshes = {obj.data for obj in going}
     # A Join leaves the other instancers' meshes behind, and they still point at the records.
     meshes |= {mesh for mesh in bpy.data.meshes if not mesh.users and record.RECORD in mesh}
-    bpy.data.batch_remove([*going, *templates])
+    bpy.data.batch_remove([*going, *(each for g in groups for each in g.restorer.templates)])
     for unused in (meshes, sources | texts, models):
         bpy.data.batch_remove([block for block in unused if not block.users])
     record.forget_unused_ids()
     modifier_groups.remove_unused([INSTANCER, CULLER])
+    rules.forget_scene_ids()
 
 
-def _strip(instancer: bpy.types.Object) -> bool:
-    """Leave only the ordinary mesh that was joined to it. False if there is none."""
+def _strip(instancer: bpy.types.Object) -> None:
+    """Leave only the ordinary mesh that was joined to it, if any."""
     groups = points.groups_of(instancer.data)
-    if groups.all():
-        return False
     if instancer.data.users > 1:
         instancer.data = instancer.data.copy()
     mesh, editable = instancer.data, bmesh.new()
@@ -279,4 +300,3 @@ def _strip(instancer: bpy.types.Object) -> bool:
         drivers.detach(modifier, CULLER.inputs)
     for modifier in (*INSTANCER.all_on(instancer), *CULLER.all_on(instancer)):
         instancer.modifiers.remove(modifier)
-    return True

@@ -20,7 +20,10 @@ _AT_REST = [[0, 0, 0], [1, 0, 0, 0], [1, 1, 1]]
 
 
 class Restorer:
-    def __init__(self, stored: record.Record, source: bpy.types.Object, rows: Ints) -> None:
+    def __init__(
+        self, stored: record.Record, source: bpy.types.Object, rows: Ints, changed: dict[str, Any]
+    ) -> None:
+        """`changed` has the settings that the user has since given the instancer."""
         self.table, self.rows, self._parents = stored.table(), rows.tolist(), stored.parents
         # With another source, the user has swapped the model.
         swapped = source != stored.source
@@ -38,6 +41,8 @@ class Restorer:
         self._object.pop(instancer_nodes.SOURCE_MARK, None)
         for group in filter(None, rna.custom_properties(self._object)):
             group.pop("cycles", None)  # each object has its own in the record
+        for name, value in changed.items():
+            setattr(self._object, name, value)
         self.templates = [self._object]
         self._directions: residuals.Arrays | None = None
 

@@ -4,6 +4,7 @@ That happens when a modifier is added or a rule changes, and before each save an
 """
 
 import math
+import random
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
@@ -20,7 +21,7 @@ from ...scene import bounds, links, surfaces, view_layers
 from ...scene.inventory import Inventory
 from ...scene.lights import is_boundless, lamp_radius, sun_spread
 from . import cull_nodes as inputs
-from .cull_nodes import CULLER, MOST_LIGHTS
+from .cull_nodes import CULLER, MOST_LIGHTS, SCENE_ID
 
 _NO_FLOOR = -1e9
 
@@ -49,15 +50,19 @@ def copy_settings(scene: bpy.types.Scene) -> None:
 
 def refresh(scene: bpy.types.Scene) -> None:
     """Also the lights, mirrors and bounds, which takes reading the scene."""
+    spare_instanced(scene)
     if not (objects := _culled_in(scene)):
         return
+    if SCENE_ID not in scene:
+        _identify(scene)
     copy_settings(scene)
     depsgraph = view_layers.evaluated(view_layers.active_in(scene))
     inventory = Inventory(depsgraph, lit=True)
     lights = _lights(inventory) if scene.octant.keep_shadows else []
     floor = inventory.boxes[inventory.known, 2].min(initial=-_NO_FLOOR)
     shared: dict[Input, Any] = {
-        inputs.FLOOR: _NO_FLOOR if is_boundless(inventory, scene) else float(floor)
+        inputs.FLOOR: _NO_FLOOR if is_boundless(inventory, scene) else float(floor),
+        inputs.HOME: float(scene[SCENE_ID]),
     }
     for slots, light in zip(inputs.LIGHTS, [*lights, *[(None, 0.0)] * MOST_LIGHTS], strict=False):
         shared |= dict(zip(slots, light, strict=True))
@@ -80,6 +85,29 @@ def refresh(scene: bpy.types.Scene) -> None:
         # A copy elsewhere would show what was culled for this one's place.
         never = never or obj in repeated or bool(_SHOWING_ALL)
         _write(obj, shared | own | {inputs.NEVER_CULL: never})
+
+
+def spare_instanced(scene: bpy.types.Scene) -> None:
+    """Stop the culling of whatever is repeated elsewhere, as in a collection instance."""
+    users = CULLER.users()
+    for obj in links.instanced_among(users) if users else ():
+        _write(obj, {inputs.NEVER_CULL: True})
+        # That is not saved for a linked one, whose file this scene may have been copied from.
+        if obj.library and inputs.HOME.get(CULLER.on(obj)) == scene.get(SCENE_ID, 0):
+            _identify(scene)
+
+
+def forget_scene_ids() -> None:
+    for scene in () if CULLER.is_in_file() else bpy.data.scenes:
+        scene.pop(SCENE_ID, None)
+
+
+def _identify(scene: bpy.types.Scene) -> None:
+    before, scene[SCENE_ID] = scene.get(SCENE_ID, 0), random.SystemRandom().randrange(1, 2**24)
+    scene.update_tag()
+    for obj in _culled_in(scene):
+        if inputs.HOME.get(CULLER.on(obj)) == before:
+            _write(obj, {inputs.HOME: float(scene[SCENE_ID])})
 
 
 @contextmanager

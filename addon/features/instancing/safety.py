@@ -77,6 +77,18 @@ class Judge:
             return Stay.HIDDEN
         return Stay.MODIFIER if not all(map(_is_plain, obj.modifiers)) else None
 
+    def added_materials(self, obj: bpy.types.Object) -> tuple[bpy.types.Material, ...]:
+        """Those that geometry nodes or a view layer may give it in place of its own."""
+        values = [layer.material_override for layer in self._layers]
+        for modifier in (each for each in obj.modifiers if each.type == "NODES"):
+            values.append(rna.snapshot(modifier))
+            for node in _nodes_in(modifier.node_group):
+                values.append(getattr(node, "material", None))
+                values += [each.default_value for each in node.inputs if each.type == "MATERIAL"]
+        for value in values:
+            values += value if isinstance(value, tuple) else ()
+        return tuple(each for each in values if isinstance(each, bpy.types.Material))
+
     def tells_objects_apart(self, materials: tuple[bpy.types.Material | None, ...]) -> bool:
         return any(self._read(material)[0] for material in materials if material)
 

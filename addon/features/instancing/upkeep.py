@@ -1,21 +1,32 @@
-"""Keeping instancers whole after a Join, an append, or a file from an earlier Octant."""
+"""Keeping instancers whole after a Join, a Separate, an append, or an earlier Octant."""
 
 import json
 import zlib
+from dataclasses import dataclass
 from typing import Any
 
 import bpy
 import numpy as np
 
-from ...base import membership, stamps
-from ...base.handlers import Handlers
+from ....core.arrays import Floats
+from ...base import bulk, membership, stamps
+from ...base.handlers import Handlers, run_timer
+from ...base.session import State
 from ...geometry import instancer_nodes
 from ...geometry.instancer_nodes import GROUP_ID, INSTANCER, SOURCE
-from . import points, record
+from . import points, record, rules
+from .cull_nodes import CULLER
+
+_REFRESH_DELAY = 0.5  # seconds
+
+
+@dataclass
+class _Placement(State):
+    last: object = None  # the scene, and how many users each collection had
 
 
 def watch() -> None:
-    _HANDLERS.attach(any(record.RECORD in text for text in bpy.data.texts))
+    _HANDLERS.attach(CULLER.is_in_file() or INSTANCER.is_in_file())
 
 
 def upgrade_all() -> None:
@@ -56,6 +67,27 @@ def mend_join(obj: bpy.types.Object) -> None:
                 obj.modifiers.move(obj.modifiers.find(modifier.name), 0)
 
 
+def _mend_separate(obj: bpy.types.Object) -> None:
+    """Separate leaves the anchors with the other part, which knows what was applied to both."""
+    if obj.data.is_editmode or obj.library or not points.lacks_anchors(obj.data):
+        return
+    groups, axes = record.of(obj.data).keys(), dict[int, Floats]()
+    for other in INSTANCER.users():
+        if other.data != obj.data and groups & record.of(other.data).keys():
+            other.update_from_editmode()
+            axes |= points.applied_axes(readable := other.data.copy())
+            bpy.data.meshes.remove(readable)
+    points.reanchor(obj.data, axes)
+
+
+def _follow_model(mesh: bpy.types.Mesh) -> None:
+    """A source with object-linked materials has a copy of the mesh that others may still edit."""
+    meshes = (obj.data for obj in INSTANCER.recent_users() if obj.type == "MESH")
+    for found in (each for held in meshes for each in record.of(held).values()):
+        if "copied" in found.stored and found.stored["model"] == mesh and not found.text.library:
+            found.copy_model()
+
+
 def upgrade(obj: bpy.types.Object) -> None:
     """From format 1, where the record was on the object and there were no anchors."""
     old, modifier = obj.get(stamps.INSTANCER), INSTANCER.on(obj)
@@ -88,13 +120,28 @@ def _format_2_record(old: Any, source: bpy.types.Object | None) -> record.Record
     return record.Record(source, text, [old["parents"][str(k)] for k in range(len(old["parents"]))])
 
 
-def _after_edit(_scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> None:
-    # A Join changes a mesh, and takes objects out of their collections.
-    if depsgraph.mode == "VIEWPORT" and all(map(depsgraph.id_type_updated, ("MESH", "COLLECTION"))):
-        changed = [update.id for update in depsgraph.updates if update.is_updated_geometry]
-        for obj in [each.original for each in changed if isinstance(each, bpy.types.Object)]:
-            if obj.type == "MESH":
-                mend_join(obj)
+def _after_edit(scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> None:
+    if depsgraph != depsgraph.view_layer.depsgraph:  # a render's or an exporter's
+        return
+    if depsgraph.id_type_updated("MESH"):
+        changed = [update.id.original for update in depsgraph.updates if update.is_updated_geometry]
+        regrouped = depsgraph.id_type_updated("COLLECTION")  # as after a Join or a Separate
+        for block in changed:
+            if block.id_type == "MESH" and block.users > 1 and not block.is_editmode:
+                _follow_model(block)
+            elif regrouped and block.id_type == "OBJECT" and block.type == "MESH":
+                mend_join(block)
+                _mend_separate(block)
+    placement = scene.session_uid, bulk.values(bpy.data.collections, "users").tobytes()
+    if (last := _Placement.get().last) != placement:
+        _Placement.get().last = placement
+        rules.spare_instanced(scene)
+        run_timer(_refresh, last is not None and not bpy.app.background, _REFRESH_DELAY)
+
+
+def _refresh() -> None:
+    if not bpy.app.is_job_running("RENDER"):
+        rules.refresh(bpy.context.scene)
 
 
 _HANDLERS = Handlers(depsgraph_update_post=_after_edit)

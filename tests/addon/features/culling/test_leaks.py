@@ -278,3 +278,130 @@ def test_a_cut_shows_the_new_cameras_objects_at_once(scene, shot):
     scene.octant.cull_viewport = True
     scene.frame_set(4)
     assert shot[0].visible_get()
+
+
+def driven(scene):
+    control = scenes.add("Control")
+    control["reach"] = 1.0
+    driver = cube("Driven", BEHIND).driver_add("location", 1).driver
+    target = driver.variables.new().targets[0]
+    target.id, target.data_path, driver.expression = control, '["reach"]', "var - 30"
+    return lambda: control.id_properties_ensure().update({"reach": 60.0})
+
+
+def strip_of(obj):
+    data = obj.animation_data
+    strip = data.nla_tracks.new().strips.new("Move", 1, data.action)
+    data.action = None
+    return lambda: setattr(strip, "frame_start_ui", -10)
+
+
+def mover():
+    scenes.animate(cube("Mover"), "location", {1: BEHIND, 20: AHEAD})
+    return bpy.data.objects["Mover"]
+
+
+def targets_parent(scene):
+    target = scenes.add("Target", location=BEHIND)
+    target.parent = scenes.add("Above")
+    cube("Follower").constraints.new("COPY_LOCATION").target = target
+    return lambda: setattr(target.parent.location, "y", 50)
+
+
+def shape_key(scene):
+    obj = cube("Shaped", BEHIND)
+    key = [obj.shape_key_add() for _ in range(2)][1]
+    key.data[0].co.y, key.value = 60, 0
+    return lambda: setattr(key, "value", 1)
+
+
+def text(scene):
+    words = scenes.add("Words", bpy.data.curves.new("Words", "FONT"), BEHIND).data
+    return lambda: setattr(words, "body", "long " * 99)
+
+
+def curve(scene):
+    spline = scenes.add("Wire", bpy.data.curves.new("Wire", "CURVE")).data.splines.new("POLY")
+    return lambda: setattr(spline.points[0].co, "y", 50)
+
+
+def interpolation(scene):
+    key = next(animation.curves(mover())).keyframe_points[0]
+    return lambda: setattr(key, "interpolation", "CONSTANT")
+
+
+def mirror_object(scene):
+    plane = cube("Half", BEHIND).modifiers.new("Mirror", "MIRROR").mirror_object = scenes.add("At")
+    return lambda: setattr(plane.location, "x", 9)
+
+
+def swapped(scene):
+    mesh = scenes.cube_mesh()
+    a, b = (scenes.add("Twin", mesh, place) for place in ((20, -25, 0), AHEAD))
+
+    def swap():
+        a.location, b.location = b.location.copy(), a.location.copy()
+
+    return swap
+
+
+def hole(scene):
+    return lambda: setattr(bpy.data.objects["Hero"].data.vertices[0], "co", (0, 0, 0))
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        *(driven, targets_parent, shape_key, text, curve, interpolation, mirror_object),
+        *(swapped, hole, lambda scene: strip_of(mover()), lambda scene: strip_of(scene.camera)),
+    ],
+)
+def test_a_bake_notices_changes_behind_an_object(scene, shot, tmp_path, build):
+    change = build(scene)
+    O.bake()
+    for frame in (11, 20):
+        scene.frame_set(frame)
+        assert bake_record.outdated_by(scene) is None
+    change()
+    assert bake_record.outdated_by(scene)
+
+
+@pytest.mark.parametrize("culling", CULLINGS)
+def test_applying_a_parents_transform_leaves_culled_children_in_place(scene, shot, culling):
+    rig = shot[0].parent = shot[1].parent = cube("Rig", (0, 9, 0))
+    CULLINGS[culling]()
+    rig.location.z, rig.rotation_euler.x = 1, 0.1
+    expected = [rig.matrix_basis @ obj.location for obj in shot]
+    rig.select_set(True)
+    bpy.ops.object.transform_apply()
+    O.restore()
+    O.clear_bake()
+    for obj, place in zip(shot, expected, strict=True):
+        assert obj.matrix_world.translation[:] == pytest.approx(place[:], abs=1e-4)
+
+
+def test_clear_gives_an_override_its_librarys_new_value(scene, shot, tmp_path):
+    library = tmp_path / "library.blend"
+    awkward.override(*awkward.from_library(library, [bpy.data.collections["Props"]]))
+    O.bake()
+    path = scenes.save(tmp_path / "shot.blend")
+    bpy.ops.wm.open_mainfile(filepath=str(library))
+    bpy.context.scene.collection.children.link(bpy.data.collections["Props"])
+    bpy.data.objects["Later"].hide_render = True
+    scenes.save(library)
+    bpy.ops.wm.open_mainfile(filepath=str(path))
+    assert bake_record.outdated_by(bpy.context.scene)
+    O.clear_bake()
+    assert flags(*(bpy.data.objects[name, None] for name in ("Never", "Later"))) == [
+        (False, False),
+        (False, True),
+    ]
+
+
+def test_an_fbx_gets_no_take_from_a_bake(scene, shot, tmp_path):
+    O.bake()
+    with octant.unculled():
+        bpy.ops.export_scene.fbx(filepath=str(tmp_path / "a.fbx"))
+    assert b"Octant" not in (tmp_path / "a.fbx").read_bytes()
+    scene.frame_set(20)
+    assert hidden() == {"Never", "Hero"}

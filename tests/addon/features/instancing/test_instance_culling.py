@@ -171,3 +171,33 @@ def test_it_culls_without_octant(scene, tmp_path):
         result.append(sum(each.is_instance for each in drawn))
     """
     assert scenes.in_new_process(code, scenes.save(tmp_path / "a.blend")) == [2, 1, 3]
+
+
+@pytest.mark.parametrize("how", ["here", "other scene", "link", "append", "link into a copy"])
+def test_a_set_that_is_placed_elsewhere_keeps_its_instances(scene, tmp_path, how):
+    scenes.camera()
+    instancer, home = instancer_of([(x, -40, 0) for x in (-3, 0, 3)]), scenes.collection("Set")
+    scene.collection.objects.unlink(instancer)
+    home.objects.link(instancer)
+    assert not instances()
+    library = scenes.save(tmp_path / "library.blend")
+    if how == "other scene":
+        bpy.context.window.scene = bpy.data.scenes.new("Other")
+    elif how == "link into a copy":
+        bpy.data.batch_remove([instancer, home])
+        scenes.save(tmp_path / "shot.blend")
+        bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "shot.blend"))
+    elif how != "here":
+        bpy.ops.wm.read_homefile(use_empty=True)
+    if how not in {"here", "other scene"}:
+        with bpy.data.libraries.load(str(library), link=how != "append") as (_, brought):
+            brought.collections = ["Set"]
+        (home,) = brought.collections
+    scenes.camera()
+    scenes.add("Placed", None, (0, 60, 0), instance_type="COLLECTION", instance_collection=home)
+    assert len(in_frame()) == 3
+    code = """
+        every = bpy.context.evaluated_depsgraph_get().object_instances
+        result = sum(each.matrix_world.translation.y == 20 for each in every)
+    """
+    assert scenes.in_new_process(code, scenes.save(tmp_path / "shot.blend")) == 3

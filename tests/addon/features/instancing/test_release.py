@@ -318,3 +318,112 @@ def test_edit_mode_cannot_select_the_anchors(scene):
     bpy.ops.object.mode_set(mode="OBJECT")
     O.release_instances()
     assert [(obj.name, round(obj.scale.x, 4)) for obj in scene.objects] == [("Rock1", 2)]
+
+
+def sculpt(obj):
+    select(obj)
+    obj.modifiers.new("Sculpt", "MULTIRES")
+    bpy.ops.object.multires_subdivide(modifier="Sculpt")
+
+
+def skin(obj):
+    obj.modifiers.new("Skin", "SKIN")
+    obj.data.skin_vertices[0].data[0].radius[0] = obj.location.x + 1
+
+
+def pin(obj):
+    obj.data.remesh_voxel_size = obj.location.x + 1
+
+
+def freestyle(obj):
+    select(obj)
+    obj.data.edges[int(obj.location.x)].select = True
+    bpy.ops.object.mode_set(mode="EDIT")
+    bpy.ops.mesh.select_mode(type="EDGE")
+    bpy.ops.mesh.mark_freestyle_edge()
+    bpy.ops.mesh.select_all(action="DESELECT")
+    bpy.ops.object.mode_set(mode="OBJECT")
+
+
+@pytest.mark.parametrize("edit", [sculpt, skin, pin, freestyle])
+def test_link_meshes_keeps_what_no_attribute_holds(scene, edit):
+    for obj in rocks():
+        obj.data = obj.data.copy()
+        for items in (obj.data.vertices, obj.data.edges, obj.data.polygons):
+            items.foreach_set("select", [False] * len(items))
+        edit(obj)
+    O.instance_duplicates(whole_scene=True, link_only=True)
+    assert len({obj.data for obj in scene.objects}) == 3
+
+
+@pytest.mark.parametrize("how", ["nodes", "override"])
+def test_a_material_from_elsewhere_that_tells_objects_apart(scene, how):
+    material = bpy.data.materials.new("Random")
+    objects = rocks()
+    material.use_nodes = True
+    nodes = material.node_tree.nodes
+    colour = nodes.new("ShaderNodeObjectInfo").outputs["Color"]
+    material.node_tree.links.new(colour, nodes["Principled BSDF"].inputs[0])
+    if how == "override":
+        bpy.context.view_layer.material_override = material
+    else:
+        tree = bpy.data.node_groups.new("Paint", "GeometryNodeTree")
+        tree.nodes.new("GeometryNodeSetMaterial").inputs["Material"].default_value = material
+        for obj in objects:
+            obj.modifiers.new("Paint", "NODES").node_group = tree
+    assert found() == ([], {"Material": 3})
+
+
+def test_a_separated_part_survives_apply_transform(scene):
+    rocks(make=monkey)
+    instancer = instance_all()
+    instancer.rotation_euler, instancer.scale = (0.3, 0, 0.5), (2, 2, 2)
+    bpy.ops.object.transform_apply()
+    before = drawn_vertices()
+    instancer.data.vertices.foreach_set("select", np.arange(7) == 1)
+    bpy.ops.object.mode_set(mode="EDIT")
+    bpy.ops.mesh.separate()
+    bpy.ops.object.mode_set(mode="OBJECT")
+    assert len(scene.objects) == 2 and drawn_vertices() == pytest.approx(before, abs=1e-3)
+    for obj in scene.objects:
+        obj.rotation_euler.y = 1
+    before = drawn_vertices()
+    bpy.ops.object.transform_apply()
+    assert drawn_vertices() == pytest.approx(before, abs=1e-3)
+    release_all()
+    assert len(scene.objects) == 3 and drawn_vertices() == pytest.approx(before, abs=1e-3)
+
+
+@pytest.mark.parametrize("how", ["keys", "parent", "constraint"])
+def test_released_objects_still_move_as_their_instancer_did(scene, how):
+    rocks(make=monkey)
+    instancer = mover = instance_all()
+    if how == "parent":
+        mover = instancer.parent = scenes.add("Truck")
+    elif how == "constraint":
+        mover = instancer.constraints.new("COPY_LOCATION").target = scenes.add("Truck")
+    scenes.animate(mover, "location", {1: (1, 0, 0), 9: (0, 5, 2)})
+    instancer.visible_shadow = False
+    scene.frame_set(9)
+    before = drawn_vertices()
+    scene.frame_set(1)
+    release_all()
+    scene.frame_set(9)
+    assert drawn_vertices() == pytest.approx(before, abs=1e-4)
+    assert not any(scene.objects[f"Rock{k}"].visible_shadow for k in range(3))
+
+
+def test_instances_with_object_materials_follow_a_shared_mesh(scene):
+    *objects, other = rocks()
+    for obj in objects:
+        object_material(obj)
+    mesh = other.data
+    select(*objects)
+    O.instance_duplicates()
+    mesh.transform(Matrix.Scale(2, 4))
+    mesh.update()
+    before = drawn_vertices()
+    (source,) = (obj for obj in bpy.data.objects if "octant_source" in obj)
+    assert source.data.materials[0].name == "Blue"
+    release_all()
+    assert drawn_vertices() == pytest.approx(before, abs=1e-4)
