@@ -7,14 +7,10 @@ import sys
 from pathlib import Path
 
 import pytest
+from checkout import ROOT
 from hypothesis import HealthCheck, settings
 
-ROOT = Path(__file__).resolve().parent.parent
-
-# The checkout is the package, whatever its folder is called and whatever is installed.
-_spec = importlib.util.spec_from_file_location("octant", ROOT / "__init__.py")
-sys.modules["octant"] = importlib.util.module_from_spec(_spec)
-_spec.loader.exec_module(sys.modules["octant"])
+pytest.register_assert_rewrite("messages")
 
 settings.register_profile(
     "seeded",

@@ -1,7 +1,6 @@
 """A damaged file gets one sentence and logs no bug. A bug is logged, and blames no file."""
 
 import json
-import re
 import shutil
 import struct
 
@@ -12,7 +11,8 @@ import mutations
 import numpy as np
 import pytest
 import tile_scenes
-from test_formats import valid_files, write_sog  # noqa: F401
+from format_files import write_each_format, write_sog
+from messages import assert_our_bug, assert_sentence, broken
 from tile_views import Opened, viewer
 
 import octant
@@ -28,11 +28,6 @@ NEAR, EVERYTHING = viewer((0, -3, 3), (0, 0, 0)), Rules(0, 0, surroundings=True)
 BUGS = [AttributeError, TypeError, ValueError, KeyError, IndexError, RuntimeError, struct.error]
 
 
-def assert_sentence(message):
-    assert re.fullmatch(r".+; .+\.", message) and message.isprintable(), message
-    assert not re.search(r"[A-Z][a-z]+Error|Traceback|a bug|memory", message), message
-
-
 def damaging(path):
     whole = path.read_bytes()
     try:
@@ -44,12 +39,13 @@ def damaging(path):
 
 
 @pytest.fixture(scope="module")
-def splat_files(valid_files):  # noqa: F811
+def splat_files(tmp_path_factory):
+    folder = write_each_format(tmp_path_factory.mktemp("valid"))
     stretch = {"lods": {"0": {"file": 0, "offset": 2, "count": 9}}}
     streamed = {"lodLevels": 1, "filenames": ["scan/meta.json"], "environment": "a.sog"}
     streamed |= {"tree": {"children": [stretch]}, "comments": ["Vertical axis: z"]}
-    (valid_files / "lod-meta.json").write_text(json.dumps(streamed))
-    return valid_files
+    (folder / "lod-meta.json").write_text(json.dumps(streamed))
+    return folder
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
@@ -147,19 +143,6 @@ def test_a_mutated_tile_of_splats_decodes_or_gets_a_sentence(tile_files, name):
         with Opened(tile_files / name) as opened:
             if not opened.settle(NEAR):
                 assert_sentence(opened.faults[0])
-
-
-def broken(kind):
-    def fail(*_, **__):
-        raise kind("Python's own words")
-
-    return fail
-
-
-def assert_our_bug(message, bugs, kind):
-    assert "bug in Octant" in message and not re.search("damaged|own words|[a-z]Error", message)
-    assert [record.exc_info[0] for record in bugs] == [kind]
-    assert "in fail" in bugs.pop().exc_text
 
 
 @pytest.mark.parametrize("kind", BUGS)

@@ -9,9 +9,9 @@ import zipfile
 import captures
 import everything
 import pytest
+from everything import differences
+from format_files import write_sog
 from scenes import ROOT, child_environment, read_picture
-from test_farm import differences
-from test_formats import write_sog
 
 pytestmark = pytest.mark.program
 PROGRAM = os.environ.get("BLENDER") or shutil.which("blender")

@@ -9,7 +9,7 @@ import numpy as np
 import public_names
 import pytest
 import scenes
-from test_instancing import drawn_vertices
+from duplicates import drawn_vertices
 
 import octant
 from octant.core.splats.synthetic import knot

@@ -281,7 +281,7 @@ def test_a_killed_process_loses_nothing(scene, tmp_path, moment):
     bpy.ops.wm.open_mainfile(filepath=str(scenes.save(tmp_path / "saved.blend")))
     own, names = scenes.user_state(), tile_scenes.data_names()
     script = f"""
-import bpy, os, sys; sys.path.insert(0, {str(scenes.ROOT / "tests/support")!r}); import scenes
+import bpy, os, sys; sys.path.insert(0, {str(scenes.SUPPORT)!r}); import scenes
 {scenes.IMPORT_OCTANT}
 folder = {str(tmp_path)!r}
 def die():

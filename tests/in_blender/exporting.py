@@ -5,9 +5,8 @@ from pathlib import Path
 
 import bpy
 
-from octant.addon.features.culling import bake_watch
-
 sys.path.insert(0, str(Path(__file__).parent))
+from bl_ext.user_default.octant.addon.features.culling import bake_watch
 from driver import (
     FOLDER,
     drive,

@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-import conftest  # noqa: F401 (makes the checkout importable)
+import checkout  # noqa: F401 (makes the checkout importable)
 
 # isort: split
 import bpy
@@ -72,6 +72,15 @@ def build(folder, props=2000, trees=500, splats=2000, levels=4):
     scene.octant.cull_viewport = scene.octant.cull_render = True
     bpy.ops.wm.save_mainfile()
     return scene
+
+
+def differences(folder, frames=range(1, FRAMES + 1)):
+    """The PSNR of each frame rendered as farm*.png against the same frame as live*.png."""
+    pairs = [
+        [scenes.read_picture(folder / f"{n}{f:04}.png") for n in ("live", "farm")] for f in frames
+    ]
+    assert all(live.std() > 0.1 for live, _ in pairs)
+    return [scenes.psnr(*pair) for pair in pairs]
 
 
 def write_sample(folder):

@@ -9,6 +9,9 @@ import sys
 import tempfile
 from pathlib import Path
 
+import checkout  # noqa: F401 (makes the checkout importable)
+
+# isort: split
 import bpy
 import captures
 import scenes

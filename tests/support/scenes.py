@@ -13,7 +13,8 @@ import numpy as np
 from bpy_extras.object_utils import world_to_camera_view
 from PIL import Image
 
-ROOT = Path(__file__).resolve().parents[2]
+SUPPORT = Path(__file__).resolve().parent
+ROOT = SUPPORT.parents[1]
 AHEAD, BEHIND = (0, 20, 0), (0, -20, 0)
 EEVEE = "BLENDER_EEVEE" if bpy.app.version >= (5, 0) else "BLENDER_EEVEE_NEXT"
 IMPORT_OCTANT = f"""
@@ -174,9 +175,7 @@ def save(path, handlers=True):
 
 def in_new_process(code, blend=None, with_octant=False, python=sys.executable):
     """Run code that sets `result`, with this module as `scenes`."""
-    script = [
-        f"import bpy, json, os, sys; sys.path.insert(0, {str(ROOT / 'tests/support')!r}); import scenes"
-    ]
+    script = [f"import bpy, json, os, sys; sys.path.insert(0, {str(SUPPORT)!r}); import scenes"]
     script += ["bpy.ops.wm.read_factory_settings(use_empty=True)"]
     script += [IMPORT_OCTANT + "octant.register()"] if with_octant else []
     script += [f"bpy.ops.wm.open_mainfile(filepath={str(blend)!r})"] if blend else []

@@ -1,6 +1,7 @@
 """Tilesets in Blender."""
 
 import math
+import time
 
 import bpy
 import numpy as np
@@ -8,6 +9,7 @@ import scenes
 from mathutils import Vector
 
 import octant
+from octant.addon.features.tiles import streaming
 
 
 def stream(source, **settings):
@@ -17,6 +19,14 @@ def stream(source, **settings):
         setattr(root.octant.tiles, name, value)
     bpy.ops.octant.update_tiles()
     return root
+
+
+def run_timer():
+    for _ in range(5000):
+        if not streaming.tick():
+            return
+        time.sleep(0.001)
+    raise TimeoutError
 
 
 def look(eye, target):

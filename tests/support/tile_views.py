@@ -12,6 +12,7 @@ from octant.core.tiles.selection import Rules, Viewer
 from octant.core.view import Projection, View
 
 SIZE, HALF_HEIGHT = (1280, 720), 0.4
+QUICK = Network(online=True, timeout=0.5, attempts=4, first_wait=0.04, longest_wait=0.08)
 
 
 def view(eye, target, up=(0, 0, 1), orthographic=0):

@@ -10,6 +10,7 @@ import everything
 import pytest
 import scenes
 import tile_scenes
+from everything import differences
 
 import octant
 from octant.addon.app import farm
@@ -34,14 +35,6 @@ def on_the_farm(blend, folder, start, end, python=sys.executable):
         result = list(bpy.ops.render.render(animation=True))
     """
     scenes.in_new_process(code, blend, python=python)
-
-
-def differences(folder, frames=range(1, everything.FRAMES + 1)):
-    pairs = [
-        [scenes.read_picture(folder / f"{n}{f:04}.png") for n in ("live", "farm")] for f in frames
-    ]
-    assert all(live.std() > 0.1 for live, _ in pairs)
-    return [scenes.psnr(*pair) for pair in pairs]
 
 
 @pytest.fixture

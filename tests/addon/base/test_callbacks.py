@@ -8,9 +8,8 @@ import bpy
 import cities
 import pytest
 import tile_scenes
-from test_damaged_files import assert_our_bug, broken
-from test_tile_streaming import run_timer
-from tile_scenes import faults, shown, stream
+from messages import assert_our_bug, broken
+from tile_scenes import faults, run_timer, shown, stream
 
 from octant import OctantError
 from octant.addon.base import handlers, main_thread

@@ -1,24 +1,20 @@
 """Reading each format, against splat-transform, the samples, and files made from the specs."""
 
-import base64
 import gzip
 import json
 import shutil
 import struct
-import zipfile
 
 import captures
 import numpy as np
 import pytest
-import zstandard
 from captures import assert_same, picture, read
+from format_files import gltf_document, sog_with, write_sog, write_spz
 from PIL import Image
 from plyfile import PlyData, PlyElement
 
 from octant import OctantError
-from octant.addon.features.splats import exporting
 from octant.addon.features.splats.importing import open_file
-from octant.core.progress import finish
 from octant.core.splats.axes import upright
 from octant.core.splats.formats import folders
 
@@ -73,25 +69,6 @@ def test_streamed_sog_gives_its_finest_level(samples, playbot, name):
     assert_same(read(samples / "splats" / name), read(playbot))
 
 
-def write_spz(path, version, position=None, extension=b""):
-    fixed = b"".join(n.to_bytes(3, "little", signed=True) for n in (-6144, 4096, 1024))
-    rotation = bytes([255, 128, 128]) if version < 3 else struct.pack("<I", 0)
-    sections = [position or fixed, b"\x33", bytes([0, 128, 255]), bytes([160, 144, 0]), rotation]
-    sections.append(bytes(range(0, 144, 2)))
-    header = struct.pack("<4sIIBBBB", b"NGSP", version, 1, 4, 12, 2 * bool(extension), 6)
-    if version < 4:
-        path.write_bytes(gzip.compress(header + b"".join(sections)))
-        return path
-    packed = [zstandard.compress(section) for section in sections]
-    table = b"".join(
-        struct.pack("<QQ", len(a), len(b)) for a, b in zip(packed, sections, strict=True)
-    )
-    path.write_bytes(
-        header + struct.pack("<I12x", 32 + len(extension)) + extension + table + b"".join(packed)
-    )
-    return path
-
-
 @pytest.mark.parametrize("version", [1, 2, 3, 4])
 def test_each_spz_version(tmp_path, version):
     halves = np.array([-1.5, 1, 0.25], "<f2").tobytes() if version == 1 else None
@@ -120,50 +97,6 @@ def test_compressed_ply_with_twelve_properties_and_no_sh(samples, splat_transfor
         path := tmp_path / "old.ply"
     )
     assert_same(read(path), read(splat_transform(path, tmp_path / "theirs.ply")))
-
-
-def gltf_document(splats, nodes):
-    """Interleaved floats, with opacity and rotation quantised."""
-    prefix, count = "KHR_gaussian_splatting:", len(splats)
-    names = ["POSITION", f"{prefix}SCALE"]
-    names += [f"{prefix}SH_DEGREE_{d}_COEF_{k}" for d in range(2) for k in range(2 * d + 1)]
-    floats = np.vstack([splats.position, np.exp(splats.log_scale), *splats.sh]).T.astype("<f4")
-    turns = np.rint(np.roll(splats.unit_rotation, -1, 0).T * 32767).astype("<i2")
-    parts = [
-        floats.tobytes(),
-        turns.tobytes(),
-        np.rint(splats.opacity * 65535).astype("<u2").tobytes(),
-    ]
-    views = [
-        {"buffer": 0, "byteOffset": sum(map(len, parts[:k])), "byteLength": len(parts[k])}
-        for k in range(3)
-    ]
-    views[0]["byteStride"] = 72
-    accessors = [
-        {"bufferView": 0, "byteOffset": 12 * k, "componentType": 5126, "type": "VEC3"}
-        for k in range(6)
-    ]
-    accessors += [{"bufferView": 1, "componentType": 5122, "type": "VEC4", "normalized": True}]
-    accessors += [{"bufferView": 2, "componentType": 5123, "type": "SCALAR", "normalized": True}]
-    attributes = {
-        name: k for k, name in enumerate([*names, f"{prefix}ROTATION", f"{prefix}OPACITY"])
-    }
-    plain = {name: k for name, k in attributes.items() if "DEGREE_1" not in name}
-    extension = {"mode": 0, "extensions": {"KHR_gaussian_splatting": {"kernel": "ellipse"}}}
-    data = b"".join(parts)
-    return data, {
-        "buffers": [
-            {"uri": "data:;base64," + base64.b64encode(data).decode(), "byteLength": len(data)}
-        ],
-        "bufferViews": views,
-        "accessors": [each | {"count": count} for each in accessors],
-        "meshes": [
-            {"primitives": [extension | {"attributes": attributes}]},
-            {"primitives": [{"attributes": {"POSITION": 0}}, extension | {"attributes": plain}]},
-        ],
-        "nodes": nodes,
-        "scenes": [{"nodes": [0]}],
-    }
 
 
 @pytest.fixture
@@ -207,25 +140,6 @@ def test_gltf_in_linear_light_is_encoded(tmp_path, small):
     )
 
 
-def write_sog(folder, **changes):
-    folder.mkdir(exist_ok=True)
-    rng, book = np.random.default_rng(0), np.linspace(-3, 1, 256).round(2).tolist()
-    for name in "abcdefg":
-        pixels = rng.integers(0, 256, (4, 192 if name == "f" else 4, 4), "u1")
-        Image.fromarray(pixels).save(folder / f"{name}.webp", lossless=True, exact=True)
-    meta = {
-        "version": 2,
-        "count": 15,
-        "means": {"mins": [-1] * 3, "maxs": [1] * 3, "files": ["a.webp", "b.webp"]},
-        "quats": {"files": ["c.webp"]},
-        "scales": {"files": ["d.webp"], "codebook": book},
-        "sh0": {"files": ["e.webp"], "codebook": book},
-        "shN": {"files": ["f.webp", "g.webp"], "count": 256, "bands": 1, "codebook": book},
-    }
-    (folder / "meta.json").write_text(json.dumps(meta | changes))
-    return folder
-
-
 def test_a_sog_is_the_same_as_a_folder_or_however_it_is_zipped(tmp_path):
     folder = write_sog(tmp_path / "scan")
     expected, base = read(folder), np.asarray(Image.open(folder / "e.webp")).reshape(-1, 4)[:15]
@@ -248,15 +162,6 @@ def test_a_sog_cannot_reach_outside_its_folder(tmp_path, name):
 def spz_promising(count):
     header = struct.pack("<4sIIBBBB", b"NGSP", 3, count, 3, 12, 0, 0)
     return lambda path: path.write_bytes(gzip.compress(header + bytes(900)))
-
-
-def sog_with(**changes):
-    def write(path):
-        with zipfile.ZipFile(path, "w") as archive:
-            for file in write_sog(path.parent / "scan", **changes).iterdir():
-                archive.write(file, file.name)
-
-    return write
 
 
 BAD_FILES = {
@@ -290,23 +195,3 @@ def test_a_part_past_the_limit_is_not_unpacked(tmp_path, monkeypatch):
     sog_with()(tmp_path / "a.sog")
     with pytest.raises(OctantError, match="over the limit of 1,000"):
         open_file(tmp_path / "a.sog")
-
-
-@pytest.fixture(scope="module")
-def valid_files(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("valid")
-    values = captures.columns(8, 1)
-    source = captures.write_ply(folder / "binary.ply", values)
-    captures.write_ply(folder / "text.ply", values, text=True)
-    for name in ("a.compressed.ply", "a.spz", "a.splat"):
-        finish(exporting.convert(source, folder / name))
-    write_spz(folder / "v4.spz", 4, extension=struct.pack("<III", 0xADBE0003, 4, 6))
-    (folder / "raw.spz").write_bytes(gzip.decompress((folder / "a.spz").read_bytes()))
-    sog_with()(folder / "a.sog")
-    data, document = gltf_document(read(source), [{"mesh": 0, "scale": [1, 2, 3]}])
-    (folder / "a.gltf").write_text(json.dumps(document))
-    del document["buffers"][0]["uri"]
-    text = json.dumps(document).encode()
-    chunks = struct.pack("<I4s", len(text), b"JSON") + text + struct.pack("<I4s", len(data), b"BIN")
-    (folder / "a.glb").write_bytes(struct.pack("<4sII", b"glTF", 2, 0) + chunks + data)
-    return folder

@@ -9,7 +9,7 @@ import cities
 import numpy as np
 import pytest
 from tile_server import Server
-from tile_views import Opened, viewer
+from tile_views import QUICK, Opened, viewer
 
 from octant import OctantError
 from octant.core.tiles import fetching
@@ -17,7 +17,6 @@ from octant.core.tiles.fetching import Key, Network
 from octant.core.tiles.scheduler import Limits
 from octant.core.tiles.selection import Rules
 
-QUICK = Network(online=True, timeout=0.5, attempts=4, first_wait=0.04, longest_wait=0.08)
 NEAR = viewer((0, -10, 1400), (0, 0, 0))
 ALL = ["1-0-0.glb", "1-0-1.glb", "1-1-0.glb", "1-1-1.glb"]
 

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 import scenes
 import snapshots
+from duplicates import copies, drawn_vertices, found, instance_all, light, monkey
 from mathutils import Matrix
-from test_instancing import copies, drawn_vertices, found, instance_all, light, monkey
 
 O = bpy.ops.octant  # noqa: E741
 

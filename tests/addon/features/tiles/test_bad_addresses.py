@@ -6,17 +6,18 @@ import bpy
 import cities
 import pytest
 import requests
-from test_damaged_files import NEAR, assert_sentence
-from test_tile_network import QUICK
+from messages import assert_sentence
 from tile_scenes import faults, shown, stream
 from tile_server import Server
-from tile_views import Opened
+from tile_views import QUICK, Opened, viewer
 
 from octant import OctantError
 from octant.addon.app.cli import parser, scene_setup
 from octant.addon.base import preferences
 from octant.addon.features.tiles import keys, streaming
 from octant.core.tiles.fetching import Key, Network
+
+NEAR = viewer((0, -3, 3), (0, 0, 0))
 
 TILE = cities.Glb().quads(cities.square()).bytes()
 ADDRESSES = [

@@ -10,7 +10,6 @@ import numpy as np
 import pytest
 import scenes
 import tile_scenes
-from conftest import ROOT
 from tile_scenes import drawn_points, faults, look, stream
 
 import octant
@@ -55,7 +54,7 @@ def test_every_sample_lies_inside_its_volumes_or_is_listed(scene, samples):
         scene.pop("octant_origin_v1", None)
     assert checked > 150
     assert {name: round(far, 2) for name, far in outside.items() if far > 0.01} == OVERHANGING
-    listed = (ROOT / "docs/tiles.md").read_text()
+    listed = (scenes.ROOT / "docs/tiles.md").read_text()
     assert all(name.partition("/")[2] in listed for name in OVERHANGING)
     for name, fault in failed.items():
         sample = "/".join(name.split("/")[:2])

@@ -1,14 +1,13 @@
 """Streaming in a scene: the file, undo, renders, freezing and the network."""
 
 import threading
-import time
 
 import bpy
 import cities
 import pytest
 import scenes
 import tile_scenes
-from tile_scenes import data_names, faults, look, shown, stream
+from tile_scenes import data_names, faults, look, run_timer, shown, stream
 from tile_server import Server
 
 import octant
@@ -27,14 +26,6 @@ def source(tmp_path_factory):
 def root(scene, source):
     tile_scenes.flight(scene)
     return stream(source, refine_error=4, collapse_error=3)
-
-
-def run_timer():
-    for _ in range(5000):
-        if not streaming.tick():
-            return
-        time.sleep(0.001)
-    raise TimeoutError
 
 
 def test_the_timer_follows_the_camera(scene, root):
