@@ -1,7 +1,6 @@
 """Digests of data-blocks that are the same at every frame and under any names."""
 
 import zlib
-from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
@@ -11,10 +10,9 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ...core.progress import Job
-from ..base import animation, bulk, rna, stamps, visibility
+from ..base import animation, bulk, rna, stamps
 from ..base.animation import ACTION_STAMP
-from . import bounds, links
+from . import bounds
 from .camera_fingerprint import (
     DELTAS,
     POSE,
@@ -130,7 +128,10 @@ class Digests:
 
     def _struct(self, struct: bpy.types.bpy_struct) -> list[object]:
         named = (getattr(struct, name) for name in _pointer_names(struct.bl_rna.identifier))
-        return [*settings(struct, _setting_names(struct.bl_rna.identifier)), *map(self._plain, named)]
+        return [
+            *settings(struct, _setting_names(struct.bl_rna.identifier)),
+            *map(self._plain, named),
+        ]
 
     def _plain(self, value: Any) -> object:
         if isinstance(value, bpy.types.bpy_struct):

@@ -1,28 +1,16 @@
 """Digests of a scene's objects and lighting, by which a bake knows that it is stale."""
 
-import zlib
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
-from functools import cache
-from hashlib import blake2b
-from typing import Any
 
 import bpy
-import numpy as np
 
 from ....core.progress import Job
-from ...base import animation, bulk, rna, stamps, visibility
-from ...base.animation import ACTION_STAMP
+from ...base import animation, stamps, visibility
 from ...scene import bounds, links
 from ...scene.camera_fingerprint import (
-    DELTAS,
-    POSE,
     animation_parts,
-    constraints,
-    object_parts,
     settings,
-    targets,
 )
 from ...scene.digests import Digests, digest
 from . import bake_keys
@@ -66,7 +54,9 @@ def of(scene: bpy.types.Scene) -> Job[dict[str, str]]:
             lamp = *settings(obj.data, _LAMP), *animation_parts(obj.data)
             found["lamps"].append(digest((place, lamp)))
             continue
-        found["objects"].append(digest((place, reader.shape(obj), _identity(obj, reader.pose(obj)))))
+        found["objects"].append(
+            digest((place, reader.shape(obj), _identity(obj, reader.pose(obj))))
+        )
         if modifiers := reader.modifiers(obj):
             found["modifiers" + _VERSION].append(digest(modifiers))
         shading = [reader.nodes(slot.material) for slot in obj.material_slots]
@@ -123,5 +113,3 @@ def _collection_states(layer: bpy.types.LayerCollection) -> Iterator[tuple[int, 
         yield *state, count
     for child in layer.children:
         yield from _collection_states(child)
-
-
