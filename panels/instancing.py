@@ -6,7 +6,7 @@ from ..addon.base import stamps
 from ..addon.features.instancing import cull_nodes, report, rules, statistics
 from ..addon.features.instancing.report import Line
 from ..addon.geometry.splats import storage
-from .base import SidebarPanel, figures, notice
+from .base import SidebarPanel, figures, notice, wrapped
 
 _MOST_GROUPS = 8
 
@@ -79,6 +79,7 @@ class OCTANT_PT_instancer(SidebarPanel):
             layout.operator("octant.cull_instances")
         if stamps.is_instancer(obj):
             layout.operator("octant.release_instances")
+            notice(layout, *wrapped("Most exporters leave out instances; release them first"))
 
 
 ORDER = 3
