@@ -1,4 +1,3 @@
-import importlib.util
 import logging
 import os
 import shutil
@@ -7,6 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
+import reference_render
 from checkout import ROOT
 from hypothesis import HealthCheck, settings
 
@@ -31,15 +31,18 @@ def samples():
 
 
 @pytest.fixture(scope="session")
-def reference(samples):
-    """The independent rasteriser that lies beside the samples."""
-    path = samples.parent / "tools/reference_render.py"
-    if not path.exists():
-        pytest.skip(f"{path} is absent")
-    spec = importlib.util.spec_from_file_location("reference_render", path)
-    sys.modules[spec.name] = module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
+def reference():
+    """The independent rasteriser."""
+    return reference_render
+
+
+@pytest.fixture(scope="session")
+def generated(tmp_path_factory):
+    """A capture that stands in for a trained one."""
+    import captures
+
+    path = tmp_path_factory.mktemp("generated") / "generated.ply"
+    return captures.write_ply(path, captures.surface(8192))
 
 
 @pytest.fixture(scope="session")

@@ -1,7 +1,7 @@
 """A damaged file gets one sentence and logs no bug. A bug is logged, and blames no file."""
 
+import gzip
 import json
-import shutil
 import struct
 
 import bpy
@@ -10,6 +10,7 @@ import cities
 import mutations
 import numpy as np
 import pytest
+import tile_files
 import tile_scenes
 from format_files import write_each_format, write_sog
 from messages import assert_our_bug, assert_sentence, broken
@@ -89,18 +90,52 @@ def rich_glb(**material):
     return glb.bytes()
 
 
+def spz_in_a_glb(data):
+    glb = cities.Glb(nodes=[{"mesh": 0}], scenes=[{"nodes": [0]}], scene=0)
+    packed = {"KHR_gaussian_splatting_compression_spz_2": {"bufferView": glb.view(data)}}
+    glb.document["accessors"] = [{"componentType": 5126, "count": 8, "type": "VEC3"}]
+    primitive = {"attributes": {"POSITION": 0}, "mode": 0}
+    primitive["extensions"] = {"KHR_gaussian_splatting": {"extensions": packed}}
+    glb.document["meshes"] = [{"primitives": [primitive]}]
+    glb.document["extensionsRequired"] = ["KHR_gaussian_splatting", *packed]
+    return glb.bytes()
+
+
 @pytest.fixture(scope="module")
-def tile_files(samples, splat_files, tmp_path_factory):
-    folder = shutil.copytree(samples / "tiles/tools", tmp_path_factory.mktemp("tiles") / "all")
-    shutil.copytree(samples / "tiles/samples/SparseImplicitQuadtree", folder / "implicit")
-    for path in (folder / "implicit/subtrees").glob("3.*"):  # two subtrees are enough
-        if path.name != "3.0.5.subtree":
-            path.unlink()
+def tilesets(splat_files, tmp_path_factory):
+    folder, places = tmp_path_factory.mktemp("tiles"), tile_files.PLACES.astype("<f4")
+    folded = np.full((2, len(places), 2), [[(32768, 65535)], [(65535, 32768)]], "<u2")
+    turned = {"NORMAL_UP_OCT32P": folded[0], "NORMAL_RIGHT_OCT32P": folded[1]}
+    colours = np.arange(3 * len(places), dtype="u1")
+    files = {
+        "composite/tile.cmpt": tile_files.composite(
+            tile_files.batched(), tile_files.instanced(POSITION=places)
+        ),
+        "textured/tile.b3dm": tile_files.batched(),
+        "centred/tile.b3dm": tile_files.batched(RTC_CENTER=[0.1, 0.2, 0.3]),
+        "turned/tile.i3dm": tile_files.instanced(**tile_files.quantized(), **turned),
+        "external/tile.i3dm": tile_files.instanced(
+            "../rich/tile.glb", POSITION=places, EAST_NORTH_UP=True
+        ),
+        "quantized/tile.pnts": tile_files.points(**tile_files.quantized(), RGB=colours),
+        "constant/tile.pnts": tile_files.points(
+            POSITION=places, CONSTANT_RGBA=[255, 255, 0, 51], RTC_CENTER=[0.1, 0.2, 0.3]
+        ),
+    }
+    on_earth = cities.placed_at(40, -75).T.ravel().tolist()
+    for name, data in files.items():
+        path = folder / name
+        cities.single(
+            path.parent, data, path.name, cities.box(halves=(5, 5, 5)), transform=on_earth
+        )
+    zipped = cities.single(folder / "gzipped", gzip.compress(tile_files.batched(), mtime=0))
+    zipped.write_bytes(gzip.compress(zipped.read_bytes(), mtime=0))
+    tile_files.implicit(folder / "implicit")
     cities.single(folder / "rich", rich_glb())
     cities.single(folder / "foreign", rich_glb(normalTexture={"index": 0}))
     splats = json.loads((splat_files / "a.gltf").read_text()) | {"asset": {"version": "2.0"}}
     cities.single(folder / "splats", json.dumps(splats).encode())
-    cities.single(folder / "spz", (samples / "splats/cesium-spz-basic.glb").read_bytes())
+    cities.single(folder / "spz", spz_in_a_glb((splat_files / "a.spz").read_bytes()))
     linked = {"boundingVolume": {"region": [0, 0, 0.1, 0.1, 0, 9]}, "geometricError": 0}
     linked |= {"contents": [{"uri": "../rich/tileset.json"}], "refine": "ADD"}
     tile = {"transform": np.eye(4).ravel().tolist(), "children": [linked], "geometricError": 9}
@@ -111,19 +146,18 @@ def tile_files(samples, splat_files, tmp_path_factory):
 TILE_FILES = [
     *("rich/tile.glb", "foreign/tile.glb"),
     *("tree/tileset.json", "implicit/tileset.json", "implicit/subtrees/0.0.0.subtree"),
-    *("Composite/*.cmpt", "BatchedTextured/*.b3dm", "BatchedWithRtcCenter/*.b3dm"),
-    *("InstancedQuantizedOct32POrientation/*.i3dm", "InstancedGltfExternal/*.i3dm"),
-    *("PointCloudQuantizedOctEncoded/*.pnts", "PointCloudConstantColor/*.pnts"),
-    "simpleTileset-gzip/tileset.json",
+    *("composite/tile.cmpt", "textured/tile.b3dm", "centred/tile.b3dm"),
+    *("turned/tile.i3dm", "external/tile.i3dm", "quantized/tile.pnts", "constant/tile.pnts"),
+    "gzipped/tileset.json",
 ]
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
-@pytest.mark.parametrize("pattern", TILE_FILES)
-def test_a_mutated_tile_loads_or_gets_a_sentence(scene, tile_files, pattern, bugs):
-    root = tile_scenes.stream(tile_files / pattern.partition("/")[0], refine_error=0)
+@pytest.mark.parametrize("name", TILE_FILES)
+def test_a_mutated_tile_loads_or_gets_a_sentence(scene, tilesets, name, bugs):
+    root = tile_scenes.stream(tilesets / name.partition("/")[0], refine_error=0)
     assert tile_scenes.shown()
-    for _ in damaging(next(tile_files.glob(pattern))):
+    for _ in damaging(tilesets / name):
         registry.of(root).restart(registry.of(root).opening.source)
         try:
             bpy.ops.octant.update_tiles()
@@ -136,11 +170,11 @@ def test_a_mutated_tile_loads_or_gets_a_sentence(scene, tile_files, pattern, bug
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @pytest.mark.parametrize("name", ["splats", "spz"])
-def test_a_mutated_tile_of_splats_decodes_or_gets_a_sentence(tile_files, name):
-    with Opened(tile_files / name) as opened:
+def test_a_mutated_tile_of_splats_decodes_or_gets_a_sentence(tilesets, name):
+    with Opened(tilesets / name) as opened:
         assert opened.settle(NEAR)
-    for _ in damaging(tile_files / name / "tile.glb"):
-        with Opened(tile_files / name) as opened:
+    for _ in damaging(tilesets / name / "tile.glb"):
+        with Opened(tilesets / name) as opened:
             if not opened.settle(NEAR):
                 assert_sentence(opened.faults[0])
 

@@ -20,6 +20,32 @@ def columns(count=50, degree=3, seed=0):
     return {name: column.astype("f4") for name, column in values.items()}
 
 
+def surface(count, seed=0):
+    """Like a trained capture: flat, long splats that overlap on a lumpy, patterned shell.
+
+    Each is turned its own way, and has its own opacity and all three bands of harmonics.
+    """
+    rng, values = np.random.default_rng(seed + 1), columns(count, 3, seed)
+    normal = rng.normal(size=(3, count))
+    x, y, z = normal / np.linalg.norm(normal, axis=0)
+    radius = 1 + 0.15 * np.sin(4 * x + 1) * np.cos(3 * y) + rng.normal(0, 0.01, count)
+    values |= {"x": 1.3 * radius * x, "y": 0.8 * radius * y, "z": radius * z}
+    width = np.log(np.sqrt(12 / count))
+    for axis, offset in enumerate((0.1, -0.6, -2)):
+        values[f"scale_{axis}"] = width + offset + rng.normal(0, 0.3, count)
+    # This quaternion spins about Z, and then turns Z to the normal.
+    half_spin = rng.uniform(0, np.pi, count)
+    c, s = np.cos(half_spin), np.sin(half_spin)
+    for k, part in enumerate(((1 + z) * c, x * s - y * c, x * c + y * s, (1 + z) * s)):
+        values[f"rot_{k}"] = part
+    for k in range(3):
+        pattern = np.sin(5 * x + 2 * k) * np.cos(4 * y - k) + 0.4 * np.sign(np.sin(9 * z))
+        values[f"f_dc_{k}"] = pattern + 0.15 * values[f"f_dc_{k}"]
+    for k, direction in enumerate(rng.normal(0, 2, (45, 3))):
+        values[f"f_rest_{k}"] = 0.1 * np.sin(direction @ (x, y, z)) + 0.3 * values[f"f_rest_{k}"]
+    return {name: column.astype("f4") for name, column in values.items()}
+
+
 def write_ply(path, values, before=(), after=(), **options):
     rows = np.rec.fromarrays(list(values.values()), names=list(values))
     PlyData([*before, PlyElement.describe(rows, "vertex"), *after], **options).write(path)

@@ -8,10 +8,10 @@ import struct
 import captures
 import numpy as np
 import pytest
+import recordings
 from captures import assert_same, picture, read
 from format_files import gltf_document, sog_with, write_sog, write_spz
 from PIL import Image
-from plyfile import PlyData, PlyElement
 
 from octant import OctantError
 from octant.addon.features.splats.importing import open_file
@@ -40,18 +40,34 @@ def test_samples_read_as_splat_transform_reads_them(samples, splat_transform, tm
     )
 
 
-@pytest.mark.parametrize(
-    "name", [name for name in SAMPLES if "yashica" in name and "scani" not in name]
-)
-def test_conversions_look_like_the_original(samples, reference, yashica, name):
-    original = reference.read_ply(yashica)
+def psnr_of_conversion(reference, original_path, path):
+    original = reference.read_ply(original_path)
     camera = reference.orbit_camera(original)
-    ours = picture(reference, read(samples / "splats" / name), camera)
-    assert reference.psnr(ours, picture(reference, original, camera)) > 27
+    return reference.psnr(*(picture(reference, each, camera) for each in (read(path), original)))
 
 
-def test_the_glb_stands_as_the_ply_does(samples, reference, yashica):
-    original, path = reference.read_ply(yashica), samples / "splats/yashica.glb"
+def test_a_published_sog_looks_like_its_original(samples, reference, yashica):
+    assert psnr_of_conversion(reference, yashica, samples / "splats/brush-yashica-t4.sog") > 27
+
+
+@pytest.mark.parametrize(
+    ("name", "decibels"),
+    [
+        ("sh3.compressed.ply", 47),
+        ("v3.spz", 36),
+        ("v4.spz", 36),
+        ("v2.sog", 41),
+        ("v3.sog", 41),
+        ("decimated.ply", 33),
+    ],
+)
+def test_splat_transforms_conversions_look_like_the_original(reference, name, decibels):
+    """The original gets 28 dB without its harmonics, and 19 dB with its quaternions misread."""
+    assert psnr_of_conversion(reference, recordings.ORIGINAL, recordings.FOLDER / name) > decibels
+
+
+def test_the_glb_stands_as_the_ply_does(reference):
+    original, path = reference.read_ply(recordings.ORIGINAL), recordings.FOLDER / "splats.glb"
     camera = reference.orbit_camera(original)
     assert upright(open_file(path).up_axis)[2, 1] == 1
     ours = picture(reference, read(path), np.diag([-1, -1, 1, 1]) @ camera)
@@ -64,9 +80,22 @@ def test_spz_inside_a_glb(samples):
     np.testing.assert_allclose(splats.log_scale[:, 0], [3, 2, 1], atol=1e-6)
 
 
-@pytest.mark.parametrize("name", ["playbot", "playbot/lod-meta.json", "playbot/0_0/meta.json"])
-def test_streamed_sog_gives_its_finest_level(samples, playbot, name):
-    assert_same(read(samples / "splats" / name), read(playbot))
+def test_playbots_streamed_sog_gives_its_finest_level(samples, playbot):
+    assert_same(read(samples / "splats/playbot"), read(playbot))
+
+
+@pytest.mark.parametrize("name", [".", "lod-meta.json"])
+def test_a_streamed_sog_gives_the_stretches_of_its_finest_level(tmp_path, name):
+    write_sog(
+        tmp_path / "coarse", means={"mins": [5] * 3, "maxs": [6] * 3, "files": ["a.webp"] * 2}
+    )
+    fine = read(write_sog(tmp_path / "fine") / "meta.json")
+    coarse = {"1": {"file": 0, "offset": 0, "count": 3}}
+    leaves = [{"lods": {"0": {"file": 1, "offset": at, "count": 4}} | coarse} for at in (9, 2)]
+    about = {"lodLevels": 2, "filenames": ["coarse/meta.json", "fine/meta.json"]}
+    about["tree"] = {"children": [leaves[0], {"children": leaves[1:]}]}
+    (tmp_path / "lod-meta.json").write_text(json.dumps(about))
+    assert_same(read(tmp_path / name), fine[np.r_[2:6, 9:13]], 1e-6)
 
 
 @pytest.mark.parametrize("version", [1, 2, 3, 4])
@@ -89,14 +118,9 @@ def test_spz_can_name_its_axes(tmp_path, system, axis):
     assert open_file(write_spz(tmp_path / "a.spz", 4, extension=records)).up_axis == axis
 
 
-def test_compressed_ply_with_twelve_properties_and_no_sh(samples, splat_transform, tmp_path):
-    full = PlyData.read(samples / "splats/yashica-sh3.compressed.ply")
-    names = list(full["chunk"].data.dtype.names[:12])
-    chunk = np.rec.fromarrays([full["chunk"][name] for name in names], names=names)
-    PlyData([PlyElement.describe(chunk, "chunk"), full["vertex"]]).write(
-        path := tmp_path / "old.ply"
-    )
-    assert_same(read(path), read(splat_transform(path, tmp_path / "theirs.ply")))
+def test_compressed_ply_with_twelve_properties_and_no_sh(tmp_path):
+    ours = read(recordings.write_twelve_properties(tmp_path / "old.ply"))
+    assert_same(ours, read(recordings.FOLDER / "twelve-properties-decoded.ply"))
 
 
 @pytest.fixture

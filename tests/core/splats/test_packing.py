@@ -37,7 +37,7 @@ def test_packing_errs_by_half_a_step_at_most(seed, degree, spread):
     assert (np.abs(back.sh[1:] - sh[1:]) <= np.abs(sh[1:]).max(axis=(0, 1), initial=0) / 29).all()
 
 
-@pytest.mark.parametrize("capture", ["yashica", "playbot"])
+@pytest.mark.parametrize("capture", ["generated", "yashica", "playbot"])
 def test_size_and_packing_psnr(request, reference, capture):
     path = request.getfixturevalue(capture)
     original = reference.read_ply(path)

@@ -2,22 +2,21 @@
 
 import gzip
 import json
-import os
 import shutil
-import subprocess
-from pathlib import Path
 
 import cities
 import numpy as np
+import other_renderer
 import pytest
+import recordings
+import tile_files
 import tile_views
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from tile_server import Server
 from tile_views import Opened, viewer
 
 from octant import OctantError
-from octant.core.tiles import addresses, volumes
+from octant.core.tiles import volumes
 from octant.core.tiles.selection import Rules
 
 TILE = cities.Glb().quads(cities.square()).bytes()
@@ -107,13 +106,14 @@ def test_a_request_volume_needs_the_viewer_inside(tmp_path):
         assert opened.settle(viewer((0, -4, 0), (0, 0, 0))) == ["fine.glb", "tile.glb"]
 
 
-def test_subtrees_load_on_demand(samples):
-    with Opened(samples / "tiles/samples/SparseImplicitOctree") as opened:
+@pytest.mark.parametrize("scheme", ["QUADTREE", "OCTREE"])
+def test_subtrees_load_on_demand(tmp_path, scheme):
+    with Opened(tile_files.implicit(tmp_path, scheme)) as opened:
         opened.settle(viewer((0, -9000, 0), (0, 0, 0)))
-        assert list(opened.scheduler.memory.tiles) == [opened.root]
+        assert [tile.name[-8:] for tile in opened.scheduler.memory.tiles].count(".subtree") == 1
         shown = opened.settle(viewer((0.5, -3, 0.5), (0.5, 0, 0.5)))
-    files = (samples / "tiles/samples/SparseImplicitOctree/content").iterdir()
-    assert shown == sorted(path.name for path in files)
+        assert [tile.name[-8:] for tile in opened.scheduler.memory.tiles].count(".subtree") == 2
+    assert shown == sorted(path.name for path in (tmp_path / "content").iterdir())
 
 
 def test_gzipped_files_and_every_way_of_saving_json(tmp_path):
@@ -160,60 +160,47 @@ def test_a_bad_tileset_gets_one_sentence(tmp_path, text, cause):
 
 @settings(max_examples=60)
 @given(st.data())
-def test_a_damaged_tile_fails_with_a_sentence(samples, tmp_path_factory, data):
-    files = ["Composite/composite.cmpt", "PointCloudRGB/pointCloudRGB.pnts"]
-    files += ["BatchedTextured/batchedTextured.b3dm"]
-    content = bytearray((samples / "tiles/tools" / data.draw(st.sampled_from(files))).read_bytes())
+def test_a_damaged_tile_fails_with_a_sentence(tmp_path_factory, data):
+    places, model = tile_files.PLACES.astype("<f4"), tile_files.batched(RTC_CENTER=[1, 2, 3])
+    cloud = tile_files.points(POSITION=places, RGB=np.arange(75, dtype="u1"))
+    files = [tile_files.composite(model, tile_files.instanced(POSITION=places)), cloud, model]
+    content = bytearray(files[data.draw(st.integers(0, 2))])
     rng = np.random.default_rng(data.draw(seeds))
-    for place in rng.integers(rng.choice([40, 3000]), size=3):
+    for place in rng.integers(rng.choice([40, len(content)]), size=3):
         content[place] = rng.choice([0, 255, *b"0129-"])
-    content = content[: data.draw(st.sampled_from([None, None, 30, 5000]))]
+    content = content[: data.draw(st.sampled_from([None, None, 30, len(content) // 2]))]
     with Opened(cities.single(tmp_path_factory.mktemp("damaged"), content)) as opened:
         assert opened.settle(NEAR) or opened.faults
         assert all(f.startswith("tile.glb ") and ";" in f for f in opened.faults)
 
 
-@pytest.fixture(scope="module")
-def other_renderer(tmp_path_factory):
-    modules = Path(os.environ.get("NODE_MODULES", "node_modules")).resolve()
-    if not (modules / "3d-tiles-renderer").is_dir() or not shutil.which("node"):
-        pytest.skip("no 3d-tiles-renderer and three: set NODE_MODULES")
-    folder = tmp_path_factory.mktemp("node")
-    (folder / "node_modules").symlink_to(modules)
-    script = shutil.copy(Path(cities.__file__).with_name("select_tiles.mjs"), folder)
-
-    def shown(address, views):
-        common = {"address": address, "size": tile_views.SIZE, "halfHeight": tile_views.HALF_HEIGHT}
-        asked = [common | {"pose": v.to_world.T.ravel().tolist(), "threshold": 18} for v in views]
-        output = subprocess.check_output(
-            ["node", script], input=json.dumps(asked), text=True, timeout=200
-        )
-        return [set(map(addresses.name_of, uris)) for uris in json.loads(output)]
-
-    return shown
-
-
-@pytest.mark.parametrize("name", ["city", "SparseImplicitQuadtree", "SparseImplicitOctree"])
-def test_selection_agrees_with_3d_tiles_renderer(other_renderer, samples, tmp_path, name):
-    if name == "city":
-        source, middle, size = cities.city(tmp_path, 5, 4, 0), 0, 400
-        for path in tmp_path.glob("*.glb"):
-            path.write_bytes(TILE)  # Node decodes no textures
-    else:
-        source = shutil.copytree(samples / "tiles/samples" / name, tmp_path / name) / "tileset.json"
-        about, middle, size = json.loads(source.read_text()), 0.5, 0.4
-        # With ADD it also drops each child for which its parent's error would be small.
-        about["root"] |= {"refine": "REPLACE", "geometricError": 0.5}
-        source.write_text(json.dumps(about))
-    rng = np.random.default_rng(8)
-    eyes, targets = middle + rng.normal(0, size, (2, 8, 3)) * [[(2, 2, 1)], [(1, 1, 0)]]
-    with Server(source.parent) as server:
-        theirs = other_renderer(
-            f"{server.address}/tileset.json", map(tile_views.view, eyes, targets)
-        )
+def assert_selects(source, cameras, theirs):
     assert len(set(map(frozenset, theirs))) > 3
-    for eye, target, expected in zip(eyes, targets, theirs, strict=True):
+    rules = Rules(other_renderer.PIXEL_ERROR, other_renderer.PIXEL_ERROR)
+    for camera, expected in zip(cameras, theirs, strict=True):
         with Opened(source) as opened:
-            opened.settle(viewer(eye, target), rules=Rules(18, 18))
+            opened.settle(viewer(*camera), rules=rules)
             found = opened.scheduler.plan.found
             assert {tile.name for tile in opened.scheduler.shown if found[tile].in_view} == expected
+
+
+def test_selection_in_a_city_agrees_with_3d_tiles_renderer(tmp_path):
+    source, cameras = other_renderer.city(tmp_path / "city")
+    recorded = list(map(set, json.loads(recordings.CITY_SELECTION.read_text())))
+    assert_selects(source, cameras, recorded)
+    if other_renderer.IS_PRESENT:
+        assert other_renderer.shown(source, cameras, tmp_path) == recorded
+
+
+@pytest.mark.skipif(
+    not other_renderer.IS_PRESENT, reason="no 3d-tiles-renderer and three: set NODE_MODULES"
+)
+@pytest.mark.parametrize("name", ["SparseImplicitQuadtree", "SparseImplicitOctree"])
+def test_selection_in_a_sample_agrees_with_3d_tiles_renderer(samples, tmp_path, name):
+    source = shutil.copytree(samples / "tiles/samples" / name, tmp_path / name) / "tileset.json"
+    about, cameras = json.loads(source.read_text()), other_renderer.cameras(0.5, 0.4)
+    # With ADD it also drops each child for which its parent's error would be small.
+    about["root"] |= {"refine": "REPLACE", "geometricError": 0.5}
+    source.chmod(0o644)
+    source.write_text(json.dumps(about))
+    assert_selects(source, cameras, other_renderer.shown(source, cameras, tmp_path))

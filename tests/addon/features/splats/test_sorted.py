@@ -128,8 +128,8 @@ def test_the_cut_equals_the_cores(device, cloud, kind):
     assert len(counts) == 8 and 0 not in counts
 
 
-@pytest.mark.parametrize("sample", ["yashica", "playbot"])
-def test_real_captures_look_as_in_the_reference(scene, device, reference, request, sample):
+@pytest.mark.parametrize("sample", ["generated", "playbot"])
+def test_whole_captures_look_as_in_the_reference(scene, device, reference, request, sample):
     original = reference.read_ply(path := request.getfixturevalue(sample))
     obj = import_splats(path, up_axis="Z")
     obj.octant.pixel_error = obj.octant.viewport_budget = 0

@@ -145,11 +145,11 @@ def test_several_files_come_in_at_once_and_go_out_as_one(source, tmp_path):
     assert (len(merged), len(merged.sh)) == (700, 16)
 
 
-def test_a_coarser_cut_has_the_count_asked_for(scene, yashica, reference, tmp_path):
-    import_splats(yashica, lod=False)
+def test_a_coarser_cut_has_the_count_asked_for(scene, generated, reference, tmp_path):
+    import_splats(generated, lod=False)
     coarse, original = (
         reference.read_ply(export(tmp_path / "a.ply", count=4096)),
-        reference.read_ply(yashica),
+        reference.read_ply(generated),
     )
     camera = reference.orbit_camera(original)
     assert 4090 < len(coarse.opacity) <= 4096

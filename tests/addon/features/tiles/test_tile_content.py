@@ -4,12 +4,14 @@ import json
 import shutil
 
 import bpy
-import captures
 import cities
 import numpy as np
 import pytest
+import recordings
 import scenes
+import tile_files
 import tile_scenes
+from PIL import Image
 from tile_scenes import drawn_points, faults, look, stream
 
 import octant
@@ -123,24 +125,34 @@ def test_tilesets_share_an_origin_that_the_cursor_can_move(scene, tmp_path):
     np.testing.assert_allclose(middles(), [(50, -1109.2, 0), (0, 0, 0)], atol=0.2)
 
 
-def test_instances_stay_instances_and_copyright_is_shown(scene, samples):
-    stream(samples / "tiles/tools/InstancedRTC")
+def test_instances_stay_instances_and_copyright_is_shown(scene, tmp_path):
+    model = cities.Glb(asset={"version": "2.0", "copyright": "A surveyor"}).quads(cities.square())
+    places = tile_files.PLACES.astype("<f4")
+    data = tile_files.instanced(model.bytes(), POSITION=places, RTC_CENTER=[1, 2, 3])
+    stream(cities.single(tmp_path, data, "tile.i3dm", cities.box(halves=(5, 5, 5))))
     instances = bpy.context.evaluated_depsgraph_get().object_instances
     assert sum(each.is_instance for each in instances) == 25 and len(bpy.data.meshes) == 2
-    stream(samples / "tiles/tools/BatchedWithCopyright")
-    assert octant.stats(scene).tile_credits
+    assert octant.stats(scene).tile_credits == ["A surveyor"]
 
 
-def test_tiles_share_a_texture(scene, samples):
-    stream(samples / "tiles/native/SharedImages", refine_error=0)
-    assert not faults() and len(bpy.data.meshes) > 4 * len(bpy.data.images) > 0
+def test_tiles_share_a_texture(scene, tmp_path):
+    source = cities.city(tmp_path, 3, files=False)
+    Image.fromarray(NORMAL_MAP).save(tmp_path / "shared.png")
+    material = {"pbrMetallicRoughness": {"baseColorTexture": {"index": 0}}}
+    for level in range(3):
+        for x, y in np.ndindex(2**level, 2**level):
+            glb = cities.Glb(images=[{"uri": "shared.png"}], textures=[{"source": 0}])
+            corners = cities.square((x, y), 1)
+            data = glb.quads(corners, corners[..., :2], material).bytes()
+            (tmp_path / f"{level}-{x}-{y}.glb").write_bytes(data)
+    stream(source, refine_error=0)
+    assert not faults() and len(bpy.data.meshes) >= 16 and len(bpy.data.images) == 1
 
 
-def test_splat_tiles_become_octant_splats(scene, tmp_path, splat_transform):
-    values = captures.columns(300, 1)
-    glb = splat_transform(captures.write_ply(tmp_path / "a.ply", values), tmp_path / "a.glb")
+def test_splat_tiles_become_octant_splats(scene, tmp_path):
+    glb = recordings.FOLDER / "splats.glb"
     scenes.set_up_render(scene, size=(32, 32), samples=128)  # the splats blend stochastically
-    look((0, -9, 2), (0, 0, 0))
+    look((0, -5, 1), (0, 0, 0))
     bpy.ops.octant.import_splats(filepath=str(glb), lod=False)
     imported = scenes.render(tmp_path, "imported")
     bpy.data.objects.remove(bpy.context.object)
