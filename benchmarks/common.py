@@ -19,7 +19,7 @@ SCRATCH = Path(tempfile.gettempdir()) / "octant-benchmarks"
 _spec = importlib.util.spec_from_file_location("octant", ROOT / "__init__.py")
 sys.modules["octant"] = octant = importlib.util.module_from_spec(_spec)
 _spec.loader.exec_module(octant)
-sys.path.append(str(TOOLS))
+sys.path.append(str(ROOT / "tests/support"))
 SCRATCH.mkdir(exist_ok=True)
 
 

@@ -1,12 +1,9 @@
 """Process memory while a shot with everything in it loops for 2,000 drawn frames."""
 
-import sys
 import tempfile
 from pathlib import Path
 
-from common import ROOT, isolated, megabytes, table
-
-sys.path.append(str(ROOT / "tests/support"))
+from common import isolated, megabytes, table
 
 LOOP, FRAMES, EVERY = 100, 2000, 400
 

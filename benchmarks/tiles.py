@@ -1,12 +1,10 @@
 """Flying over a generated city of 5,461 textured tiles, with a tenth of it as the budget."""
 
 import math
-import sys
 import time
 
 import numpy as np
 from common import (
-    ROOT,
     SCRATCH,
     best_of,
     isolated,
@@ -18,7 +16,7 @@ from common import (
     table,
 )
 
-sys.path.append(str(ROOT / "tests/support"))
+# isort: split
 import cities
 
 LEVELS, PIXELS, HOUSES = 7, 128, 5

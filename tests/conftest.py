@@ -71,6 +71,14 @@ def splat_transform():
     return run
 
 
+@pytest.fixture(scope="session")
+def archive(tmp_path_factory):
+    """The extension's zip. The first build in a checkout downloads its wheels."""
+    folder = tmp_path_factory.mktemp("dist")
+    subprocess.run([sys.executable, ROOT / "tools/build_extension.py", folder], check=True)
+    return next(folder.glob("*.zip"))
+
+
 @pytest.fixture(autouse=True)
 def bugs():
     """The errors that Octant logs as its own. A test that causes one on purpose clears the list."""

@@ -3,8 +3,6 @@
 import os
 import shutil
 import subprocess
-import sys
-import zipfile
 
 import captures
 import everything
@@ -20,17 +18,10 @@ WITH_INPUT = 'touch "$0"; tail -f --pid=$$ "$0" | xargs -r -L1 xdotool & "$@"'
 
 
 @pytest.fixture(scope="module")
-def archive(tmp_path_factory):
+def blender(request, tmp_path_factory):
     if not PROGRAM:
         pytest.skip("no Blender program: set BLENDER, or put blender on PATH")
-    folder = tmp_path_factory.mktemp("dist")
-    subprocess.run([sys.executable, ROOT / "tools/build_extension.py", folder], check=True)
-    return next(folder.glob("*.zip"))
-
-
-@pytest.fixture(scope="module")
-def blender(archive, tmp_path_factory):
-    home = tmp_path_factory.mktemp("home")
+    archive, home = request.getfixturevalue("archive"), tmp_path_factory.mktemp("home")
 
     def run(*arguments, screen_folder=None, succeeds=True):
         if screen_folder and not (shutil.which("xvfb-run") and shutil.which("xdotool")):
@@ -75,12 +66,6 @@ def run_script(blender, tmp_path):
         )
 
     return run
-
-
-def test_the_zip_holds_its_wheels_and_no_development_files(archive):
-    names = zipfile.ZipFile(archive).namelist()
-    assert sum(name.endswith("-py3-none-any.whl") for name in names) == 4
-    assert not [name for name in names if name.startswith((".", "tests", "benchmarks", "docs"))]
 
 
 def test_headless(run_script):

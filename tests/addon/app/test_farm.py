@@ -18,6 +18,7 @@ from octant.addon.app.cli import parser
 
 PIECES = [(5, 6), (1, 2), (3, 4)]
 OTHER_PYTHONS = os.environ.get("OCTANT_OTHER_PYTHONS", "").split()
+NO_OTHERS = pytest.mark.skip("set OCTANT_OTHER_PYTHONS to interpreters with other versions of bpy")
 
 
 def render_live(folder, start=1, end=everything.FRAMES):
@@ -86,7 +87,7 @@ def test_a_farm_of_blender_programs(desk, tmp_path):
     assert min(differences(tmp_path)) > 40
 
 
-@pytest.mark.parametrize("python", OTHER_PYTHONS)
+@pytest.mark.parametrize("python", OTHER_PYTHONS or [pytest.param(None, marks=NO_OTHERS)])
 def test_a_farm_on_another_version(desk, tmp_path, python):
     for name in ("Statue", "Arch"):
         bpy.data.objects[name].octant.output = "INSTANCES"
