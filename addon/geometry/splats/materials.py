@@ -4,6 +4,7 @@ import bpy
 
 from ....core.splats.model import MIN_OPACITY
 from ...base.nodes import layout
+from ...base.nodes.digest import digest
 from ...base.nodes.graph import Graph
 
 QUAD = "Octant Splat"
@@ -12,22 +13,32 @@ COLOUR = "splat_colour"  # linear, with the opacity at the centre as alpha
 CORNER = "splat_corner"  # -1 to 1 across a quad
 
 _ROLE = "octant_material"
+# The digest of each version's nodes, the current one last. Any other is the user's own work.
+VERSIONS = {QUAD: ["384364af63f0"], POINT: ["920ceeb22cfa"]}
 
 
 def ensure(role: str) -> bpy.types.Material:
-    for material in bpy.data.materials:
-        if material.get(_ROLE) == role and not material.library:
-            return material
+    """The file's material for a role. One of an earlier version is rebuilt, unless it is edited."""
+    found = [each for each in bpy.data.materials if each.get(_ROLE) == role and not each.library]
+    for material in found:
+        if material.node_tree and digest(material.node_tree) in VERSIONS[role][:-1]:
+            _build(material.node_tree, role)
+    if found:
+        return found[0]
     material = bpy.data.materials.new(role)
     material[_ROLE] = role
     if material.node_tree is None:
         material.use_nodes = True
-    material.node_tree.nodes.clear()
     material.use_transparent_shadow = True
     if hasattr(material, "cycles"):
         material.cycles.emission_sampling = "NONE"  # or every splat would be a lamp
+    _build(material.node_tree, role)
+    return material
 
-    g = Graph(material.node_tree)
+
+def _build(tree: bpy.types.NodeTree, role: str) -> None:
+    tree.nodes.clear()
+    g = Graph(tree)
     colour = g.node("ShaderNodeAttribute", attribute_name=COLOUR)
     surface = g.node("ShaderNodeEmission", colour)
     if role == QUAD:
@@ -38,5 +49,4 @@ def ensure(role: str) -> bpy.types.Material:
         alpha *= g.math("LESS_THAN", squared, 1)
         surface = alpha.then("ShaderNodeMixShader", g.node("ShaderNodeBsdfTransparent"), surface)
     g.add("ShaderNodeOutputMaterial", surface)
-    layout.arrange(material.node_tree)
-    return material
+    layout.arrange(tree)

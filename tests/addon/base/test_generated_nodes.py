@@ -1,0 +1,113 @@
+"""Saved files keep their generated nodes until the version rises, so no change may go without."""
+
+import hashlib
+import itertools
+
+import bpy
+import pytest
+import scenes
+
+from octant.addon.base.nodes import groups, modifier_groups
+from octant.addon.base.nodes.digest import digest
+from octant.addon.geometry.point_nodes import POINTS
+from octant.addon.geometry.splats import materials
+from octant.addon.geometry.splats.node_group import SPLATS
+from octant.core.splats.packing import Encoding
+
+BLENDER = "{}.{}".format(*bpy.app.version)
+# By GRAPH_VERSION and Blender. Add to it; an entry that has been released never changes.
+DIGESTS = {
+    (2, "4.5"): "ae8f7ab2d234c617",
+    (2, "5.2"): "4ec4ba847425c5da",
+    (2, "5.3"): "e11b1594c3218ab2",
+}
+VARIANTS = {
+    SPLATS.stamp: [
+        {"encoding": encoding.value, "sh_degree": degree}
+        for encoding, degree in itertools.product(Encoding, range(4))
+    ]
+}
+SOCKET = "name", "description", "socket_type", "default_value", "min_value", "max_value", "subtype"
+SOCKET += "identifier", "in_out", "hide_in_modifier", "force_non_field"
+
+
+def interface(tree):
+    for item in tree.interface.items_tree:
+        values = (getattr(item, name, None) for name in SOCKET)
+        yield item.parent.name, [v[:] if hasattr(v, "__len__") else v for v in values]
+
+
+def digest_of_file():
+    parts = [(tree.name, digest(tree), list(interface(tree))) for tree in bpy.data.node_groups]
+    parts += [
+        (m.name, digest(m.node_tree), m.use_transparent_shadow, m.surface_render_method)
+        for m in bpy.data.materials
+    ]
+    parts += [m.cycles.emission_sampling for m in bpy.data.materials]
+    parts += [
+        (control.name, control.driven)
+        for group in sorted(modifier_groups._ALL, key=lambda group: group.stamp)
+        for control in group.inputs
+    ]
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+
+
+def test_generated_nodes_change_only_with_their_version(scene):
+    if BLENDER not in {blender for _, blender in DIGESTS}:
+        pytest.skip(f"no digests are recorded for Blender {BLENDER}")
+    for group in sorted(modifier_groups._ALL, key=lambda group: group.stamp):
+        for variant in VARIANTS.get(group.stamp, [{}]):
+            group.tree("", variant)
+    key, found = (groups.GRAPH_VERSION, BLENDER), digest_of_file()
+    assert key in DIGESTS, f"Add {key}: {found!r} to DIGESTS, and run this on each Blender."
+    assert found == DIGESTS[key], (
+        "A generated node group or material has changed, and saved files would keep the old one. "
+        "Raise GRAPH_VERSION in addon/base/nodes/groups.py, and run this test for the new digest."
+    )
+
+
+@pytest.mark.parametrize("role", materials.VERSIONS)
+def test_a_material_changes_only_with_its_version(scene, role):
+    found = digest(materials.ensure(role).node_tree)
+    assert found == materials.VERSIONS[role][-1], (
+        f"The nodes of {role} have changed. Append {found!r} to its VERSIONS in "
+        "addon/geometry/splats/materials.py, keeping the earlier ones, and raise GRAPH_VERSION."
+    )
+
+
+@pytest.mark.parametrize("sample", sorted((scenes.ROOT / "tests/data").glob("format-*.blend")))
+def test_the_materials_of_released_files_are_known(scene, sample):
+    bpy.ops.wm.open_mainfile(filepath=str(sample))
+    ours = [each for each in bpy.data.materials if "octant_material" in each]
+    assert ours
+    for material in ours:
+        assert digest(material.node_tree) in materials.VERSIONS[material["octant_material"]]
+
+
+EDITS = {
+    "none": lambda tree: setattr(tree.nodes["Emission"], "location", (9, 9)),
+    "value": lambda tree: setattr(tree.nodes["Emission"].inputs["Strength"], "default_value", 2),
+    "setting": lambda tree: setattr(tree.nodes["Attribute"], "attribute_name", "mine"),
+    "node": lambda tree: tree.nodes.new("ShaderNodeGamma"),
+    "link": lambda tree: tree.links.remove(tree.links[0]),
+    "key": lambda tree: tree.nodes["Emission"].inputs[1].keyframe_insert("default_value"),
+}
+
+
+@pytest.mark.parametrize("edit", EDITS)
+def test_a_new_version_rebuilds_a_material_unless_it_is_edited(scene, monkeypatch, tmp_path, edit):
+    POINTS.tree("", {}).use_fake_user = True
+    EDITS[edit](tree := materials.ensure(materials.POINT).node_tree)
+    saved, path, build = digest(tree), scenes.save(tmp_path / "old.blend"), materials._build
+
+    def next_version(tree, role):
+        build(tree, role)
+        tree.nodes.new("ShaderNodeInvert")
+
+    monkeypatch.setattr(materials, "_build", next_version)
+    versions = [*materials.VERSIONS[materials.POINT], "next"]
+    monkeypatch.setitem(materials.VERSIONS, materials.POINT, versions)
+    monkeypatch.setattr(modifier_groups, "GRAPH_VERSION", groups.GRAPH_VERSION + 1)
+    bpy.ops.wm.open_mainfile(filepath=str(path))
+    (material,) = bpy.data.materials
+    assert (digest(material.node_tree) == saved) == (edit != "none")
