@@ -11,12 +11,13 @@ from .....core.splats.detail import cut, tree
 from .....core.splats.edits import LEVEL_COLOURS
 from .textures import SLOT_SHIFT
 
+FOLDER = Path(__file__).parent / "glsl"
 GROUP = 64  # threads
 RUN = 64  # entries that one thread scans or sorts
 QUADS = 256  # in an instance
 _BLUR = 0.3  # square pixels, which trainers add to every splat
 
-_CONSTANTS = {
+CONSTANTS = {
     name: value
     for module in (model, packing, tree, cut)
     for name, value in vars(module).items()
@@ -122,7 +123,7 @@ class ShaderError(Exception):
 
 def compile_program(program: Program, word_type: str = "UINT_2D") -> gpu.types.GPUShader:
     info = gpu.types.GPUShaderCreateInfo()
-    for name, value in _CONSTANTS.items():
+    for name, value in CONSTANTS.items():
         info.define(name, f"({value})")
     if _STORED[0] in program.samplers:
         info.typedef_source(_source("params"))
@@ -158,5 +159,4 @@ def compile_program(program: Program, word_type: str = "UINT_2D") -> gpu.types.G
 
 
 def _source(names: str) -> str:
-    folder = Path(__file__).parent / "glsl"
-    return "\n".join((folder / f"{name}.glsl").read_text() for name in names.split())
+    return "\n".join((FOLDER / f"{name}.glsl").read_text() for name in names.split())

@@ -291,3 +291,22 @@ def test_while_it_draws_the_modifier_leaves_only_dots(scene, cloud, tmp_path):
     path = scenes.save(tmp_path / "a.blend", handlers=False)
     code = "import splat_scenes; result = splat_scenes.drawn_count(bpy.data.objects['cloud'])"
     assert [scenes.in_new_process(code, path, with_octant) for with_octant in (0, 1)] == [5000] * 2
+
+
+def test_parameters_are_packed_by_name_as_the_shader_declares_them():
+    from octant.addon.features.splats.sorted import params
+
+    layout = params.struct_dtype("struct S {\n  mat4 a;\n  vec4 b[3]; /* c; */\n  int d;\n};")
+    assert [(name, at) for name, (_, at) in layout.fields.items()] == [
+        ("a", 0),
+        ("b", 64),
+        ("d", 112),
+    ]
+    for padded in ("  float a;\n  vec4 b;", "  float a[2];"):
+        with pytest.raises(ValueError, match="std140"):
+            params.struct_dtype(padded)
+    values = {name: number for number, name in reversed(list(enumerate(params.PARAMS.names)))}
+    packed = np.frombuffer(params.pack(**values), params.PARAMS, 1)
+    assert all((packed[name] == value).all() for name, value in values.items())
+    with pytest.raises(TypeError, match="colour"):
+        params.pack(**values, colour=1)

@@ -1,4 +1,4 @@
-/* One splat object in one view. params.py fills it. */
+/* One splat object in one view. params.py reads its layout from here, and fills it by name. */
 struct Params {
   mat4 to_view;
   mat4 window;
