@@ -41,20 +41,20 @@ class Handlers:
 
 
 class DrawHandler:
-    """Draws in every 3D viewport while it is attached."""
+    """Draws in every 3D viewport, or every editor of the type `space`, while it is attached."""
 
-    def __init__(self, function: Callable[[], None], stage: str) -> None:
+    def __init__(self, function: Callable[[], None], stage: str, space: Any = None) -> None:
+        self._space = space or bpy.types.SpaceView3D
         self._function, self._stage, self._handle = function, stage, None
 
     def attach(self, wanted: bool = True) -> None:
         (_attached.add if wanted else _attached.discard)(self)
-        space = bpy.types.SpaceView3D
         if wanted and not self._handle:
-            self._handle = space.draw_handler_add(
+            self._handle = self._space.draw_handler_add(
                 _guarded(self._function, "draw"), (), "WINDOW", self._stage
             )
         elif self._handle and not wanted:
-            self._handle = space.draw_handler_remove(self._handle, "WINDOW")
+            self._handle = self._space.draw_handler_remove(self._handle, "WINDOW")
 
 
 def detach_all() -> None:

@@ -11,11 +11,13 @@ from mathutils import Euler
 
 sys.path.insert(0, str(Path(__file__).parent))
 from bl_ext.user_default import octant
+from bl_ext.user_default.octant.addon.base import handlers
 from bl_ext.user_default.octant.addon.features.splats import registry
 from bl_ext.user_default.octant.addon.features.splats.sorted import (
     drawing,
     programs,
     status,
+    switching,
     upload,
 )
 from bl_ext.user_default.octant.addon.geometry.splats import controls
@@ -51,7 +53,7 @@ def red_share(picture, point):
 
 
 def on_gpu():
-    return any(upload.upload in made for made in registry._known.derived.values())
+    return any(upload.upload in made for made in registry._Derived.get().by_mesh.values())
 
 
 def playblast(mode, **options):
@@ -62,6 +64,40 @@ def playblast(mode, **options):
 def playblast_is_lit(name):
     image = bpy.data.images.load(str(FOLDER / name))
     return (np.reshape(image.pixels[:], (-1, 4))[:, :3].min(axis=1) > 0.35).mean() > 0.2
+
+
+def viewport_renders(wall):
+    scene, windows = bpy.context.scene, bpy.context.window_manager.windows
+    scene.frame_set(1)
+    assert wall.octant.drawn_sorted  # a frame change alone is no render
+    for display, name, mode, options in (
+        ("WINDOW", "still-in-new-window", "INVOKE_DEFAULT", {"write_still": True}),
+        ("WINDOW", "still-in-same-window", "INVOKE_DEFAULT", {"write_still": True}),
+        ("WINDOW", "movie-in-window", "INVOKE_DEFAULT", {"animation": True}),
+        ("WINDOW", "script", "EXEC_DEFAULT", {"animation": True}),
+        ("NONE", "still", "INVOKE_DEFAULT", {"write_still": True}),
+        ("NONE", "movie", "INVOKE_DEFAULT", {"animation": True}),
+    ):
+        if display == "NONE" and len(windows) > 1:
+            with bpy.context.temp_override(window=windows[1]):
+                bpy.ops.wm.window_close()
+        bpy.context.preferences.view.render_display_type = display
+        scene.render.filepath = str(FOLDER / name)
+        yield 1
+        assert bpy.app.timers.is_registered(poll_timer()) == (display == "NONE")
+        playblast(mode, **options)
+        yield
+        for place in (300, 800):  # a still waits for an event in its window
+            xdotool(f"mousemove {place + len(name)} 500")
+        name += "0001.png" if "animation" in options else ".png"
+        yield from until((FOLDER / name).exists)
+        yield from until(lambda: not any(each.modal_operators for each in windows))
+        yield from until(lambda: wall.octant.drawn_sorted)
+        assert playblast_is_lit(name), name
+
+
+def poll_timer():
+    return handlers._guards.get(switching._poll_for_still, poll_timer)
 
 
 def steps():
@@ -96,7 +132,7 @@ def steps():
         with in_viewport():
             bpy.ops.screen.region_quadview()
         yield from photograph(f"{regions}-views")
-        assert len(drawing._held.renderers) == regions
+        assert len(drawing._Resources.get().renderers) == regions
     view = space.region_3d
     view.view_rotation, view.view_perspective = Euler((math.pi / 2, 0, 0)).to_quaternion(), "PERSP"
 
@@ -121,22 +157,9 @@ def steps():
     controls.SHOW_LEVELS.set(wall.modifiers[0], False)
 
     # Viewport Render shows the geometry: quads, light grey in Solid mode.
-    bpy.context.preferences.view.render_display_type = "NONE"
     scene.render.resolution_percentage, scene.frame_end, view.view_distance = 10, 1, 5
     cube.hide_set(True)
-    for name, mode, options in (
-        ("still", "INVOKE_DEFAULT", {"write_still": True}),
-        ("movie", "INVOKE_DEFAULT", {"animation": True}),
-        ("script", "EXEC_DEFAULT", {"animation": True}),
-    ):
-        yield from until(lambda: wall.octant.drawn_sorted and not window().modal_operators)
-        yield
-        scene.render.filepath = str(FOLDER / name)
-        playblast(mode, **options)
-        name += ".png" if name == "still" else "0001.png"
-        yield from until((FOLDER / name).exists)
-        yield
-        assert playblast_is_lit(name), name
+    yield from viewport_renders(wall)
 
     scene.render.engine, space.shading.type = "BLENDER_WORKBENCH", "RENDERED"
     yield from until(lambda: not wall.octant.drawn_sorted)
@@ -167,7 +190,7 @@ def steps():
     bpy.ops.ed.undo_push(message="Edited")
     bpy.data.objects.remove(wall)
     bpy.ops.ed.undo_push(message="Deleted")
-    yield from until(lambda: not on_gpu() and not drawing._held.renderers)
+    yield from until(lambda: not on_gpu() and not drawing._Resources.get().renderers)
     with in_viewport():
         bpy.ops.ed.undo()
     yield from until(on_gpu)
@@ -195,7 +218,7 @@ def steps():
     assert "large" not in bpy.data.meshes
 
     bpy.ops.preferences.addon_disable(module="bl_ext.user_default.octant")
-    assert not on_gpu() and not drawing._held.handle
+    assert not on_gpu() and not drawing._HANDLER._handle
     geometry = bpy.data.objects["wall"].evaluated_get(bpy.context.evaluated_depsgraph_get())
     assert len(geometry.data.polygons) > 1000
 

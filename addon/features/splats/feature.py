@@ -29,7 +29,7 @@ class Splats(Feature):
             watching.after_load()
 
     def stop(self) -> None:
-        switching.stop()
+        switching.show_geometry()
 
     def saving(self) -> Context:
         registry.mark_instanced()

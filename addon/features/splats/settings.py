@@ -16,6 +16,7 @@ from ...base.nodes.inputs import Input
 from ...geometry.splats import controls, storage
 from . import orientation
 from .sorted import switching
+from .sorted.status import Status
 
 
 def _on_modifier(control: Input, kind: type) -> dict[str, Any]:
@@ -60,7 +61,9 @@ def _set_display(settings: bpy.types.PropertyGroup, value: int) -> None:
     if modifier := storage.modifier_of(settings.id_data):
         controls.POINTS.set(modifier, value == 1)
         controls.SORTED.set(modifier, value == 2)
-        switching.display_changed(value == 2)
+        if value == 2:
+            Status.get().failure = ""  # the user is trying again
+        switching.sync()
 
 
 class ObjectSettings:

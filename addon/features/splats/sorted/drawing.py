@@ -30,8 +30,8 @@ class _Resources(State):
     renderers: dict[int, Renderer] = field(default_factory=dict)  # by region
 
 
-def watch(wanted: bool) -> None:
-    """When it is not wanted, all that is on the GPU is freed."""
+def attach(wanted: bool) -> None:
+    """Start drawing, or stop and free all that is on the GPU."""
     _HANDLER.attach(wanted)
     if not wanted:
         _Resources.get().device, _Resources.get().renderers = None, {}

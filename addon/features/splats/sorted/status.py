@@ -12,3 +12,4 @@ class Status(State):
     failure: str = ""
     drawn: dict[int, int] = field(default_factory=dict)  # by object, in the last viewport drawn
     geometry_because: dict[int, str] = field(default_factory=dict)  # by object
+    synced_for: object = None  # the state of the windows when the objects were last switched
