@@ -128,8 +128,8 @@ def test_the_cut_equals_the_cores(device, cloud, kind):
     assert len(counts) == 8 and 0 not in counts
 
 
-@pytest.mark.parametrize("sample", ["yashica", "playbot"])
-def test_real_captures_look_as_in_the_reference(scene, device, reference, request, sample):
+@pytest.mark.parametrize("sample", ["generated", "playbot"])
+def test_whole_captures_look_as_in_the_reference(scene, device, reference, request, sample):
     original = reference.read_ply(path := request.getfixturevalue(sample))
     obj = import_splats(path, up_axis="Z")
     obj.octant.pixel_error = obj.octant.viewport_budget = 0
@@ -291,3 +291,22 @@ def test_while_it_draws_the_modifier_leaves_only_dots(scene, cloud, tmp_path):
     path = scenes.save(tmp_path / "a.blend", handlers=False)
     code = "import splat_scenes; result = splat_scenes.drawn_count(bpy.data.objects['cloud'])"
     assert [scenes.in_new_process(code, path, with_octant) for with_octant in (0, 1)] == [5000] * 2
+
+
+def test_parameters_are_packed_by_name_as_the_shader_declares_them():
+    from octant.addon.features.splats.sorted import params
+
+    layout = params.struct_dtype("struct S {\n  mat4 a;\n  vec4 b[3]; /* c; */\n  int d;\n};")
+    assert [(name, at) for name, (_, at) in layout.fields.items()] == [
+        ("a", 0),
+        ("b", 64),
+        ("d", 112),
+    ]
+    for padded in ("  float a;\n  vec4 b;", "  float a[2];"):
+        with pytest.raises(ValueError, match="std140"):
+            params.struct_dtype(padded)
+    values = {name: number for number, name in reversed(list(enumerate(params.PARAMS.names)))}
+    packed = np.frombuffer(params.pack(**values), params.PARAMS, 1)
+    assert all((packed[name] == value).all() for name, value in values.items())
+    with pytest.raises(TypeError, match="colour"):
+        params.pack(**values, colour=1)
