@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -13,6 +14,8 @@ from ..arrays import Floats, Ints, Mask
 from ..progress import Job
 
 T = TypeVar("T")
+Lazy = Callable[[], T]  # makes one block, on any thread
+Blocks = Callable[[], Iterator[Lazy[T]]]  # each call starts again at the first
 
 MAX_SPLATS = 200_000_000
 MAX_SH_DEGREE = 3
@@ -98,6 +101,11 @@ def within_full_opacity(log_scale: Floats, opacity: Floats) -> tuple[Floats, Flo
     return log_scale + np.log(growth), logit(np.clip(opacity, 0, 1))
 
 
+def in_blocks(count: int, read: Callable[[int, int], T]) -> Blocks[T]:
+    """The blocks of a source that `read(start, size)` can enter at any row."""
+    return lambda: (partial(read, at, min(BLOCK, count - at)) for at in range(0, count, BLOCK))
+
+
 @dataclass
 class Capture:
     """A file being read or written. Its blocks come in turn and can be decoded on any thread."""
@@ -106,7 +114,7 @@ class Capture:
     count: int
     file_sh_degree: int
     up_axis: str
-    blocks: Callable[[], Iterator[Callable[[], Splats]]]
+    blocks: Blocks[Splats]
     antialiased: bool = False
 
     @property
@@ -116,7 +124,7 @@ class Capture:
     def each(self, work: Callable[[Splats], T], take: Callable[[T], object]) -> Job[None]:
         """`work` runs on several blocks at once; `take` gets the results in order."""
 
-        def worked(decode: Callable[[], Splats]) -> tuple[T, int]:
+        def worked(decode: Lazy[Splats]) -> tuple[T, int]:
             splats = decode()
             return work(splats), len(splats)
 

@@ -2,22 +2,20 @@
 
 import itertools
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from typing import IO, Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ...arrays import Floats, Ints
 from ...progress import Job, part
 from ...reading import Damaged
 from ..detail.pairing import curve_order
-from ..model import BLOCK, Capture, Splats, constant_term, logit
+from ..model import BLOCK, Capture, Lazy, Splats, constant_term, logit
 from ..quaternions import from_smallest_three, smallest_three
-from . import ply_header
+from . import ply_header, ply_rows
 from .ply_header import Header
-from .refusals import cut_short
 
 _CHUNK = 256
 _WORDS = ["packed_position", "packed_rotation", "packed_scale", "packed_color"]
@@ -36,14 +34,13 @@ def open_file(header: Header) -> Capture:
     has_colour_range = "min_r" in header.names("chunk")
     words, sh_columns = _columns(header, "vertex", _WORDS), _columns(header, "sh", higher)
     bound_columns = _columns(header, "chunk", _BOUNDS[: 18 if has_colour_range else 12])
-    chunks, vertices = header.rows("chunk"), header.rows("vertex")
-    sh_rows = header.rows("sh") if degree else lambda: itertools.repeat(None)
-    if header.data["chunk"].count * _CHUNK < header.count or (
-        degree and header.data["sh"].count != header.count
-    ):
-        raise cut_short(header.path, header.count)
+    chunks, vertices = ply_rows.of(header, "chunk"), ply_rows.of(header, "vertex")
+    sh_rows = ply_rows.of(header, "sh") if degree else lambda: itertools.repeat(None)
+    count = header.counts["vertex"]
+    if header.counts["chunk"] * _CHUNK < count or (degree and header.counts["sh"] != count):
+        raise header.cut_short()
 
-    def decode(bounds: Floats, read: Callable[[], NDArray[Any]], read_sh: Any) -> Splats:
+    def decode(bounds: Floats, read: Lazy[ply_rows.Rows], read_sh: Any) -> Splats:
         position, rotation, scale, colour = read().T[words].astype(np.uint32)
         low, high = bounds.repeat(_CHUNK, axis=-1)[..., : len(position)].swapaxes(0, 1)
         rgba = _shares(colour, _COLOUR_BITS)
@@ -58,21 +55,17 @@ def open_file(header: Header) -> Capture:
             values[0], values[1], from_smallest_three(three, rotation >> 30), logit(rgba[3]), sh
         )
 
-    def blocks() -> Iterator[Callable[[], Splats]]:
+    def blocks() -> Iterator[Lazy[Splats]]:
         table = np.concatenate([read() for read in chunks()]).T[bound_columns]
         bounds = np.zeros((3, 2, 3, table.shape[1]), np.float32)
         bounds[2, 1] = 1
         bounds.reshape(18, -1)[: len(table)] = table
-        starts = range(0, header.count, BLOCK)
+        starts = range(0, count, BLOCK)
         for start, read, read_sh in zip(starts, vertices(), sh_rows(), strict=False):
             own = bounds[..., start // _CHUNK : -(-(start + BLOCK) // _CHUNK)]
             yield partial(decode, own, read, read_sh)
 
-    up_axis, antialiased = (
-        ply_header.up_axis(header.comments),
-        ply_header.is_antialiased(header.comments),
-    )
-    return Capture(header.path, header.count, degree, up_axis, blocks, antialiased)
+    return header.capture(degree, blocks)
 
 
 def write(file: IO[bytes], capture: Capture) -> Job[None]:

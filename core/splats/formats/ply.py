@@ -1,17 +1,15 @@
 """The PLY that Gaussian splat trainers write, read by property name."""
 
-from collections.abc import Callable, Iterator
 from functools import partial
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ...arrays import Floats
 from ...errors import OctantError
 from ...progress import Job
-from ..model import MAX_SH_DEGREE, Capture, Splats, constant_term, logit, within_full_opacity
-from . import ply_header
+from ..model import MAX_SH_DEGREE, Capture, Lazy, Splats, constant_term, logit, within_full_opacity
+from . import ply_header, ply_rows
 from .ply_header import STANDARD, Header
 from .refusals import TRAINED_FILE
 
@@ -28,18 +26,16 @@ def open_file(header: Header) -> Capture:
     flat, linear = "scale_2" not in names, "opacity_linear" in names
     plain = "f_dc_0" not in names and "red" in names
     wanted = [*_POSITION, *_SCALE[:2], _SCALE[1 if flat else 2], *_ROTATION]
-    wanted += [
-        "opacity_linear" if linear else "opacity",
-        *(_PLAIN_COLOUR if plain else _BASE_COLOUR),
-    ]
+    wanted.append("opacity_linear" if linear else "opacity")
+    wanted += _PLAIN_COLOUR if plain else _BASE_COLOUR
     _check_properties(header, wanted)
-    rows = header.rows("vertex")
+    rows = ply_rows.of(header, "vertex")
     degree, higher = header.higher_sh("vertex")
     columns = [names.index(name) for name in wanted + higher[: 3 * (MAX_SH_DEGREE + 1) ** 2 - 3]]
     colour_type = np.dtype(header.data["vertex"].ply_property(wanted[-1]).val_dtype)
     white = np.iinfo(colour_type).max if colour_type.kind == "u" else 1
 
-    def decode(read: Callable[[], NDArray[Any]]) -> Splats:
+    def decode(read: Lazy[ply_rows.Rows]) -> Splats:
         block = read()
         values = _columns(block, columns)
         sh = values[11:].reshape(-1, 3, len(block))
@@ -54,14 +50,7 @@ def open_file(header: Header) -> Capture:
             _fold_filter(splats, block[:, names.index("filter_3D")], axes=2 if flat else 3)
         return splats
 
-    def blocks() -> Iterator[Callable[[], Splats]]:
-        return (partial(decode, read) for read in rows())
-
-    up_axis, antialiased = (
-        ply_header.up_axis(header.comments),
-        ply_header.is_antialiased(header.comments),
-    )
-    return Capture(header.path, header.count, degree, up_axis, blocks, antialiased)
+    return header.capture(degree, lambda: (partial(decode, read) for read in rows()))
 
 
 def write(file: IO[bytes], capture: Capture) -> Job[None]:
@@ -83,7 +72,7 @@ def write(file: IO[bytes], capture: Capture) -> Job[None]:
 def _check_properties(header: Header, wanted: list[str]) -> None:
     names = set(header.names("vertex"))
     if missing := [name for name in dict.fromkeys(wanted) if name not in names]:
-        if "face" in header.data and header.data["face"].count:
+        if header.counts.get("face"):
             cause = "is a mesh, not Gaussian splats; use File > Import > Stanford PLY"
         elif names.isdisjoint(_SCALE + _ROTATION):
             cause = f"is a plain point cloud, not Gaussian splats; {TRAINED_FILE}"
@@ -92,7 +81,7 @@ def _check_properties(header: Header, wanted: list[str]) -> None:
         raise OctantError(f"{header.path.name} {cause}.")
 
 
-def _columns(rows: NDArray[Any], columns: list[int]) -> Floats:
+def _columns(rows: ply_rows.Rows, columns: list[int]) -> Floats:
     values = np.empty((len(columns), len(rows)), np.float32)
     # Turning rows into columns is several times faster in pieces that fit the cache.
     for start in range(0, len(rows), 1024):

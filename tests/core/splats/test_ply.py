@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from plyfile import PlyElement
 
 from octant import OctantError
-from octant.core.splats.formats import ply_header
+from octant.core.splats import model
+from octant.core.splats.formats import ply_rows
 from octant.core.splats.formats.opening import open_capture
 
 
@@ -50,7 +51,7 @@ def test_any_layout_reads_the_same(tmp_path_factory, degree, options, kind, extr
 
 @pytest.mark.parametrize("text", [False, True])
 def test_blocks_join_up(tmp_path, monkeypatch, text):
-    monkeypatch.setattr(ply_header, "BLOCK", 7)
+    monkeypatch.setattr(ply_rows if text else model, "BLOCK", 7)
     values = columns()
     assert_holds(read(write_ply(tmp_path / "a.ply", values, text=text)), values, 3)
 
@@ -91,6 +92,17 @@ def test_binary_with_windows_lines_padded_counts_and_more_after_it(tmp_path):
     header = (header + end).replace(b"vertex 5", b"vertex 0000005   ").replace(b"\n", b"\r\n")
     path.write_bytes(header + rows + b"trailing")
     assert_holds(read(path), values, 3)
+
+
+@pytest.mark.parametrize("byte_order", "<>")
+def test_lists_of_any_length_before_the_splats_are_passed_over(tmp_path, byte_order):
+    rows = np.array([(np.arange(n), 1) for n in (3, 0, 300)], [("corners", "O"), ("flag", "u1")])
+    faces, values = PlyElement.describe(rows, "face", {"corners": "i2"}), columns(5)
+    path = write_ply(tmp_path / "a.ply", values, before=[faces], byte_order=byte_order)
+    assert_holds(read(path), values, 3)
+    path.write_bytes(path.read_bytes().replace(b"face 3", b"face 900"))
+    with pytest.raises(OctantError, match="cut short of the 5 splats"):
+        read(path)
 
 
 def test_plain_colours_in_place_of_the_constant_term(tmp_path):

@@ -1,0 +1,101 @@
+"""Reading the rows of a PLY's elements in blocks, so that memory stays bounded."""
+
+import io
+import warnings
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.lib.recfunctions import structured_to_unstructured
+from numpy.typing import NDArray
+from plyfile import PlyElement, PlyListProperty
+
+from ...errors import OctantError
+from ...reading import FETCH_AGAIN
+from ..model import BLOCK, Blocks, Lazy, in_blocks
+from .ply_header import STANDARD, Header
+
+Rows = NDArray[Any]  # (rows, properties)
+
+
+def of(header: Header, name: str) -> Blocks[Rows]:
+    """One element's rows. A file that is too short for them is refused before any is read."""
+    element, count = header.data[name], header.counts[name]
+    if _has_lists(element):
+        raise OctantError(f"{header.path.name} has lists in its splats; {STANDARD}.")
+    earlier = header.data.elements[: header.data.elements.index(element)]
+    row = element.dtype(header.data.byte_order)
+    if header.data.text:
+        skipped = sum(header.counts[each.name] for each in earlier)
+        _require(header, header.length + skipped + count * len(row) * 2 - 1)  # a digit and a space
+        return partial(_text_blocks, header, skipped, count, len(row))
+    offset = header.length
+    for each in earlier:
+        offset = _end_of(header, each, offset)
+    _require(header, offset + count * row.itemsize)
+
+    def read(start: int, size: int) -> Rows:
+        block = np.fromfile(header.path, row, size, offset=offset + start * row.itemsize)
+        if len(block) < size:
+            raise header.cut_short()
+        return structured_to_unstructured(block)
+
+    return in_blocks(count, read)
+
+
+def _require(header: Header, length: int) -> None:
+    if length > header.path.stat().st_size:
+        raise header.cut_short()
+
+
+def _has_lists(element: PlyElement) -> bool:
+    return any(isinstance(prop, PlyListProperty) for prop in element.properties)
+
+
+def _end_of(header: Header, element: PlyElement, start: int) -> int:
+    """Where a binary element ends. Rows with lists vary in length, so they are walked."""
+    count = header.counts[element.name]
+    _require(header, start + count)
+    if not _has_lists(element):
+        return start + count * element.dtype().itemsize
+    with header.path.open("rb") as file:
+        file.seek(start)
+        for _ in range(count):
+            for prop in element.properties:
+                items = _list_length(header, prop, file) if isinstance(prop, PlyListProperty) else 1
+                file.seek(items * np.dtype(prop.val_dtype).itemsize, io.SEEK_CUR)
+        return file.tell()
+
+
+def _list_length(header: Header, prop: PlyListProperty, file: io.BufferedReader) -> int:
+    length = np.zeros(1, prop.list_dtype(header.data.byte_order)[0])
+    if file.readinto(length.data) < length.nbytes or not 0 <= length.item() < 2**32:
+        raise header.cut_short()
+    return int(length.item())
+
+
+def _text_blocks(header: Header, skipped: int, count: int, width: int) -> Iterator[Lazy[Rows]]:
+    with header.path.open("rb") as file:
+        file.seek(header.length)
+        lines = io.TextIOWrapper(file, "latin-1")
+        for start in range(0, count, BLOCK):
+            wanted = min(BLOCK, count - start)
+            try:
+                with warnings.catch_warnings(action="ignore"):  # it warns of blank lines
+                    block = np.loadtxt(lines, skiprows=skipped, max_rows=wanted, ndmin=2)
+            except ValueError:
+                raise OctantError(
+                    f"{header.path.name} has a damaged row among splats {start + 1:,} to "
+                    f"{start + wanted:,}, with a word for a number or another length; "
+                    f"{FETCH_AGAIN}."
+                ) from None
+            if len(block) < wanted:
+                raise header.cut_short()
+            if block.shape[1] != width:
+                raise OctantError(
+                    f"{header.path.name} has {block.shape[1]} values in a row where its header "
+                    f"names {width}; {FETCH_AGAIN}."
+                )
+            skipped = 0
+            yield block.view
