@@ -37,6 +37,7 @@ class Opening:
     """A tileset's first file, on its way."""
 
     def __init__(self, source: Source, fresh: bool = False) -> None:
+        bpy.utils.expose_bundled_modules()  # the bpy module keeps OpenImageIO off the path
         self.source, self.loader = source, TileLoader(source.network)
         self.tree = self.loader.open(source.address, fresh)
         self._fault = ""

@@ -11,14 +11,14 @@ from typing import Any
 
 import numpy as np
 
-from ... import parallel
+from ... import images, parallel
 from ...arrays import Floats, Ints
 from ...errors import OctantError
 from ...reading import Damaged
 from ...schema import check, finite, numbers, one_of, text, whole
 from ..model import BLOCK, Capture, Splats, sh_count, within_full_opacity
 from ..quaternions import from_smallest_three
-from . import images, ply_header
+from . import ply_header
 from .folders import Folder
 from .refusals import check_count, cut_short
 

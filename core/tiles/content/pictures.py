@@ -3,6 +3,7 @@
 import hashlib
 from dataclasses import dataclass, field
 
+from ... import images
 from ...errors import OctantError
 from ...reading import fields
 
@@ -31,6 +32,11 @@ class Picture:
 
 
 def _size(data: bytes, owner: str) -> tuple[int, ...]:
+    """Width and height, without decoding."""
+    if data.startswith(b"RIFF") and data[8:12] == b"WEBP":
+        return images.size(data)
+    # These can claim gigabytes, so no library sees them first: OpenImageIO decodes a progressive
+    # JPEG as it opens it, and imbuf decodes everything.
     if data.startswith(b"\x89PNG"):
         return fields(">II", data, 16)
     if data.startswith(b"\xff\xd8"):
@@ -38,13 +44,6 @@ def _size(data: bytes, owner: str) -> tuple[int, ...]:
         while (marker := fields("B", data, at + 1)[0]) not in _JPEG_FRAMES:
             at += 1 if marker == 0xFF else 2 + fields(">H", data, at + 2)[0]
         return fields(">HH", data, at + 5)[::-1]
-    if data[8:16] == b"WEBPVP8X":
-        return tuple(int.from_bytes(data[at : at + 3], "little") + 1 for at in (24, 27))
-    if data[8:16] == b"WEBPVP8L":
-        (bits,) = fields("<I", data, 21)
-        return (bits & 0x3FFF) + 1, (bits >> 14 & 0x3FFF) + 1
-    if data[8:16] == b"WEBPVP8 ":
-        return tuple(side & 0x3FFF for side in fields("<HH", data, 26))
     kind = "KTX2" if data.startswith(b"\xabKTX") else "unknown"
     raise OctantError(
         f"{owner} has {kind} textures, which Blender cannot decode; tile it with JPEG, PNG or WebP."

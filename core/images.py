@@ -1,0 +1,82 @@
+"""Reading WebP and PNG on any thread: by OpenImageIO, or by imbuf in builds that lack it."""
+
+import importlib.util
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .arrays import Ints
+from .errors import OctantError
+from .reading import Damaged, damaged_on
+
+_UNDECODABLE = "an image in it cannot be decoded"
+
+
+def size(data: bytes) -> tuple[int, int]:
+    """Width and height. OpenImageIO decodes no pixel for them."""
+    if not _has_openimageio():
+        return _imbuf(data).size
+    with _image_input(data) as image:
+        return image.spec().width, image.spec().height
+
+
+def pixels(data: bytes, most: int, opened: Path) -> Ints:
+    """(pixels, 4) bytes, row by row from the top, with no colour multiplied by its alpha."""
+    if not data.startswith((b"RIFF", b"\x89PNG")):
+        raise Damaged("an image in it is neither WebP nor PNG")
+    values = _by_openimageio(data, most) if _has_openimageio() else _by_imbuf(data, opened)
+    if values is None or values.shape[-1] < 3:
+        raise Damaged(_UNDECODABLE)
+    values = values.reshape(-1, values.shape[-1])
+    return values if values.shape[1] == 4 else np.pad(values, ((0, 0), (0, 1)), constant_values=255)
+
+
+def _has_openimageio() -> bool:
+    """Linux distributions build Blender without its module."""
+    return bool(importlib.util.find_spec("OpenImageIO"))
+
+
+def _by_openimageio(data: bytes, most: int) -> Ints | None:
+    with _image_input(data) as image:
+        fits = image.spec().width * image.spec().height <= most
+        return image.read_image("uint8") if fits else None
+
+
+@contextmanager
+def _image_input(data: bytes) -> Iterator[Any]:
+    import OpenImageIO
+
+    options = OpenImageIO.ImageSpec()
+    options["oiio:UnassociatedAlpha"] = 1
+    with tempfile.TemporaryDirectory() as folder:  # its Python binding reads only files
+        path = Path(folder) / ("image.webp" if data.startswith(b"RIFF") else "image.png")
+        path.write_bytes(data)
+        if not (image := OpenImageIO.ImageInput.open(str(path), options)):
+            OpenImageIO.geterror()  # or it is printed at exit
+            raise Damaged(_UNDECODABLE)
+        try:
+            yield image
+        finally:
+            image.geterror()
+            image.close()
+
+
+def _by_imbuf(data: bytes, opened: Path) -> Ints:
+    if not hasattr(image := _imbuf(data), "with_buffer"):
+        raise OctantError(
+            f"{opened.name} has images that this build of Blender cannot decode; "
+            "use one from blender.org, or convert it to a PLY."
+        )
+    with image.with_buffer() as rows:
+        return np.array(rows)[::-1].astype(np.uint8)
+
+
+def _imbuf(data: bytes) -> Any:
+    import imbuf
+
+    with damaged_on((ValueError,), _UNDECODABLE):
+        return imbuf.load_from_buffer(data)
