@@ -12,6 +12,7 @@ from ..reading import printable
 _PORTS = {"http": 80, "https": 443}
 _ASK = "ask its publisher for a tileset with relative or HTTP addresses"
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]+://", re.IGNORECASE)
+_PASSWORD_OR_QUERY = re.compile(r"(?<=:)[^/\\?]*(?=@)|(?<=\?).*", re.DOTALL)
 # Unlike urlsplit it takes any text, so a mistyped address can be named, and kept from its secrets.
 _PARTS = re.compile(
     r"(?:(?P<scheme>[^:/?#]+)://(?:(?P<login>[^/?#]*)@)?(?P<place>[^/?#]*))?"
@@ -22,14 +23,20 @@ _PARTS = re.compile(
 
 
 def of_source(source: str) -> str:
-    """From what a user types: an address, a tileset file, or its folder."""
+    """The address for what a user types: a URL, a tileset file, or its folder."""
     if _SCHEME.match(source) or source.startswith("file:"):
         return source
-    if "\0" in source:
-        raise _invalid(source)
-    # Unlike pathlib's, these take an unknown ~user, a loop of links and a name that is too long.
-    path = Path(os.path.realpath(os.path.expanduser(source)))  # noqa: PTH111
-    return (path / "tileset.json" if os.path.isdir(path) else path).as_uri()  # noqa: PTH112
+    if "\0" not in source:
+        # Unlike pathlib's, these take an unknown ~user, a loop of links and too long a name.
+        path = Path(os.path.realpath(os.path.expanduser(source)))  # noqa: PTH111
+        if os.path.exists(path) or not _PASSWORD_OR_QUERY.search(source):  # noqa: PTH110
+            return (path / "tileset.json" if os.path.isdir(path) else path).as_uri()  # noqa: PTH112
+    return f"//{without_secrets(source)}"  # a URL with no scheme, which fetching refuses
+
+
+def without_secrets(mistyped: str) -> str:
+    """Drop a password and a query, but not their marks, so that it never passes for a path."""
+    return _PASSWORD_OR_QUERY.sub("", mistyped)
 
 
 def parts_of(address: str) -> dict[str, str]:
@@ -54,14 +61,10 @@ def is_valid(address: str) -> bool:
 
 def check(address: str) -> None:
     if not is_valid(address):
-        raise _invalid(address)
-
-
-def _invalid(address: str) -> OctantError:
-    return OctantError(
-        f"{name_of(address)} has an address that is not valid; "
-        "give a file's path, or write it as https://host:port/path."
-    )
+        raise OctantError(
+            f"{name_of(address)} has an address that is not valid; "
+            "give a file's path, or write it as https://host:port/path."
+        )
 
 
 def as_typed(address: str) -> str:

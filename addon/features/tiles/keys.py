@@ -27,7 +27,9 @@ def network(key_name: str) -> Network:
 def take_secrets(source: str) -> tuple[str, str]:
     """Gives the source without its query and password, and the name of the key that has them."""
     scheme, login, place, path, query = addresses.parts_of(source).values()
-    if len(scheme) < 2 or scheme == "file":  # one letter is a drive
+    if source.lower().startswith("file:"):
+        return source.partition("?")[0], ""
+    if len(scheme) < 2:  # one letter is a drive
         return source, ""
     host = f"{scheme.lower()}://{place}"
     bare = host + path

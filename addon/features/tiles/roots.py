@@ -29,6 +29,8 @@ def key_of(root: bpy.types.Object) -> str:
 def set_source(root: bpy.types.Object, source: str) -> None:
     if is_tileset(root):
         bare, key = keys.take_secrets(source.strip())
+        if not addresses.is_valid(address_of(bare, root.library)):
+            bare = addresses.without_secrets(bare)
         root[TILESET].update({"source": bare, "key": key or key_of(root)})
 
 

@@ -45,7 +45,7 @@ def test_in_the_operator_the_property_and_the_command_line(scene, tmp_path, capf
 
     root = stream(good := cities.single(tmp_path, TILE))
     root.octant.tiles.source = source
-    assert given in PATHS or given.startswith("file:") or "s3cret" not in root.octant.tiles.source
+    assert "s3cret" not in root.octant.tiles.source
     while streaming.tick():
         pass
     assert_discreet(*faults())
@@ -56,6 +56,27 @@ def test_in_the_operator_the_property_and_the_command_line(scene, tmp_path, capf
     capfd.readouterr()
     assert parser.main(["tiles", source]) == 1
     assert_discreet(capfd.readouterr().err)
+
+
+@pytest.mark.parametrize(
+    "source", ["127.0.0.1/t.json?key=s3cret", "//127.0.0.1/t.json?s3cret", "me:s3cret@127.0.0.1"]
+)
+def test_without_a_scheme_it_is_no_path_and_its_secret_is_not_saved(scene, tmp_path, source):
+    stream(cities.single(tmp_path, TILE)).octant.tiles.source = source
+    with pytest.raises(RuntimeError, match="has an address that is not valid") as report:
+        bpy.ops.octant.update_tiles()
+    assert_discreet(str(report.value))
+    assert not shown() and not keys.current().host_keys
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "a.blend"), compress=False)
+    assert b"s3cret" not in (tmp_path / "a.blend").read_bytes()
+
+
+def test_a_path_may_hold_a_question_mark(scene, tmp_path):
+    path = str(cities.single(tmp_path / "final?v=2", TILE))
+    root = stream(path)
+    root.octant.tiles.source = path
+    bpy.ops.octant.update_tiles()
+    assert root.octant.tiles.source == path and shown() and not faults()
 
 
 @pytest.mark.parametrize(
