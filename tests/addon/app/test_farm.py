@@ -10,6 +10,7 @@ import everything
 import pytest
 import scenes
 import tile_scenes
+from everything import differences
 
 import octant
 from octant.addon.app import farm
@@ -17,6 +18,7 @@ from octant.addon.app.cli import parser
 
 PIECES = [(5, 6), (1, 2), (3, 4)]
 OTHER_PYTHONS = os.environ.get("OCTANT_OTHER_PYTHONS", "").split()
+NO_OTHERS = pytest.mark.skip("set OCTANT_OTHER_PYTHONS to interpreters with other versions of bpy")
 
 
 def render_live(folder, start=1, end=everything.FRAMES):
@@ -34,14 +36,6 @@ def on_the_farm(blend, folder, start, end, python=sys.executable):
         result = list(bpy.ops.render.render(animation=True))
     """
     scenes.in_new_process(code, blend, python=python)
-
-
-def differences(folder, frames=range(1, everything.FRAMES + 1)):
-    pairs = [
-        [scenes.read_picture(folder / f"{n}{f:04}.png") for n in ("live", "farm")] for f in frames
-    ]
-    assert all(live.std() > 0.1 for live, _ in pairs)
-    return [scenes.psnr(*pair) for pair in pairs]
 
 
 @pytest.fixture
@@ -93,7 +87,7 @@ def test_a_farm_of_blender_programs(desk, tmp_path):
     assert min(differences(tmp_path)) > 40
 
 
-@pytest.mark.parametrize("python", OTHER_PYTHONS)
+@pytest.mark.parametrize("python", OTHER_PYTHONS or [pytest.param(None, marks=NO_OTHERS)])
 def test_a_farm_on_another_version(desk, tmp_path, python):
     for name in ("Statue", "Arch"):
         bpy.data.objects[name].octant.output = "INSTANCES"

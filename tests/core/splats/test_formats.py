@@ -1,24 +1,20 @@
 """Reading each format, against splat-transform, the samples, and files made from the specs."""
 
-import base64
 import gzip
 import json
 import shutil
 import struct
-import zipfile
 
 import captures
 import numpy as np
 import pytest
-import zstandard
+import recordings
 from captures import assert_same, picture, read
+from format_files import gltf_document, sog_with, write_sog, write_spz
 from PIL import Image
-from plyfile import PlyData, PlyElement
 
 from octant import OctantError
-from octant.addon.features.splats import exporting
 from octant.addon.features.splats.importing import open_file
-from octant.core.progress import finish
 from octant.core.splats.axes import upright
 from octant.core.splats.formats import folders
 
@@ -44,18 +40,34 @@ def test_samples_read_as_splat_transform_reads_them(samples, splat_transform, tm
     )
 
 
-@pytest.mark.parametrize(
-    "name", [name for name in SAMPLES if "yashica" in name and "scani" not in name]
-)
-def test_conversions_look_like_the_original(samples, reference, yashica, name):
-    original = reference.read_ply(yashica)
+def psnr_of_conversion(reference, original_path, path):
+    original = reference.read_ply(original_path)
     camera = reference.orbit_camera(original)
-    ours = picture(reference, read(samples / "splats" / name), camera)
-    assert reference.psnr(ours, picture(reference, original, camera)) > 27
+    return reference.psnr(*(picture(reference, each, camera) for each in (read(path), original)))
 
 
-def test_the_glb_stands_as_the_ply_does(samples, reference, yashica):
-    original, path = reference.read_ply(yashica), samples / "splats/yashica.glb"
+def test_a_published_sog_looks_like_its_original(samples, reference, yashica):
+    assert psnr_of_conversion(reference, yashica, samples / "splats/brush-yashica-t4.sog") > 27
+
+
+@pytest.mark.parametrize(
+    ("name", "decibels"),
+    [
+        ("sh3.compressed.ply", 47),
+        ("v3.spz", 36),
+        ("v4.spz", 36),
+        ("v2.sog", 41),
+        ("v3.sog", 41),
+        ("decimated.ply", 33),
+    ],
+)
+def test_splat_transforms_conversions_look_like_the_original(reference, name, decibels):
+    """The original gets 28 dB without its harmonics, and 19 dB with its quaternions misread."""
+    assert psnr_of_conversion(reference, recordings.ORIGINAL, recordings.FOLDER / name) > decibels
+
+
+def test_the_glb_stands_as_the_ply_does(reference):
+    original, path = reference.read_ply(recordings.ORIGINAL), recordings.FOLDER / "splats.glb"
     camera = reference.orbit_camera(original)
     assert upright(open_file(path).up_axis)[2, 1] == 1
     ours = picture(reference, read(path), np.diag([-1, -1, 1, 1]) @ camera)
@@ -68,28 +80,22 @@ def test_spz_inside_a_glb(samples):
     np.testing.assert_allclose(splats.log_scale[:, 0], [3, 2, 1], atol=1e-6)
 
 
-@pytest.mark.parametrize("name", ["playbot", "playbot/lod-meta.json", "playbot/0_0/meta.json"])
-def test_streamed_sog_gives_its_finest_level(samples, playbot, name):
-    assert_same(read(samples / "splats" / name), read(playbot))
+def test_playbots_streamed_sog_gives_its_finest_level(samples, playbot):
+    assert_same(read(samples / "splats/playbot"), read(playbot))
 
 
-def write_spz(path, version, position=None, extension=b""):
-    fixed = b"".join(n.to_bytes(3, "little", signed=True) for n in (-6144, 4096, 1024))
-    rotation = bytes([255, 128, 128]) if version < 3 else struct.pack("<I", 0)
-    sections = [position or fixed, b"\x33", bytes([0, 128, 255]), bytes([160, 144, 0]), rotation]
-    sections.append(bytes(range(0, 144, 2)))
-    header = struct.pack("<4sIIBBBB", b"NGSP", version, 1, 4, 12, 2 * bool(extension), 6)
-    if version < 4:
-        path.write_bytes(gzip.compress(header + b"".join(sections)))
-        return path
-    packed = [zstandard.compress(section) for section in sections]
-    table = b"".join(
-        struct.pack("<QQ", len(a), len(b)) for a, b in zip(packed, sections, strict=True)
+@pytest.mark.parametrize("name", [".", "lod-meta.json"])
+def test_a_streamed_sog_gives_the_stretches_of_its_finest_level(tmp_path, name):
+    write_sog(
+        tmp_path / "coarse", means={"mins": [5] * 3, "maxs": [6] * 3, "files": ["a.webp"] * 2}
     )
-    path.write_bytes(
-        header + struct.pack("<I12x", 32 + len(extension)) + extension + table + b"".join(packed)
-    )
-    return path
+    fine = read(write_sog(tmp_path / "fine") / "meta.json")
+    coarse = {"1": {"file": 0, "offset": 0, "count": 3}}
+    leaves = [{"lods": {"0": {"file": 1, "offset": at, "count": 4}} | coarse} for at in (9, 2)]
+    about = {"lodLevels": 2, "filenames": ["coarse/meta.json", "fine/meta.json"]}
+    about["tree"] = {"children": [leaves[0], {"children": leaves[1:]}]}
+    (tmp_path / "lod-meta.json").write_text(json.dumps(about))
+    assert_same(read(tmp_path / name), fine[np.r_[2:6, 9:13]], 1e-6)
 
 
 @pytest.mark.parametrize("version", [1, 2, 3, 4])
@@ -112,58 +118,9 @@ def test_spz_can_name_its_axes(tmp_path, system, axis):
     assert open_file(write_spz(tmp_path / "a.spz", 4, extension=records)).up_axis == axis
 
 
-def test_compressed_ply_with_twelve_properties_and_no_sh(samples, splat_transform, tmp_path):
-    full = PlyData.read(samples / "splats/yashica-sh3.compressed.ply")
-    names = list(full["chunk"].data.dtype.names[:12])
-    chunk = np.rec.fromarrays([full["chunk"][name] for name in names], names=names)
-    PlyData([PlyElement.describe(chunk, "chunk"), full["vertex"]]).write(
-        path := tmp_path / "old.ply"
-    )
-    assert_same(read(path), read(splat_transform(path, tmp_path / "theirs.ply")))
-
-
-def gltf_document(splats, nodes):
-    """Interleaved floats, with opacity and rotation quantised."""
-    prefix, count = "KHR_gaussian_splatting:", len(splats)
-    names = ["POSITION", f"{prefix}SCALE"]
-    names += [f"{prefix}SH_DEGREE_{d}_COEF_{k}" for d in range(2) for k in range(2 * d + 1)]
-    floats = np.vstack([splats.position, np.exp(splats.log_scale), *splats.sh]).T.astype("<f4")
-    turns = np.rint(np.roll(splats.unit_rotation, -1, 0).T * 32767).astype("<i2")
-    parts = [
-        floats.tobytes(),
-        turns.tobytes(),
-        np.rint(splats.opacity * 65535).astype("<u2").tobytes(),
-    ]
-    views = [
-        {"buffer": 0, "byteOffset": sum(map(len, parts[:k])), "byteLength": len(parts[k])}
-        for k in range(3)
-    ]
-    views[0]["byteStride"] = 72
-    accessors = [
-        {"bufferView": 0, "byteOffset": 12 * k, "componentType": 5126, "type": "VEC3"}
-        for k in range(6)
-    ]
-    accessors += [{"bufferView": 1, "componentType": 5122, "type": "VEC4", "normalized": True}]
-    accessors += [{"bufferView": 2, "componentType": 5123, "type": "SCALAR", "normalized": True}]
-    attributes = {
-        name: k for k, name in enumerate([*names, f"{prefix}ROTATION", f"{prefix}OPACITY"])
-    }
-    plain = {name: k for name, k in attributes.items() if "DEGREE_1" not in name}
-    extension = {"mode": 0, "extensions": {"KHR_gaussian_splatting": {"kernel": "ellipse"}}}
-    data = b"".join(parts)
-    return data, {
-        "buffers": [
-            {"uri": "data:;base64," + base64.b64encode(data).decode(), "byteLength": len(data)}
-        ],
-        "bufferViews": views,
-        "accessors": [each | {"count": count} for each in accessors],
-        "meshes": [
-            {"primitives": [extension | {"attributes": attributes}]},
-            {"primitives": [{"attributes": {"POSITION": 0}}, extension | {"attributes": plain}]},
-        ],
-        "nodes": nodes,
-        "scenes": [{"nodes": [0]}],
-    }
+def test_compressed_ply_with_twelve_properties_and_no_sh(tmp_path):
+    ours = read(recordings.write_twelve_properties(tmp_path / "old.ply"))
+    assert_same(ours, read(recordings.FOLDER / "twelve-properties-decoded.ply"))
 
 
 @pytest.fixture
@@ -207,25 +164,6 @@ def test_gltf_in_linear_light_is_encoded(tmp_path, small):
     )
 
 
-def write_sog(folder, **changes):
-    folder.mkdir(exist_ok=True)
-    rng, book = np.random.default_rng(0), np.linspace(-3, 1, 256).round(2).tolist()
-    for name in "abcdefg":
-        pixels = rng.integers(0, 256, (4, 192 if name == "f" else 4, 4), "u1")
-        Image.fromarray(pixels).save(folder / f"{name}.webp", lossless=True, exact=True)
-    meta = {
-        "version": 2,
-        "count": 15,
-        "means": {"mins": [-1] * 3, "maxs": [1] * 3, "files": ["a.webp", "b.webp"]},
-        "quats": {"files": ["c.webp"]},
-        "scales": {"files": ["d.webp"], "codebook": book},
-        "sh0": {"files": ["e.webp"], "codebook": book},
-        "shN": {"files": ["f.webp", "g.webp"], "count": 256, "bands": 1, "codebook": book},
-    }
-    (folder / "meta.json").write_text(json.dumps(meta | changes))
-    return folder
-
-
 def test_a_sog_is_the_same_as_a_folder_or_however_it_is_zipped(tmp_path):
     folder = write_sog(tmp_path / "scan")
     expected, base = read(folder), np.asarray(Image.open(folder / "e.webp")).reshape(-1, 4)[:15]
@@ -248,15 +186,6 @@ def test_a_sog_cannot_reach_outside_its_folder(tmp_path, name):
 def spz_promising(count):
     header = struct.pack("<4sIIBBBB", b"NGSP", 3, count, 3, 12, 0, 0)
     return lambda path: path.write_bytes(gzip.compress(header + bytes(900)))
-
-
-def sog_with(**changes):
-    def write(path):
-        with zipfile.ZipFile(path, "w") as archive:
-            for file in write_sog(path.parent / "scan", **changes).iterdir():
-                archive.write(file, file.name)
-
-    return write
 
 
 BAD_FILES = {
@@ -290,23 +219,3 @@ def test_a_part_past_the_limit_is_not_unpacked(tmp_path, monkeypatch):
     sog_with()(tmp_path / "a.sog")
     with pytest.raises(OctantError, match="over the limit of 1,000"):
         open_file(tmp_path / "a.sog")
-
-
-@pytest.fixture(scope="module")
-def valid_files(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("valid")
-    values = captures.columns(8, 1)
-    source = captures.write_ply(folder / "binary.ply", values)
-    captures.write_ply(folder / "text.ply", values, text=True)
-    for name in ("a.compressed.ply", "a.spz", "a.splat"):
-        finish(exporting.convert(source, folder / name))
-    write_spz(folder / "v4.spz", 4, extension=struct.pack("<III", 0xADBE0003, 4, 6))
-    (folder / "raw.spz").write_bytes(gzip.decompress((folder / "a.spz").read_bytes()))
-    sog_with()(folder / "a.sog")
-    data, document = gltf_document(read(source), [{"mesh": 0, "scale": [1, 2, 3]}])
-    (folder / "a.gltf").write_text(json.dumps(document))
-    del document["buffers"][0]["uri"]
-    text = json.dumps(document).encode()
-    chunks = struct.pack("<I4s", len(text), b"JSON") + text + struct.pack("<I4s", len(data), b"BIN")
-    (folder / "a.glb").write_bytes(struct.pack("<4sII", b"glTF", 2, 0) + chunks + data)
-    return folder
