@@ -12,11 +12,11 @@ _LOGIN_OR_QUERY = re.compile(r"(?<=://)[^/\s]+(?=@)|(?<=\S\?)[^\s'\"]+")
 
 
 class OctantError(Exception):
-    """Its message is one sentence: what failed, the cause and the way out."""
+    """An error for the user, in one sentence: what failed, the cause and the way out."""
 
 
 class Bugs:
-    """For work that is repeated, where one bug would flood the log: each is logged once."""
+    """Logs each bug once, for repeated work where one bug would flood the log."""
 
     def __init__(self) -> None:
         self._logged: set[object] = set()
@@ -36,12 +36,12 @@ class Bugs:
 
 
 def as_user_error(error: BaseException, subject: str) -> OctantError:
-    """Any error but an OctantError is a bug of ours: log it, and quote none of it to the user."""
+    """The sentence for any error. All but an OctantError is a bug: logged, and never quoted."""
     return Bugs().as_user_error(error, subject)
 
 
 def _hide_secrets(record: logging.LogRecord) -> bool:
-    """Users post the log with their reports. Formatters take `exc_text` as they find it."""
+    """Mask keys and passwords in a logged traceback, since users post the log with reports."""
     if record.exc_info:
         text = "".join(traceback.format_exception(*record.exc_info)).rstrip()
         for secret in sorted(secrets.copy(), key=len, reverse=True):

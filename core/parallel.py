@@ -17,7 +17,7 @@ WORKERS = min(os.cpu_count() or 1, 4)  # more than this queue up for the lock
 
 
 def mapped(function: Callable[[In], Out], blocks: Iterable[In]) -> Iterator[Out]:
-    """Like `map`. Unlike `Executor.map`, it takes blocks only as needed, which bounds memory."""
+    """`map` on threads. Unlike `Executor.map` it takes blocks as needed, which bounds memory."""
     # glibc keeps freed memory only up to the largest buffer yet freed. Freeing a large one first
     # saves each block from faulting its pages in anew, which is a third of an import's time.
     np.empty(30 << 20, np.uint8)

@@ -1,6 +1,6 @@
 """Long work is a generator of the share done, so that its caller can show progress or stop it."""
 
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Sequence
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -27,3 +27,11 @@ def part(job: Job[T], start: float, end: float) -> Job[T]:
         return done.value
     finally:
         job.close()
+
+
+def in_turn(jobs: Sequence[Job[T]]) -> Job[list[T]]:
+    """Several jobs as one, each an equal share of it."""
+    results = []
+    for number, job in enumerate(jobs):
+        results.append((yield from part(job, number / len(jobs), (number + 1) / len(jobs))))
+    return results

@@ -1,4 +1,4 @@
-"""What every reader of files shares. A file is blamed only by a check that it has failed."""
+"""What every reader of files shares: turning a failed check into one sentence for the user."""
 
 import base64
 import gzip
@@ -25,9 +25,9 @@ class Damaged(Exception):
 
 @contextmanager
 def reading(name: str) -> Iterator[None]:
-    """Puts the file's name to what its reader finds wrong. NaN is dealt with later."""
+    """Turn what a reader finds wrong into a sentence that names the file."""
     try:
-        with np.errstate(all="ignore"):
+        with np.errstate(all="ignore"):  # readers deal with NaN themselves
             yield
     except EOFError:
         raise OctantError(f"{name} is cut short; {FETCH_AGAIN}.") from None
@@ -41,7 +41,7 @@ def reading(name: str) -> Iterator[None]:
 
 @contextmanager
 def damaged_on(errors: tuple[type[Exception], ...], cause: str) -> Iterator[None]:
-    """For a call into a library, which raises these for bad data. Our own code stays outside."""
+    """Blame the file when a library call raises these errors. Keep our own code outside it."""
     try:
         yield
     except errors:
@@ -54,14 +54,14 @@ def decompressing() -> AbstractContextManager[None]:
 
 
 def fields(layout: str, data: bytes, at: int = 0) -> tuple[Any, ...]:
-    """Like `struct.unpack_from`."""
+    """`struct.unpack_from`, with EOFError for data that is cut short."""
     if at + struct.calcsize(layout) > len(data):
         raise EOFError
     return struct.unpack_from(layout, data, at)
 
 
 def parse_json(data: bytes) -> dict[str, Any]:
-    """In JSON, 6.0 is as good a count or index as 6."""
+    """Parse a JSON object. Whole floats become ints, since 6.0 is as good an index as 6."""
 
     def number(text: str) -> float:
         value = float(text)

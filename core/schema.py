@@ -21,7 +21,7 @@ _NUMERAL = re.compile(r"[+-]?[0-9]+(\.[0-9]*)?([eE][+-]?[0-9]+)?")
 
 
 def check(value: Any, schema: Any, document: Any = None, name: str = "JSON") -> None:
-    """Also removes the keys that are null. `document` holds the lists, if `value` does not."""
+    """Raise Damaged unless `value` fits, and drop its nulls. `document` has the indexed lists."""
     document = value if document is None else document
     if callable(schema):
         fits = schema(value)
@@ -55,7 +55,7 @@ def _check_members(value: dict[str, Any], schema: dict[str, Any], document: Any)
 
 
 def text(value: Any) -> bool:
-    """JSON can spell half of a surrogate pair, which no file name or label can hold."""
+    """A string with no lone surrogate, which JSON can spell and no name or label can hold."""
     return isinstance(value, str) and (
         value.isascii() or not any("\ud800" <= c <= "\udfff" for c in value)
     )

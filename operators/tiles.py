@@ -41,11 +41,10 @@ class OCTANT_OT_import_tileset(JobOperator):
     def invoke(self, context: bpy.types.Context, _event: bpy.types.Event) -> set[str]:
         if self.source or self.filepath:
             return self.execute(context)
+        manager = context.window_manager
         if self.from_address:
-            return context.window_manager.invoke_props_dialog(
-                self, width=480, confirm_text="Import"
-            )
-        context.window_manager.fileselect_add(self)
+            return manager.invoke_props_dialog(self, width=480, confirm_text="Import")
+        manager.fileselect_add(self)
         return {"RUNNING_MODAL"}
 
     def draw(self, _context: bpy.types.Context) -> None:
@@ -107,8 +106,7 @@ class OCTANT_OT_view_tileset(OnActiveTileset):
         return super().poll(context) and bool(context.area and context.area.type == "VIEW_3D")
 
     def run(self, context: bpy.types.Context) -> None:
-        stream = framing.stream_of(context.object, context.scene)
-        framing.show_in_viewport(stream, context.space_data)
+        framing.show_in_viewport(context.object, context.scene, context.space_data)
 
 
 class OCTANT_OT_origin_to_cursor(OnActiveTileset):
@@ -119,13 +117,11 @@ class OCTANT_OT_origin_to_cursor(OnActiveTileset):
     bl_options = {"UNDO"}
 
     def run(self, context: bpy.types.Context) -> None:
-        framing.move_origin_to_cursor(
-            framing.stream_of(context.object, context.scene), context.scene
-        )
+        framing.move_origin_to_cursor(context.object, context.scene)
 
 
 class OCTANT_OT_freeze_tiles(FrameRange, JobOperator):
-    """Keep the tiles that the shot needs in the file, with keyed visibility. The file grows, \
+    """Keep the tiles that the frame range needs in the file, with keyed visibility. The file grows, \
 and renders without Octant or a network"""
 
     bl_idname = "octant.freeze_tiles"
@@ -198,10 +194,9 @@ class OCTANT_OT_remove_key(Operator):
 
 def _targets(context: bpy.types.Context) -> list[bpy.types.Object]:
     """The active tileset, or else all of the scene's."""
-    targets = (
-        [context.object] if stamps.is_tileset(context.object) else roots.in_scene(context.scene)
-    )
-    if not targets:
+    if stamps.is_tileset(context.object):
+        return [context.object]
+    if not (targets := roots.in_scene(context.scene)):
         raise OctantError(f'Scene "{context.scene.name}" has no tileset; import one first.')
     return targets
 

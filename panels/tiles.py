@@ -33,7 +33,7 @@ class OCTANT_PT_tiles(SidebarPanel):
         if not (tileset := registry.of(root)):
             return
         if tileset.stream:
-            _working(layout, tileset.stream, root.octant.tiles.memory_budget)
+            _streaming(layout, tileset.stream, root.octant.tiles.memory_budget)
         elif not tileset.faults:
             layout.label(text="Opening" if root.visible_get() else "Hidden")
         if faults := tileset.faults:
@@ -56,7 +56,7 @@ def _list(layout: bpy.types.UILayout, view_layer: bpy.types.ViewLayer) -> None:
             _credits(layout, tileset.stream.credits if tileset.stream else [])
 
 
-def _working(layout: bpy.types.UILayout, stream: Stream, budget: int) -> None:
+def _streaming(layout: bpy.types.UILayout, stream: Stream, budget: int) -> None:
     scheduler, row = stream.scheduler, layout.row(align=True)
     row.operator("octant.view_tileset")
     row.operator("octant.freeze_tiles")
@@ -74,9 +74,8 @@ def _frozen(layout: bpy.types.UILayout, root: bpy.types.Object, scene: bpy.types
     record, row = root[stamps.FROZEN_TILESET], layout.row(align=True)
     row.operator("octant.freeze_tiles")
     row.operator("octant.unfreeze_tiles")
-    figures(
-        layout, {"Frames": f"{record['start']} to {record['end']}", "Objects": record["objects"]}
-    )
+    frames = f"{record['start']} to {record['end']}"
+    figures(layout, {"Frames": frames, "Objects": record["objects"]})
     if change := freezing.outdated_by(root, scene):
         notice(layout, *wrapped(f"{change}: freeze again"), icon="ERROR")
     _credits(layout, record["credits"].splitlines())

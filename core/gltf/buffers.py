@@ -19,6 +19,8 @@ _WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4}
 
 @dataclass(frozen=True)
 class Span:
+    """A range of bytes in a file or in memory, which is read only on demand."""
+
     reopen: Callable[[], IO[bytes]]
     start: int
     length: int
@@ -27,6 +29,9 @@ class Span:
         if not 0 <= start <= start + length <= self.length:
             raise EOFError
         return Span(self.reopen, self.start + start, length)
+
+    def after(self, start: int) -> "Span":
+        return self.within(start, self.length - start)
 
     def read(self) -> bytes:
         with self.reopen() as file:
@@ -45,8 +50,7 @@ class Span:
 def split_binary(whole: Span) -> tuple[Any, Span]:
     """A GLB's document and its embedded buffer."""
     (length,) = fields("<12xI4x", whole.within(0, 20).read())
-    binary_at = min(28 + length, whole.length)
-    embedded = whole.within(binary_at, whole.length - binary_at)
+    embedded = whole.after(min(28 + length, whole.length))
     return parse_json(whole.within(20, length).read()), embedded
 
 
@@ -60,20 +64,26 @@ class Accessor:
     normalized: bool
 
     def read(self, start: int, count: int) -> NDArray[Any]:
-        """(width, count), in the stored type."""
+        """Elements as a (width, count) array, in the stored type."""
         size = (count - 1) * self.stride + self.width * self.kind.itemsize
         data = self.span.within(start * self.stride, size).read()
-        return np.ndarray(
-            (self.width, count), self.kind, data, 0, (self.kind.itemsize, self.stride)
-        )
+        strides = self.kind.itemsize, self.stride
+        return np.ndarray((self.width, count), self.kind, data, strides=strides)
 
     def floats(self, start: int, count: int) -> NDArray[np.float32]:
         values = self.read(start, count).astype(np.float32, order="C")
         return np.maximum(values / np.iinfo(self.kind).max, -1) if self.normalized else values
 
+    def indices(self, vertices: int, fault: str) -> NDArray[np.int64]:
+        values = self.read(0, self.count)[0] if self.count else np.zeros(0)
+        rows = values.astype(np.int64)
+        if len(rows) and not 0 <= rows.min() <= rows.max() < vertices:
+            raise Damaged(fault)
+        return rows
+
 
 class Buffers:
-    """For a document that has passed `schema.BUFFERS`, or for accessors `schema.GEOMETRY`."""
+    """The data of a document that has passed `schema.BUFFERS`, or for accessors `GEOMETRY`."""
 
     def __init__(
         self, name: str, document: Any, embedded: Span | None, external: Callable[[str], Span]
@@ -93,20 +103,15 @@ class Buffers:
             raise self._unreadable("sparse or compressed arrays")
         if about["componentType"] not in _TYPES or about["type"] not in _WIDTHS:
             raise Damaged("an array is of an unknown type")
-        view, offset, count = (
-            self.view(about["bufferView"]),
-            about.get("byteOffset", 0),
-            about["count"],
-        )
+        view, count = self.view(about["bufferView"]), about["count"]
         kind, width = np.dtype(_TYPES[about["componentType"]]), _WIDTHS[about["type"]]
         stride = self.document["bufferViews"][about["bufferView"]].get("byteStride", 0)
         stride = max(stride, width * kind.itemsize)
-        if offset + (count - 1) * stride + width * kind.itemsize > view.length:
+        span = view.after(about.get("byteOffset", 0))
+        if (count - 1) * stride + width * kind.itemsize > span.length:
             raise EOFError
         normalized = about.get("normalized", False) and kind.kind != "f"
-        return Accessor(
-            view.within(offset, view.length - offset), count, kind, width, stride, normalized
-        )
+        return Accessor(span, count, kind, width, stride, normalized)
 
     def buffer(self, index: int) -> Span:
         uri = self.document["buffers"][index].get("uri")
@@ -118,11 +123,8 @@ class Buffers:
 
     def named(self, uri: str) -> Span:
         if uri not in self._named:
-            self._named[uri] = (
-                Span.of_bytes(embedded_bytes(uri))
-                if uri.startswith("data:")
-                else self._external(uri)
-            )
+            inline = uri.startswith("data:")
+            self._named[uri] = Span.of_bytes(embedded_bytes(uri)) if inline else self._external(uri)
         return self._named[uri]
 
     def _unreadable(self, what: str) -> OctantError:

@@ -19,7 +19,7 @@ _TRIALS = 64
 
 
 def choose(centres: Floats) -> Ints | None:
-    """(k, 2) rows of (n, 3) centres, or None if they are flat. The first three pairs span space."""
+    """The anchors of (n, 3) centres as (k, 2) rows, of which three span space. None if flat."""
     rows = _bulk(centres)
     offsets = centres[rows].astype(float) - centres[rows[-1]]
     pairs, heights = [], []
@@ -36,7 +36,7 @@ def choose(centres: Floats) -> Ints | None:
 
 
 def completed(spanning: list[tuple[int, int]], centres: Floats) -> Ints:
-    """With pairs that check them. The first and last rows show where the capture's rows end."""
+    """Add pairs that check the spanning ones, and one that marks the first and last rows."""
     others = np.random.default_rng(0).choice(_bulk(centres), (_MOST - 4, 2))
     pairs = np.sort([*spanning, (0, len(centres) - 1), *others.tolist()]).tolist()
     return np.array(list(dict.fromkeys((a, b) for a, b in pairs if a != b)))
@@ -108,6 +108,6 @@ def _agreeing(matrix: Floats, own: Floats, now: Floats) -> Mask:
 
 
 def _reach(steps: Floats) -> Floats:
-    """A short step is rounded as coarsely as a long one."""
+    """The length by which each step's rounding is judged: a short one's is as coarse as any."""
     lengths = np.linalg.norm(steps, axis=1)
     return lengths + lengths[:3].max(initial=1e-30)

@@ -1,6 +1,6 @@
 """From stored splats back to a capture: the originals, edited, placed and perhaps coarsened."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -9,12 +9,12 @@ import numpy as np
 
 from ..arrays import Floats, Ints
 from ..errors import OctantError
-from ..progress import Job, part
+from ..progress import Job, in_turn, part
 from . import packing, palette
 from .detail import cut, tree
 from .edits import Edits
 from .loading import Quality, StoredSplats, load
-from .model import BLOCK, Capture, Splats
+from .model import BLOCK, Capture, Lazy, Splats
 from .packing import Encoding
 from .transforming import Transform
 
@@ -50,10 +50,8 @@ class Piece:
 
 
 def assemble(path: Path, pieces: list[Piece], up_axis: str, most: int = 0) -> Job[Capture]:
-    """With `most`, merged splats stand in so that there are no more than that."""
-    rows, share = [], (0.2 if most else 1) / len(pieces)
-    for number, piece in enumerate(pieces):
-        rows.append((yield from part(piece.kept_rows(), number * share, (number + 1) * share)))
+    """The pieces as one capture. With `most`, merged splats keep it within that count."""
+    rows = yield from part(in_turn([piece.kept_rows() for piece in pieces]), 0, 0.2 if most else 1)
     capture = _capture_of(path, pieces, rows, up_axis)
     if not capture.count:
         raise OctantError(f"{path.name} would hold no splats; widen the crop or the limits.")
@@ -72,7 +70,7 @@ def _capture_of(path: Path, pieces: list[Piece], rows: list[Ints], up_axis: str)
     def decode(piece: Piece, transform: Transform, block: Ints) -> Splats:
         return transform(piece.edits.restyled(piece.splats(block))).with_sh_degree(degree)
 
-    def blocks() -> Iterator[Callable[[], Splats]]:
+    def blocks() -> Iterator[Lazy[Splats]]:
         for piece, kept in zip(pieces, rows, strict=True):
             transform = Transform(piece.matrix)
             for start in range(0, len(kept), BLOCK):

@@ -18,7 +18,7 @@ UP_ROTATIONS = {
 
 
 def upright(axis: str) -> Floats:
-    """That rotation as an exact 4x4 matrix."""
+    """The exact 4x4 matrix that turns an up axis to +Z."""
     (cx, cy, _), (sx, sy, _) = np.cos(UP_ROTATIONS[axis]), np.sin(UP_ROTATIONS[axis])
     rows = [[cy, 0, sy, 0], [0, cx, -sx, 0], [-sy, sx, cx * cy, 0], [0, 0, 0, 1]]
     return np.rint(rows)

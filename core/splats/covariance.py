@@ -8,7 +8,7 @@ _FIRST, _SECOND = [0, 1, 2, 0, 0, 1], [0, 1, 2, 1, 2, 2]
 
 
 def rotation_matrices(unit: Floats) -> Floats:
-    """(3, 3, n) from (4, n) quaternions."""
+    """(3, 3, n) matrices from (4, n) unit quaternions."""
     w, x, y, z = unit
     return 2 * np.array(
         [
@@ -24,7 +24,7 @@ def covariance_of(scale: Floats, unit_rotation: Floats) -> Floats:
 
 
 def of_axes(axes: Floats) -> Floats:
-    """From (3, 3, n) matrices that turn a unit sphere into each splat."""
+    """The covariances of (3, 3, n) matrices that turn a unit sphere into each splat."""
     return (axes[_FIRST] * axes[_SECOND]).sum(axis=1)
 
 
@@ -34,7 +34,7 @@ def spread(step: Floats, share: Floats) -> Floats:
 
 
 def area(covariance: Floats) -> Floats:
-    """In proportion to the area that a splat covers, averaged over all directions."""
+    """A measure of the area that a splat covers, averaged over all directions."""
     xx, yy, zz, xy, xz, yz = covariance
     minors = xx * yy + (xx + yy) * zz - xy * xy - xz * xz - yz * yz
     return np.sqrt(np.maximum(minors, np.square(xx + yy + zz) * 1e-6))

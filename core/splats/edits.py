@@ -28,7 +28,7 @@ def level_colours(levels: Ints) -> Floats:
 
 
 def stretch_of(matrix: Floats) -> float:
-    """No length grows by more than this under the matrix. It is exact where there is no shear."""
+    """The most that a matrix lengthens anything: exact without shear, and a bound with it."""
     return float(np.sqrt(np.abs(matrix[:3, :3].T @ matrix[:3, :3]).sum(axis=0).max()))
 
 
@@ -40,7 +40,7 @@ class Crop:
 
     @property
     def to_unit(self) -> Floats:
-        """From the splats' space to where the shape spans -1 to 1."""
+        """The matrix from the splats' space to where the shape spans -1 to 1."""
         return np.reshape(self.cells, (4, 4))
 
     def touches(self, centres: Floats, radii: Floats | float = 0.0) -> Mask:
@@ -77,7 +77,7 @@ class Edits:
         return kept & self.crop.touches(originals.position) if self.crop else kept
 
     def restyled(self, splats: Splats) -> Splats:
-        """Controls at their defaults change no bit."""
+        """Apply the SH degree, scale and gain. At their defaults they change no bit."""
         splats = replace(splats, sh=splats.sh[: sh_count(self.sh_degree)])
         if self.scale != 1:
             splats.log_scale = splats.log_scale + math.log(max(self.scale, 1e-9))

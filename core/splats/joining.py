@@ -15,12 +15,13 @@ MOST_LOSSLESS = 2_000_000  # beyond this many splats, four times the memory is t
 
 
 def joined(name: str, pieces: list[Piece]) -> StoredSplats:
-    """Splats that must be turned, scaled or tinted would be rounded twice, so it goes Lossless."""
+    """Join pieces. The result is Lossless where an edit would round their values twice."""
     capture = finish(assemble(Path(name), pieces, "Z"))
     lossless = any(piece.stored.layout.encoding is Encoding.FLOAT for piece in pieces)
     lossless |= capture.count <= MOST_LOSSLESS and not all(map(_keeps_its_values, pieces))
     stored = finish(load(capture, Quality.LOSSLESS if lossless else Quality.BALANCED))
-    if stored.count > 1 and any(_has_levels(piece.stored) for piece in pieces):
+    has_tree = any(np.any(piece.stored.attributes.get(tree.NODE, 0)) for piece in pieces)
+    if stored.count > 1 and has_tree:
         finish(add_tree(stored.attributes, stored.layout))
     return stored
 
@@ -28,7 +29,3 @@ def joined(name: str, pieces: list[Piece]) -> StoredSplats:
 def _keeps_its_values(piece: Piece) -> bool:
     plain = piece.edits.scale == 1 and piece.edits.gain == (1, 1, 1)
     return plain and np.array_equal(piece.matrix, np.eye(4))
-
-
-def _has_levels(stored: StoredSplats) -> bool:
-    return tree.NODE in stored.attributes and bool(stored.attributes[tree.NODE].any())

@@ -60,9 +60,8 @@ def _read(capture: Capture, layout: Layout, only_visible: bool) -> Job[StoredSpl
     columns = yield from capture.gathered(pack)
     kept, valid = len(columns[0]) if columns else 0, capture.count - sum(invalid)
     if not kept:
-        what = (
-            "only invisible splats" if valid else "only splats with NaN" if invalid else "no splats"
-        )
+        unusable = "only invisible splats" if valid else "only splats with NaN"
+        what = unusable if valid or invalid else "no splats"
         raise OctantError(f"{capture.path.name} holds {what}; train or export it again.")
     notes = []
     if capture.file_sh_degree > capture.sh_degree:

@@ -52,7 +52,7 @@ class Splats:
 
     @property
     def colour(self) -> Floats:
-        """Averaged over all views, in the capture's own encoding."""
+        """The base colour: the average over all views, in the capture's own encoding."""
         return self.sh[0] * SH_C0 + 0.5
 
     @property
@@ -68,7 +68,7 @@ class Splats:
         return replace(self, sh=np.pad(sh, ((0, lacking), (0, 0), (0, 0))) if lacking else sh)
 
     def is_valid(self) -> Mask:
-        """False for splats with NaN. Infinite opacity and a scale of zero are meaningful."""
+        """Which splats have no NaN. Infinite opacity and a scale of zero are meaningful."""
         with np.errstate(all="ignore"):
             total = self.position.sum(axis=0) + np.square(self.rotation).sum(axis=0)
             total += self.sh.sum(axis=(0, 1)) + np.exp(self.log_scale.max(axis=0))
@@ -122,7 +122,7 @@ class Capture:
         return min(self.file_sh_degree, MAX_SH_DEGREE)
 
     def each(self, work: Callable[[Splats], T], take: Callable[[T], object]) -> Job[None]:
-        """`work` runs on several blocks at once; `take` gets the results in order."""
+        """Run `work` on several blocks at once, and hand the results to `take` in order."""
 
         def worked(decode: Lazy[Splats]) -> tuple[T, int]:
             splats = decode()
@@ -137,15 +137,14 @@ class Capture:
     def gathered(
         self, work: Callable[[Splats], tuple[NDArray[Any], ...]]
     ) -> Job[list[NDArray[Any]]]:
-        """Joins the arrays that `work` gives, each with up to one row for a splat."""
+        """Run `work` on every block and join its arrays, which have up to a row for a splat."""
         whole: list[NDArray[Any]] = []
         filled = 0
 
         def take(arrays: tuple[NDArray[Any], ...]) -> None:
             nonlocal filled
-            whole.extend(
-                np.empty((self.count, *a.shape[1:]), a.dtype) for a in arrays[len(whole) :]
-            )
+            if not whole:
+                whole.extend(np.empty((self.count, *a.shape[1:]), a.dtype) for a in arrays)
             for target, array in zip(whole, arrays, strict=True):
                 target[filled : filled + len(array)] = array
             filled += len(arrays[0])

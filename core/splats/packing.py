@@ -49,7 +49,7 @@ class Layout:
 
     @property
     def sh_words(self) -> int:
-        """Two slots to a word: first the gain, then each higher coefficient."""
+        """The words that a splat's higher SH takes, at two slots each: a gain, then the rest."""
         return (sh_count(self.sh_degree) + 1) // 2 if self.sh_degree else 0
 
     @property
@@ -63,13 +63,13 @@ class Layout:
         return dict.fromkeys((COLOUR, SCALE, ROTATION, *higher), "INT")
 
     def stored_name(self, name: str, version: int = FORMAT_VERSION) -> str:
-        """Vectors have names of their own, or Join would turn another capture's words to floats."""
+        """An attribute's name in a .blend. Vectors differ, or Join would make floats of words."""
         is_vector = self.data_types.get(name) == "FLOAT_VECTOR"
         return f"{name}_float" if is_vector and version > 1 else name
 
 
 def pack(splats: Splats, layout: Layout) -> Attributes:
-    """One row for each splat. A palette is made afterwards, from PACKED attributes."""
+    """Encode splats as attributes, a row each. A palette is made later, from PACKED ones."""
     if layout.encoding is Encoding.FLOAT:
         return {
             POSITION: splats.position.T,

@@ -1,6 +1,5 @@
 """Stored attributes in another form than they were stored in."""
 
-from collections.abc import Iterable
 
 import numpy as np
 
@@ -23,9 +22,5 @@ def as_packed(attributes: Attributes, layout: Layout) -> Attributes:
         packed = Layout(Encoding.PACKED, layout.sh_degree)
         return packing.pack(packing.unpack(block, layout), packed) | links
 
-    return _joined(parallel.mapped(repack, range(0, len(attributes[POSITION]), BLOCK)))
-
-
-def _joined(blocks: Iterable[Attributes]) -> Attributes:
-    every = list(blocks)
-    return {name: np.concatenate([block.pop(name) for block in every]) for name in list(every[0])}
+    blocks = list(parallel.mapped(repack, range(0, len(attributes[POSITION]), BLOCK)))
+    return {name: np.concatenate([block.pop(name) for block in blocks]) for name in list(blocks[0])}

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from ..arrays import Floats
-from .model import SH_C0, Capture, Splats
+from .model import Capture, Splats, constant_term
 
 _TUBE = 0.45
 
@@ -20,7 +20,7 @@ def knot(count: int) -> Capture:
 
     hue = 0.5 + 0.4 * np.cos(along + np.array([[0], [2.1], [4.2]]))
     sh = np.zeros((4, 3, count))
-    sh[0] = (hue * (0.7 + 0.25 * normal[1]) - 0.5) / SH_C0
+    sh[0] = constant_term(hue * (0.7 + 0.25 * normal[1]))
     sh[1:] = 0.4 * np.array([normal[1], -normal[2], normal[0]])[:, None]
     width = np.sqrt(70 / count)
     log_scale = np.log([[width], [width], [width / 8]]).repeat(count, axis=1)

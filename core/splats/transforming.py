@@ -14,9 +14,8 @@ _ROUNDING = 1e-6  # of Blender's float32 matrices
 class Transform:
     def __init__(self, matrix: Floats) -> None:
         whole = np.rint(matrix)
-        matrix = (
-            whole if np.abs(matrix - whole).max() < _ROUNDING and np.linalg.det(whole) else matrix
-        )
+        if np.abs(matrix - whole).max() < _ROUNDING and np.linalg.det(whole):
+            matrix = whole
         self._linear, self._offset = matrix[:3, :3], matrix[:3, 3:]
         self._only_moves = np.array_equal(self._linear, np.eye(3))
         self._sh = np.eye(16, dtype=np.float32) if self._only_moves else _sh_matrix(self._linear)
@@ -29,28 +28,19 @@ class Transform:
         position = (self._linear @ splats.position + self._offset).astype(np.float32)
         if self._only_moves:
             return replace(splats, position=position)
-        log_scale: Floats
-        rotation: Floats
         if self._size:
             # A splat is symmetric about its centre, so a mirror turns it as its negative does.
             turn = self._linear * np.sign(np.linalg.det(self._linear)) / self._size
-            log_scale, rotation = (
-                splats.log_scale + np.log(self._size),
-                _left_product(turn) @ splats.rotation,
-            )
-            rotation[:, ~rotation.any(axis=0)] = _left_product(turn)[:, :1]
+            product = _left_product(turn)
+            log_scale, rotation = splats.log_scale + np.log(self._size), product @ splats.rotation
+            rotation[:, ~rotation.any(axis=0)] = product[:, :1]
         else:
             axes = rotation_matrices(splats.unit_rotation) * np.exp(splats.log_scale, dtype=float)
             log_scale, rotation = principal_axes(of_axes(np.tensordot(self._linear, axes, 1)))
         count = min(len(splats.sh), len(self._sh))
         sh = np.tensordot(self._sh[:count, :count], splats.sh[:count], 1)
-        return Splats(
-            position,
-            log_scale.astype(np.float32),
-            rotation.astype(np.float32),
-            splats.logit_opacity,
-            sh,
-        )
+        log_scale, rotation = log_scale.astype(np.float32), rotation.astype(np.float32)
+        return Splats(position, log_scale, rotation, splats.logit_opacity, sh)
 
 
 def _left_product(turn: Floats) -> Floats:
@@ -65,7 +55,7 @@ def _left_product(turn: Floats) -> Floats:
 
 
 def _sh_matrix(linear: Floats) -> Floats:
-    """The least-squares fit over all directions, which is exact for rotations and mirrors."""
+    """The matrix that transforms SH: a least-squares fit, exact for rotations and mirrors."""
     heights, weights = np.polynomial.legendre.leggauss(16)
     angles, z = np.meshgrid(np.arange(32) * np.pi / 16, heights)
     rays = np.array([np.sqrt(1 - z * z) * np.cos(angles), np.sqrt(1 - z * z) * np.sin(angles), z])

@@ -1,4 +1,4 @@
-"""Every file of a tileset has a URL, local ones too."""
+"""Parsing, checking and resolving addresses. Every file of a tileset has a URL, local ones too."""
 
 import os
 import re
@@ -40,7 +40,7 @@ def without_secrets(mistyped: str) -> str:
 
 
 def parts_of(address: str) -> dict[str, str]:
-    """Its scheme, login, place, path and query, however mistyped it is."""
+    """An address's scheme, login, place, path and query, however mistyped it is."""
     found = _PARTS.match(address)
     assert found
     return found.groupdict("")
@@ -81,7 +81,7 @@ def is_remote(address: str) -> bool:
 
 
 def site(address: str) -> tuple[str, str, int] | None:
-    """Two addresses are on the same host when these agree."""
+    """The scheme, host and port, which agree for two addresses on the same host."""
     parts = urlsplit(address)
     if parts.scheme not in _PORTS:
         return None
@@ -89,7 +89,7 @@ def site(address: str) -> tuple[str, str, int] | None:
 
 
 def name_of(address: str) -> str:
-    """For messages. A query may hold a key, so it is left out."""
+    """A file's name for messages, without its query, which may hold a key."""
     if address.startswith("data:"):
         return "Embedded content"
     parts = parts_of(address)
@@ -100,7 +100,7 @@ def name_of(address: str) -> str:
 
 
 def resolve(base: str, uri: str) -> str:
-    """The query of `base` carries over, on its own host."""
+    """The address of a file that `base` names. Its query carries over, on its own host."""
     if uri.startswith("data:"):
         return uri
     try:
@@ -122,7 +122,7 @@ def resolve(base: str, uri: str) -> str:
 
 
 def with_query(address: str, query: str) -> str:
-    """Parameters stay as they were written, since a server may have signed them."""
+    """Add the parameters that an address lacks, as written, since a server may have signed them."""
     parts = urlsplit(address)
     pairs = [*filter(None, parts.query.split("&")), *_without(query, parts.query)]
     return parts._replace(query="&".join(pairs)).geturl()

@@ -24,7 +24,7 @@ from .tile import File
 LARGEST_FILE = 256 << 20  # bytes, also once unzipped
 CACHE_SECONDS = 24 * 3600
 _CHUNK = 1 << 18
-_PASSING = (
+_TRANSIENT = (
     requests.ConnectionError,
     requests.Timeout,
     requests.exceptions.ChunkedEncodingError,  # also any body that is cut off
@@ -53,12 +53,12 @@ class Network:
 
 
 class _Unavailable(OctantError):
-    """It may be there on the next attempt."""
+    """A failure that the next attempt may not meet."""
 
 
 class _Session(requests.Session):
     def rebuild_auth(self, prepared: requests.PreparedRequest, response: requests.Response) -> None:
-        """On a redirect to another host, requests itself withholds only Authorization."""
+        """Drop our headers on a redirect to another host; requests drops only Authorization."""
         if addresses.site(prepared.url or "") != addresses.site(response.url):
             prepared.headers.clear()
             prepared.headers.update(requests.utils.default_headers())
@@ -141,7 +141,7 @@ class Fetcher:
         name, host = addresses.name_of(address), urlsplit(address).hostname
         query = "&".join(key.query for key in keys if key.query)
         headers = dict(header for key in keys for header in key.headers)
-        _check(cancelled, name)
+        _check_cancelled(cancelled, name)
         try:
             with self._request(addresses.with_query(address, query), headers) as response:
                 _check_status(response.status_code, name, host)
@@ -152,7 +152,7 @@ class Fetcher:
             raise OctantError(
                 f"{name} is on {host}, whose certificate is not trusted; check the address."
             ) from None
-        except _PASSING:
+        except _TRANSIENT:
             raise _Unavailable(
                 f"{name} did not arrive from {host}; check the connection, and retry."
             ) from None
@@ -161,9 +161,8 @@ class Fetcher:
                 f"{name} cannot be fetched from {host}, as its address, its key or the server's "
                 "answer is not valid; check the first two, or tell its publisher."
             ) from None
-        return File(
-            addresses.without_query(response.url, query) if response.history else address, data
-        )
+        final = addresses.without_query(response.url, query) if response.history else address
+        return File(final, data)
 
     def _request(self, address: str, headers: dict[str, str]) -> requests.Response:
         timeout = self._network.timeout
@@ -196,7 +195,7 @@ def _check_size(size: int, name: str) -> None:
         raise OctantError(f"{name} is over {LARGEST_FILE >> 20} MB; tile it into smaller files.")
 
 
-def _check(cancelled: Event | None, name: str) -> None:
+def _check_cancelled(cancelled: Event | None, name: str) -> None:
     if cancelled and cancelled.is_set():
         raise OctantError(f"{name} was cancelled; retry it.")
 
@@ -204,7 +203,7 @@ def _check(cancelled: Event | None, name: str) -> None:
 def _joined(chunks: Iterable[bytes], name: str, cancelled: Event | None = None) -> bytes:
     whole = io.BytesIO()
     for chunk in chunks:
-        _check(cancelled, name)
+        _check_cancelled(cancelled, name)
         _check_size(whole.tell() + len(chunk), name)
         whole.write(chunk)
     return whole.getvalue()

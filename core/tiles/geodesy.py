@@ -11,7 +11,7 @@ EQUATOR = pymap3d.Ellipsoid.from_name("wgs84").semimajor_axis
 
 
 def east_north_up(latitude: Floats | float, longitude: Floats | float) -> Floats:
-    """(..., 3, 3), with those directions as columns. Angles are in radians."""
+    """The local axes at angles in radians, as the columns of (..., 3, 3) matrices."""
     up = pymap3d.enu2uvw(0, 0, 1, latitude, longitude, deg=False)
     north = pymap3d.enu2uvw(0, 1, 0, latitude, longitude, deg=False)
     columns = [np.stack(np.broadcast_arrays(*each), axis=-1) for each in (north, up)]
@@ -19,7 +19,7 @@ def east_north_up(latitude: Floats | float, longitude: Floats | float) -> Floats
 
 
 def on_earth(latitude: Floats | float, longitude: Floats | float, height: Floats | float) -> Floats:
-    """(..., 3). Angles are in radians."""
+    """Earth-centred (..., 3) points for angles in radians."""
     place = pymap3d.geodetic2ecef(latitude, longitude, height, deg=False)
     return np.stack(np.broadcast_arrays(*place), axis=-1)
 

@@ -11,8 +11,7 @@ from ..gltf.buffers import Buffers, Span
 from ..gltf.schema import BUFFERS
 from ..reading import Damaged, fields, parse_json
 from ..schema import check, one_of, text, whole
-from . import addresses
-from .tile import Fetch, File, Tile
+from .tile import Fetch, File, Tile, span_beside
 
 Availability = Callable[[int], bool]
 
@@ -71,9 +70,8 @@ def make_root(tile: Tile, about: Any, content_uris: tuple[str, ...]) -> None:
     levels = about["maximumLevel"] + 1 if "maximumLevel" in about else about["availableLevels"]
     if about["subtreeLevels"] < 1:
         raise Damaged("its subtrees have no levels")
-    tiling = _Tiling(
-        tile, axes, about["subtreeLevels"], levels, about["subtrees"]["uri"], content_uris
-    )
+    subtree_uri = about["subtrees"]["uri"]
+    tiling = _Tiling(tile, axes, about["subtreeLevels"], levels, subtree_uri, content_uris)
     _make_link(tile, tiling, _Cell(0, (0,) * axes))
 
 
@@ -90,11 +88,7 @@ def _read_subtree(tiling: _Tiling, cell: _Cell, link: Tile, file: File, fetch: F
         stored, embedded = stored.within(24, length), stored.within(24 + length, binary)
     about = parse_json(stored.read())
     check(about, _SUBTREE)
-
-    def beside(uri: str) -> Span:
-        return Span.of_bytes(fetch(addresses.resolve(file.address, uri)).data)
-
-    buffers = Buffers(file.name, about, embedded, beside)
+    buffers = Buffers(file.name, about, embedded, partial(span_beside, file.address, fetch))
 
     def availability(entry: Any) -> Availability:
         if "constant" in entry:
@@ -120,7 +114,7 @@ def _bit(bits: bytes, index: int) -> bool:
 
 
 def _available_tile(subtree: _Subtree, cell: _Cell, index: int, parent: Tile) -> Tile:
-    """Indices run level by level through a subtree, and along the Morton curve in each."""
+    """The tile at an index, which runs level by level and along the Morton curve in each."""
     tile = _tile_at(subtree.tiling, cell, parent)
     templates = zip(subtree.tiling.content_uris, subtree.contents, strict=False)
     tile.uris = tuple(cell.fill(uri) for uri, available in templates if available(index))
@@ -134,9 +128,8 @@ def _children(subtree: _Subtree, cell: _Cell, index: int, parent: Tile) -> list[
     count = 2**tiling.axes
     cells = {index * count + 1 + number: cell.child(number) for number in range(count)}
     if (cell.level + 1) % tiling.subtree_levels:
-        return [
-            _available_tile(subtree, c, i, parent) for i, c in cells.items() if subtree.tiles(i)
-        ]
+        present = filter(subtree.tiles, cells)
+        return [_available_tile(subtree, cells[i], i, parent) for i in present]
     inside = (count**tiling.subtree_levels - 1) // (count - 1)
     return [
         _make_link(_tile_at(tiling, below, parent), tiling, below)

@@ -1,10 +1,10 @@
 """From a tile to what the store commits, in two steps off the main thread."""
 
-from collections import OrderedDict
+from collections import deque
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from functools import partial
-from threading import Event, Lock
+from threading import Event
 
 import numpy as np
 
@@ -13,7 +13,8 @@ from ..errors import OctantError
 from ..reading import reading
 from . import addresses, tileset
 from .content import containers, gltf, points
-from .content.containers import Cloud, Content, Linked
+from .content.containers import Content, Linked
+from .content.tables import Table
 from .fetching import Fetcher, Network
 from .scheduler import Decoded, Limits
 from .tile import File, Tile
@@ -37,19 +38,18 @@ class TileLoader:
         self.distrusted: set[Tile] = set()  # their next fetch passes the caches by
         self._fetcher, self._closed = Fetcher(network), Event()
         self._fetchers, self._decoders = Workers(Limits.fetches), Workers(_DECODERS)
-        self._recent: OrderedDict[str, File] = OrderedDict()
-        self._lock = Lock()
+        self._recent: deque[tuple[str, File]] = deque(maxlen=_RECENT_FILES)
 
     def open(self, address: str, fresh: bool = False) -> Future[Tile]:
-        return self._fetchers.submit(partial(self._open, address, fresh))
+        return self._fetchers.submit(self._open, address, fresh)
 
     def fetch(self, tile: Tile, cancelled: Event) -> Future[_Fetched]:
         fresh = tile in self.distrusted
         self.distrusted.discard(tile)
-        return self._fetchers.submit(partial(self._fetch, tile, cancelled, fresh))
+        return self._fetchers.submit(self._fetch, tile, cancelled, fresh)
 
     def decode(self, tile: Tile, fetched: _Fetched) -> Future[Decoded]:
-        return self._decoders.submit(partial(self._decode, tile, fetched))
+        return self._decoders.submit(self._decode, tile, fetched)
 
     def close(self) -> None:
         self._closed.set()
@@ -82,15 +82,12 @@ class TileLoader:
         return fetched
 
     def _shared_file(self, cancelled: Event, fresh: bool, address: str) -> File:
-        """Neighbouring tiles often name one texture or one model."""
-        if not fresh and (known := self._recent.get(address)):
+        """Fetch a file that a tile names, keeping a few: neighbours often share a texture."""
+        if not fresh and (known := dict(self._recent.copy()).get(address)):
             return known
         file = self._fetcher.get(address, cancelled, fresh)
         if len(file.data) < _RECENT_BYTES and addresses.is_remote(address):
-            with self._lock:
-                self._recent[address] = file
-                if len(self._recent) > _RECENT_FILES:
-                    self._recent.popitem(last=False)
+            self._recent.append((address, file))
         return file
 
     def _decode(self, tile: Tile, fetched: _Fetched) -> Decoded:
@@ -101,8 +98,8 @@ class TileLoader:
                 if isinstance(content, Linked):
                     decoded.children.append(tileset.root_of(content.file, content.about, tile))
                     own_bytes += _PARSED_BYTES * len(content.file.data)
-                elif isinstance(content, Cloud):
-                    decoded.parts += points.parts(content.table, self.to_local @ tile.transform)
+                elif isinstance(content, Table):
+                    decoded.parts += points.parts(content, self.to_local @ tile.transform)
                 else:
                     decoded.parts += gltf.parts(content, tile, self.to_local)
                     credits.add(tileset.credit_of(content.buffers.document["asset"]))

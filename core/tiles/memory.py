@@ -33,7 +33,7 @@ class Memory:
         self.tiles.update((tile, unwanted_since) for tile in tiles if tile in self.tiles)
 
     def trim(self, budget: float, now: float, grace: float) -> tuple[list[Tile], bool]:
-        """Gives the tiles removed, and whether more can go once their grace is over.
+        """Fit the budget. Returns the tiles removed, and whether more can go after their grace.
 
         A parent is wanted for as long as any tile below it, so it goes after them all.
         """

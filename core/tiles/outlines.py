@@ -12,7 +12,7 @@ _ALARM = np.array([*_RED[:3], 1])
 
 
 def of(plan: Plan, colour: str, threshold: float) -> tuple[Floats, Floats]:
-    """Line ends, and a colour for each."""
+    """The ends of the volumes' lines, and a colour for each end."""
 
     def colour_of(tile: Tile) -> Floats:
         if colour == "DEPTH":

@@ -27,7 +27,7 @@ class Plan:
     coarsening: float = 1.0  # how many times the budget raised the threshold
 
     def priority(self, tile: Tile) -> tuple[int, float, int]:
-        """The lowest loads first."""
+        """A sort key for loading: the lowest goes first."""
         urgency = self.wanted[tile]
         sighting = (self.ahead if urgency is Urgency.AHEAD else self.found)[tile]
         weight = sighting.need * (1 + sighting.central)
@@ -42,7 +42,7 @@ class Plan:
 
 
 def plan(found: Survey, ahead: Survey, budget: float) -> Plan:
-    """A tile that was never loaded counts as free.
+    """Choose the tiles that fit the budget, counting those never loaded as free.
 
     Estimates then only grow, so one view always ends with the same tiles, whatever came before.
     """
@@ -72,7 +72,7 @@ def plan(found: Survey, ahead: Survey, budget: float) -> Plan:
 def _fitting(
     tiles: list[Tile], survey: Survey, counted: dict[Hashable, int], limit: float, urgency: Urgency
 ) -> tuple[list[Tile], float]:
-    """The most needed, parents first, and the need of the first that does not fit."""
+    """The most needed tiles that fit, parents first, and the need of the first that does not."""
     total = sum(counted.values())
     if total + sum(tile.bytes for tile in tiles) <= limit:
         return tiles, 1.0
@@ -82,13 +82,8 @@ def _fitting(
         total += sum(size for key, size in tile.costs.items() if key not in keys)
         keys.update(tile.costs)
         if total > limit and keys != tile.costs.keys():  # the coarsest stays, whatever it costs
-            cutoff = survey[tile].need
-            # Part of a family in view could never replace its parent.
-            whole = urgency is Urgency.IN_VIEW
-            kept = [
-                t
-                for t in tiles[:place]
-                if not (whole and t.has_fallback and survey[t].need == cutoff)
-            ]
+            kept, cutoff = tiles[:place], survey[tile].need
+            if urgency is Urgency.IN_VIEW:  # part of a family could never replace its parent
+                kept = [t for t in kept if not (t.has_fallback and survey[t].need == cutoff)]
             return kept, cutoff if cutoff < math.inf else 1e9
     return tiles, 1.0

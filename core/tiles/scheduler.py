@@ -52,7 +52,6 @@ class Limits:
 @dataclass
 class _Request:
     tile: Tile
-    version: int
     future: Future[Any]
     cancelled: Event
     decoding: bool = False
@@ -81,8 +80,7 @@ class Scheduler:
     @property
     def pending(self) -> int:
         """How many tiles the views still wait for."""
-        waiting = (*self._queued, *(r.tile for r in self._requests if _is_current(r)))
-        return sum(tile in self.plan.needed for tile in waiting)
+        return sum(tile in self.plan.needed for tile in self._awaited())
 
     @property
     def is_settled(self) -> bool:
@@ -96,8 +94,7 @@ class Scheduler:
         return [request.future for request in self._requests if not request.future.done()]
 
     def counts(self) -> Counter[State]:
-        requested = (request.tile for request in self._requests if _is_current(request))
-        tiles = {*self._queued, *requested, *self.memory.tiles, *self._evicting, *self.failed}
+        tiles = {*self._awaited(), *self.memory.tiles, *self._evicting, *self.failed}
         return Counter(t.state for t in tiles if t.draws or not t.is_resident)
 
     def tick(
@@ -123,7 +120,7 @@ class Scheduler:
             self._start_fetches(limits)
 
     def forget_history(self) -> None:
-        """The next plan then depends on its views alone."""
+        """Make the next plan depend on its views alone."""
         self._refined, self._planned_for = set(), None
 
     def retry(self, tiles: Iterable[Tile]) -> None:
@@ -132,7 +129,7 @@ class Scheduler:
             del self.failed[tile]
 
     def lose(self, tiles: Iterable[Tile]) -> None:
-        """The store no longer has these."""
+        """Mark tiles as unloaded, after the store has lost them."""
         for tile in tiles:
             if tile in self.memory.tiles:
                 self.memory.remove(tile)
@@ -144,6 +141,9 @@ class Scheduler:
     def cancel_all(self) -> None:
         for request in self._requests:
             self._cancel(request)
+
+    def _awaited(self) -> list[Tile]:
+        return self._queued + [r.tile for r in self._requests if not r.cancelled.is_set()]
 
     def _replan(
         self, viewers: Sequence[Viewer], ahead: Sequence[Viewer], rules: Rules, limits: Limits
@@ -173,14 +173,13 @@ class Scheduler:
             tile.state = State.QUEUED
 
     def _cancel(self, request: _Request) -> None:
-        if _is_current(request):
+        if not request.cancelled.is_set():
             request.cancelled.set()
-            request.tile.version += 1
             request.tile.state = State.UNLOADED
 
     def _collect(self) -> None:
         for request in [request for request in self._requests if request.future.done()]:
-            if not _is_current(request):
+            if request.cancelled.is_set():
                 self._requests.remove(request)
             elif error := request.future.exception():
                 self._requests.remove(request)
@@ -194,7 +193,7 @@ class Scheduler:
 
     def _finished(self, decoding: bool) -> list[_Request]:
         done = [r for r in self._requests if r.decoding == decoding and r.future.done()]
-        sound = [r for r in done if _is_current(r) and not r.future.exception()]
+        sound = [r for r in done if not (r.cancelled.is_set() or r.future.exception())]
         return sorted(sound, key=lambda request: self.plan.priority(request.tile))
 
     def _commit(self, limits: Limits, deadline: float) -> None:
@@ -208,9 +207,7 @@ class Scheduler:
             try:
                 if decoded.parts or not decoded.children:
                     self._store.commit(tile, decoded)
-            except (
-                ReferenceError
-            ):  # the user has deleted data that it shares; the caller mends that
+            except ReferenceError:  # the user deleted data that it shares; the caller mends that
                 self.lose([tile])
                 raise
             except Exception as error:
@@ -271,16 +268,14 @@ class Scheduler:
             tile, cancelled, room = self._queued.pop(0), Event(), room - 1
             tile.state = State.LOADING
             future = self._loader.fetch(tile, cancelled)
-            self._requests.append(_Request(tile, tile.version, future, cancelled))
+            self._requests.append(_Request(tile, future, cancelled))
         if self._queued and self.plan.wanted[self._queued[0]] is Urgency.IN_VIEW:
             for request in fetching:
-                if _is_current(request) and self.plan.wanted[request.tile] is Urgency.AHEAD:
+                if request.cancelled.is_set():
+                    continue
+                if self.plan.wanted[request.tile] is Urgency.AHEAD:
                     self._cancel(request)
                     self._planned_for = None
-
-
-def _is_current(request: _Request) -> bool:
-    return request.version == request.tile.version
 
 
 def _ancestors(tiles: Iterable[Tile]) -> set[Tile]:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -36,8 +37,8 @@ class Viewer:
         self._most, _, self._least = np.linalg.svd(to_world[:3, :3], compute_uv=False)
         self.key = view.fingerprint(), to_world.tobytes(), margin
 
-    def look(self, volumes: Volumes) -> tuple[Mask, Floats, Floats]:
-        """Whether each is in view, its pixels for a unit, and 0 to 1 for how central it is."""
+    def measure(self, volumes: Volumes) -> tuple[Mask, Floats, Floats]:
+        """For each volume: whether it is in view, its pixels a unit, and how central, 0 to 1."""
         distances = np.maximum(volumes.distances(self.eye), _INSIDE)
         scale = self._view.pixels_per_unit(distances * self._least) * self._most
         towards = volumes.centres - self.eye
@@ -65,15 +66,15 @@ def survey(
     was_refined: Collection[Tile] = (),
     showing_detail: Collection[Tile] = (),
 ) -> Survey:
-    """Level by level. Of several viewers, the one that sees a tile largest decides for it."""
+    """The tiles that the viewers need. The viewer that sees a tile largest decides for it."""
     found: Survey = {}
     level = [(root, Sighting(True, math.inf, 1, math.inf), math.inf)] if viewers else []
     refine = max(rules.refine, 1e-9)
     collapse = min(max(rules.collapse, 1e-9), refine)
     while level:
         below, has_room = [], len(found) + len(level) < MOST_VISITS
-        looks = _look(Volumes([tile.volume for tile, _, _ in level]), viewers)
-        for (tile, above, need), seen, scale, central in zip(level, *looks, strict=True):
+        measures = _measure(Volumes([tile.volume for tile, _, _ in level]), viewers)
+        for (tile, above, need), seen, scale, central in zip(level, *measures, strict=True):
             seen = seen and above.in_view
             if not (seen or rules.surroundings or tile.has_fallback):
                 continue
@@ -94,7 +95,7 @@ def survey(
 
 
 def shown(root: Tile, found: Survey, wanted: Collection[Tile]) -> list[Tile]:
-    """No place is covered twice, and none is left empty that a loaded tile could cover."""
+    """The loaded tiles to show: no place is covered twice, or left empty needlessly."""
 
     def cover(tile: Tile) -> tuple[list[Tile], bool]:
         """The tiles to show, and whether they fill all of this tile that is in view."""
@@ -115,10 +116,8 @@ def shown(root: Tile, found: Survey, wanted: Collection[Tile]) -> list[Tile]:
     return cover(root)[0] if root in wanted else []
 
 
-def _look(
-    volumes: Volumes, viewers: Sequence[Viewer]
-) -> tuple[list[bool], list[float], list[float]]:
-    seen, scales, central = map(np.array, zip(*(v.look(volumes) for v in viewers), strict=True))
+def _measure(volumes: Volumes, viewers: Sequence[Viewer]) -> tuple[list[Any], ...]:
+    seen, scales, central = map(np.array, zip(*(v.measure(volumes) for v in viewers), strict=True))
     in_any = seen.any(axis=0)
     counted = seen | ~in_any
     scales, central = ((each * counted).max(axis=0) for each in (scales, central))
@@ -131,5 +130,5 @@ def _is_requested(tile: Tile, viewers: Sequence[Viewer]) -> bool:
 
 
 def _must_refine(tile: Tile) -> bool:
-    """A tile with nothing to draw cannot take the place of one that has."""
+    """Whether it has nothing to draw, and so cannot take the place of a tile that has."""
     return not tile.draws and (tile.is_link or tile.has_fallback or not tile.error)

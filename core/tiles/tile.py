@@ -6,6 +6,7 @@ from enum import StrEnum
 
 from ..arrays import Floats
 from ..errors import Bugs, OctantError
+from ..gltf.buffers import Span
 from ..reading import reading
 from . import addresses
 from .volumes import Volume
@@ -35,6 +36,10 @@ class File:
 
 
 Fetch = Callable[[str], File]
+
+
+def span_beside(base: str, fetch: Fetch, uri: str) -> Span:
+    return Span.of_bytes(fetch(addresses.resolve(base, uri)).data)
 
 
 @dataclass(frozen=True)
@@ -68,7 +73,6 @@ class Tile:
     credits: frozenset[str] = frozenset()
     fault: str = ""  # why it failed, or why its children could not be read
     state: State = State.UNLOADED
-    version: int = 0  # of its request
     costs: dict[Hashable, int] = field(default_factory=dict)  # bytes; tiles share equal keys
     bytes: int = 0
     depth: int = 0

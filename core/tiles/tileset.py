@@ -35,12 +35,8 @@ _TILE = {
 }
 
 
-def is_tileset(about: Any) -> bool:
-    return isinstance(about, dict) and "root" in about
-
-
 def root_of(file: File, about: Any, link: Tile | None = None) -> Tile:
-    """`link` is the tile whose content this external tileset is."""
+    """A tileset's root tile. For an external tileset, `link` is the tile that names it."""
     check(about, _TILESET)
     if unknown := sorted(set(about.get("extensionsRequired", ())) - _UNDERSTOOD):
         raise OctantError(
@@ -81,9 +77,8 @@ def _tile(about: Any, document: Document, parent: Tile | None) -> Tile:
     error = float(about["geometricError"]) * scale
     if not (0 <= error < math.inf and np.abs(transform).max() <= LARGEST):
         raise Damaged("a geometric error or a transform is out of range")
-    additive = (
-        about["refine"].upper() == "ADD" if "refine" in about else bool(parent and parent.additive)
-    )
+    inherited = bool(parent and parent.additive)
+    additive = about["refine"].upper() == "ADD" if "refine" in about else inherited
     volume = volumes.parse(about["boundingVolume"], transform)
     tile = Tile(document, parent, volume, error, additive, transform)
     if "viewerRequestVolume" in about:

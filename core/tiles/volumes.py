@@ -41,7 +41,7 @@ class Box:
         return np.concatenate([self.centre, directions.T.ravel(), halves, (0, *_NO_REGION)])
 
     def part(self, low: Floats, high: Floats) -> "Box":
-        """Between two shares of each axis."""
+        """The box between two shares of each axis."""
         return Box(self.centre + (low + high - 1) @ self.axes, (high - low)[:, None] * self.axes)
 
     @cached_property
@@ -65,9 +65,8 @@ class Sphere:
     def lines(self) -> Floats:
         angles = np.linspace(0, math.tau, 25)
         circle = np.column_stack([np.cos(angles), np.sin(angles), 0 * angles]) * self.radius
-        return _segments(
-            np.array([np.roll(circle, turn, axis=1) for turn in range(3)]) + self.centre
-        )
+        circles = np.array([np.roll(circle, turn, axis=1) for turn in range(3)])
+        return _segments(circles + self.centre)
 
 
 @dataclass(frozen=True)
@@ -82,9 +81,8 @@ class Region:
         local = self._at(_GRID) @ directions
         low, high = local.min(axis=0), local.max(axis=0)
         steps = (self.high - self.low)[:2] / 4
-        bulge = (
-            (1.01 * geodesy.EQUATOR + abs(self.high[2])) * (steps**2).sum() / 8
-        )  # between samples
+        radius = 1.01 * geodesy.EQUATOR + abs(self.high[2])
+        bulge = radius * (steps**2).sum() / 8  # between samples
         centre, halves = directions @ (low + high) / 2, (high - low) / 2 + bulge
         return np.concatenate([centre, directions.T.ravel(), halves, [0], self.low, self.high])
 
@@ -106,7 +104,7 @@ Volume = Box | Sphere | Region
 
 
 def parse(about: Any, transform: Floats) -> Volume:
-    """A tile's transform moves a box or a sphere, and not a region."""
+    """Read a bounding volume. A tile's transform moves a box or a sphere, and not a region."""
     kind = next((kind for kind in ("box", "region", "sphere") if kind in about), None)
     if not kind:
         raise Damaged("a bounding volume is no box, region or sphere")
@@ -127,30 +125,26 @@ def is_in_range(volume: Volume) -> bool:
     return bool(np.abs(volume.row[: _RADIUS + 1]).max() < 1e100)
 
 
+def sphere_around(volume: Volume) -> tuple[Floats, float]:
+    return volume.row[_CENTRE], float(np.linalg.norm(volume.row[_HALVES]) + volume.row[_RADIUS])
+
+
 class Volumes:
     def __init__(self, volumes: Sequence[Volume]) -> None:
         rows = np.array([volume.row for volume in volumes])
         self.centres, self._axes = rows[:, _CENTRE], rows[:, _AXES].reshape(-1, 3, 3)
-        self._halves, self._radii, self._regions = (
-            rows[:, _HALVES],
-            rows[:, _RADIUS],
-            rows[:, _REGION],
-        )
-
-    @property
-    def reach(self) -> Floats:
-        """From each centre to its farthest point."""
-        return np.linalg.norm(self._halves, axis=1) + self._radii
+        self._halves, self._radii = rows[:, _HALVES], rows[:, _RADIUS]
+        self._regions = rows[:, _REGION]
 
     def touch(self, planes: Floats) -> Mask:
-        """Whether no one of the (k, 4) planes, with their unit inward normals, rules each out."""
+        """Which volumes reach inside all of the (k, 4) planes, whose unit normals point in."""
         normals = planes[:, :3].T
         reach = np.einsum("na,nak->nk", self._halves, np.abs(self._axes @ normals))
         depths = self.centres @ normals + planes[:, 3] + reach + self._radii[:, None]
         return np.logical_and.reduce(depths >= 0, axis=1)
 
     def distances(self, point: Floats) -> Floats:
-        """To the nearest point of each; 0 from inside."""
+        """From a point to the nearest point of each volume; 0 from inside."""
         beyond = np.abs(np.einsum("nak,nk->na", self._axes, point - self.centres)) - self._halves
         found = np.maximum(np.linalg.norm(np.maximum(beyond, 0), axis=1) - self._radii, 0)
         if (regions := ~np.isnan(self._regions[:, 0])).any():
@@ -159,11 +153,10 @@ class Volumes:
 
 
 def _region_distances(regions: Floats, point: Floats) -> Floats:
-    """The nearest point lies on the nearest meridian, which leaves a problem in that plane."""
+    """Distances to regions, each solved in the plane of its nearest meridian."""
     west, south, bottom, east, north, top = regions.T
-    from_middle = (
-        math.atan2(point[1], point[0]) - (west + east) / 2 + math.pi
-    ) % math.tau - math.pi
+    longitude = math.atan2(point[1], point[0])
+    from_middle = (longitude - (west + east) / 2 + math.pi) % math.tau - math.pi
     turn = np.maximum(np.abs(from_middle) - (east - west) / 2, 0)
     out = math.hypot(*point[:2])
     flat = np.column_stack([out * np.cos(turn), 0 * turn, np.full_like(turn, point[2])])

@@ -3,17 +3,18 @@
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, wait
+from functools import partial
 from queue import SimpleQueue
 from threading import Thread
 from typing import Any, TypeVar
 
 T = TypeVar("T")
 
-_unfinished: set[Future[Any]] = set()
+_unfinished: set[Future[Any]] = set()  # of the process: a task can outlive its file's session
 
 
 def wait_for_all() -> None:
-    """Only the main thread submits, so after this no worker runs until it does."""
+    """Wait until no worker runs. That holds until the main thread submits again."""
     wait(_unfinished.copy())
     time.sleep(0.001)  # for the last to get back to its queue
 
@@ -25,11 +26,11 @@ class Workers:
         for _ in range(count):
             Thread(target=self._work, name="Octant tiles", daemon=True).start()
 
-    def submit(self, task: Callable[[], T]) -> Future[T]:
+    def submit(self, task: Callable[..., T], *arguments: object) -> Future[T]:
         future: Future[T] = Future()
         _unfinished.add(future)
         future.add_done_callback(_unfinished.discard)
-        self._tasks.put((task, future))
+        self._tasks.put((partial(task, *arguments), future))
         return future
 
     def stop(self) -> None:
@@ -41,7 +42,7 @@ class Workers:
             pass
 
     def _run_next(self) -> bool:
-        """A call of its own, so that an idle thread holds on to no result."""
+        """Run one task. It is a call of its own so that an idle thread holds no result."""
         if not (given := self._tasks.get()):
             return False
         task, future = given

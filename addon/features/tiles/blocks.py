@@ -19,18 +19,15 @@ def mark(block: bpy.types.ID) -> None:
         block.use_fake_user = True  # or Purge Unused Data would take those that are not shown
 
 
+def of_tile_kinds() -> list[bpy.types.ID]:
+    """Every data-block in the file of a kind that tiles are made of."""
+    kinds = "objects", "meshes", "materials", "images", "node_groups", "collections"
+    return [block for kind in kinds for block in getattr(bpy.data, kind)]
+
+
 def present() -> dict[int, bpy.types.ID]:
-    """By session uid. Those that the user's own data has come to use are the user's from now on."""
-    data = bpy.data
-    kinds = (
-        data.objects,
-        data.meshes,
-        data.materials,
-        data.images,
-        data.node_groups,
-        data.collections,
-    )
-    blocks = [block for kind in kinds for block in kind if TILE in block and block.is_editable]
+    """The tiles' data-blocks by session uid, less those that the user's data has come to use."""
+    blocks = [block for block in of_tile_kinds() if TILE in block and block.is_editable]
     if blocks:
         _hand_over_borrowed(blocks)
     return {block.session_uid: block for block in blocks if TILE in block}

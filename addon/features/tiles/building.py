@@ -23,7 +23,7 @@ _ANCHOR = ".Octant Tiles"
 
 @dataclass
 class Builder:
-    """For one tile."""
+    """Makes one tile's objects, sharing materials and images with other tiles."""
 
     name: str
     find_shared: Callable[[Hashable], bpy.types.ID | None]
@@ -41,7 +41,7 @@ class Builder:
         return obj
 
     def anchor_under(self, root: bpy.types.Object) -> bpy.types.Object:
-        """It is in no collection, so the viewport draws no relationship line to it."""
+        """The tiles' parent. It is in no collection, so no relationship line is drawn to it."""
         if not (anchor := self._find(_ANCHOR)):
             anchor = bpy.data.objects.new(_ANCHOR, None)
             anchor.parent = root
@@ -73,8 +73,7 @@ class Builder:
         elif isinstance(geometry, Foreign):
             if geometry.bundle not in self._imported:
                 self._imported[geometry.bundle] = importer.meshes(geometry.bundle, self._own)
-            meshes = self._imported[geometry.bundle]
-            obj = self._new_object(meshes.get(geometry.mesh))
+            obj = self._new_object(self._imported[geometry.bundle].get(geometry.mesh))
         else:
             obj = self._new_object(self._mesh(geometry))
         return obj
@@ -109,19 +108,23 @@ class Builder:
             if alike := self._find(kind):  # copying takes a tenth as long as building
                 material = self._own(alike.copy())
                 material.name = f".{self.name}"
-                materials.set_image(material, image)
+                for node in material.node_tree.nodes:
+                    if node.type == "TEX_IMAGE":
+                        node.image = image
             else:
                 material = self._own(bpy.data.materials.new(f".{self.name}"))
                 materials.fill_material(material, spec, image)
         self.shared[key] = self.shared[kind] = self._own(material)
-        for group in materials.groups_of(material):
-            self._own(group)
+        for node in material.node_tree.nodes:
+            if node.type == "GROUP":
+                self._own(node.node_tree)
         return material
 
     def _image(self, picture: Picture) -> bpy.types.Image:
         if not (image := self._find(picture.key)):
             image = self._own(bpy.data.images.new(f".{self.name}", 1, 1))
-            materials.fill_image(image, picture)
+            image.pack(data=picture.data, data_len=len(picture.data))
+            image.source, image.alpha_mode = "FILE", "CHANNEL_PACKED"
         self.shared[picture.key] = self._own(image)
         return image
 

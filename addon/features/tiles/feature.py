@@ -1,24 +1,18 @@
 """3D Tiles, as the add-on sees them."""
 
+from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 
 import bpy
 
-from ....core.progress import Job
+from ....core.progress import Job, in_turn
 from ....core.stats import Stats
+from ....core.tiles import geodesy, outlines
+from ....core.wireframe import Lines
 from ...base.feature import Change, Context, FarmPlan, Feature, OverlayLayer
-from . import (
-    blocks,
-    freezing,
-    preferences,
-    registry,
-    rendering,
-    roots,
-    settings,
-    statistics,
-    streaming,
-)
+from . import blocks, freezing, preferences, registry, roots, settings, streaming
+from .stream import Stream
 
 
 class Tiles(Feature):
@@ -34,7 +28,7 @@ class Tiles(Feature):
             streaming.sync()
 
     def before_undo(self) -> None:
-        registry.withdraw()
+        registry.unlink_tiles()
 
     def stop(self) -> None:
         blocks.remove(blocks.present().values())
@@ -48,7 +42,7 @@ class Tiles(Feature):
         return bool(registry.tilesets())
 
     def before_frame(self, scene: bpy.types.Scene) -> Job[None]:
-        return rendering.load_all(scene)
+        return streaming.load_for_render(scene)
 
     def prepare(self, plan: FarmPlan) -> Job[None] | None:
         targets = roots.in_scene(plan.scene)
@@ -59,14 +53,28 @@ class Tiles(Feature):
             plan.faults += [fault for each in freezers for fault in each.faults]
 
         plan.commits.append(commit)
-        return freezing.gather_all(freezers) if freezers else None
+        return in_turn([each.gather() for each in freezers]) if freezers else None
 
     def add_stats(self, stats: Stats, view_layer: bpy.types.ViewLayer) -> None:
-        statistics.add_to(stats, view_layer.id_data)
+        counts, credits = Counter[str](), set()
+        tilesets = registry.in_scene(view_layer.id_data)
+        for stream in (each.stream for each in tilesets if each.stream):
+            counts.update({state.value: n for state, n in stream.scheduler.counts().items()})
+            stats.tile_bytes += stream.scheduler.memory.bytes
+            stats.tiles_visited += len(stream.scheduler.plan.found)
+            credits.update(stream.credits)
+        stats.tiles, stats.tile_credits = dict(counts), sorted(credits)
+        stats.tile_faults = [fault for each in tilesets for fault in each.faults]
 
     def overlay(self, context: bpy.types.Context) -> Iterator[OverlayLayer]:
         for tileset in registry.existing():
             if (stream := tileset.stream) and tileset.root.visible_get():
                 key = stream.scheduler, stream.scheduler.changes, tileset.root.matrix_world.copy()
                 colour = context.scene.octant.overlay_colour
-                yield OverlayLayer(key, partial(statistics.outlines_of, stream, colour))
+                yield OverlayLayer(key, partial(_outlines, stream, colour))
+
+
+def _outlines(stream: Stream, colour: str) -> Lines:
+    root = stream.store.root
+    ends, colours = outlines.of(stream.scheduler.plan, colour, root.octant.tiles.refine_error)
+    return Lines(geodesy.moved(ends, stream.to_world(root)), colours)

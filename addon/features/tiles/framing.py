@@ -10,15 +10,17 @@ from . import origin, registry
 from .stream import Stream
 
 
-def stream_of(root: bpy.types.Object, scene: bpy.types.Scene) -> Stream:
+def _stream_of(root: bpy.types.Object, scene: bpy.types.Scene) -> Stream:
     registry.refresh_if_edited()
     if not (tileset := registry.of(root)):
         raise OctantError(f'"{root.name}" is frozen; unfreeze it first.')
     return finish(tileset.opened(scene))
 
 
-def show_in_viewport(stream: Stream, space: bpy.types.SpaceView3D) -> None:
-    centre, radius = stream.bounds(stream.store.root)
+def show_in_viewport(
+    root: bpy.types.Object, scene: bpy.types.Scene, space: bpy.types.SpaceView3D
+) -> None:
+    centre, radius = _stream_of(root, scene).bounds()
     view = space.region_3d
     view.view_location, view.view_distance = centre, 2.5 * radius
     if view.view_perspective == "CAMERA":
@@ -27,9 +29,9 @@ def show_in_viewport(stream: Stream, space: bpy.types.SpaceView3D) -> None:
     space.clip_start = max(space.clip_start, space.clip_end / 1e5)  # or surfaces would flicker
 
 
-def move_origin_to_cursor(stream: Stream, scene: bpy.types.Scene) -> None:
-    """The cursor moves with the place that it marks."""
-    root = stream.store.root
+def move_origin_to_cursor(root: bpy.types.Object, scene: bpy.types.Scene) -> None:
+    """Make the place under the 3D cursor the origin. The cursor moves with that place."""
+    stream = _stream_of(root, scene)
     if not stream.is_on_earth or not root.matrix_world.determinant():
         raise OctantError(f'"{root.name}" has no place on Earth; move its root object instead.')
     place = geodesy.moved(np.array(scene.cursor.location), np.linalg.inv(stream.to_world(root)))

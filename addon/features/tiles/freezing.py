@@ -9,7 +9,7 @@ import numpy as np
 
 from ....core.arrays import Mask
 from ....core.errors import OctantError
-from ....core.progress import Job, part
+from ....core.progress import Job, in_turn, part
 from ....core.tiles.scheduler import Decoded
 from ....core.tiles.tile import Tile
 from ...base import animation, feature, session, stamps
@@ -17,7 +17,7 @@ from ...base.feature import Change
 from ...base.membership import every_collection
 from ...scene import cameras
 from ...scene.camera_fingerprint import fingerprint
-from . import blocks, rendering, streaming
+from . import blocks, streaming
 from .stream import Opening, Source, Stream
 from .tile_objects import TileObjects
 
@@ -25,7 +25,7 @@ MOST_FRAMES = 100_000
 
 
 class _Collector(TileObjects):
-    """Shows nothing, and never lets go of a tile that some frame showed."""
+    """A tile store for freezing: it shows nothing, and keeps every tile that a frame showed."""
 
     def __init__(self, root: bpy.types.Object, frames: int) -> None:
         super().__init__(root)
@@ -43,7 +43,7 @@ class _Collector(TileObjects):
 
 
 class Freezer:
-    """Gathering can be cancelled and changes nothing. Applying is then quick."""
+    """Freezes one tileset. `gather` is slow and can be cancelled; `apply` changes the file."""
 
     def __init__(self, root: bpy.types.Object, scene: bpy.types.Scene, frames: range) -> None:
         cameras.require_camera(scene)
@@ -67,7 +67,7 @@ class Freezer:
             stream, count = Stream(opening, self._store, self._scene), len(self._frames)
             undo.callback(stream.scheduler.cancel_all)
             for step, frame in enumerate(self._frames):
-                job = rendering.load_frame(stream, self._scene, frame)
+                job = streaming.load_frame(stream, self._scene, frame)
                 yield from part(job, step / count, (step + 1) / count)
                 for tile in stream.scheduler.shown:
                     self._store.visible[tile][step] = True
@@ -76,7 +76,7 @@ class Freezer:
             self.faults = stream.faults
 
     def apply(self) -> int:
-        """Gives the number of objects."""
+        """Put the gathered tiles in the file, and return the number of objects."""
         root, frames = self.root, self._frames
         _remove_frozen(root)
         collection = bpy.data.collections.new(f"{root.name} Frozen")
@@ -104,7 +104,7 @@ class Freezer:
 def freezers(
     targets: list[bpy.types.Object], scene: bpy.types.Scene, frames: range
 ) -> Iterator[list[Freezer]]:
-    """Whatever they loaded and did not apply is removed at the end."""
+    """A freezer for each root. What they load and do not apply is removed at the end."""
     try:
         with session.JOB_RUNNING:
             yield [Freezer(root, scene, frames) for root in targets]
@@ -112,17 +112,12 @@ def freezers(
         _finish(scene)
 
 
-def gather_all(every: list[Freezer]) -> Job[None]:
-    for number, freezer in enumerate(every):
-        yield from part(freezer.gather(), number / len(every), (number + 1) / len(every))
-
-
 def freeze(
     targets: list[bpy.types.Object], scene: bpy.types.Scene, frames: range
 ) -> Job[tuple[int, list[str]]]:
-    """Gives the number of objects, and what failed."""
+    """Freeze tilesets. Returns the number of objects, and a sentence for each failure."""
     with freezers(targets, scene, frames) as every:
-        yield from gather_all(every)
+        yield from in_turn([each.gather() for each in every])
         return sum(each.apply() for each in every), [f for each in every for f in each.faults]
 
 
@@ -137,7 +132,7 @@ def outdated_by(root: bpy.types.Object, scene: bpy.types.Scene) -> str | None:
     if record["camera"] != fingerprint(scene):
         return "The camera has changed"
     if scene.frame_start < record["start"] or scene.frame_end > record["end"]:
-        return "The shot is longer"
+        return "The frame range is longer"
     return None
 
 
@@ -159,7 +154,7 @@ def _finish(scene: bpy.types.Scene) -> None:
 
 
 def _remove_frozen(root: bpy.types.Object) -> None:
-    """With the data that nothing else uses."""
+    """Delete a root's frozen tiles, with the data that nothing else uses."""
     if not root.is_editable or root.pop(stamps.FROZEN_TILESET, None) is None:
         return
     going = {obj for obj in root.children if stamps.FROZEN_TILE in obj}

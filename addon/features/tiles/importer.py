@@ -12,6 +12,7 @@ import bpy
 from ....core.errors import OctantError
 from ....core.tiles import workers
 from ....core.tiles.content.model import Bundle
+from . import blocks
 
 _INDEX = "octant_mesh"
 
@@ -21,7 +22,7 @@ class NeedsObjectMode(OctantError):
 
 
 def meshes(bundle: Bundle, own: Callable[[bpy.types.ID], object]) -> dict[int, bpy.types.Mesh]:
-    """By their index in the bundle. `own` is told of every data-block that stays."""
+    """Import a bundle's meshes, by their index in it. `own` gets each data-block that stays."""
     if bpy.context.mode != "OBJECT":
         raise NeedsObjectMode(f"{bundle.name} needs Blender's glTF importer; go to Object Mode.")
     before, scene = _data_blocks(), bpy.data.scenes.new(".Octant Import")
@@ -29,9 +30,8 @@ def meshes(bundle: Bundle, own: Callable[[bpy.types.ID], object]) -> dict[int, b
         ran = _run(bundle, scene)
         found = {obj[_INDEX]: obj.data for obj in scene.objects if obj.data and _INDEX in obj}
         if not (ran and any(mesh.vertices for mesh in found.values())):
-            what = ", ".join(bundle.importer_features).replace(
-                "KHR_draco_mesh_compression", "Draco"
-            )
+            what = ", ".join(bundle.importer_features)
+            what = what.replace("KHR_draco_mesh_compression", "Draco")
             raise OctantError(
                 f"{bundle.name} uses {what}, which this Blender's glTF importer could not decode; "
                 "tile it without that, or use a build from blender.org."
@@ -49,24 +49,14 @@ def meshes(bundle: Bundle, own: Callable[[bpy.types.ID], object]) -> dict[int, b
 
 
 def _data_blocks() -> set[bpy.types.ID]:
-    data = bpy.data
-    return {
-        *data.objects,
-        *data.meshes,
-        *data.materials,
-        *data.images,
-        *data.collections,
-        *data.scenes,
-    }
+    """Node groups are left out: the importer shares them between imports."""
+    return {*blocks.of_tile_kinds(), *bpy.data.scenes} - set(bpy.data.node_groups)
 
 
 def _run(bundle: Bundle, scene: bpy.types.Scene) -> bool:
     nodes = [{"mesh": i, "extras": {_INDEX: i}} for i in range(len(bundle.document["meshes"]))]
-    document = bundle.document | {
-        "nodes": nodes,
-        "scenes": [{"nodes": list(range(len(nodes)))}],
-        "scene": 0,
-    }
+    scenes = [{"nodes": list(range(len(nodes)))}]
+    document = bundle.document | {"nodes": nodes, "scenes": scenes, "scene": 0}
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "tile.gltf"
         for name, data in {**bundle.files, path.name: json.dumps(document).encode()}.items():

@@ -18,7 +18,7 @@ from .stream import Opening, Source
 
 
 def import_tileset(given: str) -> Job[Tileset]:
-    """Reads only the first file. Tiles follow the views."""
+    """Add a root for a path or an address, reading only its first file. Tiles follow later."""
     if not (given := given.strip().strip('"')):
         raise OctantError("No tileset was named; give a tileset.json or its address.")
     host_keys = preferences.current().host_keys

@@ -25,7 +25,7 @@ def network(key_name: str) -> Network:
 
 
 def take_secrets(source: str) -> tuple[str, str]:
-    """Gives the source without its query and password, and the name of the key that has them."""
+    """Move a query and password to a host key. Returns the bare source and the key's name."""
     scheme, login, place, path, query = addresses.parts_of(source).values()
     if source.lower().startswith("file:"):
         return source.partition("?")[0], ""

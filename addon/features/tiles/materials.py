@@ -1,28 +1,12 @@
-"""A tile's materials and images."""
+"""The shader nodes of a tile's materials."""
 
 import bpy
 
 from ....core.tiles.content.model import MaterialSpec
-from ....core.tiles.content.pictures import Picture
 from ...base.nodes.graph import Graph, Value
 from ...base.stamps import UNLIT
 
 COLOUR = "Color"  # the name that Blender's glTF importer gives vertex colours
-
-
-def fill_image(image: bpy.types.Image, picture: Picture) -> None:
-    image.pack(data=picture.data, data_len=len(picture.data))
-    image.source, image.alpha_mode = "FILE", "CHANNEL_PACKED"
-
-
-def set_image(material: bpy.types.Material, image: bpy.types.Image | None) -> None:
-    for node in material.node_tree.nodes:
-        if node.type == "TEX_IMAGE":
-            node.image = image
-
-
-def groups_of(material: bpy.types.Material) -> list[bpy.types.NodeTree]:
-    return [node.node_tree for node in material.node_tree.nodes if node.type == "GROUP"]
 
 
 def fill_material(
@@ -37,7 +21,7 @@ def fill_material(
         alpha = g.math("GREATER_THAN", alpha, spec.alpha_cutoff - 1e-6)
     inputs = {"Color": colour} | ({} if spec.alpha_mode == "OPAQUE" else {"Alpha": alpha})
     if spec.unlit:
-        surface, material[UNLIT] = _glow(g, *inputs.values()), True
+        surface, material[UNLIT] = _unlit(g, *inputs.values()), True
         if hasattr(material, "cycles"):
             material.cycles.emission_sampling = "NONE"  # or every triangle would be a lamp
     elif image:
@@ -57,7 +41,7 @@ def _lit(g: Graph, spec: MaterialSpec, colour: object, alpha: object = None) -> 
 
 
 def _lit_group(spec: MaterialSpec, names: list[str]) -> bpy.types.NodeTree:
-    """Every socket of every material slows the depsgraph, so textured tiles share the shader's."""
+    """The lit shader as a group to share, since every material's sockets slow the depsgraph."""
     g = Graph(bpy.data.node_groups.new(".Octant Tile Surface", "ShaderNodeTree"))
     g.tree.interface.new_socket("Shader", in_out="OUTPUT", socket_type="NodeSocketShader")
     for name, kind in zip(names, ("NodeSocketColor", "NodeSocketFloat"), strict=False):
@@ -93,7 +77,7 @@ def _colour(
     return colour, alpha
 
 
-def _glow(g: Graph, colour: object, alpha: object = None) -> Value:
+def _unlit(g: Graph, colour: object, alpha: object = None) -> Value:
     surface = g.node("ShaderNodeEmission", colour)
     if alpha is None:
         return surface

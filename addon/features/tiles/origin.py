@@ -33,7 +33,7 @@ def parse(text: str) -> Origin:
 
 
 def set_text(scene: bpy.types.Scene, text: str) -> None:
-    """Like Blender's own fields, it keeps its value when given nonsense."""
+    """Set the origin from typed text. Like Blender's own fields, it ignores nonsense."""
     with suppress(OctantError):
         if text != as_text(scene):
             store(scene, replace(parse(text), height=height(scene)))

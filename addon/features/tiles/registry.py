@@ -33,12 +33,10 @@ class Tileset:
         self.fault = str(self.bugs.as_user_error(error, f'Streaming "{self.root.name}"'))
 
     def advance(self, scene: bpy.types.Scene) -> Stream | None:
-        """Opens it, and starts again when its source or its origin has changed."""
+        """The stream, once it is open. It starts again when the source or origin has changed."""
         self.fault = ""
         source, stream = Source.of(self.root), self.stream
-        moved = (
-            stream and stream.is_on_earth and (origin.of(scene) or stream.origin) != stream.origin
-        )
+        moved = stream and stream.is_on_earth and origin.of(scene) not in {None, stream.origin}
         if moved or not self.opening or self.opening.source != source:
             self.restart(source)
         if not self.stream and self.opening and self.opening.tree.done() and not self.opening.fault:
@@ -63,7 +61,7 @@ class Tileset:
             self.restart(Source.of(self.root), fresh=True)
 
     def close(self) -> None:
-        """Touches no Blender data."""
+        """Stop loading, without touching Blender's data."""
         if self.stream:
             self.stream.scheduler.cancel_all()
         if self.opening:
@@ -72,7 +70,7 @@ class Tileset:
 
 
 @dataclass
-class _Known(State):
+class _Registry(State):
     survives_undo = True  # `refresh` then finds the roots again
     tilesets: dict[int, Tileset] = field(default_factory=dict)  # by their roots' session uids
     counts: tuple[int, int] | None = None
@@ -83,8 +81,8 @@ class _Known(State):
 
 
 def tilesets() -> list[Tileset]:
-    """As of the last `refresh`. A root may have been deleted since."""
-    return list(_Known.get().tilesets.values())
+    """The tilesets as of the last `refresh`. A root may have been deleted since."""
+    return list(_Registry.get().tilesets.values())
 
 
 def existing() -> list[Tileset]:
@@ -92,7 +90,7 @@ def existing() -> list[Tileset]:
 
 
 def of(root: bpy.types.Object) -> Tileset | None:
-    return _Known.get().tilesets.get(root.session_uid)
+    return _Registry.get().tilesets.get(root.session_uid)
 
 
 def in_scene(scene: bpy.types.Scene) -> list[Tileset]:
@@ -101,14 +99,14 @@ def in_scene(scene: bpy.types.Scene) -> list[Tileset]:
 
 
 def refresh() -> None:
-    """Also removes the tiles that no tileset holds, such as those from an undo or an autosave."""
+    """Match the tilesets to the file's roots, and remove stray tiles from an undo or autosave."""
     live = {obj.session_uid: obj for obj in bpy.data.objects if stamps.is_streaming(obj)}
-    for uid in _Known.get().tilesets.keys() - live.keys():
-        _Known.get().tilesets.pop(uid).close()
+    for uid in _Registry.get().tilesets.keys() - live.keys():
+        _Registry.get().tilesets.pop(uid).close()
     present = blocks.present()
     strays = set(present)
     for uid, root in live.items():
-        tileset = _Known.get().tilesets.setdefault(uid, Tileset(root))
+        tileset = _Registry.get().tilesets.setdefault(uid, Tileset(root))
         tileset.root = root
         if stream := tileset.stream:
             stream.store.root = root
@@ -120,21 +118,21 @@ def refresh() -> None:
 
 
 def refresh_if_edited() -> None:
-    if _Known.get().tilesets and (_Known.get().counts != _counts() or existing() != tilesets()):
+    if tilesets() and (_Registry.get().counts != _counts() or existing() != tilesets()):
         refresh()
 
 
 def note_own_edits() -> None:
-    _Known.get().counts = _counts()
+    _Registry.get().counts = _counts()
     visibility.resync_all()
 
 
-def withdraw() -> None:
-    """Before an undo, which frees the tiles that came since its step and may keep their holder."""
+def unlink_tiles() -> None:
+    """Take the tiles out of their scenes, as an undo may free them and keep their collection."""
     refresh_if_edited()
     for tileset in tilesets():
         if tileset.stream:
-            tileset.stream.store.withdraw()
+            tileset.stream.store.unlink_all()
             visibility.resync_all()
 
 

@@ -15,7 +15,7 @@ from ....core.tiles.fetching import Network
 from ....core.tiles.loading import TileLoader
 from ....core.tiles.scheduler import Limits, Scheduler
 from ....core.tiles.selection import Rules, Viewer
-from ....core.tiles.volumes import Volumes
+from ....core.tiles.volumes import sphere_around
 from . import keys, origin, roots
 from .tile_objects import TileObjects
 
@@ -57,6 +57,8 @@ class Opening:
 
 
 class Stream:
+    """An open tileset: its scheduler, its objects and its place in the scene."""
+
     def __init__(self, opening: Opening, store: TileObjects, scene: bpy.types.Scene) -> None:
         self.loader, self.store = opening.loader, store
         tree = opening.tree.result()
@@ -81,14 +83,15 @@ class Stream:
         return 1 - self.scheduler.pending / max(len(self.scheduler.plan.needed), 1)
 
     def to_world(self, root: bpy.types.Object) -> Floats:
-        """From the tileset's own coordinates. `root` may be an evaluated one."""
+        """The matrix from the tileset's coordinates to the world. `root` may be evaluated."""
         return np.array(root.matrix_world, float) @ self.to_local
 
-    def bounds(self, root: bpy.types.Object) -> tuple[Floats, float]:
-        """A sphere in the world."""
-        volume, matrix = Volumes([self.scheduler.root.volume]), self.to_world(root)
-        radius = float(volume.reach[0] * np.linalg.norm(matrix[:3, :3], 2))
-        return geodesy.moved(volume.centres[0], matrix), max(radius, 1e-3)
+    def bounds(self) -> tuple[Floats, float]:
+        """The centre and radius of a sphere around the tileset, in the world."""
+        centre, reach = sphere_around(self.scheduler.root.volume)
+        matrix = self.to_world(self.store.root)
+        radius = float(reach * np.linalg.norm(matrix[:3, :3], 2))
+        return geodesy.moved(centre, matrix), max(radius, 1e-3)
 
     def tick(
         self, viewers: Sequence[Viewer], rules: Rules, limits: Limits, ahead: Sequence[Viewer] = ()
@@ -100,7 +103,7 @@ class Stream:
         self.scheduler.tick(viewers, rules, replace(limits, memory=budget), ahead)
 
     def settle(self, viewers: Sequence[Viewer], rules: Rules) -> Job[None]:
-        """Until all that these views need is shown, or has failed."""
+        """Tick until all that these views need is shown, or has failed."""
         while True:
             self.tick(viewers, rules, _PATIENT)
             if self.scheduler.is_settled:

@@ -1,10 +1,11 @@
-"""Streaming for the viewport: a tick on a timer, or waiting for all that the views need."""
+"""Loading tiles: a little on each timer tick, or all that the views or a rendered frame need."""
 
 import time
 from dataclasses import dataclass
 
 import bpy
 
+from ....core.errors import log
 from ....core.progress import Job, part
 from ....core.tiles.scheduler import Limits
 from ...base.handlers import run_timer
@@ -12,6 +13,7 @@ from ...base.session import JOB_RUNNING, OWN_UPDATE, State
 from ...scene import cameras, view_layers
 from . import registry, views
 from .registry import Tileset
+from .stream import Stream
 
 _BUSY_SECONDS, _IDLE_SECONDS = 0.005, 0.05
 _REGROUP_SECONDS = 0.5
@@ -30,7 +32,7 @@ def sync() -> None:
 
 
 def update(scene: bpy.types.Scene, view_layer: bpy.types.ViewLayer) -> Job[list[str]]:
-    """Gives what failed."""
+    """Load all that the views need. Returns a sentence for each failure."""
     sync()
     tilesets = [t for t in registry.in_scene(scene) if t.root.visible_get(view_layer=view_layer)]
     for number, tileset in enumerate(tilesets):
@@ -45,27 +47,44 @@ def update(scene: bpy.types.Scene, view_layer: bpy.types.ViewLayer) -> Job[list[
     return [fault for tileset in tilesets for fault in tileset.faults]
 
 
+def load_frame(stream: Stream, scene: bpy.types.Scene, frame: float) -> Job[None]:
+    stream.scheduler.forget_history()
+    viewers = views.rendered(stream, scene, frame)
+    yield from stream.settle(viewers, views.render_rules(stream.store.root, scene))
+
+
+def load_for_render(scene: bpy.types.Scene) -> Job[None]:
+    """Load the current frame's tiles, before its depsgraph exists. Failures are only logged."""
+    for tileset in registry.in_scene(scene):
+        try:
+            stream = yield from tileset.opened(scene)
+            yield from load_frame(stream, scene, scene.frame_float)
+        except Exception as error:
+            tileset.fail(error)
+        for fault in tileset.faults:
+            log.warning("Octant: frame %d lacks tiles. %s", scene.frame_current, fault)
+        registry.note_own_edits()
+
+
 def tick() -> bool:
-    """Gives whether there is more to do."""
+    """Advance every tileset for a few milliseconds. Returns whether there is more to do."""
     registry.refresh_if_edited()
     tilesets = registry.tilesets()
     depsgraphs = [view_layers.evaluated(layer) for layer in view_layers.shown()]
     limits = Limits(seconds=Limits.seconds / max(len(tilesets), 1))
     regroup = time.monotonic() - _Ticks.get().regrouped_at > _REGROUP_SECONDS
     busy = False
-    try:
-        for tileset in tilesets:
+    for tileset in tilesets:
+        try:
             if regroup and tileset.stream:
                 tileset.stream.store.follow_root()
                 _Ticks.get().regrouped_at = time.monotonic()
-            try:
-                busy |= _tick(tileset, depsgraphs, limits)
-            except ReferenceError:
-                raise
-            except Exception as error:  # the other tilesets stream on
-                tileset.fail(error)
-    except ReferenceError:  # the user deleted a tile's mesh, material or image
-        registry.refresh()
+            busy |= _tick(tileset, depsgraphs, limits)
+        except ReferenceError:  # the user deleted a tile's mesh, material or image
+            registry.refresh()
+            break
+        except Exception as error:  # the other tilesets stream on
+            tileset.fail(error)
     registry.note_own_edits()
     return busy
 
@@ -79,9 +98,8 @@ def _tick(tileset: Tileset, depsgraphs: list[bpy.types.Depsgraph], limits: Limit
         return bool(showing and not tileset.faults)
     first, to_world = (showing or depsgraphs)[0], stream.to_world(root)
     seen = [view for depsgraph in showing for view in views.on_screen(stream, depsgraph)]
-    viewers, ahead = (
-        views.viewers(each, to_world, first.scene) for each in (seen, tileset.motion.ahead(seen))
-    )
+    viewers = views.viewers(seen, to_world, first.scene)
+    ahead = views.viewers(tileset.motion.ahead(seen), to_world, first.scene)
     stream.tick(viewers, views.viewport_rules(root, first), limits, ahead)
     return not stream.scheduler.is_idle
 

@@ -16,8 +16,8 @@ from .importer import NeedsObjectMode
 
 
 @dataclass
-class _Holding:
-    """By session uid, since an undo leaves no reference valid."""
+class _TileBlocks:
+    """One tile's data-blocks, by session uid, since an undo leaves no reference valid."""
 
     objects: list[int]
     blocks: list[int]
@@ -30,7 +30,7 @@ class TileObjects:
         self.root = root
         self.blocks: dict[int, bpy.types.ID] = {}
         self.await_object_mode: set[Tile] = set()
-        self._held: dict[Tile, _Holding] = {}
+        self._held: dict[Tile, _TileBlocks] = {}
         self._uses: Counter[int] = Counter()
         self._shared: dict[Hashable, int] = {}
         self._collection = 0
@@ -55,7 +55,7 @@ class TileObjects:
         self._uses.update(used.keys())
         self._shared |= {key: block.session_uid for key, block in builder.shared.items()}
         uids, has_nodes = [obj.session_uid for obj in objects], any(o.modifiers for o in objects)
-        self._held[tile] = _Holding(uids, list(used), list(builder.shared), has_nodes)
+        self._held[tile] = _TileBlocks(uids, list(used), list(builder.shared), has_nodes)
 
     def show(self, coming: Sequence[Tile], going: Sequence[Tile]) -> None:
         members = self._own_collection().objects
@@ -81,7 +81,7 @@ class TileObjects:
         blocks.remove(block for block in unused if block is not None)
 
     def reconcile(self, present: dict[int, bpy.types.ID], shown: Sequence[Tile]) -> list[Tile]:
-        """After an undo or the user's edits. Gives the tiles that are no longer whole."""
+        """Catch up with an undo or the user's edits. Returns the tiles no longer whole."""
         self.blocks = {uid: present[uid] for uid in self.blocks if uid in present}
         lost = [t for t, held in self._held.items() if not all(b in present for b in held.blocks)]
         self.evict(lost)
@@ -93,13 +93,13 @@ class TileObjects:
                 members.link(obj)
         return lost
 
-    def withdraw(self) -> None:
+    def unlink_all(self) -> None:
         """Take the tiles out of every scene, until the next `reconcile`."""
         if collection := self.blocks.pop(self._collection, None):
             bpy.data.collections.remove(collection)
 
     def follow_root(self) -> None:
-        """Into its collections, so that view layers treat the tiles as they treat the root."""
+        """Link the tiles into the root's collections, so that view layers treat them alike."""
         if own := self.blocks.get(self._collection):
             for other in every_collection():
                 wanted = bulk.contains(other.objects, self.root)

@@ -46,7 +46,7 @@ def on_screen(stream: Stream, depsgraph: bpy.types.Depsgraph) -> list[View]:
     views = cameras.viewport_views(view_layer) if follow != "CAMERA" or not camera else []
     if camera and (follow != "VIEWPORT" or not views):
         views.append(cameras.camera_view(camera, scene, depsgraph))
-    return views or [_from_above(*stream.bounds(root), cameras.render_size(scene))]
+    return views or [_from_above(*stream.bounds(), cameras.render_size(scene))]
 
 
 def viewers(views: Iterable[View], to_world: Floats, scene: bpy.types.Scene) -> list[Viewer]:
@@ -62,7 +62,7 @@ def viewport_rules(root: bpy.types.Object, depsgraph: bpy.types.Depsgraph) -> Ru
 
 
 def render_rules(root: bpy.types.Object, scene: bpy.types.Scene) -> Rules:
-    """With one threshold, so that a frame does not depend on the frames before it."""
+    """Rules with one threshold, so that a frame does not depend on the frames before it."""
     error = root.octant.tiles.refine_error
     return Rules(error, error, scene.octant.keep_shadows)
 

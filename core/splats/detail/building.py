@@ -42,9 +42,8 @@ def add_tree(attributes: Attributes, layout: Layout) -> Job[None]:
 
     def merge_block(rows: Ints) -> tuple[Ints, Ints, Clusters, _Merged]:
         if tops is None:
-            splats = packing.unpack(
-                {k: v.take(rows, axis=0) for k, v in attributes.items()}, layout
-            )
+            block = {name: values.take(rows, axis=0) for name, values in attributes.items()}
+            splats = packing.unpack(block, layout)
             reach[rows] = _reach(splats)
             given = Clusters(*moments.of(splats), np.ones(len(rows), np.int8), np.zeros(len(rows)))
         else:
@@ -80,7 +79,7 @@ def add_tree(attributes: Attributes, layout: Layout) -> Job[None]:
 
 
 def _fewest_children(attributes: Attributes) -> int:
-    """With k children to a parent there is one merged splat for every k - 1 originals."""
+    """The fewest children a stored parent may have, so that the tree stays within its size."""
     size = sum(values[0].nbytes for values in attributes.values())
     return 3 if (size + 8) * 1.5 <= size * (1 + _MOST_ADDED) else 4
 
@@ -96,9 +95,8 @@ def _describe(clusters: Clusters, stored: Ints, layout: Layout) -> _Merged:
     opacity = np.rint(clusters.rows[moments.OWN_OPACITY] * 255).astype(np.int32)
     size = packing.pack_log_scale(clusters.rows[moments.OWN_LOG_SIZE])
     origin = opacity << tree.LEVEL_BITS | size << tree.OWN_SIZE_BIT
-    return _Merged(
-        packing.pack(splats, layout), stored, clusters.children, error, _reach(splats), origin
-    )
+    packed = packing.pack(splats, layout)
+    return _Merged(packed, stored, clusters.children, error, _reach(splats), origin)
 
 
 def _links(parts: list[_Merged], pairs: Ints, reach: Floats, positions: Floats) -> Attributes:
@@ -141,9 +139,8 @@ def _links(parts: list[_Merged], pairs: Ints, reach: Floats, positions: Floats) 
     words = np.zeros(total, np.int32)
     gained = column("children").astype(np.int32) - 1
     radius_code = tree.length_code(radius[:merged] * 0.9995)
-    words[:merged] = (
-        error.clip(0, 2**bits - 1) | radius_code << bits | gained << 2 * bits | -(2**31)
-    )
+    error_code = error.clip(0, 2**bits - 1)
+    words[:merged] = error_code | radius_code << bits | gained << 2 * bits | -(2**31)
     words[merged : 2 * merged] = column("origin_words") | level.clip(0, tree.MOST_LEVEL)
     words[-1], parent[0] = merged, -total
     return {tree.PARENT: parent, tree.NODE: words}

@@ -68,7 +68,7 @@ def ranks(tree: DetailTree, sight: Sight, outside: float, crop: Crop | None = No
 
 
 def least_rank(pixel_error: float) -> float:
-    """Merged splats of this rank or more are too coarse."""
+    """The rank from which merged splats are too coarse."""
     return max(RANKS_PER_OCTAVE * math.log2(max(pixel_error, 1e-30)), 1 - RANK_LIMIT)
 
 
@@ -109,7 +109,7 @@ def _beneath(tree: DetailTree, refined: Mask) -> Ints:
 
 
 def thinning_rate(count: int, budget: int) -> int:
-    """Without a tree, a budget keeps this many of every THINNING_PERIOD splats."""
+    """How many of every THINNING_PERIOD splats a budget keeps, where there is no tree."""
     over = 0 < budget < count
     return int(budget / count * THINNING_PERIOD * 0.999999) if over else THINNING_PERIOD
 

@@ -33,7 +33,7 @@ class Clusters:
 
 
 def reduce(given: Clusters, most: int, fewest_children: int) -> tuple[Clusters, Ints]:
-    """Gives the given clusters followed by every merged one, and the parent of each, or -1.
+    """Merge down to `most`. Returns the given clusters then all merged ones, and parents or -1.
 
     A merged cluster with under `fewest_children` hands them on to its parent, so that it need not
     be stored.
@@ -47,7 +47,7 @@ def reduce(given: Clusters, most: int, fewest_children: int) -> tuple[Clusters, 
     )
     parent = np.full(len(every), -1, np.int32)
     features_of, rng = pairing.Features(given.rows), np.random.default_rng(0)
-    active, features, turn = np.arange(count), _single(features_of(given.rows)), 0
+    active, features, turn = np.arange(count), _float32(features_of(given.rows)), 0
     while len(active) > most:
         turn += 1
         order = pairing.curve_order(features[moments.MEAN], turn)
@@ -67,14 +67,12 @@ def reduce(given: Clusters, most: int, fewest_children: int) -> tuple[Clusters, 
             every.cost[new] += side.cost * handed_on
 
         parent[active[first]] = parent[active[second]] = np.arange(new.start, new.stop)
-        active[first], features[:, first] = (
-            parent[active[first]],
-            _single(features_of(every.rows[:, new])),
-        )
+        active[first] = parent[active[first]]
+        features[:, first] = _float32(features_of(every.rows[:, new]))
         left = np.delete(np.arange(len(active)), second)
         active, features, count = active[left], features.take(left, axis=1), new.stop
     return every, parent[:count]
 
 
-def _single(features: Floats) -> Floats:
+def _float32(features: Floats) -> Floats:
     return features.clip(-1e18, 1e18).astype(np.float32)

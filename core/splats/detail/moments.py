@@ -9,7 +9,6 @@ from ..model import Splats, constant_term, within_full_opacity
 # The rows of an array of moments, in float64: sizes span too many orders of magnitude for less.
 WEIGHT, MEAN, COVARIANCE, COLOUR = 0, slice(1, 4), slice(4, 10), slice(10, 13)
 OWN_OPACITY, OWN_LOG_SIZE = 13, 14  # of the original splats, however many were merged
-ROWS = 15
 
 
 def of(splats: Splats) -> tuple[Floats, Floats]:

@@ -1,4 +1,4 @@
-"""Choosing which splats to merge: the nearby pairs whose merging changes the look least."""
+"""Choosing which splats to merge: the nearby pairs whose merging changes the picture least."""
 
 import numpy as np
 
@@ -14,7 +14,7 @@ _TINTING = 0.15  # what mixing colours costs where nothing grows
 
 
 def curve_order(positions: Floats, turn: int = 0) -> Ints:
-    """Along a Morton curve. Each `turn` lays it differently, so that its seams fall elsewhere."""
+    """The order of points along a Morton curve. Each `turn` puts its seams elsewhere."""
     sample = positions[:, :: positions.shape[1] // 256 + 1].astype(np.float64)
     middle = np.median(sample, axis=1, keepdims=True)
     size = float(np.median(np.abs(sample - middle).max(axis=0))) * 8 or 1.0

@@ -20,7 +20,7 @@ OWN_SIZE_BIT = LEVEL_BITS + 8
 
 @dataclass(frozen=True)
 class DetailTree:
-    """The merged splats come first, the root at 0, and the original splats after them."""
+    """A tree of merged splats. They come first, the root at 0, and the originals after them."""
 
     parent: Ints  # of every splat
     centre: Floats  # (3, merged)
@@ -32,7 +32,7 @@ class DetailTree:
 
     @classmethod
     def of(cls, attributes: Attributes) -> "DetailTree | None":
-        """None where no tree was built, or where deleting or adding vertices has broken it."""
+        """The stored tree; None if there is none, or deleting or adding vertices broke it."""
         if PARENT not in attributes or NODE not in attributes:
             return None
         parent, words = attributes[PARENT], attributes[NODE]
@@ -48,7 +48,7 @@ class DetailTree:
 
     @property
     def radius(self) -> Floats:
-        """Of a sphere that holds the splat and the spheres of its children."""
+        """The radius of a sphere that holds the splat and the spheres of its children."""
         return np.exp2(_octaves(self.shape_words >> LENGTH_BITS))
 
     @property
@@ -70,7 +70,7 @@ def originals(attributes: Attributes) -> Ints:
 
 
 def length_code(length: Floats) -> Ints:
-    """Rounded up."""
+    """A length as its logarithmic code, rounded up."""
     steps = np.ceil(np.log2(np.maximum(length, 1e-30)) * STEPS_PER_OCTAVE) + LENGTH_ONE
     return steps.clip(0, 2**LENGTH_BITS - 1).astype(np.int32)
 

@@ -51,9 +51,8 @@ def open_file(header: Header) -> Capture:
             coded = read_sh().T[sh_columns].astype(np.uint8, copy=False)
             sh = np.concatenate([sh, _SH_OF_BYTE.take(coded).reshape(-1, 3, len(position))])
         three = (_shares(rotation, _ROTATION_BITS) - 0.5) * math.sqrt(2)
-        return Splats(
-            values[0], values[1], from_smallest_three(three, rotation >> 30), logit(rgba[3]), sh
-        )
+        rotation = from_smallest_three(three, rotation >> 30)
+        return Splats(values[0], values[1], rotation, logit(rgba[3]), sh)
 
     def blocks() -> Iterator[Lazy[Splats]]:
         table = np.concatenate([read() for read in chunks()]).T[bound_columns]
@@ -69,17 +68,15 @@ def open_file(header: Header) -> Capture:
 
 
 def write(file: IO[bytes], capture: Capture) -> Job[None]:
-    """Splats are reordered along a curve, so that each chunk's ranges are narrow."""
+    """Write the splats in order along a curve, so that each chunk's ranges are narrow."""
     count, higher = capture.count, len(ply_header.sh_names(capture.sh_degree))
 
     def encode(splats: Splats) -> tuple[Floats, Ints, Ints]:
         three, largest = smallest_three(splats.unit_rotation)
-        rotation = (
-            _word(three / math.sqrt(2) + 0.5, _ROTATION_BITS) | largest.astype(np.uint32) << 30
-        )
-        ranged = np.vstack(
-            [splats.position, splats.log_scale.clip(-20, 20), splats.colour, splats.opacity]
-        )
+        rotation = _word(three / math.sqrt(2) + 0.5, _ROTATION_BITS)
+        rotation |= largest.astype(np.uint32) << 30
+        log_scale = splats.log_scale.clip(-20, 20)
+        ranged = np.vstack([splats.position, log_scale, splats.colour, splats.opacity])
         sh = splats.sh[1:].swapaxes(0, 1).reshape(higher, len(splats))
         return ranged.T, rotation, ((sh + 4) * 32).clip(0, 255).astype(np.uint8).T
 
@@ -92,13 +89,11 @@ def write(file: IO[bytes], capture: Capture) -> Job[None]:
         low, high = block[:9].min(axis=2, keepdims=True), block[:9].max(axis=2, keepdims=True)
         block[:9] = (block[:9] - low) / np.maximum(high - low, 1e-30)
         shares = block.reshape(10, -1)[:, : len(rows)]
-        bounds.append(
-            np.stack([low.reshape(3, 3, -1), high.reshape(3, 3, -1)], axis=1).reshape(18, -1).T
-        )
+        ranges = np.stack([low.reshape(3, 3, -1), high.reshape(3, 3, -1)], axis=1)
+        bounds.append(ranges.reshape(18, -1).T)
         position, scale = _word(shares[:3], _VECTOR_BITS), _word(shares[3:6], _VECTOR_BITS)
-        words.append(
-            np.column_stack([position, rotation[rows], scale, _word(shares[6:], _COLOUR_BITS)])
-        )
+        colour = _word(shares[6:], _COLOUR_BITS)
+        words.append(np.column_stack([position, rotation[rows], scale, colour]))
         yield 0.7 + 0.25 * start / count
 
     elements = {
@@ -117,22 +112,17 @@ def _columns(header: Header, element: str, wanted: list[str]) -> list[int]:
     return [names.index(name) for name in wanted]
 
 
-def _shifts(bits: tuple[int, ...]) -> list[int]:
-    """The first field is the highest."""
-    return [sum(bits[k + 1 :]) for k in range(len(bits))]
+def _fields(bits: tuple[int, ...]) -> list[tuple[int, int]]:
+    """The mask and the shift of each bit field of a word, highest first."""
+    return [(2**n - 1, sum(bits[k + 1 :])) for k, n in enumerate(bits)]
 
 
 def _shares(word: Ints, bits: tuple[int, ...]) -> Floats:
-    fields = [
-        (word >> shift & 2**n - 1).astype(np.float32) / (2**n - 1)
-        for n, shift in zip(bits, _shifts(bits), strict=True)
-    ]
-    return np.array(fields)
+    return np.array([(word >> at & mask).astype(np.float32) / mask for mask, at in _fields(bits)])
 
 
 def _word(shares: Floats, bits: tuple[int, ...]) -> Ints:
-    fields = (
-        (share.clip(0, 1) * (2**n - 1) + 0.5).astype(np.uint32) << shift
-        for share, n, shift in zip(shares, bits, _shifts(bits), strict=True)
-    )
-    return np.bitwise_or.reduce(list(fields))
+    word = np.zeros(shares.shape[1], np.uint32)
+    for share, (mask, at) in zip(shares, _fields(bits), strict=True):
+        word |= (share.clip(0, 1) * mask + 0.5).astype(np.uint32) << at
+    return word

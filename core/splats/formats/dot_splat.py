@@ -1,7 +1,5 @@
 """The .splat format: 32 bytes a splat, with no header and no view-dependent colour."""
 
-from collections.abc import Callable, Iterator
-from functools import partial
 from pathlib import Path
 from typing import IO
 
@@ -10,7 +8,7 @@ import numpy as np
 from ...errors import OctantError
 from ...progress import Job
 from ...reading import FETCH_AGAIN
-from ..model import BLOCK, Capture, Splats, constant_term, logit, to_bytes
+from ..model import Capture, Splats, constant_term, in_blocks, logit, to_bytes
 
 UP_AXIS = "NEGATIVE_Y"
 _ROW = np.dtype(
@@ -23,18 +21,15 @@ def open_file(path: Path) -> Capture:
     if rest:
         raise OctantError(f"{path.name} is cut short or is not 32 bytes a splat; {FETCH_AGAIN}.")
 
-    def decode(start: int) -> Splats:
-        rows = np.fromfile(path, _ROW, min(BLOCK, count - start), offset=start * _ROW.itemsize)
+    def decode(start: int, size: int) -> Splats:
+        rows = np.fromfile(path, _ROW, size, offset=start * _ROW.itemsize)
         position, scale, rgba, rotation = (
             rows[name].T.astype(np.float32, order="C") for name in _ROW.fields or ()
         )
         sh = constant_term(rgba[:3] / 255)[None]
         return Splats(position, np.log(scale), rotation / 128 - 1, logit(rgba[3] / 255), sh)
 
-    def blocks() -> Iterator[Callable[[], Splats]]:
-        return (partial(decode, start) for start in range(0, count, BLOCK))
-
-    return Capture(path, count, 0, UP_AXIS, blocks)
+    return Capture(path, count, 0, UP_AXIS, in_blocks(count, decode))
 
 
 def write(file: IO[bytes], capture: Capture) -> Job[None]:

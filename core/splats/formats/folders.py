@@ -46,10 +46,9 @@ class Folder:
         tidy = posixpath.normpath(name.replace("\\", "/").replace("\0", " "))
         found = self.root / tidy
         outside = PureWindowsPath(tidy).anchor or tidy.split("/")[0] == ".." or "://" in name
-        if outside or (
-            isinstance(found, Path)
-            and not Path(os.path.realpath(found)).is_relative_to(str(self.root))
-        ):
+        if isinstance(found, Path) and not outside:  # a link may still lead out
+            outside = not Path(os.path.realpath(found)).is_relative_to(str(self.root))
+        if outside:
             raise OctantError(
                 f"{self.opened.name} names {_quoted(name)}, which is outside its folder; "
                 "export it as one file, or with its parts beside it."
@@ -62,17 +61,14 @@ class Folder:
 
     def read(self, name: str) -> bytes:
         found = self.locate(name)
-        size = (
-            found.stat().st_size
-            if isinstance(found, Path)
-            else found.root.getinfo(found.at).file_size
-        )
+        on_disk = isinstance(found, Path)
+        size = found.stat().st_size if on_disk else found.root.getinfo(found.at).file_size
         if size > MAX_MEMBER_BYTES:
             raise OctantError(
                 f"{self.opened.name} has a part of {size:,} bytes, over the limit of "
                 f"{MAX_MEMBER_BYTES:,}; split or decimate it."
             )
-        with nullcontext() if isinstance(found, Path) else _unzipping(), found.open("rb") as file:
+        with nullcontext() if on_disk else _unzipping(), found.open("rb") as file:
             return file.read(size)
 
     def json(self, name: str) -> Any:
@@ -84,5 +80,5 @@ def _unzipping() -> AbstractContextManager[None]:
 
 
 def _quoted(name: str) -> str:
-    """A query may hold a key."""
+    """A name for messages, without its query, which may hold a key."""
     return repr(printable(name.partition("?")[0]))

@@ -1,7 +1,7 @@
 """glTF and GLB with KHR_gaussian_splatting. All primitives make one capture."""
 
 import io
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -12,12 +12,12 @@ import numpy as np
 
 from ...arrays import Floats, Mask
 from ...errors import OctantError
-from ...gltf.buffers import Accessor, Buffers, Span, split_binary
+from ...gltf.buffers import Accessor, Buffers, Span
 from ...gltf.nodes import mesh_nodes
 from ...gltf.schema import GEOMETRY
 from ...reading import Damaged
 from ...schema import check
-from ..model import BLOCK, Capture, Splats, constant_term, logit
+from ..model import Capture, Lazy, Splats, constant_term, in_blocks, logit
 from ..transforming import Transform
 from . import spz
 from .folders import Folder
@@ -26,10 +26,6 @@ from .refusals import check_count
 SIGNATURE = b"glTF"
 UP_AXIS = "Y"
 _EXTENSION = "KHR_gaussian_splatting"
-
-
-def open_binary(path: Path) -> Capture:
-    return open_document(path, *split_binary(Span.of_file(path)))
 
 
 def open_document(path: Path, document: Any, embedded: Span | None = None) -> Capture:
@@ -56,11 +52,11 @@ def open_nodes(path: Path, buffers: Buffers, nodes: Iterable[tuple[Any, Floats]]
             f"{path.name} holds no Gaussian splats; for meshes use File > Import > glTF 2.0."
         )
 
-    def finished(decode: Callable[[], Splats], transform: Transform, linear: bool) -> Splats:
+    def finished(decode: Lazy[Splats], transform: Transform, linear: bool) -> Splats:
         splats = decode()
-        return transform(_encoded(splats) if linear else splats)
+        return transform(_as_srgb(splats) if linear else splats)
 
-    def blocks() -> Iterator[Callable[[], Splats]]:
+    def blocks() -> Iterator[Lazy[Splats]]:
         for each, matrix, linear in placed:
             transform = Transform(matrix)
             yield from (partial(finished, decode, transform, linear) for decode in each.blocks())
@@ -71,7 +67,7 @@ def open_nodes(path: Path, buffers: Buffers, nodes: Iterable[tuple[Any, Floats]]
 
 
 def _extensions(owner: Any) -> dict[str, Any]:
-    """Drafts of the extension had other names."""
+    """An object's splat extensions, under their final name or a draft's."""
     return {
         name: each for name, each in owner.get("extensions", {}).items() if "gaussian_splat" in name
     }
@@ -81,14 +77,13 @@ def _is_linear(primitive: Any) -> bool:
     return _extensions(primitive).get(_EXTENSION, {}).get("colorSpace") == "lin_rec709_display"
 
 
-def _encoded(splats: Splats) -> Splats:
+def _as_srgb(splats: Splats) -> Splats:
     """Linear colours as sRGB. The view-dependent part is scaled by the curve's slope."""
     light = np.maximum(splats.colour, 0.0031308)
     curved = 1.055 * light ** (1 / 2.4)
     sh = splats.sh * (curved / light / 2.4)
-    sh[0] = constant_term(
-        np.where(splats.colour > 0.0031308, curved - 0.055, splats.colour * 12.92)
-    )
+    encoded = np.where(splats.colour > 0.0031308, curved - 0.055, splats.colour * 12.92)
+    sh[0] = constant_term(encoded)
     return replace(splats, sh=sh)
 
 
@@ -124,26 +119,22 @@ def _open_primitive(path: Path, primitive: Any, buffers: Buffers) -> Capture:
         raise Damaged("its attributes do not match")
     used = _used(buffers.accessor(primitive["indices"]), count) if "indices" in primitive else None
 
-    def decode(start: int) -> Splats:
-        position, scale, turn, opacity, *sh = (
-            a.floats(start, min(BLOCK, count - start)) for a in accessors
-        )
+    def decode(start: int, size: int) -> Splats:
+        position, scale, turn, opacity, *sh = (each.floats(start, size) for each in accessors)
         if sources[sh_names[0]] == "COLOR_0":
             sh[0] = constant_term(sh[0][:3])
         opacity = logit(opacity[-1].clip(0, 1))
         splats = Splats(position, np.log(scale), np.roll(turn, 1, axis=0), opacity, np.array(sh))
-        return splats if used is None else splats[used[start : start + BLOCK]]
+        return splats if used is None else splats[used[start : start + size]]
 
-    def blocks() -> Iterator[Callable[[], Splats]]:
-        return (partial(decode, start) for start in range(0, count, BLOCK))
-
-    return Capture(path, count if used is None else int(used.sum()), degree, UP_AXIS, blocks)
+    kept = count if used is None else int(used.sum())
+    return Capture(path, kept, degree, UP_AXIS, in_blocks(count, decode))
 
 
 def _used(indices: Accessor, count: int) -> Mask:
-    rows = indices.read(0, indices.count)[0].astype(np.int64)
-    if not (len(rows) and 0 <= rows.min() <= rows.max() < count):
-        raise Damaged("its indices name splats that are not there")
+    fault = "its indices name splats that are not there"
+    if not len(rows := indices.indices(count, fault)):
+        raise Damaged(fault)
     used = np.zeros(count, bool)
     used[rows] = True
     return used

@@ -2,14 +2,15 @@
 
 import re
 from codecs import BOM_UTF8
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from ...errors import OctantError
+from ...gltf.buffers import Span, split_binary
 from ...reading import FETCH_AGAIN, reading
-from ..model import Capture, Splats
+from ..model import Capture, Lazy, Splats
 from . import compressed_ply, dot_splat, gltf, ply, ply_header, sog, spz
 from .folders import Folder
 from .refusals import check_count
@@ -18,16 +19,16 @@ EXTENSIONS = (".ply", ".splat", ".spz", ".sog", ".glb", ".gltf")
 
 
 def open_capture(path: Path) -> Capture:
-    """Check the header against the file. No splat is read until the blocks are."""
+    """Open any splat file, checking its header. No splat is read until the blocks are."""
     with reading(path.name):
         capture = _open(path)
     check_count(path, capture.count)
 
-    def decoded(decode: Callable[[], Splats]) -> Splats:
+    def decoded(decode: Lazy[Splats]) -> Splats:
         with reading(path.name):
             return decode().with_sh_degree(capture.sh_degree)
 
-    def blocks() -> Iterator[Callable[[], Splats]]:
+    def blocks() -> Iterator[Lazy[Splats]]:
         decoders = capture.blocks()
         while True:
             with reading(path.name):
@@ -55,7 +56,7 @@ def _open(path: Path) -> Capture:
     if start.startswith(b"PK\x03\x04"):
         return sog.open_folder(path, Folder.of_zip(path, path))
     if start.startswith(gltf.SIGNATURE):
-        return gltf.open_binary(path)
+        return gltf.open_document(path, *split_binary(Span.of_file(path)))
     if path.suffix.lower() == ".splat":
         return dot_splat.open_file(path)
     if text.startswith(b"{"):

@@ -54,7 +54,7 @@ def open_file(header: Header) -> Capture:
 
 
 def write(file: IO[bytes], capture: Capture) -> Job[None]:
-    """In the original trainer's layout, normals included, which strict readers need."""
+    """Write the original trainer's layout, with the normals that strict readers need."""
     higher = ply_header.sh_names(capture.sh_degree)
     in_order = [f"f_rest_{i}" for i in range(len(higher))]
     names = [*_POSITION, "nx", "ny", "nz", *_BASE_COLOUR, *in_order, "opacity", *_SCALE, *_ROTATION]
@@ -90,7 +90,7 @@ def _columns(rows: ply_rows.Rows, columns: list[int]) -> Floats:
 
 
 def _fold_filter(splats: Splats, width: Floats, axes: int) -> None:
-    """Mip-Splatting widens each splat as it draws it, and fades it by as much."""
+    """Bake in Mip-Splatting's 3D filter, which widens each splat and fades it by as much."""
     own = splats.log_scale[:axes]
     widened = np.logaddexp(2 * own, np.log(np.square(width))) / 2
     fade = np.exp(np.where(widened > own, own - widened, 0).sum(axis=0))

@@ -53,7 +53,7 @@ def writer_for(path: Path) -> Writer:
 
 
 def save(capture: Capture) -> Job[None]:
-    """To `capture.path`, in the format that its name asks for."""
+    """Write to `capture.path`, in the format that its name asks for."""
     path, writer = capture.path, writer_for(capture.path)
     try:
         with tempfile.TemporaryDirectory(prefix=".octant-", dir=path.parent) as folder:

@@ -3,7 +3,7 @@
 import math
 import posixpath
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -16,22 +16,15 @@ from ...arrays import Floats, Ints
 from ...errors import OctantError
 from ...reading import Damaged
 from ...schema import check, finite, numbers, one_of, text, whole
-from ..model import BLOCK, Capture, Splats, sh_count, within_full_opacity
+from ..model import BLOCK, Capture, Lazy, Splats, sh_count, within_full_opacity
 from ..quaternions import from_smallest_three
 from . import ply_header
 from .folders import Folder
 from .refusals import check_count, cut_short
 
 _DOCUMENTS = ("lod-meta.json", "meta.json")
-_IMAGES = [
-    ("means", 0),
-    ("means", 1),
-    ("quats", 0),
-    ("scales", 0),
-    ("sh0", 0),
-    ("shN", 1),
-    ("shN", 0),
-]
+_IMAGES = [("means", 0), ("means", 1), ("quats", 0), ("scales", 0), ("sh0", 0)]
+_SH_IMAGES = [("shN", 1), ("shN", 0)]  # the labels, then the palette
 _SPARE_PIXELS = 1 << 23  # room for padding, and for the largest SH palette
 _FILES = {"files!": [text]}
 # Writers leave null, which is read as NaN, in entries that they do not use.
@@ -58,7 +51,7 @@ class _Unit:
     wanted: list[range]
 
     @classmethod
-    def named(cls, folder: Folder, name: str, wanted: list[range] | None = None) -> "_Unit":
+    def named(cls, folder: Folder, name: str, wanted: Iterable[range] = ()) -> "_Unit":
         if name.lower().endswith(".sog"):
             folder, name = Folder.of_zip(folder.opened, folder.read(name)), _DOCUMENTS[1]
         meta = folder.json(name)
@@ -70,7 +63,8 @@ class _Unit:
             )
         check(meta, _UNIT | _HIGHER_SH if meta.get("shN") else _UNIT)
         check_count(folder.opened, meta["count"])
-        unit = cls(folder, name, meta, wanted or [range(meta["count"])])
+        in_order = sorted(wanted, key=lambda rows: rows.start)
+        unit = cls(folder, name, meta, in_order or [range(meta["count"])])
         if any(rows.stop > meta["count"] for rows in unit.wanted):
             raise cut_short(folder.opened, max(rows.stop for rows in unit.wanted))
         for image in unit.images:
@@ -83,13 +77,13 @@ class _Unit:
 
     @property
     def images(self) -> list[str]:
-        wanted = _IMAGES[: 7 if self.sh_degree else 5]
+        wanted = _IMAGES + _SH_IMAGES if self.sh_degree else _IMAGES
         if any(k >= len(self.meta[key]["files"]) for key, k in wanted):
             raise Damaged("it names too few images")
         names = (self.meta[key]["files"][k] for key, k in wanted)
         return [posixpath.join(posixpath.dirname(self.name), name) for name in names]
 
-    def blocks(self) -> Iterator[Callable[[], Splats]]:
+    def blocks(self) -> Iterator[Lazy[Splats]]:
         count = self.meta["count"]
         decode = partial(images.pixels, most=4 * count + _SPARE_PIXELS, opened=self.folder.opened)
         pixels: list[Ints] = []
@@ -110,7 +104,7 @@ class _Unit:
         return codebook.take(codes)
 
     def _palette(self, centroids: Ints) -> Floats:
-        """(entries, coefficients * 3), with a last entry of zeros for labels that name none."""
+        """The SH palette, (entries, coefficients * 3), ending in zeros for stray labels."""
         each = sh_count(self.sh_degree) - 1
         entries = min(self.meta["shN"].get("count", math.inf), len(centroids) // each)
         values = self._looked_up("shN", centroids[: entries * each, :3]).reshape(entries, 3 * each)
@@ -132,23 +126,16 @@ class _Unit:
         log_scale, opacity = within_full_opacity(self._looked_up("scales", scale[:3]), opacity)
         sh = self._looked_up("sh0", base[:3])[None]
         if palette is not None:
-            label = pixels[5].view("<u4")[:, 0] & (
-                0xFFFF if self.meta["version"] == 2 else 0xFFFFFF
-            )
-            sh = np.concatenate(
-                [sh, palette.take(label, axis=0, mode="clip").T.reshape(-1, 3, len(label))]
-            )
+            label_mask = 0xFFFF if self.meta["version"] == 2 else 0xFFFFFF
+            higher = palette.take(pixels[5].view("<u4")[:, 0] & label_mask, axis=0, mode="clip")
+            sh = np.concatenate([sh, higher.T.reshape(-1, 3, len(higher))])
         return Splats(position, log_scale, rotation, opacity, sh)
 
 
 def open_folder(path: Path, folder: Folder) -> Capture:
-    """Zipping a folder puts its files one level down."""
-    inner = [
-        f"{each.name}/"
-        for each in folder.root.iterdir()
-        if each.is_dir() and each.name != "__MACOSX"
-    ]
-    for start in ("", *inner[: len(inner) == 1]):
+    """Open the SOG in a folder, or in its only subfolder, which zipping a folder makes."""
+    inner = {each.name for each in folder.root.iterdir() if each.is_dir()} - {"__MACOSX"}
+    for start in ["", f"{inner.pop()}/"] if len(inner) == 1 else [""]:
         for name in _DOCUMENTS:
             if (folder.root / f"{start}{name}").is_file():
                 return open_document(path, folder, f"{start}{name}")
@@ -160,36 +147,31 @@ def open_folder(path: Path, folder: Folder) -> Capture:
 def open_document(path: Path, folder: Folder, name: str) -> Capture:
     meta = folder.json(name)
     check(meta, {"comments": [text]})
-    units = (
-        _finest_units(folder, name, meta) if "lodLevels" in meta else [_Unit.named(folder, name)]
-    )
+    streamed = "lodLevels" in meta
+    units = _finest_units(folder, name, meta) if streamed else [_Unit.named(folder, name)]
     count = sum(len(rows) for unit in units for rows in unit.wanted)
     check_count(path, count)
 
-    def blocks() -> Iterator[Callable[[], Splats]]:
+    def blocks() -> Iterator[Lazy[Splats]]:
         return (decode for unit in units for decode in unit.blocks())
 
-    degree, up_axis = (
-        max(unit.sh_degree for unit in units),
-        ply_header.up_axis(meta.get("comments") or []),
-    )
+    degree = max(unit.sh_degree for unit in units)
+    up_axis = ply_header.up_axis(meta.get("comments", []))
     antialiased = meta.get("model", units[0].meta.get("model")) == "antialiased"
     return Capture(path, count, degree, up_axis, blocks, antialiased)
 
 
 def _finest_units(folder: Folder, name: str, meta: Any) -> list[_Unit]:
-    """A streamed SOG is a tree whose leaves each name a stretch of a unit for every level."""
+    """The finest level of a streamed SOG, a tree whose leaves each name a stretch of a unit."""
     check(meta, _STREAMED)
-    wanted: dict[str, list[range] | None] = {}
-    stretches, nodes = defaultdict(list), [meta["tree"]]
+    wanted, nodes = defaultdict(list), [meta["tree"]]
     for node in nodes:
         check(node, {"children": [{}], "lods": {"0": _STRETCH}}, meta)
-        nodes += node.get("children") or []
-        if finest := (node.get("lods") or {}).get("0"):
+        nodes += node.get("children", [])
+        if finest := node.get("lods", {}).get("0"):
             unit = meta["filenames"][finest["file"]]
-            stretches[unit].append(range(finest["offset"], finest["offset"] + finest["count"]))
-    wanted |= {unit: sorted(rows, key=lambda each: each.start) for unit, rows in stretches.items()}
+            wanted[unit].append(range(finest["offset"], finest["offset"] + finest["count"]))
     if meta.get("environment"):
-        wanted[meta["environment"]] = None
+        wanted[meta["environment"]] = []  # all of it
     start = posixpath.dirname(name)
     return [_Unit.named(folder, posixpath.join(start, unit), rows) for unit, rows in wanted.items()]

@@ -2,7 +2,6 @@
 
 import gzip
 import io
-import math
 import struct
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
@@ -14,11 +13,12 @@ from typing import IO, Any
 import numpy as np
 import zstandard
 
-from ...arrays import Floats, Ints
+from ...arrays import Ints
 from ...errors import OctantError
 from ...progress import Job, part
 from ...reading import Damaged, decompressing, fields
-from ..model import BLOCK, MAX_SH_DEGREE, Capture, Splats, logit, sh_count, to_bytes
+from ..model import BLOCK, MAX_SH_DEGREE, Capture, Lazy, Splats, logit, sh_count, to_bytes
+from ..packing import ROTATION_STEP
 from ..quaternions import from_smallest_three, smallest_three
 from .refusals import check_count, cut_short
 
@@ -29,7 +29,6 @@ _HEADER = struct.Struct("<4sIIBBBB")
 _ANTIALIASED, _HAS_EXTENSIONS = 1, 2
 _COORDINATE_SYSTEM = 0xADBE0003
 _COLOUR_GAIN = 0.15
-_ROTATION_STEP = math.sqrt(0.5) / 511
 _DEFLATE_RATIO, _ZSTD_RATIO = 1032, 32768  # the most that each can expand
 
 
@@ -64,7 +63,7 @@ def open_file(path: Path, reopen: Callable[[], IO[bytes]]) -> Capture:
     if header.count * sum(header.widths) > most:
         raise cut_short(path, header.count)
 
-    def blocks() -> Iterator[Callable[[], Splats]]:
+    def blocks() -> Iterator[Lazy[Splats]]:
         with ExitStack() as opened, decompressing():
             sections: list[Any] = []
             for start in starts:
@@ -86,19 +85,17 @@ def open_file(path: Path, reopen: Callable[[], IO[bytes]]) -> Capture:
                 yield partial(_decode, header, count, data)
             sections[-1].read(1)  # gzip checks its sum at the end
 
-    return Capture(
-        path, header.count, header.sh_degree, up_axis, blocks, bool(header.flags & _ANTIALIASED)
-    )
+    antialiased = bool(header.flags & _ANTIALIASED)
+    return Capture(path, header.count, header.sh_degree, up_axis, blocks, antialiased)
 
 
 def write(file: IO[bytes], capture: Capture) -> Job[None]:
-    """As version 3, which more viewers read than 4."""
+    """Write version 3, which more viewers read than 4."""
 
     def encode(splats: Splats) -> tuple[Any, ...]:
         three, largest = smallest_three(np.roll(splats.unit_rotation, -1, axis=0))
-        codes = np.rint(np.abs(three) / _ROTATION_STEP).clip(0, 511).astype(np.uint32) | (
-            three < 0
-        ) * np.uint32(512)
+        codes = np.rint(np.abs(three) / ROTATION_STEP).clip(0, 511).astype(np.uint32)
+        codes |= (three < 0) * np.uint32(512)
         rotation = largest.astype(np.uint32) << 30 | codes[0] << 20 | codes[1] << 10 | codes[2]
         higher = splats.sh[1:].reshape(3 * len(splats.sh) - 3, len(splats))
         colour, scale = (splats.sh[0] * _COLOUR_GAIN + 0.5) * 255, (splats.log_scale + 10) * 16
@@ -113,10 +110,9 @@ def write(file: IO[bytes], capture: Capture) -> Job[None]:
     fixed = np.rint(position * 2**bits).astype("<i4").view(np.uint8).reshape(-1, 4)[:, :3]
     flags = _ANTIALIASED * capture.antialiased
     sections = [each.reshape(-1).view(np.uint8) for each in (fixed, *sections)]
+    header = _HEADER.pack(SIGNATURES[0], 3, capture.count, capture.sh_degree, bits, flags, 0)
     with gzip.GzipFile("", "wb", 6, file, mtime=0) as stream:
-        stream.write(
-            _HEADER.pack(SIGNATURES[0], 3, capture.count, capture.sh_degree, bits, flags, 0)
-        )
+        stream.write(header)
         for section in sections:
             for start in range(0, len(section), 1 << 20):
                 stream.write(section[start : start + (1 << 20)].data)
@@ -167,21 +163,15 @@ def _decode(header: _Header, count: int, data: list[bytes]) -> Splats:
     sh = np.empty((sh_count(min(header.sh_degree, MAX_SH_DEGREE)), 3, count), np.float32)
     sh[0] = (columns(2) / np.float32(255) - 0.5) / _COLOUR_GAIN
     if header.sh_degree:
-        np.multiply(
-            columns(5).reshape(-1, 3, count)[: len(sh) - 1], np.float32(1 / 128), out=sh[1:]
-        )
+        higher = columns(5).reshape(-1, 3, count)[: len(sh) - 1]
+        np.multiply(higher, np.float32(1 / 128), out=sh[1:])
         sh[1:] -= 1
     opacity, log_scale = columns(1)[0] / np.float32(255), columns(3) / np.float32(16) - 10
-    rotation = _rotation_of_bytes(columns(4)) if header.version < 3 else _rotation_of_words(data[4])
+    if header.version < 3:
+        rotation = from_smallest_three(columns(4) / np.float32(127.5) - 1, np.full(count, 3))
+    else:
+        word = np.frombuffer(data[4], "<u4")
+        codes = np.array([word >> 20, word >> 10, word])
+        three = (codes & 511).astype(np.float32) * ROTATION_STEP
+        rotation = from_smallest_three(np.where(codes & 512, -three, three), word >> 30)
     return Splats(position, log_scale, np.roll(rotation, 1, axis=0), logit(opacity), sh)
-
-
-def _rotation_of_bytes(xyz: Ints) -> Floats:
-    return from_smallest_three(xyz / np.float32(127.5) - 1, np.full(xyz.shape[1], 3))
-
-
-def _rotation_of_words(data: bytes) -> Floats:
-    word = np.frombuffer(data, "<u4")
-    codes = np.array([word >> 20, word >> 10, word])
-    three = (codes & 511).astype(np.float32) * _ROTATION_STEP
-    return from_smallest_three(np.where(codes & 512, -three, three), word >> 30)

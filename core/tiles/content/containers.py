@@ -2,6 +2,7 @@
 
 import codecs
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,8 +13,8 @@ from ...gltf.buffers import Buffers, Span, split_binary
 from ...gltf.schema import GEOMETRY
 from ...reading import FETCH_AGAIN, Damaged, fields, parse_json
 from ...schema import check, number, numbers, text
-from .. import addresses, tileset
-from ..tile import Fetch, File
+from .. import addresses
+from ..tile import Fetch, File, span_beside
 from . import materials
 from .tables import Table
 
@@ -38,28 +39,22 @@ class Model:
 
 
 @dataclass
-class Cloud:
-    name: str
-    table: Table
-
-
-@dataclass
 class Linked:
     name: str
     file: File
     about: Any
 
 
-Content = Model | Cloud | Linked
+Content = Model | Table | Linked  # a table alone is a point cloud
 
 
 def as_tileset(file: File) -> Any:
     about = _as_json(file.data)
-    return about if tileset.is_tileset(about) else None
+    return about if about and "root" in about else None
 
 
 def unpack(file: File, base: str, fetch: Fetch, depth: int = 0) -> list[Content]:
-    """`base` is the address that its own addresses start from."""
+    """The models, point clouds and tilesets in a file, whose addresses start from `base`."""
     data, name, magic = file.data, file.name, file.data[:4]
     states_length = magic in {b"b3dm", b"i3dm", b"pnts", b"cmpt", b"glTF"}
     if states_length and (len(data) < 16 or fields("<8xI", data)[0] > len(data)):
@@ -74,7 +69,7 @@ def unpack(file: File, base: str, fetch: Fetch, depth: int = 0) -> list[Content]
             at += length
         return contents
     if magic == b"pnts":
-        return [Cloud(name, _tables(file, 28, "POINTS_LENGTH")[0])]
+        return [_tables(file, 28, "POINTS_LENGTH")[0]]
     if magic == b"b3dm":
         table, body = _batched(file)
         return [Model(name, _gltf(name, body, base, fetch), table.centre())]
@@ -127,12 +122,7 @@ def _gltf(name: str, data: bytes, base: str, fetch: Fetch) -> Buffers:
         raise old
     for schema in (GEOMETRY, _PLACING, materials.SCHEMA):
         check(document, schema)
-    buffers = Buffers(
-        name,
-        document,
-        embedded,
-        lambda uri: Span.of_bytes(fetch(addresses.resolve(base, uri)).data),
-    )
+    buffers = Buffers(name, document, embedded, partial(span_beside, base, fetch))
     for each in (*document.get("buffers", ()), *document.get("images", ())):
         if "uri" in each and not each["uri"].startswith("data:"):
             buffers.named(each["uri"])

@@ -16,27 +16,21 @@ _HANDLED = {
     *("EXT_mesh_features", "EXT_instance_features", "EXT_structural_metadata"),
     *("EXT_feature_metadata", "CESIUM_primitive_outline", "KHR_texture_basisu"),
 }
-_READ = {
-    "KHR_mesh_quantization",
-    "KHR_texture_transform",
-    "EXT_texture_webp",
-    *materials.EXTENSIONS,
-}
+_READ = {"KHR_mesh_quantization", "KHR_texture_transform", "EXT_texture_webp"}
 _COPIED = ("asset", "accessors", "bufferViews", "materials", "samplers")
 _VERTEX_BYTES = 200  # with its share of the triangles
 
 
 def importer_features(document: Any) -> list[str]:
     required = {each for each in document.get("extensionsRequired", ()) if "gaussian" not in each}
-    found = required - _HANDLED - _READ
+    found = required - _HANDLED - _READ - materials.EXTENSIONS
     for material in document.get("materials", ()):
-        found |= materials.beyond_ordinary(material)
-    for primitive in (
-        each for mesh in document.get("meshes", ()) for each in plain_primitives(mesh)
-    ):
-        found |= _COMPRESSIONS & set(primitive.get("extensions", ()))
-        if primitive.get("mode", TRIANGLES) not in MODES:
-            found.add("lines")
+        found |= materials.importer_features(material)
+    for mesh in document.get("meshes", ()):
+        for primitive in plain_primitives(mesh):
+            found |= _COMPRESSIONS & set(primitive.get("extensions", ()))
+            if primitive.get("mode", TRIANGLES) not in MODES:
+                found.add("lines")
     for view in document.get("bufferViews", ()):
         found |= set(view.get("extensions", ()))
     if any("sparse" in accessor for accessor in document.get("accessors", ())):
@@ -45,7 +39,7 @@ def importer_features(document: Any) -> list[str]:
 
 
 def meshes(buffers: Buffers, reasons: list[str]) -> list[Foreign]:
-    """One for each of the document's meshes."""
+    """Bundle a glTF for the importer, with an entry for each of its meshes."""
     document, files = buffers.document, {}
     copy = {key: document[key] for key in _COPIED if key in document}
     for key in ("extensionsUsed", "extensionsRequired"):

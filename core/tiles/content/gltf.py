@@ -12,7 +12,7 @@ from ...progress import finish
 from ...reading import Damaged
 from ...schema import LARGEST
 from ...splats.axes import UP_ROTATIONS, upright
-from ...splats.formats import gltf as splats
+from ...splats.formats.gltf import holds_splats, open_nodes
 from ...splats.loading import Quality, load
 from .. import geodesy
 from ..tile import Tile
@@ -68,15 +68,10 @@ class _Reader:
             for primitive in foreign.plain_primitives(self._document["meshes"][node["mesh"]])
             if foreign.vertex_count([primitive], self._document)
         ]
-        accessors = self._document.get("accessors")
-        self._count += sum(
-            max(
-                accessors[i]["count"]
-                for i in (p["attributes"]["POSITION"], p.get("indices"))
-                if i is not None
-            )
-            for p, _ in placed
-        )
+        for primitive, _ in placed:
+            position = primitive["attributes"]["POSITION"]
+            arrays = position, primitive.get("indices", position)
+            self._count += max(self._document["accessors"][i]["count"] for i in arrays)
         check_count(self._count, self._buffers.name)
         if not self._foreign:
             return meshes.parts(placed, self._buffers, self._specs)
@@ -84,17 +79,15 @@ class _Reader:
         return [Part(self._foreign[n["mesh"]], (matrix @ as_imported)[None]) for n, matrix in nodes]
 
     def splats(self, nodes: Nodes) -> list[Part]:
-        """They keep the first node's axes, which spares turning their harmonics."""
+        """The nodes' splats as one part, in the first node's axes to spare turning their SH."""
         every = self._document.get("meshes")
-        nodes = [
-            n for n in nodes if any(map(splats.holds_splats, every[n[0]["mesh"]]["primitives"]))
-        ]
+        nodes = [n for n in nodes if any(map(holds_splats, every[n[0]["mesh"]]["primitives"]))]
         if not nodes:
             return []
         first = nodes[0][1]
         if not abs(np.linalg.det(first)) > 1 / LARGEST:
             raise Damaged("its splats are scaled to nothing")
         relative = [(node, np.linalg.solve(first, matrix)) for node, matrix in nodes]
-        capture = splats.open_nodes(Path(self._buffers.name), self._buffers, relative)
+        capture = open_nodes(Path(self._buffers.name), self._buffers, relative)
         check_count(capture.count, self._buffers.name)
         return [Part(finish(load(capture, Quality.BALANCED)), first[None])]

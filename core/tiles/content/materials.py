@@ -18,6 +18,7 @@ _SHADERS = "KHR_techniques_webgl"  # they cannot be run, but their inputs say en
 EXTENSIONS = {"KHR_materials_unlit", _SHADERS, "KHR_blend"}
 _WRAPS = {33071: "EXTEND", 33648: "MIRROR"}
 _NEAREST = 9728
+_Material = tuple[MaterialSpec, int, Floats]
 
 _UV_CHANGE = {"offset": numbers(2), "scale": numbers(2), "rotation": number, "texCoord": whole}
 _PBR = {
@@ -47,7 +48,7 @@ SCHEMA = {
 }
 
 
-def beyond_ordinary(material: Any) -> set[str]:
+def importer_features(material: Any) -> set[str]:
     maps = {*material, *material.get("pbrMetallicRoughness", ())}
     maps &= {"normalTexture", "emissiveTexture", "metallicRoughnessTexture"}
     return maps | set(material.get("extensions", ())) - EXTENSIONS
@@ -62,8 +63,7 @@ def picture(buffers: Buffers, index: int) -> Picture:
 
 
 def image_of(texture: Any, name: str) -> int:
-    sources = [texture, texture.get("extensions", {}).get("EXT_texture_webp", {})]
-    for each in sources:
+    for each in (texture, texture.get("extensions", {}).get("EXT_texture_webp", {})):
         if "source" in each:
             return each["source"]
     raise OctantError(
@@ -72,16 +72,14 @@ def image_of(texture: Any, name: str) -> int:
 
 
 class MaterialReader:
-    """Reads each material once."""
+    """Reads a document's materials, each of them once."""
 
     def __init__(self, buffers: Buffers) -> None:
         self._buffers = buffers
-        self._known: dict[int | None, tuple[MaterialSpec, int, Floats]] = {
-            None: (MaterialSpec(), 0, np.eye(3))
-        }
+        self._known: dict[int | None, _Material] = {None: (MaterialSpec(), 0, np.eye(3))}
 
-    def of(self, primitive: Any) -> tuple[MaterialSpec, int, Floats]:
-        """With the UV set that its picture uses, and the matrix from that to Blender's UVs."""
+    def of(self, primitive: Any) -> _Material:
+        """A primitive's material, its texture's UV set, and the matrix to Blender's UVs."""
         index, attributes = primitive.get("material"), primitive["attributes"]
         if index not in self._known:
             self._known[index] = self._read(self._buffers.document["materials"][index])
@@ -93,7 +91,7 @@ class MaterialReader:
             spec = replace(spec, picture=None)
         return spec, uv_set, uv_matrix
 
-    def _read(self, material: Any) -> tuple[MaterialSpec, int, Floats]:
+    def _read(self, material: Any) -> _Material:
         extensions, pbr = material.get("extensions", {}), material.get("pbrMetallicRoughness", {})
         if _SHADERS in extensions and not pbr:
             pbr = _from_shader_inputs(extensions[_SHADERS].get("values", {}))

@@ -21,7 +21,7 @@ MODES = {POINTS, TRIANGLES, STRIP, FAN}
 def parts(
     placed: Sequence[tuple[Any, Floats]], buffers: Buffers, specs: MaterialReader
 ) -> list[Part]:
-    """From primitives and their matrices."""
+    """Join primitives, each under its matrix, into as few meshes and clouds as possible."""
     alike, clouds = defaultdict(list), []
     for primitive, matrix in placed:
         mesh = _read(primitive, matrix, buffers, specs)
@@ -67,19 +67,13 @@ def _read(primitive: Any, matrix: Floats, buffers: Buffers, specs: MaterialReade
 def _triangles(primitive: Any, count: int, buffers: Buffers) -> Ints:
     order, mode = np.arange(count), primitive.get("mode", TRIANGLES)
     if "indices" in primitive:
-        indices = buffers.accessor(primitive["indices"])
-        order = indices.read(0, indices.count)[0].astype(np.int64) if indices.count else order[:0]
-        if len(order) and not 0 <= order.min() <= order.max() < count:
-            raise Damaged("a triangle names a vertex that is not there")
+        accessor = buffers.accessor(primitive["indices"])
+        order = accessor.indices(count, "a triangle names a vertex that is not there")
     if mode in {STRIP, FAN}:
         step = np.arange(max(len(order) - 2, 0))
-        odd = step % 2
-        corners = (
-            [step, step + 1 + odd, step + 2 - odd]
-            if mode == STRIP
-            else [step + 1, step + 2, 0 * step]
-        )
-        triangles = order[np.column_stack(corners)]
+        strip = [step, step + 1 + step % 2, step + 2 - step % 2]
+        fan = [step + 1, step + 2, 0 * step]
+        triangles = order[np.column_stack(strip if mode == STRIP else fan)]
     else:
         triangles = order[: len(order) // 3 * 3 * (mode == TRIANGLES)].reshape(-1, 3)
     # Blender allows no edge from a vertex to itself.

@@ -86,7 +86,7 @@ class Part:
 
     @property
     def bytes(self) -> int:
-        """Without its pictures, which tiles may share."""
+        """Its cost in memory, without its pictures, which tiles may share."""
         geometry, size = self.geometry, _PART_BYTES + 160 * len(self.places)
         if isinstance(geometry, Foreign):
             return size + geometry.bytes

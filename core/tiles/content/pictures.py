@@ -1,4 +1,4 @@
-"""Textures stay encoded for Blender to read. Their headers say what they will cost."""
+"""A tile's textures, left encoded for Blender to read. Their headers give their cost."""
 
 import hashlib
 from dataclasses import dataclass, field

@@ -1,4 +1,4 @@
-"""Point clouds."""
+"""The points of a pnts file or a glTF primitive."""
 
 import numpy as np
 
@@ -28,7 +28,7 @@ def parts(table: Table, to_local: Floats) -> list[Part]:
 
 
 def part_of(positions: Floats, colours: Floats) -> Part:
-    """The points are sized to about close the surface that they sample."""
+    """A cloud whose points are sized to about close the surface that they sample."""
     offsets, centre = centred(positions)
     _, width, length = np.sort(np.ptp(offsets, axis=0))
     radius = max(0.6 * float(np.sqrt(width * length / len(offsets))), _SMALLEST_RADIUS)

@@ -52,6 +52,5 @@ class Table:
         if "POSITION" in self or "POSITION_QUANTIZED" not in self:
             return self.column("POSITION", "<f4", 3) + self.centre()
         scale, offset = (self.constant(f"QUANTIZED_VOLUME_{each}") for each in ("SCALE", "OFFSET"))
-        return (
-            self.column("POSITION_QUANTIZED", "<u2", 3) * (scale / 65535) + offset + self.centre()
-        )
+        steps = self.column("POSITION_QUANTIZED", "<u2", 3)
+        return steps * (scale / 65535) + offset + self.centre()
