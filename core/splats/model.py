@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -13,6 +14,8 @@ from ..arrays import Floats, Ints, Mask
 from ..progress import Job
 
 T = TypeVar("T")
+Lazy = Callable[[], T]  # makes one block, on any thread
+Blocks = Callable[[], Iterator[Lazy[T]]]  # each call starts again at the first
 
 MAX_SPLATS = 200_000_000
 MAX_SH_DEGREE = 3
@@ -49,7 +52,7 @@ class Splats:
 
     @property
     def colour(self) -> Floats:
-        """Averaged over all views, in the capture's own encoding."""
+        """The base colour: the average over all views, in the capture's own encoding."""
         return self.sh[0] * SH_C0 + 0.5
 
     @property
@@ -65,7 +68,7 @@ class Splats:
         return replace(self, sh=np.pad(sh, ((0, lacking), (0, 0), (0, 0))) if lacking else sh)
 
     def is_valid(self) -> Mask:
-        """False for splats with NaN. Infinite opacity and a scale of zero are meaningful."""
+        """Which splats have no NaN. Infinite opacity and a scale of zero are meaningful."""
         with np.errstate(all="ignore"):
             total = self.position.sum(axis=0) + np.square(self.rotation).sum(axis=0)
             total += self.sh.sum(axis=(0, 1)) + np.exp(self.log_scale.max(axis=0))
@@ -98,6 +101,11 @@ def within_full_opacity(log_scale: Floats, opacity: Floats) -> tuple[Floats, Flo
     return log_scale + np.log(growth), logit(np.clip(opacity, 0, 1))
 
 
+def in_blocks(count: int, read: Callable[[int, int], T]) -> Blocks[T]:
+    """The blocks of a source that `read(start, size)` can enter at any row."""
+    return lambda: (partial(read, at, min(BLOCK, count - at)) for at in range(0, count, BLOCK))
+
+
 @dataclass
 class Capture:
     """A file being read or written. Its blocks come in turn and can be decoded on any thread."""
@@ -106,7 +114,7 @@ class Capture:
     count: int
     file_sh_degree: int
     up_axis: str
-    blocks: Callable[[], Iterator[Callable[[], Splats]]]
+    blocks: Blocks[Splats]
     antialiased: bool = False
 
     @property
@@ -114,9 +122,9 @@ class Capture:
         return min(self.file_sh_degree, MAX_SH_DEGREE)
 
     def each(self, work: Callable[[Splats], T], take: Callable[[T], object]) -> Job[None]:
-        """`work` runs on several blocks at once; `take` gets the results in order."""
+        """Run `work` on several blocks at once, and hand the results to `take` in order."""
 
-        def worked(decode: Callable[[], Splats]) -> tuple[T, int]:
+        def worked(decode: Lazy[Splats]) -> tuple[T, int]:
             splats = decode()
             return work(splats), len(splats)
 
@@ -129,15 +137,14 @@ class Capture:
     def gathered(
         self, work: Callable[[Splats], tuple[NDArray[Any], ...]]
     ) -> Job[list[NDArray[Any]]]:
-        """Joins the arrays that `work` gives, each with up to one row for a splat."""
+        """Run `work` on every block and join its arrays, which have up to a row for a splat."""
         whole: list[NDArray[Any]] = []
         filled = 0
 
         def take(arrays: tuple[NDArray[Any], ...]) -> None:
             nonlocal filled
-            whole.extend(
-                np.empty((self.count, *a.shape[1:]), a.dtype) for a in arrays[len(whole) :]
-            )
+            if not whole:
+                whole.extend(np.empty((self.count, *a.shape[1:]), a.dtype) for a in arrays)
             for target, array in zip(whole, arrays, strict=True):
                 target[filled : filled + len(array)] = array
             filled += len(arrays[0])

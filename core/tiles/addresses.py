@@ -1,4 +1,4 @@
-"""Every file of a tileset has a URL, local ones too."""
+"""Parsing, checking and resolving addresses. Every file of a tileset has a URL, local ones too."""
 
 import os
 import re
@@ -12,6 +12,7 @@ from ..reading import printable
 _PORTS = {"http": 80, "https": 443}
 _ASK = "ask its publisher for a tileset with relative or HTTP addresses"
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]+://", re.IGNORECASE)
+_PASSWORD_OR_QUERY = re.compile(r"(?<=:)[^/\\?]*(?=@)|(?<=\?).*", re.DOTALL)
 # Unlike urlsplit it takes any text, so a mistyped address can be named, and kept from its secrets.
 _PARTS = re.compile(
     r"(?:(?P<scheme>[^:/?#]+)://(?:(?P<login>[^/?#]*)@)?(?P<place>[^/?#]*))?"
@@ -22,18 +23,24 @@ _PARTS = re.compile(
 
 
 def of_source(source: str) -> str:
-    """From what a user types: an address, a tileset file, or its folder."""
+    """The address for what a user types: a URL, a tileset file, or its folder."""
     if _SCHEME.match(source) or source.startswith("file:"):
         return source
-    if "\0" in source:
-        raise _invalid(source)
-    # Unlike pathlib's, these take an unknown ~user, a loop of links and a name that is too long.
-    path = Path(os.path.realpath(os.path.expanduser(source)))  # noqa: PTH111
-    return (path / "tileset.json" if os.path.isdir(path) else path).as_uri()  # noqa: PTH112
+    if "\0" not in source:
+        # Unlike pathlib's, these take an unknown ~user, a loop of links and too long a name.
+        path = Path(os.path.realpath(os.path.expanduser(source)))  # noqa: PTH111
+        if os.path.exists(path) or not _PASSWORD_OR_QUERY.search(source):  # noqa: PTH110
+            return (path / "tileset.json" if os.path.isdir(path) else path).as_uri()  # noqa: PTH112
+    return f"//{without_secrets(source)}"  # a URL with no scheme, which fetching refuses
+
+
+def without_secrets(mistyped: str) -> str:
+    """Drop a password and a query, but not their marks, so that it never passes for a path."""
+    return _PASSWORD_OR_QUERY.sub("", mistyped)
 
 
 def parts_of(address: str) -> dict[str, str]:
-    """Its scheme, login, place, path and query, however mistyped it is."""
+    """An address's scheme, login, place, path and query, however mistyped it is."""
     found = _PARTS.match(address)
     assert found
     return found.groupdict("")
@@ -54,14 +61,10 @@ def is_valid(address: str) -> bool:
 
 def check(address: str) -> None:
     if not is_valid(address):
-        raise _invalid(address)
-
-
-def _invalid(address: str) -> OctantError:
-    return OctantError(
-        f"{name_of(address)} has an address that is not valid; "
-        "give a file's path, or write it as https://host:port/path."
-    )
+        raise OctantError(
+            f"{name_of(address)} has an address that is not valid; "
+            "give a file's path, or write it as https://host:port/path."
+        )
 
 
 def as_typed(address: str) -> str:
@@ -78,7 +81,7 @@ def is_remote(address: str) -> bool:
 
 
 def site(address: str) -> tuple[str, str, int] | None:
-    """Two addresses are on the same host when these agree."""
+    """The scheme, host and port, which agree for two addresses on the same host."""
     parts = urlsplit(address)
     if parts.scheme not in _PORTS:
         return None
@@ -86,7 +89,7 @@ def site(address: str) -> tuple[str, str, int] | None:
 
 
 def name_of(address: str) -> str:
-    """For messages. A query may hold a key, so it is left out."""
+    """A file's name for messages, without its query, which may hold a key."""
     if address.startswith("data:"):
         return "Embedded content"
     parts = parts_of(address)
@@ -97,7 +100,7 @@ def name_of(address: str) -> str:
 
 
 def resolve(base: str, uri: str) -> str:
-    """The query of `base` carries over, on its own host."""
+    """The address of a file that `base` names. Its query carries over, on its own host."""
     if uri.startswith("data:"):
         return uri
     try:
@@ -119,7 +122,7 @@ def resolve(base: str, uri: str) -> str:
 
 
 def with_query(address: str, query: str) -> str:
-    """Parameters stay as they were written, since a server may have signed them."""
+    """Add the parameters that an address lacks, as written, since a server may have signed them."""
     parts = urlsplit(address)
     pairs = [*filter(None, parts.query.split("&")), *_without(query, parts.query)]
     return parts._replace(query="&".join(pairs)).geturl()
