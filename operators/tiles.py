@@ -121,8 +121,8 @@ class OCTANT_OT_origin_to_cursor(OnActiveTileset):
 
 
 class OCTANT_OT_freeze_tiles(FrameRange, JobOperator):
-    """Keep the tiles that the frame range needs in the file, with keyed visibility. The file grows, \
-and renders without Octant or a network"""
+    """Keep the tiles that the frame range needs in the file, with keyed visibility. The file \
+grows, and renders without Octant or a network"""
 
     bl_idname = "octant.freeze_tiles"
     bl_label = "Freeze"

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import bpy
 
-from ...core.progress import Job, part
+from ...core.progress import Job, in_turn
 from ..base import feature
 from ..base.feature import FarmPlan
 
@@ -24,9 +24,7 @@ def prepare(
     """Nothing changes until every frame has been read."""
     plan = FarmPlan(scene, frames, older_blender)
     with plan.cleanup:
-        jobs = [job for each in feature.active if (job := each.prepare(plan))]
-        for number, job in enumerate(jobs):
-            yield from part(job, number / len(jobs), (number + 1) / len(jobs))
+        yield from in_turn([job for each in feature.active if (job := each.prepare(plan))])
         for commit in reversed(plan.commits):
             commit()
     outside = len(_outside_files())

@@ -94,7 +94,7 @@ class Feature:
     def after_evaluation(self, depsgraph: bpy.types.Depsgraph) -> None:
         """A render's depsgraph has the frame's poses. A change still takes effect in this frame."""
 
-    def prepare(self, plan: FarmPlan) -> Job[None] | None:
+    def prepare(self, plan: FarmPlan) -> Job[object] | None:
         """Plan for a farm that has no Octant. Gives a job if that takes reading every frame."""
 
     def add_stats(self, stats: Stats, view_layer: bpy.types.ViewLayer) -> None:

@@ -1,6 +1,5 @@
 """Stored attributes in another form than they were stored in."""
 
-
 import numpy as np
 
 from .. import parallel

@@ -28,6 +28,8 @@ class Transform:
         position = (self._linear @ splats.position + self._offset).astype(np.float32)
         if self._only_moves:
             return replace(splats, position=position)
+        log_scale: Floats
+        rotation: Floats
         if self._size:
             # A splat is symmetric about its centre, so a mirror turns it as its negative does.
             turn = self._linear * np.sign(np.linalg.det(self._linear)) / self._size

@@ -137,7 +137,7 @@ def run_tiles(options: argparse.Namespace) -> int:
         if options.budget:
             tileset.root.octant.tiles.memory_budget = options.budget
         if not cameras.active_camera(scene):
-            scene_setup.frame_sphere(scene, *finish(tileset.opened(scene)).bounds(tileset.root))
+            scene_setup.frame_sphere(scene, *finish(tileset.opened(scene)).bounds())
         if not options.blend:
             scene_setup.add_daylight(scene)
         _run(streaming.update(scene, bpy.context.view_layer), "Loading")

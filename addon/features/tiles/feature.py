@@ -44,7 +44,7 @@ class Tiles(Feature):
     def before_frame(self, scene: bpy.types.Scene) -> Job[None]:
         return streaming.load_for_render(scene)
 
-    def prepare(self, plan: FarmPlan) -> Job[None] | None:
+    def prepare(self, plan: FarmPlan) -> Job[object] | None:
         targets = roots.in_scene(plan.scene)
         freezers = plan.cleanup.enter_context(freezing.freezers(targets, plan.scene, plan.frames))
 
