@@ -36,7 +36,7 @@ def register() -> None:
 
 
 def unregister() -> None:
-    """Also shows everything that live culling hid."""
+    """Disable Octant, and show everything that live culling hid."""
     from . import registration
 
     registration.unregister()

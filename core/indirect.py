@@ -83,6 +83,6 @@ def mirrored_region(view: View, local: Floats, matrix: Floats) -> Convex | None:
 
 
 def seen_in_curved_mirror(boxes: Floats, mirror: Floats, mirror_pixels: float) -> Mask:
-    """A curved mirror shows all that is around it, shrunk. Keep what would fill a pixel of it."""
+    """The boxes that would fill a pixel of a curved mirror, which shows all around it."""
     gap = box.distances(boxes, box.centres(mirror)) - box.radii(mirror)
     return box.radii(boxes) * mirror_pixels / 2 >= gap

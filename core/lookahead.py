@@ -24,7 +24,7 @@ class Lookahead:
             self._recent.append(view)
 
     def views(self) -> list[View]:
-        """The nearest first. None unless the last two steps were alike: a cut predicts nothing."""
+        """The coming views, nearest first. There are none unless the last two steps were alike."""
         if len(self._recent) < 3:
             return []
         oldest, previous, latest = (view.to_world for view in self._recent)

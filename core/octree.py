@@ -183,7 +183,7 @@ class SceneTree:
             tree.remove(ids[tree.holds(ids)])
 
     def query(self, shape: Shape) -> Hits:
-        """Its states list the still tree's nodes, then the moving tree's."""
+        """The boxes that touch `shape`. The states are the still tree's, then the moving tree's."""
         still = self.still.query(shape)
         if not len(self.moving):
             return still

@@ -33,7 +33,7 @@ class Stats:
     tile_credits: list[str] = field(default_factory=list)
 
     def take_objects_from(self, other: "Stats") -> None:
-        """The figures of one pass over the objects: those that it has filled in."""
+        """Copy the figures that one pass over the objects has filled in."""
         vars(self).update({name: value for name, value in vars(other).items() if value})
 
     @classmethod

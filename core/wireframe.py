@@ -56,7 +56,7 @@ class Lines:
 
 
 def draw_nodes(tree: Octree, states: Ints | None, depths: range) -> Lines:
-    """Coloured by state where states are given, and otherwise by depth."""
+    """An octree's nodes, coloured by state where states are given, and otherwise by depth."""
     nodes, counts = tree.nodes, tree.counts()
     drawn = (nodes.depth >= depths.start) & (nodes.depth < depths.stop) & (counts > 0)
     if states is None:
@@ -93,7 +93,7 @@ def edges(corners: Floats) -> Floats:
 
 
 def _inherited(states: Ints, tree: Octree) -> Ints:
-    """A query stops at a node that is inside or outside; its descendants are the same."""
+    """States for all nodes: those that a query skipped take their parent's."""
     nodes, states = tree.nodes, states.copy()
     parent = np.concatenate([[0], np.repeat(np.arange(len(nodes)), nodes.child_count)])
     for depth in range(1, tree.depth + 1):

@@ -36,7 +36,7 @@ def is_dialog_open() -> bool:
 
 
 def watch() -> None:
-    """Blender announces an export to no handler, but its file browser can be seen."""
+    """Watch for an export's file browser, since Blender announces an export to no handler."""
     run_timer(_poll, not bpy.app.background)
 
 

@@ -21,7 +21,7 @@ class Prepared:
 def prepare(
     scene: bpy.types.Scene, frames: range, older_blender: bool = False, pack: bool = True
 ) -> Job[Prepared]:
-    """Nothing changes until every frame has been read."""
+    """Have every feature prepare the frames. Nothing changes until all have been read."""
     plan = FarmPlan(scene, frames, older_blender)
     with plan.cleanup:
         yield from in_turn([job for each in feature.active if (job := each.prepare(plan))])
@@ -42,7 +42,7 @@ def prepare(
 
 
 def _pack() -> None:
-    """Each goes on past a file that is missing or cannot be packed, and then raises."""
+    """Pack what can be packed. Each operator goes on past a bad file, and then raises."""
     for operator in (bpy.ops.file.pack_all, bpy.ops.file.pack_libraries):
         with suppress(RuntimeError):
             operator()

@@ -114,7 +114,7 @@ def _cycles_overrides(scene: bpy.types.Scene) -> list[AbstractContextManager[Non
 
 @contextmanager
 def _own_render_slot() -> Iterator[None]:
-    """So that the user's last render is still there afterwards."""
+    """Render into a slot of our own, so that the user's last render is kept."""
     result = result_image()
     if result is None or bpy.app.background:
         yield

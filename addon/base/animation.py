@@ -20,7 +20,7 @@ def action_curves(user: bpy.types.AnimData | bpy.types.NlaStrip) -> Iterator[bpy
 
 
 def curves(block: bpy.types.ID) -> Iterator[bpy.types.FCurve]:
-    """From the action, every NLA strip that plays, and the drivers."""
+    """The curves of a data-block: in its action, its playing NLA strips and its drivers."""
     if data := getattr(block, "animation_data", None):
         yield from action_curves(data)
         yield from data.drivers
@@ -47,7 +47,7 @@ def own_curve(obj: bpy.types.Object, path: str) -> bpy.types.FCurve | None:
 
 
 def unhide_keys(curve: bpy.types.FCurve) -> None:
-    """For keys that the user set on a flag while Octant had it on: they meant their own value."""
+    """Correct keys that the user set while Octant had the flag on, and so hold our value."""
     for key in curve.keyframe_points:
         key.co_ui.y = 0
     if curve.driver and curve.driver.expression == "True":  # a new driver copies the value

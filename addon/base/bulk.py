@@ -34,7 +34,7 @@ def matrices(items: bpy.types.bpy_prop_collection, name: str) -> Floats:
 
 
 def values(items: bpy.types.bpy_prop_collection, name: str) -> NDArray[Any]:
-    """(items, width) of any property made of numbers. An enum gives its numbers."""
+    """Any numeric or enum property of every item, as (items, width)."""
     about = items[0].bl_rna.properties[name] if len(items) else None
     kind = {"BOOLEAN": "?", "FLOAT": "f4"}.get(about.type if about else "", "i4")
     found = np.empty((len(items), max(getattr(about, "array_length", 1), 1)), kind)
@@ -59,7 +59,7 @@ def gathered(objects: Iterable[bpy.types.Object]) -> Iterator[bpy.types.bpy_prop
 
 
 def contains(items: bpy.types.bpy_prop_collection, block: bpy.types.ID) -> bool:
-    """A name alone does not tell: a linked data-block can have the name of a local one."""
+    """Whether it is among the items. A linked data-block can have the name of a local one."""
     named = items.get(block.name)
     return named == block or (named is not None and block.session_uid in uids(items))
 

@@ -37,7 +37,7 @@ class OverlayLayer:
 
 @dataclass
 class FarmPlan:
-    """Features add to it while they read a shot, and change nothing until `commits` run."""
+    """What Prepare for Farm will do. Features add to it, and change nothing until `commits`."""
 
     scene: bpy.types.Scene
     frames: range
@@ -50,7 +50,7 @@ class FarmPlan:
 
 
 class Feature:
-    """Every hook is optional, and runs on the main thread."""
+    """A feature's hooks into the add-on. Each is optional, and runs on the main thread."""
 
     # Mix-ins for `Scene.octant` and the like, by "Scene", "Object", "Collection" or "Preferences".
     settings: Mapping[str, type] = {}
@@ -60,42 +60,42 @@ class Feature:
         """Catch up with the file, and attach the handlers that it now needs."""
 
     def before_undo(self) -> None:
-        """The last moment at which its data-blocks are valid."""
+        """Let go of data-blocks, at the last moment at which they are valid."""
 
     def stop(self) -> None:
         """Octant is being disabled: give the file back as the user made it."""
 
     def rule_changed(self, block: bpy.types.ID, reread: bool) -> None:
-        """A culling setting of a scene, object or collection. `reread` if no slider is dragged."""
+        """Follow a change to a culling setting. `reread` is false while a slider is dragged."""
 
     def saving(self) -> Context:
         return nullcontext()
 
     def suspended(self) -> Context:
-        """While another feature reads or replaces the user's objects."""
+        """Stand aside while another feature reads or replaces the user's objects."""
         return nullcontext()
 
     def unculled(self) -> Context:
-        """While everything must be shown, as for an export."""
+        """Show everything, as for an export."""
         return self.suspended()
 
     def acts_in_renders(self) -> bool:
-        """The render hooks are attached only while some feature says so."""
+        """Whether it needs the render hooks, which are attached only while a feature does."""
         return False
 
     def rendering(self, scene: bpy.types.Scene) -> Context:
-        """Around a whole render, still or animation."""
+        """Set up for a whole render, still or animation, and restore after it."""
         return nullcontext()
 
     def before_frame(self, scene: bpy.types.Scene) -> Job[None]:
-        """Before a rendered frame's depsgraph exists."""
+        """Get ready for a rendered frame, before its depsgraph exists."""
         yield from ()
 
     def after_evaluation(self, depsgraph: bpy.types.Depsgraph) -> None:
-        """A render's depsgraph has the frame's poses. A change still takes effect in this frame."""
+        """Act on a rendered frame's poses. A change still takes effect in this frame."""
 
     def prepare(self, plan: FarmPlan) -> Job[object] | None:
-        """Plan for a farm that has no Octant. Gives a job if that takes reading every frame."""
+        """Plan for a farm that has no Octant. Returns a job if that takes reading every frame."""
 
     def add_stats(self, stats: Stats, view_layer: bpy.types.ViewLayer) -> None:
         pass

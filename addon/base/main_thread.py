@@ -47,7 +47,7 @@ def serve(wanted: bool) -> None:
 
 
 def call(function: Callable[[], None], or_later: bool = False) -> bool:
-    """Gives True once `function` has run, or False if the main thread will not answer.
+    """Run `function` on the main thread. Returns False if that thread will not answer.
 
     It is then dropped, since the render's data may be gone by the time that it could run. With
     `or_later`, which is for tidying up, it runs when the main thread is free, in the same file.
@@ -65,7 +65,7 @@ def call(function: Callable[[], None], or_later: bool = False) -> bool:
 
 
 def _wait_for(done: Future[None]) -> None:
-    """Blender does not announce every wait for the render thread, but then nothing computes."""
+    """Wait for a request, unless the process goes idle: Blender is then waiting for us."""
     started = computed_at = in_script_at = time.monotonic()
     while not _away.is_set():
         used = time.process_time()
@@ -112,7 +112,7 @@ def _come_back(*_: object) -> None:
 
 
 def _drop_requests(*_: object) -> None:
-    """They were made for another file, or before Octant was last stopped."""
+    """Cancel what was asked for another file, or before Octant was last stopped."""
     while not _requests.empty():
         (done := _requests.get().done).cancel()
         done.set_running_or_notify_cancel()

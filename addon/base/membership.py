@@ -10,7 +10,7 @@ def every_collection() -> list[bpy.types.Collection]:
 
 
 def collections_by_object() -> dict[bpy.types.Object, list[bpy.types.Collection]]:
-    """`Object.users_collection` searches the whole file each time."""
+    """Each object's collections, in one pass: `users_collection` searches the file each time."""
     found = defaultdict(list)
     for collection in every_collection():
         for obj in collection.objects:

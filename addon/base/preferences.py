@@ -8,7 +8,7 @@ MODULE = (__package__ or "").removesuffix(".addon.base")
 
 
 def current() -> bpy.types.AddonPreferences:
-    """The wheel is not an installed add-on, so its preferences last as long as the process."""
+    """Octant's preferences. Those of the wheel, which is no add-on, last for the process."""
     addons = bpy.context.preferences.addons
     if MODULE not in addons:
         addons.new().module = MODULE

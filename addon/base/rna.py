@@ -20,7 +20,7 @@ def is_panel_state(name: str) -> bool:
 
 
 def snapshot(struct: bpy.types.bpy_struct, depth: int = 0) -> tuple[Any, ...]:
-    """Hashable, and equal only for equal settings. Another data-block stands for itself."""
+    """A struct's settings as one hashable value, in which a data-block stands for itself."""
     rna = struct.bl_rna
     if not (read := _readers.get(rna.identifier)):
         read = reader(rna, is_panel_state)
@@ -33,7 +33,7 @@ def snapshot(struct: bpy.types.bpy_struct, depth: int = 0) -> tuple[Any, ...]:
 
 
 def reader(rna: bpy.types.Struct, skip: Callable[[str], bool]) -> Reader:
-    """Reads all that can be written, or that leads to something that can."""
+    """A function that reads all of a type that can be written, or leads to something that can."""
     scalars, others = ["bl_rna.identifier"], list[str]()
     for each in rna.properties:
         nested = each.type in {"POINTER", "COLLECTION"}
@@ -53,7 +53,7 @@ def reader(rna: bpy.types.Struct, skip: Callable[[str], bool]) -> Reader:
 def copy_settings(
     source: bpy.types.bpy_struct, target: bpy.types.bpy_struct, names: Iterable[str]
 ) -> None:
-    """These properties, and all that is in those that are structs."""
+    """Copy the named properties, and the contents of those that are structs."""
     for name in names:
         value = getattr(source, name)
         if not source.bl_rna.properties[name].is_readonly:

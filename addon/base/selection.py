@@ -4,7 +4,7 @@ import bpy
 
 
 def select_only(objects: list[bpy.types.Object]) -> None:
-    """The last becomes active. Those outside the view layer are passed over."""
+    """Select those of the objects that are in the view layer, and make the last one active."""
     view_layer = bpy.context.view_layer
     if bpy.context.mode != "OBJECT":
         bpy.ops.object.mode_set(mode="OBJECT")

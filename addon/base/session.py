@@ -45,12 +45,12 @@ _states: dict[type[State], State] = {}
 
 
 def reset() -> None:
-    """Before another file is loaded, and when Octant is disabled."""
+    """Drop all state, before another file is loaded and when Octant is disabled."""
     _drop(lambda _state: True)
 
 
 def reset_for_undo() -> None:
-    """An undo leaves no reference to a data-block valid."""
+    """Drop the state that refers to data-blocks, which an undo makes invalid."""
     _drop(lambda state: not state.survives_undo)
 
 

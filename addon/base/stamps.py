@@ -30,7 +30,7 @@ def is_streaming(obj: bpy.types.Object) -> bool:
 
 
 def culls_itself(obj: bpy.types.Object) -> bool:
-    """Its evaluated geometry then says nothing of where it could show."""
+    """Whether a modifier of ours thins it by the view, so its evaluated bounds say nothing."""
     trees = (getattr(modifier, "node_group", None) or () for modifier in obj.modifiers)
     return any(SPLAT_GROUP in tree or CULLING_GROUP in tree for tree in trees)
 

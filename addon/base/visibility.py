@@ -21,7 +21,7 @@ def eye_record(view_layer: bpy.types.ViewLayer) -> list[bpy.types.Object]:
 
 
 def write_eye_record(view_layer: bpy.types.ViewLayer, hidden: list[bpy.types.Object]) -> None:
-    """An empty record still says that the layer is culled."""
+    """Store which objects Octant hid by the eye. An empty list still marks the layer as culled."""
     view_layer[EYE_RECORD] = hidden
 
 
@@ -46,9 +46,9 @@ def set_recorded(
 
 
 def set_flag(flag: str, hide: Sequence[bpy.types.Object], show: Sequence[bpy.types.Object]) -> None:
-    """Blender's own write walks every collection, so a loop of them takes 20 s at 30,000 objects.
+    """Set a disable flag on many objects at once, and then make Blender's updates.
 
-    This writes at once all that allow it, and then makes the updates that those writes would have.
+    Blender's own write walks every collection, so a loop of them takes 20 s at 30,000 objects.
     """
     values = dict.fromkeys(hide, True) | dict.fromkeys(show, False)
     if not values:
@@ -70,24 +70,21 @@ def resync_all() -> None:
 
 
 def _resync(view_layers: Iterable[bpy.types.ViewLayer], any_object: bpy.types.Object) -> None:
-    """A change of visibility leaves layers out of sync until something reads them.
-
-    Blender 5 crashes if a render starts, or a handler returns, before that.
-    """
+    """Sync layers by reading them: Blender 5 crashes if a render or a handler finds one stale."""
     for view_layer in view_layers:
         any_object.hide_get(view_layer=view_layer)
 
 
 def restore_layer(view_layer: bpy.types.ViewLayer) -> list[bpy.types.Object]:
-    """Gives the objects that this revealed."""
-    closed = [obj for obj in eye_record(view_layer) if obj.hide_get(view_layer=view_layer)]
-    set_eyes(view_layer, closed, False)
+    """Reveal what Octant hid by the eye in a view layer, and return those objects."""
+    eye_hidden = [obj for obj in eye_record(view_layer) if obj.hide_get(view_layer=view_layer)]
+    set_eyes(view_layer, eye_hidden, False)
     view_layer.pop(EYE_RECORD, None)
-    return closed
+    return eye_hidden
 
 
 def restore_flag(flag: str, objects: Iterable[bpy.types.Object]) -> list[bpy.types.Object]:
-    """Gives the objects that this revealed."""
+    """Clear a flag wherever Octant set it, and return those objects."""
     recorded = [obj for obj in objects if FLAG_RECORDS[flag] in obj]
     disabled = [obj for obj in recorded if getattr(obj, flag)]
     set_recorded(flag, [], recorded)
@@ -113,13 +110,13 @@ def lifted() -> Iterator[None]:
 
     The block may delete objects, and what it hides is the user's from then on.
     """
-    closed = {_key(layer): _uids(restore_layer(layer)) for layer in culled_layers()}
+    eye_hidden = {_key(layer): _uids(restore_layer(layer)) for layer in culled_layers()}
     disabled = {flag: _uids(restore_flag(flag, bpy.data.objects)) for flag in FLAG_RECORDS}
     try:
         yield
     finally:
         for layer in (layer for scene in bpy.data.scenes for layer in scene.view_layers):
-            if (uids := closed.get(_key(layer))) is not None:
+            if (uids := eye_hidden.get(_key(layer))) is not None:
                 shown = [o for o in _among(layer.objects, uids) if not o.hide_get(view_layer=layer)]
                 write_eye_record(layer, shown)
                 set_eyes(layer, shown, True)

@@ -34,7 +34,7 @@ class CameraFields:
 
 @dataclass
 class SightFields:
-    """Each matrix takes the object's own coordinates to three lengths in the world."""
+    """The camera as fields. Each matrix takes the object's coordinates to three world lengths."""
 
     low_planes: Value  # how far outside the left, bottom and near planes
     high_planes: Value
@@ -105,7 +105,7 @@ def _axes(g: Graph, matrix: Value) -> list[Value]:
 
 @grouped("To Camera Space")
 def _to_camera(g: Graph, camera: Value, to_world: Value) -> Value:
-    """Blender ignores a camera's scale."""
+    """The matrix into the camera's space, without its scale, which Blender ignores."""
     eye = g.node("FunctionNodeTransformPoint", (0, 0, 0), camera)
     columns = [*(g.math("NORMALIZE", axis) for axis in _axes(g, camera)), eye]
     pose = g.matrix(*zip(*(column.xyz() for column in columns), strict=True))

@@ -19,7 +19,7 @@ _DEEPEST_NESTING = 16
 
 @dataclass
 class Extent:
-    """In the object's own space. The box is None for nothing, and has NaN if it is unknown."""
+    """What an object draws, in its own space. The box is None for nothing, NaN if unknown."""
 
     box: Floats | None = None
     triangles: int = 0
@@ -63,7 +63,7 @@ def mesh_box(mesh: bpy.types.Mesh) -> Floats:
 
 
 def triangles(obj: bpy.types.Object, for_render: bool) -> int:
-    """Counted from the cage under subdivision, which reading the result would force to run."""
+    """An object's triangles. Subdivision is reckoned from the cage: reading would run it."""
     if obj.type != "MESH":
         return 0
     levels = sum(
@@ -75,7 +75,7 @@ def triangles(obj: bpy.types.Object, for_render: bool) -> int:
 
 
 class Measurer:
-    """For one state of a depsgraph: each instanced source is measured once."""
+    """Finds extents in one state of a depsgraph, measuring each instanced source once."""
 
     def __init__(self, depsgraph: bpy.types.Depsgraph) -> None:
         self._depsgraph = depsgraph
@@ -170,7 +170,7 @@ class Measurer:
             result.add(self.extent(sources[source], depth + 1), placements[rows])
 
     def _draws_bare_particles(self, obj: bpy.types.Object) -> bool:
-        """Hair strands and halos are in no bounding box."""
+        """Whether it draws hair strands or halos, which are in no bounding box."""
         return any(
             system.settings.render_type not in {"OBJECT", "COLLECTION"}
             or not (self._for_render or system.settings.display_method in {"RENDER", "NONE"})

@@ -20,7 +20,7 @@ def active_camera(scene: bpy.types.Scene) -> bpy.types.Object | None:
 
 
 def camera_at(scene: bpy.types.Scene, frame: float) -> bpy.types.Object | None:
-    """As markers switch it. Before the first marker, that one's camera is used."""
+    """The camera of a frame, as markers switch it. The first marker also holds before it."""
     markers = [m for m in scene.timeline_markers if m.camera and not m.camera.hide_render]
     if not markers:
         return active_camera(scene)

@@ -37,7 +37,7 @@ _KEY = ("co", "handle_left", "handle_right", "interpolation", "easing")
 
 
 class Digests:
-    """Reads each shared data-block once."""
+    """Makes digests of poses, shapes, nodes and rigs, reading each shared data-block once."""
 
     def __init__(self, objects: bpy.types.bpy_prop_collection) -> None:
         columns = [bulk.values(objects, name) for name in (*POSE, *DELTAS, "matrix_parent_inverse")]
@@ -160,7 +160,7 @@ class Digests:
 
 
 def _octants_paths(obj: bpy.types.Object) -> tuple[str, ...]:
-    """Octant writes to the inputs of its own modifiers."""
+    """The paths of Octant's own modifiers, whose inputs change with no edit by the user."""
     return tuple(
         modifier.path_from_id() for modifier in obj.modifiers if stamps.is_own_modifier(modifier)
     )
@@ -189,7 +189,7 @@ def _coordinates(part: Any) -> Iterator[object]:
 
 
 def _custom_value(target: bpy.types.DriverTarget) -> object:
-    """Of the custom property that a driver reads, unless that is animated itself."""
+    """The custom property that a driver reads, unless that is animated itself."""
     path = target.data_path
     if target.id and path.endswith('"]') and path not in animation.paths(target.id):
         with suppress(ValueError):
@@ -221,7 +221,7 @@ def _pointer_names(kind: str) -> tuple[str, ...]:
 
 
 def _properties(kind: str) -> list[bpy.types.Property]:
-    """A node that an add-on defined has no entry."""
+    """The names of the settings of a type. A node that an add-on defined has none."""
     return list(getattr(bpy.types, kind, bpy.types.Node).bl_rna.properties)
 
 

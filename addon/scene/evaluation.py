@@ -14,7 +14,7 @@ from ..base.temporary import overridden
 def at_other_frames(
     objects: Iterable[bpy.types.Object], scene: bpy.types.Scene
 ) -> Iterator[Callable[[float], bpy.types.Depsgraph]]:
-    """Gives a function from a frame to a depsgraph that holds these objects and little else.
+    """Yields a function from a frame to a depsgraph that holds these objects and little else.
 
     No frame handler runs, and nothing is written back to the objects.
     """

@@ -17,7 +17,7 @@ _TIMED_NODES = {"GeometryNodeInputSceneTime", "GeometryNodeBake", "GeometryNodeI
 
 
 class Influence:
-    """Each answer is a list of the objects' session uids."""
+    """Finds the objects that have a trait, as lists of session uids."""
 
     def __init__(self) -> None:
         everything = bpy.data.user_map()
@@ -31,7 +31,7 @@ class Influence:
         return self._spread(lambda block: _is_timed(block) or _simulates(block))
 
     def simulated(self) -> list[int]:
-        """Hiding one of these for a frame would change the simulation that it is part of."""
+        """The parts of simulations, which would change if one were hidden for a frame."""
         return self._spread(_simulates, through={"NODETREE"})
 
     def different_in_renders(self) -> list[int]:

@@ -44,7 +44,7 @@ def limits_of(scene: bpy.types.Scene) -> Limits:
 
 
 class Inventory:
-    """`lit` also reads materials, which only a lit picture needs."""
+    """What culling knows of each object, by row. `lit` also reads their materials."""
 
     def __init__(self, depsgraph: bpy.types.Depsgraph, lit: bool, for_render: bool = False) -> None:
         self.lit, self.for_render = lit, for_render
@@ -74,7 +74,7 @@ class Inventory:
         return [self.objects[row] for row in np.arange(len(self))[rows].tolist()]
 
     def rows_of(self, uids: Ints | list[int]) -> Ints:
-        """The rows of those that are here."""
+        """The rows of these session uids, less those that are not in the layer."""
         if not len(self._by_uid):
             return self._by_uid
         places = np.searchsorted(self._sorted_uids, uids).clip(max=len(self._by_uid) - 1)
@@ -89,7 +89,7 @@ class Inventory:
         return np.array_equal(self._members, bulk.uids(view_layer.objects)[_lasting(view_layer)])
 
     def sync_members(self, view_layer: bpy.types.ViewLayer) -> Ints:
-        """Follow additions and removals. Gives the new rows, which are still to be inspected."""
+        """Follow additions and removals. Returns the new rows, which are still to be inspected."""
         places = np.flatnonzero(_lasting(view_layer))
         uids = self._members = bulk.uids(view_layer.objects)[places]
         gone = np.flatnonzero(self.table["present"] & ~self.mask_of(uids))
@@ -162,7 +162,7 @@ class Inventory:
         self.tree.move(rows[changed & known], boxes[changed & known])
 
     def _read(self, rows: Ints, depsgraph: bpy.types.Depsgraph) -> Floats:
-        """Fill in the table, and give the world boxes."""
+        """Fill in the table, and return the world boxes."""
         measurer, predictor = bounds.Measurer(depsgraph), prediction.Predictor()
         materials = surfaces.Materials()
         records, local, matrices, padding = [], [], [], []
@@ -220,10 +220,10 @@ class Inventory:
 
 
 def _lasting(view_layer: bpy.types.ViewLayer) -> Mask:
-    """All but streamed tiles, which come and go by their own rules."""
+    """The layer's objects but for streamed tiles, which come and go by their own rules."""
     return ~bulk.flags(view_layer.objects, "is_runtime_data")
 
 
 def _array(matrices: list[Matrix]) -> Floats:
-    """Several times faster than handing numpy the matrices themselves."""
+    """Matrices as an array, several times faster than numpy would convert them."""
     return np.array([[row[:] for row in matrix] for matrix in matrices], float).reshape(-1, 4, 4)

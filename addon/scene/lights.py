@@ -22,7 +22,7 @@ def lamp_radius(light: bpy.types.Light, matrix: Floats) -> float:
 
 
 def is_boundless(inventory: Inventory, scene: bpy.types.Scene) -> bool:
-    """Fog and streamed tiles show shadows where the inventory has nothing."""
+    """Whether fog or streamed tiles can show shadows where the inventory has nothing."""
     if inventory.table["streams"].any():
         return True
     nodes = scene.world.node_tree.nodes if scene.world and scene.world.node_tree else ()

@@ -22,7 +22,7 @@ _HARMLESS_PATHS = ("modifiers[", "color", '["', "hide_")
 
 
 class Predictor:
-    """For one state of the file: shared meshes and parents are read once."""
+    """Predicts poses and bounds in one state of the file, reading shared data once."""
 
     def __init__(self) -> None:
         self._matrices: dict[bpy.types.Object, Matrix | None] = {}
@@ -35,7 +35,7 @@ class Predictor:
         return self._matrices[obj]
 
     def box(self, obj: bpy.types.Object) -> Floats | None:
-        """In the object's own space."""
+        """The box that holds the object at every frame, in its own space, if there is one."""
         if (
             obj.type != "MESH"
             or obj.instance_type != "NONE"

@@ -14,7 +14,7 @@ _SHUTTER_OPENS = {"START": 0.0, "CENTER": -0.5, "END": -1.0}
 
 
 def cameras_with(camera: bpy.types.Object | None, scene: bpy.types.Scene) -> list[bpy.types.Object]:
-    """A multi-view render also uses the cameras that are named like the active one."""
+    """The cameras that render: a multi-view render also uses those named like the active one."""
     if not camera:
         return []
     found = {camera.original}

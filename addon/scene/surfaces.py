@@ -29,7 +29,7 @@ class Surface:
 
 
 class Materials:
-    """Reads each material once."""
+    """Finds the `Surface` of a set of materials, reading each one once."""
 
     def __init__(self) -> None:
         self._known: dict[frozenset[bpy.types.Material], Surface] = {}
@@ -91,7 +91,7 @@ def _emits(node: bpy.types.Node) -> bool:
 
 
 def _shows_bare_colour(output: bpy.types.Node) -> bool:
-    """A colour wired straight to the surface is emission."""
+    """Whether a colour is wired straight to the surface, which makes it emit."""
     return any(link.from_socket.type != "SHADER" for link in output.inputs["Surface"].links)
 
 

@@ -59,7 +59,7 @@ def run_verify(options: argparse.Namespace) -> int:
     return 0 if passed else 1
 
 
-def _open_shot(options: argparse.Namespace) -> tuple[bpy.types.Scene, int, int, Path]:
+def _open_with_range(options: argparse.Namespace) -> tuple[bpy.types.Scene, int, int, Path]:
     scene = scene_setup.open_file(options.blend)
     start = scene.frame_start if options.start is None else options.start
     end = scene.frame_end if options.end is None else options.end
@@ -68,7 +68,7 @@ def _open_shot(options: argparse.Namespace) -> tuple[bpy.types.Scene, int, int, 
 
 
 def run_bake(options: argparse.Namespace) -> None:
-    scene, start, end, output = _open_shot(options)
+    scene, start, end, output = _open_with_range(options)
     record = _run(bake.bake(scene, start, end), "Baking")
     scene_setup.save(output)
     print(f"Baked {record.objects:,} objects, frames {start} to {end}, into {output}")
@@ -77,7 +77,7 @@ def run_bake(options: argparse.Namespace) -> None:
 
 
 def run_prepare(options: argparse.Namespace) -> int:
-    scene, start, end, output = _open_shot(options)
+    scene, start, end, output = _open_with_range(options)
     with scene_setup.online(options.online):
         job = farm.prepare(scene, range(start, end + 1), options.older_blender, options.pack)
         done = _run(job, "Preparing")

@@ -80,7 +80,7 @@ def online(wanted: bool) -> AbstractContextManager[None]:
 
 
 def check_writable(path: Path | None) -> None:
-    """Before the long work, not after it."""
+    """Refuse a path that cannot be written, before the long work and not after it."""
     if path and (path.is_dir() or not path.resolve().parent.is_dir()):
         raise OctantError(f"{path} cannot be written; name a file in a folder that exists.")
 

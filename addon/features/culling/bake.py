@@ -28,11 +28,11 @@ MOST_CELLS = 2_000_000_000  # frames times objects, at a byte each
 
 
 def bake(scene: bpy.types.Scene, start: int, end: int) -> Job[Bake]:
-    return (yield from read_shot(scene, range(start, end + 1)))()
+    return (yield from plan_bake(scene, range(start, end + 1)))()
 
 
-def read_shot(scene: bpy.types.Scene, frames: range) -> Job[Callable[[], Bake]]:
-    """Changes nothing. Gives the function that writes the bake, in place of an earlier one."""
+def plan_bake(scene: bpy.types.Scene, frames: range) -> Job[Callable[[], Bake]]:
+    """Find what each frame needs, changing nothing. Returns the function that writes the bake."""
     objects = list(scene.objects)
     _check(scene, frames.start, frames.stop - 1, len(objects))
     with viewport.lifted(), returning_to_frame(scene), bake_guard.lifted([scene]):
@@ -61,8 +61,8 @@ def _write(
         record.leave_unbaked((objects[column], why) for column, why in unbaked.items())
         record.contents, record.selection = finish(scene_fingerprint.of(scene)), _selection(baked)
         bake_record.store(scene, record)
-        whole_shot = start <= scene.frame_start and end >= scene.frame_end
-        bake_keys.write(baked, visible[:, chosen], start, whole_shot, record.id)
+        whole_range = start <= scene.frame_start and end >= scene.frame_end
+        bake_keys.write(baked, visible[:, chosen], start, whole_range, record.id)
         scene_fingerprint.note_poses(scene, baked)
     _refresh(scene)
     return record
@@ -77,7 +77,7 @@ def clear(scene: bpy.types.Scene) -> None:
 
 
 def _clear(scene: bpy.types.Scene) -> None:
-    """Hiding deselects, so the selection comes back too, unless the user has made another."""
+    """Remove the bake, and reselect what it deselected unless the user has selected since."""
     record, baked = bake_record.of(scene), bake_guard.baked_in(scene)
     untouched = record and record.selection in {"", _selection(each.obj for each in baked)}
     reselect = [each.obj for each in baked if untouched and each.selected]
@@ -117,7 +117,7 @@ def _check_editable(scene: bpy.types.Scene) -> None:
 def _obstacles(
     scene: bpy.types.Scene, objects: list[bpy.types.Object], wanted: Mask
 ) -> dict[int, Unbaked]:
-    """By column, for those of the wanted objects that cannot be baked."""
+    """Why each of the wanted objects that cannot be baked cannot, by column."""
     shared, assets = (
         set(each.tolist()) for each in (links.in_other_scenes(scene), links.in_assets())
     )
@@ -138,7 +138,7 @@ def _obstacles(
 
 
 def _visibility(scene: bpy.types.Scene, frames: range) -> Job[tuple[Mask, Mask]]:
-    """(frames, the scene's objects), and the objects that only their own visibility keys kept.
+    """Visibility as (frames, objects), and the objects that only their own keys kept.
 
     An object is hidden only where no view layer needs it.
     """

@@ -37,7 +37,7 @@ def note_frame(scene: bpy.types.Scene) -> None:
 
 
 def mend() -> None:
-    """After a load, an undo or an append, which can bring strays or a bake that was lifted."""
+    """Put right the strays and lifted bakes that a load, an undo or an append can bring."""
     release_strays()
     for scene in bpy.data.scenes:
         if not _Lifts.get().by_scene[scene.session_uid]:
@@ -66,7 +66,7 @@ def lifted(scenes: Iterable[bpy.types.Scene]) -> Iterator[None]:
 
 
 def baked_in(scene: bpy.types.Scene) -> list[Baked]:
-    """Those that the scene's own bake hides, and not a library's."""
+    """The objects that the scene's own bake hides, and not a library's."""
     baked = bake_keys.baked_among(scene.objects)
     return baked if scene.library else [b for b in baked if not bake_keys.is_from_library(b)]
 
@@ -99,7 +99,7 @@ def yield_to_user(scene: bpy.types.Scene) -> None:
 
 
 def _untouched_flags(baked: Baked, hidden: bool | None, flags_written: bool) -> tuple[str, ...]:
-    """`hidden` is what the bake last set them to, where that is known."""
+    """The flags that are still the bake's. `hidden` is what it last set them to, if known."""
     ours = []
     for flag in baked.flags:
         value = getattr(baked.obj, flag)

@@ -51,13 +51,13 @@ def of(obj: bpy.types.Object) -> Baked | None:
 
 
 def is_from_library(baked: Baked) -> bool:
-    """Such a bake can be lifted in memory, but not cleared."""
+    """Whether the bake is a library's, which can be lifted in memory but not cleared."""
     obj = baked.obj
     return bool(obj.library or (obj.override_library and of(obj.override_library.reference)))
 
 
 def free_flags(obj: bpy.types.Object) -> tuple[str, ...]:
-    """Those that a bake may set. Apply Transform on a parent would move a disabled child."""
+    """The flags that a bake may set. Apply Transform on a parent would move a disabled child."""
     flags = ("hide_render",) if obj.parent else VISIBILITY_FLAGS
     return tuple(flag for flag in flags if not (getattr(obj, flag) or unbaked_value(obj, flag)))
 
@@ -79,9 +79,9 @@ def can_be_keyed(obj: bpy.types.Object) -> bool:
 
 
 def write(
-    objects: list[bpy.types.Object], visible: Mask, first_frame: int, whole_shot: bool, bake: str
+    objects: list[bpy.types.Object], visible: Mask, first_frame: int, whole_range: bool, bake: str
 ) -> None:
-    """`visible` is (frames, objects). In a whole shot, what is never seen needs no keys."""
+    """Key (frames, objects) visibility. With the whole range, what is never seen needs no keys."""
     actions: dict[tuple[bytes, tuple[str, ...]], bpy.types.Action] = {}
     always_hidden: dict[str, list[bpy.types.Object]] = {flag: [] for flag in VISIBILITY_FLAGS}
     for obj, frames in zip(objects, visible.T, strict=True):
@@ -93,7 +93,7 @@ def write(
                 "had_animation": obj.animation_data is not None,
                 "selected": obj.select_get(),
             }
-            if whole_shot and not frames.any():
+            if whole_range and not frames.any():
                 for flag in flags:
                     always_hidden[flag].append(obj)
                 continue
@@ -133,7 +133,7 @@ def lift(baked: list[Baked]) -> None:
 
 
 def hide_from_exporters(baked: list[Baked], hidden: bool = True) -> None:
-    """FBX makes a take of every action whose curves all resolve, and `hide_render[1]` does not."""
+    """Keep FBX from making takes of our actions: it skips one whose curves do not resolve."""
     strips = {strip.action: strip for each in baked for strip in each.strips}
     for curve in (curve for strip in strips.values() for curve in animation.action_curves(strip)):
         curve.array_index = hidden

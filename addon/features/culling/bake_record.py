@@ -70,10 +70,10 @@ def store(scene: bpy.types.Scene, record: Bake | None) -> None:
 
 def outdated_by(scene: bpy.types.Scene) -> str | None:
     """What has changed since the bake, if anything has. It reads every object."""
-    return shot_change(scene) or finish(content_change(scene))
+    return camera_or_range_change(scene) or finish(content_change(scene))
 
 
-def shot_change(scene: bpy.types.Scene) -> str | None:
+def camera_or_range_change(scene: bpy.types.Scene) -> str | None:
     record = of(scene)
     if record and record.camera != fingerprint(scene):
         return "The camera has changed"

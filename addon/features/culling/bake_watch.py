@@ -45,17 +45,17 @@ def watch() -> None:
 
 
 def last_known_change(scene: bpy.types.Scene) -> str | None:
-    """For the sidebar: objects are read on a timer, a slice at a time, and never while it draws."""
+    """Why the bake is stale, for the sidebar. Objects are read on a timer, not as it draws."""
     if not bake_record.of(scene):
         return None
     if scene.session_uid not in _Checks.get().current:
         run_timer(_check_on_timer)
-    return bake_record.shot_change(scene) or _Checks.get().changes.get(scene.session_uid)
+    return bake_record.camera_or_range_change(scene) or _Checks.get().changes.get(scene.session_uid)
 
 
 @contextmanager
 def rendering(scene: bpy.types.Scene) -> Iterator[None]:
-    """A render does without a stale bake."""
+    """Lift a stale bake for the length of a render."""
     bake_guard.yield_to_user(scene)
     bake_guard.release_strays()
     record = bake_record.of(scene)

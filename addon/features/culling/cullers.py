@@ -55,14 +55,14 @@ def cull(
 
 
 def may_disable(view_layer: bpy.types.ViewLayer) -> bool:
-    """Disabling an object hides it in every view layer, so no other may be on screen."""
+    """Whether no other layer is on screen, as disabling an object hides it in all of them."""
     return {each for each in view_layers.shown() if each.id_data == view_layer.id_data} <= {
         view_layer
     }
 
 
 def drop_unshown() -> None:
-    """A live layer that leaves the screen is restored, so that nothing it disabled is missed."""
+    """Restore the live layers that have left the screen, so that nothing disabled is missed."""
     shown, by_layer = view_layers.shown(), Cullers.get().by_layer
     layers = {each.as_pointer(): each for scene in bpy.data.scenes for each in scene.view_layers}
     for address in list(by_layer):

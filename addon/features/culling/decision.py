@@ -17,7 +17,7 @@ _LIMITED = (Reason.IN_VIEW, Reason.NEARBY, Reason.SHADOW, Reason.REFLECTED)
 def decide(
     inventory: Inventory, views: list[View], user_hidden: Mask, depsgraph: bpy.types.Depsgraph
 ) -> tuple[Ints, list[Hits]]:
-    """With no view, everything counts as in view."""
+    """Each row's reason, and the octree's hits. With no view, everything is in view."""
     settings, table = depsgraph.scene.octant, inventory.table
     framed = [view.with_margin(settings.margin) for view in views]
     hits = [inventory.tree.query(view.frustum()) for view in framed]

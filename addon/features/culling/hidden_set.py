@@ -22,7 +22,7 @@ _DISABLED_RECORD = visibility.FLAG_RECORDS["hide_viewport"]
 
 class HiddenSet:
     def __init__(self, inventory: Inventory, view_layer: bpy.types.ViewLayer) -> None:
-        """Takes over whatever the file's records say that Octant hid."""
+        """Take over whatever the file's records say that Octant hid."""
         self._inventory, self._view_layer = inventory, view_layer
         self.eye_hidden = np.zeros(0, bool)
         self.disabled = np.zeros(0, bool)
@@ -40,7 +40,7 @@ class HiddenSet:
     def reconcile(self) -> Ints:
         """Catch up with the user's own hiding, revealing, adding and removing.
 
-        Gives the rows that the user has revealed.
+        Returns the rows that the user has revealed.
         """
         inventory, layer = self._inventory, self._view_layer
         present = inventory.table["present"]
@@ -120,7 +120,7 @@ class HiddenSet:
 
     def apply(self, hide: Mask, can_disable: Mask) -> None:
         inventory, layer = self._inventory, self._view_layer
-        # A script may have hidden these since the last look; that is then not ours to undo.
+        # A script may have hidden these since the last pass; that is then not ours to undo.
         new = hide & ~self.hidden
         self.by_user[new] = [not obj.visible_get(view_layer=layer) for obj in inventory.pick(new)]
         hide = hide & ~self.by_user

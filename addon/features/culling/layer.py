@@ -29,7 +29,7 @@ class Pace(Enum):
 
 
 def followed_views(depsgraph: bpy.types.Depsgraph, new_frame: bool = False) -> list[View]:
-    """On a new frame, `frame_set` switches to a marker's camera only after its handlers."""
+    """The views to cull for. `frame_set` switches to a marker's camera after its handlers."""
     scene = depsgraph.scene
     if scene.octant.follow == "VIEWPORT" and (
         views := cameras.viewport_views(depsgraph.view_layer)
@@ -98,7 +98,7 @@ class LayerCuller:
         self.outdated = True
 
     def sync_with_layer(self, depsgraph: bpy.types.Depsgraph) -> Ints:
-        """Follow the layer's members and the user's hiding. Gives rows that need inspecting."""
+        """Follow the layer's members and the user's hiding. Returns rows that need inspecting."""
         arrivals = self.inventory.sync_members(depsgraph.view_layer)
         self.inventory.inspect(arrivals, depsgraph)
         self.reasons = np.pad(self.reasons, (0, len(arrivals)))

@@ -32,7 +32,7 @@ def watch() -> None:
 
 
 def note_edits(scene: bpy.types.Scene, *_: object) -> None:
-    """Before evaluation, the depsgraph holds only what was edited, and not yet what time moves."""
+    """Note the user's edits before evaluation, which mixes them with what time moves."""
     for view_layer in () if OWN_UPDATE else scene.view_layers:
         culler, depsgraph = cullers.of(view_layer), view_layer.depsgraph
         if (
@@ -72,7 +72,7 @@ def _after_update(depsgraph: bpy.types.Depsgraph, edited: bool) -> None:
 
 
 def _enable_shared(but: bpy.types.ViewLayer) -> None:
-    """Nothing tells a layer when its objects join another scene, so look when that is evaluated."""
+    """Enable what other layers disabled and this one now shares: nothing tells them of it."""
     for layer in (layer for scene in bpy.data.scenes for layer in scene.view_layers):
         if layer != but and (culler := cullers.of(layer)):
             with PAUSED:
@@ -82,7 +82,7 @@ def _enable_shared(but: bpy.types.ViewLayer) -> None:
 
 
 def _poll() -> float:
-    """No handler reports a viewport's own motion, its shading, or a switch of view layer."""
+    """Follow a viewport's motion, shading and view layer, which no handler reports."""
     if PAUSED or bpy.app.is_job_running("RENDER"):
         return _POLL_SECONDS
     cullers.drop_unshown()

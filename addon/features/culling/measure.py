@@ -12,7 +12,7 @@ from . import results, viewport
 
 
 def measure(scene: bpy.types.Scene, frame_count: int = 40) -> Job[tuple[float, float]]:
-    """Mean milliseconds a frame. In a window that includes drawing the viewport."""
+    """Time a frame with culling off and on, in milliseconds, with its drawing in a window."""
     span = scene.frame_end - scene.frame_start + 1
     first = scene.frame_current - scene.frame_start
     frames = [scene.frame_start + (first + step) % span for step in range(frame_count + 1)]

@@ -44,7 +44,7 @@ class _Run(State):
 
 
 def lock_interface(scene: bpy.types.Scene) -> None:
-    """A render in a window can change visibility safely only while the interface is locked."""
+    """Lock the interface, without which a render in a window cannot change visibility safely."""
     if not scene.render.use_lock_interface:
         scene.render.use_lock_interface = scene[_LOCKED_BY_US] = True
 
@@ -98,7 +98,7 @@ def _worth_hiding_early(scene: bpy.types.Scene) -> set[bpy.types.Object]:
 
 
 def _cheaper_to_render(inventory: Inventory) -> Mask:
-    """Hiding one linked object takes as long as loading a triangle for every ten in the layer."""
+    """The linked objects not worth hiding: each costs a triangle for every ten in the layer."""
     light = inventory.table["triangles"] * 10 < len(inventory)
     return ~inventory.table["editable"] & light & (len(inventory) > LARGE_LAYER)
 

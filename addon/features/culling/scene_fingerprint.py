@@ -8,10 +8,7 @@ import bpy
 from ....core.progress import Job
 from ...base import animation, stamps, visibility
 from ...scene import bounds, links
-from ...scene.camera_fingerprint import (
-    animation_parts,
-    settings,
-)
+from ...scene.camera_fingerprint import animation_parts, settings
 from ...scene.digests import Digests, digest
 from . import bake_keys
 
@@ -71,7 +68,7 @@ def of(scene: bpy.types.Scene) -> Job[dict[str, str]]:
 
 
 def note_poses(scene: bpy.types.Scene, baked: list[bpy.types.Object]) -> None:
-    """Two copies that swap places leave the scene alike, but not what their keys must be."""
+    """Store each baked object's pose: copies that swap places leave the scene's digest alike."""
     reader = Digests(scene.objects)
     for obj in (each for each in baked if stamps.BAKED in each):
         obj[stamps.BAKED]["pose"] = reader.pose(obj).hex()
@@ -93,12 +90,12 @@ def _with_instanced(scene: bpy.types.Scene) -> list[bpy.types.Object]:
 
 
 def _counts(obj: bpy.types.Object) -> bool:
-    """Tiles come and go by their own rules."""
+    """Whether a bake depends on the object. Tiles come and go by their own rules."""
     return not stamps.is_tile(obj) and (obj.type == "LIGHT" or bounds.draws(obj))
 
 
 def _is_disabled(obj: bpy.types.Object) -> bool:
-    """By the user, and on every frame."""
+    """Whether the user has disabled it for renders on every frame."""
     if (baked := bake_keys.of(obj)) and "hide_render" in baked.flags:
         return bake_keys.unbaked_value(obj, "hide_render")
     if not obj.hide_render or visibility.FLAG_RECORDS["hide_render"] in obj:

@@ -9,7 +9,7 @@ from . import cullers, results
 
 
 def select_by_reason(context: bpy.types.Context, reason: Reason, in_render: bool) -> int:
-    """Gives the number selected. What the user hid stays hidden."""
+    """Reveal and select them, and return their number. What the user hid stays hidden."""
     view_layer = context.view_layer
     view_layers.evaluated(view_layer)
     culler, rendered = cullers.of(view_layer), results.of(context.scene).render

@@ -3,12 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 import bpy
-from bpy.props import (
-    BoolProperty,
-    EnumProperty,
-    FloatProperty,
-    IntProperty,
-)
+from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty
 
 from ....core.octree_nodes import DEEPEST, Limits
 from ...base import feature

@@ -56,7 +56,7 @@ def settings_changed(scene: bpy.types.Scene, reread: bool = False) -> None:
 
 
 def opt_out_changed(block: bpy.types.Object | bpy.types.Collection) -> None:
-    """Takes effect at the next update, so that a script can opt out thousands in a loop."""
+    """Follow Never Cull at the next update, so that a script can set thousands in a loop."""
     for culler in Cullers.get().by_layer.values():
         rows = culler.inventory.rows_of([block.session_uid])
         culler.inventory.table["never_cull"][rows] = block.octant.never_cull
