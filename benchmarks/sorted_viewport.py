@@ -42,6 +42,7 @@ def blenders(cameras):
 def ours(cameras):
     """Each frame does what the draw handler does, after Blender has drawn the rest of the scene."""
     import bpy
+    from gpu_memory import bytes_in, of_ellipses
 
     from octant.addon.features.splats.sorted import device, drawing, params, renderer, textures
 
@@ -68,11 +69,13 @@ def ours(cameras):
         pixels = textures.read(sorted_view.picture, 4).reshape(*VIEWPORT[::-1], 4)
         np.save(SCRATCH / f"{stage}.npy", pixels[::-1, :, :3].clip(0, 1))
         results.append((time, sum(sorted_view.ellipses.counts)))
-    buffers = (
-        textures.bytes_in(*sorted_view.ellipses.textures.values())
-        + sorted_view.ellipses.sorter.bytes
+    buffers = of_ellipses(sorted_view.ellipses)
+    return (
+        results,
+        bytes_in(*placed.splats.textures.values()),
+        placed.splats.rows,
+        buffers,
     )
-    return results, placed.splats.bytes, placed.splats.rows, buffers
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ _UNDECODABLE = "an image in it cannot be decoded"
 
 
 def size(data: bytes) -> tuple[int, int]:
-    """Width and height. OpenImageIO decodes no pixel for them."""
+    """An image's width and height. OpenImageIO decodes no pixel for them."""
     if not _has_openimageio():
         return _imbuf(data).size
     with _image_input(data) as image:
@@ -25,7 +25,7 @@ def size(data: bytes) -> tuple[int, int]:
 
 
 def pixels(data: bytes, most: int, opened: Path) -> Ints:
-    """(pixels, 4) bytes, row by row from the top, with no colour multiplied by its alpha."""
+    """Decode an image to (pixels, 4) bytes, row by row from the top, with straight alpha."""
     if not data.startswith((b"RIFF", b"\x89PNG")):
         raise Damaged("an image in it is neither WebP nor PNG")
     values = _by_openimageio(data, most) if _has_openimageio() else _by_imbuf(data, opened)
@@ -36,7 +36,7 @@ def pixels(data: bytes, most: int, opened: Path) -> Ints:
 
 
 def _has_openimageio() -> bool:
-    """Linux distributions build Blender without its module."""
+    """Whether OpenImageIO can be imported: Linux distributions build Blender without it."""
     return bool(importlib.util.find_spec("OpenImageIO"))
 
 

@@ -20,7 +20,7 @@ class Matches:
 
 
 def match(shapes: list[Floats], tolerance: float, normals: list[Floats] | None = None) -> Matches:
-    """Shapes are (points, 3) arrays. The tolerance is a share of their size.
+    """Match (points, 3) shapes to their models, within a tolerance that is a share of their size.
 
     Only shapes whose pose-free signs agree are fitted to each other, so the work grows with their
     number and not with the number of pairs.
@@ -29,9 +29,8 @@ def match(shapes: list[Floats], tolerance: float, normals: list[Floats] | None =
     found = Matches(np.arange(count), np.tile(np.eye(4), (count, 1, 1)))
     step = max(_CHUNK_POINTS // max(len(shapes[0]), 1), 1)
     with np.errstate(all="ignore"):
-        described = [
-            _describe(np.array(shapes[k : k + step], float)) for k in range(0, count, step)
-        ]
+        chunks = (np.array(shapes[k : k + step], float) for k in range(0, count, step))
+        described = list(map(_describe, chunks))
     signs, noise = (np.concatenate(column) for column in zip(*described, strict=True))
     usable = np.flatnonzero(noise < _MOST_NOISE)
     order, slack = usable[np.argsort(signs[usable, 0])], tolerance + noise
@@ -49,9 +48,8 @@ def match(shapes: list[Floats], tolerance: float, normals: list[Floats] | None =
         near = near[np.abs(signs[near] - signs[model]).max(axis=1) <= 2 * slack[near]]
         for start in range(0, len(near), step):
             rows = near[start : start + step]
-            matrices, fits = _fit(
-                shapes[model], np.array([shapes[k] for k in rows], float), slack[rows]
-            )
+            candidates = np.array([shapes[k] for k in rows], float)
+            matrices, fits = _fit(shapes[model], candidates, slack[rows])
             if normals:
                 fits &= _turns_onto(normals[model], np.array([normals[k] for k in rows]), matrices)
             rows = rows[fits]
@@ -68,7 +66,7 @@ def _centred(shapes: Floats) -> tuple[Floats, Floats, Floats]:
 
 
 def _describe(shapes: Floats) -> tuple[Floats, Floats]:
-    """The signs, and how much of its size rounding to float32 can have bent each shape."""
+    """Each shape's pose-free signs, and how much of its size float32 rounding can have bent it."""
     unit, _, sizes = _centred(shapes)
     weights = np.random.default_rng(0).normal(size=(shapes.shape[1], _SIGNS))
     signs = np.linalg.norm(unit, axis=2) @ (weights / np.abs(weights).sum(axis=0))
@@ -77,10 +75,8 @@ def _describe(shapes: Floats) -> tuple[Floats, Floats]:
 
 def _fit(model: Floats, shapes: Floats, slack: Floats) -> tuple[Floats, Mask]:
     """The best turn and scale of the model onto each shape, with no mirroring."""
-    (own, own_centre, own_size), (unit, centres, sizes) = (
-        _centred(model.astype(float)),
-        _centred(shapes),
-    )
+    own, own_centre, own_size = _centred(model.astype(float))
+    unit, centres, sizes = _centred(shapes)
     left, _, right = np.linalg.svd(unit.swapaxes(1, 2) @ own)
     left[:, :, 2] *= np.linalg.det(left @ right)[:, None]
     turns = left @ right

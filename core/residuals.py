@@ -32,7 +32,7 @@ def rebuilt(model: Arrays, fit: Floats, residuals: bytes) -> Arrays:
 
 
 def fitted(model: Arrays, fit: Floats) -> Arrays:
-    """Term by term, since a matrix product rounds differently from one machine to the next."""
+    """Move the model by `fit` term by term, as a matrix product rounds differently by machine."""
     size = np.sqrt(fit[0, 0] * fit[0, 0] + fit[1, 0] * fit[1, 0] + fit[2, 0] * fit[2, 0])
     found = {}
     for name, values in model.items():

@@ -14,11 +14,14 @@ from .base import Operator
 from .job import JobOperator
 
 
-class DuplicatesOperator(JobOperator):
-    if TYPE_CHECKING:
-        whole_scene: bool
-        tolerance: float
-    else:
+class InObjectMode(JobOperator):
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return context.mode == "OBJECT"
+
+
+class DuplicatesOperator(InObjectMode):
+    if not TYPE_CHECKING:
         whole_scene: BoolProperty(
             name="Whole Scene",
             description="Look through every object, not only the selected ones",
@@ -34,14 +37,9 @@ class DuplicatesOperator(JobOperator):
             precision=5,
         )
 
-    @classmethod
-    def poll(cls, context: bpy.types.Context) -> bool:
-        return context.mode == "OBJECT"
-
     def objects(self, context: bpy.types.Context) -> list[bpy.types.Object]:
-        return list(
-            context.scene.objects if self.whole_scene else context.view_layer.objects.selected
-        )
+        selected = context.view_layer.objects.selected
+        return list(context.scene.objects if self.whole_scene else selected)
 
 
 class OCTANT_OT_find_duplicates(DuplicatesOperator):
@@ -63,9 +61,7 @@ class OCTANT_OT_instance_duplicates(DuplicatesOperator):
     bl_label = "Instance Duplicates"
     bl_options = {"UNDO"}
 
-    if TYPE_CHECKING:
-        link_only: bool
-    else:
+    if not TYPE_CHECKING:
         link_only: BoolProperty(
             name="Link Only",
             description="Keep the objects and only make identical meshes one. It saves memory, "
@@ -93,16 +89,12 @@ class OCTANT_OT_instance_duplicates(DuplicatesOperator):
         report.keep(context.scene, report.Report([], found.staying))
 
 
-class OCTANT_OT_release_instances(JobOperator):
+class OCTANT_OT_release_instances(InObjectMode):
     """Turn the selected instancers back into the objects that they replaced"""
 
     bl_idname = "octant.release_instances"
     bl_label = "Release Instances"
     bl_options = {"UNDO"}
-
-    @classmethod
-    def poll(cls, context: bpy.types.Context) -> bool:
-        return context.mode == "OBJECT"
 
     def job(self, context: bpy.types.Context) -> Job[None]:
         instancers = list(filter(stamps.is_instancer, context.view_layer.objects.selected))
@@ -120,12 +112,8 @@ class OCTANT_OT_cull_instances(Operator):
     bl_options = {"UNDO"}
 
     def run(self, context: bpy.types.Context) -> None:
-        selected = context.view_layer.objects.selected
-        objects = [
-            obj
-            for obj in selected
-            if obj.is_editable and any(m.type == "NODES" for m in obj.modifiers)
-        ]
+        editable = (obj for obj in context.view_layer.objects.selected if obj.is_editable)
+        objects = [obj for obj in editable if any(m.type == "NODES" for m in obj.modifiers)]
         if not objects:
             raise OctantError("No selected object has geometry nodes; select a scatter.")
         for obj in objects:
@@ -141,9 +129,7 @@ class OCTANT_OT_select_duplicates(Operator):
     bl_label = "Select Duplicates"
     bl_options = {"UNDO", "INTERNAL"}
 
-    if TYPE_CHECKING:
-        line: int
-    else:
+    if not TYPE_CHECKING:
         line: IntProperty(min=0)
 
     @classmethod

@@ -29,7 +29,7 @@ class FrameRange:
 
 
 class JobOperator(Operator):
-    """From the interface, the job shows progress and Esc stops it. From a script, it blocks."""
+    """Runs a long job: from the interface with progress and Esc, from a script blocking."""
 
     blocks_input = True  # for jobs that an edit would upset
 

@@ -21,10 +21,7 @@ _TRANSIENT = {"HIDDEN", "SKIP_SAVE", "SKIP_PRESET"}
 
 
 class PackingOptions:
-    if TYPE_CHECKING:
-        quality: str
-        lod: bool
-    else:
+    if not TYPE_CHECKING:
         quality: EnumProperty(
             name="Quality",
             description="How much memory and file size to spend on each splat",
@@ -50,12 +47,7 @@ class OCTANT_OT_import_splats(PackingOptions, JobOperator):
     bl_options = {"UNDO", "PRESET"}
     blocks_input = False
 
-    if TYPE_CHECKING:
-        filepath: str
-        directory: str
-        files: bpy.types.bpy_prop_collection
-        up_axis: str
-    else:
+    if not TYPE_CHECKING:
         filepath: StringProperty(subtype="FILE_PATH", options=_TRANSIENT)
         directory: StringProperty(subtype="DIR_PATH", options=_TRANSIENT)
         files: CollectionProperty(type=bpy.types.OperatorFileListElement, options=_TRANSIENT)
@@ -109,11 +101,9 @@ class OCTANT_OT_export_splats(JobOperator):
     bl_options = {"PRESET"}
     blocks_input = False
 
-    if TYPE_CHECKING:
+    if TYPE_CHECKING:  # `check` assigns these
         filepath: str
         file_format: str
-        up_axis: str
-        count: int
     else:
         filepath: StringProperty(subtype="FILE_PATH", options=_TRANSIENT)
         check_existing: BoolProperty(default=True, options={"HIDDEN"})
@@ -146,7 +136,7 @@ class OCTANT_OT_export_splats(JobOperator):
         return {"RUNNING_MODAL"}
 
     def check(self, _context: bpy.types.Context) -> bool:
-        """Keeps the file browser's name and the format in step, whichever the user changed."""
+        """Keep the file browser's name and the format in step, whichever the user changed."""
         before = self.filepath, self.file_format
         named = [k for k, each in WRITERS.items() if self.filepath.lower().endswith(each.extension)]
         if named and self.file_format == getattr(self, "_shown_format", self.file_format):
@@ -167,7 +157,7 @@ class OCTANT_OT_export_splats(JobOperator):
 
 
 def _selected_splats(context: bpy.types.Context) -> list[bpy.types.Object]:
-    """The active one first."""
+    """The selected splat objects, the active one first."""
     objects = context.view_layer.objects
     return sorted(filter(storage.info, objects.selected), key=lambda obj: obj != objects.active)
 

@@ -1,4 +1,4 @@
-"""Working on splat objects, and mending the scene settings that spoil them."""
+"""Working on splat objects, and fixing the scene settings that spoil them."""
 
 from typing import TYPE_CHECKING
 
@@ -22,9 +22,7 @@ class OCTANT_OT_fix_look(Operator):
     bl_label = "Fix Splat Look"
     bl_options = {"UNDO", "INTERNAL"}
 
-    if TYPE_CHECKING:
-        problem: str
-    else:
+    if not TYPE_CHECKING:
         problem: EnumProperty(items=[(p.key, p.remedy, p.text) for p in scene_checks.PROBLEMS])
 
     def run(self, context: bpy.types.Context) -> None:
@@ -38,9 +36,7 @@ class OCTANT_OT_add_crop(Operator):
     bl_label = "Add Crop"
     bl_options = {"UNDO"}
 
-    if TYPE_CHECKING:
-        sphere: bool
-    else:
+    if not TYPE_CHECKING:
         sphere: BoolProperty(name="Sphere", description="A sphere instead of a box")
 
     @classmethod

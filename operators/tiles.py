@@ -3,14 +3,17 @@
 from typing import TYPE_CHECKING
 
 import bpy
+import numpy as np
 from bpy.props import BoolProperty, IntProperty, StringProperty
 from bpy_extras.io_utils import poll_file_object_drop
 
 from ..addon.base import preferences, stamps
 from ..addon.base.selection import select_only
-from ..addon.features.tiles import framing, freezing, importing, registry, roots, streaming
+from ..addon.features.tiles import freezing, importing, origin, registry, roots, streaming
+from ..addon.features.tiles.stream import Stream
 from ..core.errors import OctantError
-from ..core.progress import Job
+from ..core.progress import Job, finish
+from ..core.tiles import geodesy
 from .base import Operator
 from .job import FrameRange, JobOperator
 
@@ -24,11 +27,7 @@ class OCTANT_OT_import_tileset(JobOperator):
     bl_label = "Import 3D Tiles"
     bl_options = {"UNDO"}  # with REGISTER, the Info editor would show a key in the address
 
-    if TYPE_CHECKING:
-        source: str
-        filepath: str
-        from_address: bool
-    else:
+    if not TYPE_CHECKING:
         source: StringProperty(
             name="Address",
             description="Of a tileset.json. Its query and password go to the preferences",
@@ -94,6 +93,12 @@ class OnActiveTileset(Operator):
     def poll(cls, context: bpy.types.Context) -> bool:
         return stamps.is_tileset(context.object)
 
+    def stream(self, context: bpy.types.Context) -> Stream:
+        registry.refresh_if_edited()
+        if not (tileset := registry.of(context.object)):
+            raise OctantError(f'"{context.object.name}" is frozen; unfreeze it first.')
+        return finish(tileset.opened(context.scene))
+
 
 class OCTANT_OT_view_tileset(OnActiveTileset):
     """Move the viewport to see the whole tileset, and extend its clip range to reach it"""
@@ -106,7 +111,13 @@ class OCTANT_OT_view_tileset(OnActiveTileset):
         return super().poll(context) and bool(context.area and context.area.type == "VIEW_3D")
 
     def run(self, context: bpy.types.Context) -> None:
-        framing.show_in_viewport(context.object, context.scene, context.space_data)
+        centre, radius = self.stream(context).bounds()
+        space, view = context.space_data, context.space_data.region_3d
+        view.view_location, view.view_distance = centre, 2.5 * radius
+        if view.view_perspective == "CAMERA":
+            view.view_perspective = "PERSP"
+        space.clip_end = max(space.clip_end, 8 * radius)
+        space.clip_start = max(space.clip_start, space.clip_end / 1e5)  # or surfaces would flicker
 
 
 class OCTANT_OT_origin_to_cursor(OnActiveTileset):
@@ -117,7 +128,12 @@ class OCTANT_OT_origin_to_cursor(OnActiveTileset):
     bl_options = {"UNDO"}
 
     def run(self, context: bpy.types.Context) -> None:
-        framing.move_origin_to_cursor(context.object, context.scene)
+        root, cursor, stream = context.object, context.scene.cursor, self.stream(context)
+        if not stream.is_on_earth or not root.matrix_world.determinant():
+            raise OctantError(f'"{root.name}" has no place on Earth; move its root object instead.')
+        place = geodesy.moved(np.array(cursor.location), np.linalg.inv(stream.to_world(root)))
+        origin.store(context.scene, geodesy.Origin.at(place))
+        cursor.location = root.matrix_world.translation  # it moves with that place
 
 
 class OCTANT_OT_freeze_tiles(FrameRange, JobOperator):
@@ -154,9 +170,7 @@ class OCTANT_OT_activate_tileset(Operator):
     bl_label = "Select Tileset"
     bl_options = {"INTERNAL", "UNDO"}
 
-    if TYPE_CHECKING:
-        name: str
-    else:
+    if not TYPE_CHECKING:
         name: StringProperty()
 
     def run(self, context: bpy.types.Context) -> None:
@@ -182,9 +196,7 @@ class OCTANT_OT_remove_key(Operator):
     bl_label = "Remove Host Key"
     bl_options = {"INTERNAL"}
 
-    if TYPE_CHECKING:
-        index: int
-    else:
+    if not TYPE_CHECKING:
         index: IntProperty()
 
     def run(self, context: bpy.types.Context) -> None:

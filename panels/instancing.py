@@ -1,4 +1,4 @@
-"""Duplicates, and the active object's instances."""
+"""The sidebar's panels for duplicates, and for the active object's instances."""
 
 import bpy
 
@@ -29,18 +29,12 @@ class OCTANT_PT_instances(SidebarPanel):
             return
         if found.groups:
             rows: dict[str, int | str] = {"Objects saved": found.objects - len(found.groups)}
-            rows |= {
-                "Meshes saved": found.meshes_saved,
-                "Memory saved": f"{found.megabytes_saved:,.1f} MB",
-            }
+            rows["Meshes saved"] = found.meshes_saved
+            rows["Memory saved"] = f"{found.megabytes_saved:,.1f} MB"
             figures(layout, rows)
             more = len(found.groups) - _MOST_GROUPS
-            _lines(
-                layout,
-                f"Groups ({more:,} more)" if more > 0 else "Groups",
-                found.groups[:_MOST_GROUPS],
-                0,
-            )
+            title = f"Groups ({more:,} more)" if more > 0 else "Groups"
+            _lines(layout, title, found.groups[:_MOST_GROUPS], 0)
         if found.staying:
             _lines(layout, "Staying as objects", found.staying, len(found.groups))
 

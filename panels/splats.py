@@ -1,9 +1,9 @@
-"""The active splat object."""
+"""The sidebar's panels for the active splat object."""
 
 import bpy
 
 from ..addon.base.nodes.inputs import Input
-from ..addon.features.splats import converting, panel_counts, scene_checks, watching
+from ..addon.features.splats import converting, edit_tracking, scene_checks, statistics
 from ..addon.features.splats.sorted import status
 from ..addon.geometry.splats import controls, storage
 from ..addon.geometry.splats.output_nodes import has_native_splats
@@ -19,7 +19,7 @@ class OCTANT_PT_splats(SidebarPanel):
         layout, obj = self.split_layout(), context.object
         row = layout.row(align=True)
         row.operator("octant.import_splats", text="Import", icon="IMPORT")
-        if note := watching.note_on(obj):
+        if note := edit_tracking.note_on(obj):
             notice(layout, *wrapped(note))
         if obj and converting.is_native(obj):
             layout.operator("octant.splats_from_native")
@@ -27,7 +27,7 @@ class OCTANT_PT_splats(SidebarPanel):
             return
         row.operator("octant.export_splats", text="Export", icon="EXPORT")
         rows: dict[str, int | str] = {"Stored": info.count}
-        rows |= panel_counts.of(obj)
+        rows |= statistics.panel_counts(obj)
         rows |= {"Size": f"{info.bytes / 1e6:,.1f} MB", "SH degree": info.layout.sh_degree}
         figures(layout, rows, share=0.45)
         if not storage.modifier_of(obj):

@@ -1,4 +1,4 @@
-"""The active tileset, or a list of them."""
+"""The sidebar's panels for the active tileset, or a list of them."""
 
 import bpy
 
@@ -11,10 +11,6 @@ from .base import SidebarPanel, figures, notice, wrapped
 _MOST_FAULTS = 3
 
 
-def _root(context: bpy.types.Context) -> bpy.types.Object | None:
-    return context.object if stamps.is_tileset(context.object) else None
-
-
 class OCTANT_PT_tiles(SidebarPanel):
     bl_label = "3D Tiles"
 
@@ -23,7 +19,7 @@ class OCTANT_PT_tiles(SidebarPanel):
         row = layout.row(align=True)
         row.operator("octant.import_tileset", text="File", icon="FILEBROWSER")
         row.operator("octant.import_tileset", text="Address", icon="URL").from_address = True
-        if not (root := _root(context)):
+        if not stamps.is_tileset(root := context.object):
             _list(layout, context.view_layer)
             return
         layout.prop(root.octant.tiles, "source", text="")
@@ -99,7 +95,7 @@ class OCTANT_PT_tile_detail(TilesSubpanel):
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
-        return bool(_root(context))
+        return stamps.is_tileset(context.object)
 
     def draw(self, context: bpy.types.Context) -> None:
         layout, settings = self.split_layout(), context.object.octant.tiles
@@ -115,7 +111,7 @@ class OCTANT_PT_tile_origin(TilesSubpanel):
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
-        tileset = registry.of(root) if (root := _root(context)) else None
+        tileset = registry.of(root) if stamps.is_tileset(root := context.object) else None
         return bool(tileset and tileset.stream and tileset.stream.is_on_earth)
 
     def draw(self, context: bpy.types.Context) -> None:

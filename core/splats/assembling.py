@@ -1,4 +1,4 @@
-"""From stored splats back to a capture: the originals, edited, placed and perhaps coarsened."""
+"""From stored splats back to a capture, edited and placed: for export, or to join several."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -9,9 +9,10 @@ import numpy as np
 
 from ..arrays import Floats, Ints
 from ..errors import OctantError
-from ..progress import Job, in_turn, part
+from ..progress import Job, finish, in_turn, part
 from . import packing, palette
 from .detail import cut, tree
+from .detail.building import add_tree
 from .edits import Edits
 from .loading import Quality, StoredSplats, load
 from .model import BLOCK, Capture, Lazy, Splats
@@ -19,6 +20,7 @@ from .packing import Encoding
 from .transforming import Transform
 
 _MOST_LOGIT = 12  # eight bits of opacity reach 1, whose logit not every reader can take
+MOST_LOSSLESS = 2_000_000  # beyond this many splats, four times the memory is the greater harm
 
 
 @dataclass
@@ -78,3 +80,20 @@ def _capture_of(path: Path, pieces: list[Piece], rows: list[Ints], up_axis: str)
 
     antialiased = all(piece.stored.antialiased for piece in pieces)
     return Capture(path, sum(map(len, rows)), degree, up_axis, blocks, antialiased)
+
+
+def joined(name: str, pieces: list[Piece]) -> StoredSplats:
+    """Join pieces. The result is Lossless where an edit would round their values twice."""
+    capture = finish(assemble(Path(name), pieces, "Z"))
+    lossless = any(piece.stored.layout.encoding is Encoding.FLOAT for piece in pieces)
+    lossless |= capture.count <= MOST_LOSSLESS and not all(map(_keeps_its_values, pieces))
+    stored = finish(load(capture, Quality.LOSSLESS if lossless else Quality.BALANCED))
+    has_tree = any(np.any(piece.stored.attributes.get(tree.NODE, 0)) for piece in pieces)
+    if stored.count > 1 and has_tree:
+        finish(add_tree(stored.attributes, stored.layout))
+    return stored
+
+
+def _keeps_its_values(piece: Piece) -> bool:
+    plain = piece.edits.scale == 1 and piece.edits.gain == (1, 1, 1)
+    return plain and np.array_equal(piece.matrix, np.eye(4))

@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 from ..arrays import Floats, Ints
 from .model import SH_C0, Splats, logit, sh_count
-from .quaternions import from_smallest_three, smallest_three
 
 FORMAT_VERSION = 2
 
@@ -84,11 +83,12 @@ def pack(splats: Splats, layout: Layout) -> Attributes:
     reach = 2 * np.abs(offset).max(axis=0)
     span = sum((reach > COLOUR_RANGE_GROWTH**k).astype(np.int32) for k in range(3))
     colour = _rounded((offset / _colour_range(span) + 0.5) * 255, 255)
+    three, largest = smallest_three(splats.unit_rotation)
     attributes = {
         POSITION: splats.position.T,
         COLOUR: _joined(colour, 8) | _rounded(splats.opacity * 255, 255) << 24,
         SCALE: _joined(pack_log_scale(splats.log_scale), 10) | span << 30,
-        ROTATION: _pack_rotation(splats.unit_rotation),
+        ROTATION: _joined(_rounded(three / ROTATION_STEP + 511, 1022), 10) | largest << 30,
     }
     if layout.sh_degree:
         attributes |= {SH.format(k): word for k, word in enumerate(pack_sh(splats.sh[1:]))}
@@ -109,7 +109,9 @@ def unpack(attributes: Attributes, layout: Layout) -> Splats:
         words = np.stack([attributes[SH.format(k)] for k in range(layout.sh_words)])
         sh = np.concatenate([sh, unpack_sh(words, layout.sh_degree)])
     log_scale = _fields(attributes[SCALE], 10, 3) * LOG_SCALE_STEP + LOG_SCALE_MIN
-    return Splats(position, log_scale, _unpack_rotation(attributes[ROTATION]), logit(colour[3]), sh)
+    three = (_fields(attributes[ROTATION], 10, 3) - 511) * ROTATION_STEP
+    rotation = from_smallest_three(three, attributes[ROTATION] >> 30 & 3)
+    return Splats(position, log_scale, rotation, logit(colour[3]), sh)
 
 
 def pack_sh(higher: Floats) -> Ints:
@@ -145,15 +147,6 @@ def _colour_range(span: Any) -> Floats:
     return (COLOUR_RANGE_GROWTH ** np.arange(4)).astype(np.float32).take(span)
 
 
-def _pack_rotation(unit: Floats) -> Ints:
-    three, largest = smallest_three(unit)
-    return _joined(_rounded(three / ROTATION_STEP + 511, 1022), 10) | largest << 30
-
-
-def _unpack_rotation(word: Ints) -> Floats:
-    return from_smallest_three((_fields(word, 10, 3) - 511) * ROTATION_STEP, word >> 30 & 3)
-
-
 def _rounded(values: Floats, most: int) -> Ints:
     return (np.clip(values, 0, most) + 0.5).astype(np.int32)
 
@@ -164,3 +157,21 @@ def _joined(fields: Ints, bits: int) -> Ints:
 
 def _fields(word: Ints, bits: int, count: int) -> Floats:
     return np.stack([word >> bits * k & 2**bits - 1 for k in range(count)]).astype(np.float32)
+
+
+def smallest_three(unit: Floats) -> tuple[Floats, Ints]:
+    """The other components in order, signed so that the largest is positive, and which that is."""
+    size = np.abs(unit)
+    late = np.maximum(size[2], size[3]) > np.maximum(size[0], size[1])
+    largest = (late * 2 + np.where(late, size[3] > size[2], size[1] > size[0])).astype(np.int32)
+    three = np.where(largest <= np.arange(3)[:, None], unit[1:], unit[:3])
+    sign = np.sign(unit.max(axis=0) + unit.min(axis=0))
+    sign[sign == 0] = np.sign(unit[largest[sign == 0], sign == 0])
+    return three * sign, largest
+
+
+def from_smallest_three(three: Floats, largest: Ints) -> Floats:
+    a, b, c = three
+    d = np.sqrt(np.maximum(1 - a * a - b * b - c * c, 0))
+    second, third = np.where(largest == 0, a, b), np.where(largest == 3, c, b)
+    return np.where(largest == np.arange(4)[:, None], d, np.stack([a, second, third, c]))

@@ -36,7 +36,7 @@ class TileLoader:
     def __init__(self, network: Network) -> None:
         self.to_local: Floats = np.eye(4)
         self.distrusted: set[Tile] = set()  # their next fetch passes the caches by
-        self._fetcher, self._closed = Fetcher(network), Event()
+        self._fetcher, self._cancelled = Fetcher(network), Event()
         self._fetchers, self._decoders = Workers(Limits.fetches), Workers(_DECODERS)
         self._recent: deque[tuple[str, File]] = deque(maxlen=_RECENT_FILES)
 
@@ -52,13 +52,13 @@ class TileLoader:
         return self._decoders.submit(self._decode, tile, fetched)
 
     def close(self) -> None:
-        self._closed.set()
+        self._cancelled.set()
         self._fetchers.stop()
         self._decoders.stop()
         self._fetcher.close()
 
     def _open(self, address: str, fresh: bool) -> Tile:
-        file = self._fetcher.get(address, self._closed, fresh)
+        file = self._fetcher.get(address, self._cancelled, fresh)
         with reading(file.name):
             if not (about := containers.as_tileset(file)):
                 raise OctantError(

@@ -10,8 +10,7 @@ from threading import Event
 from typing import Any, Protocol
 
 from . import planning, selection
-from .memory import Memory
-from .planning import Plan, Urgency
+from .planning import Memory, Plan, Urgency
 from .selection import Rules, Viewer
 from .tile import State, Tile
 

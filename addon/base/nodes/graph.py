@@ -3,9 +3,12 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partialmethod
 from typing import Any
 
 import bpy
+
+from .inputs import Input
 
 _SOCKET_TO_DATA = {"VALUE": "FLOAT", "VECTOR": "FLOAT_VECTOR", "RGBA": "FLOAT_COLOR"}
 _SCALAR_VECTOR_MATH = {"LENGTH", "DISTANCE", "DOT_PRODUCT"}
@@ -13,61 +16,40 @@ _SCALAR_VECTOR_MATH = {"LENGTH", "DISTANCE", "DOT_PRODUCT"}
 
 @dataclass(frozen=True, eq=False)
 class Value:
-    """An output socket."""
+    """An output socket, on which operators and methods add the nodes that compute with it."""
 
     graph: "Graph"
     socket: bpy.types.NodeSocket
 
-    def __add__(self, other: Any) -> "Value":
-        return self.graph.math("ADD", self, other)
+    def _math(self, operation: str, other: Any, reflected: bool = False) -> "Value":
+        return self.graph.math(operation, *((other, self) if reflected else (self, other)))
 
-    def __sub__(self, other: Any) -> "Value":
-        return self.graph.math("SUBTRACT", self, other)
+    def _compare(self, operation: str, other: Any) -> "Value":
+        kind = "INT" if _kind(self) == _kind(other) == "INT" else "FLOAT"
+        return self.then("FunctionNodeCompare", other, data_type=kind, operation=operation)
 
-    def __rsub__(self, other: Any) -> "Value":
-        return self.graph.math("SUBTRACT", other, self)
+    def _logic(self, operation: str, *others: Any) -> "Value":
+        return self.then("FunctionNodeBooleanMath", *others, operation=operation)
 
-    def __mul__(self, other: Any) -> "Value":
-        return self.graph.math("MULTIPLY", self, other)
-
-    def __truediv__(self, other: Any) -> "Value":
-        return self.graph.math("DIVIDE", self, other)
-
-    def __rtruediv__(self, other: Any) -> "Value":
-        return self.graph.math("DIVIDE", other, self)
-
-    def __pow__(self, other: Any) -> "Value":
-        return self.graph.math("POWER", self, other)
-
-    def __rpow__(self, other: Any) -> "Value":
-        return self.graph.math("POWER", other, self)
+    __add__ = __radd__ = partialmethod(_math, "ADD")
+    __mul__ = __rmul__ = partialmethod(_math, "MULTIPLY")
+    __sub__ = partialmethod(_math, "SUBTRACT")
+    __rsub__ = partialmethod(_math, "SUBTRACT", reflected=True)
+    __truediv__ = partialmethod(_math, "DIVIDE")
+    __rtruediv__ = partialmethod(_math, "DIVIDE", reflected=True)
+    __pow__ = partialmethod(_math, "POWER")
+    __rpow__ = partialmethod(_math, "POWER", reflected=True)
+    __lt__ = partialmethod(_compare, "LESS_THAN")
+    __le__ = partialmethod(_compare, "LESS_EQUAL")
+    __gt__ = partialmethod(_compare, "GREATER_THAN")
+    __ge__ = partialmethod(_compare, "GREATER_EQUAL")
+    equals = partialmethod(_compare, "EQUAL")
+    __and__ = partialmethod(_logic, "AND")
+    __or__ = partialmethod(_logic, "OR")
+    __invert__ = partialmethod(_logic, "NOT")
 
     def __matmul__(self, other: "Value") -> "Value":
         return self.graph.node("FunctionNodeMatrixMultiply", self, other)
-
-    __radd__ = __add__
-    __rmul__ = __mul__
-
-    def __lt__(self, other: Any) -> "Value":
-        return self._compare("LESS_THAN", other)
-
-    def __le__(self, other: Any) -> "Value":
-        return self._compare("LESS_EQUAL", other)
-
-    def __gt__(self, other: Any) -> "Value":
-        return self._compare("GREATER_THAN", other)
-
-    def __ge__(self, other: Any) -> "Value":
-        return self._compare("GREATER_EQUAL", other)
-
-    def __and__(self, other: Any) -> "Value":
-        return self.graph.node("FunctionNodeBooleanMath", self, other, operation="AND")
-
-    def __or__(self, other: Any) -> "Value":
-        return self.graph.node("FunctionNodeBooleanMath", self, other, operation="OR")
-
-    def __invert__(self) -> "Value":
-        return self.graph.node("FunctionNodeBooleanMath", self, operation="NOT")
 
     def __getitem__(self, output: str) -> "Value":
         """Another output of the same node."""
@@ -77,11 +59,8 @@ class Value:
     def outputs(self) -> list["Value"]:
         return [Value(self.graph, socket) for socket in self.socket.node.outputs]
 
-    def equals(self, other: Any) -> "Value":
-        return self._compare("EQUAL", other)
-
     def largest(self) -> "Value":
-        """Of a vector's components."""
+        """The largest of a vector's components."""
         x, y, z = self.xyz()
         return self.graph.math("MAXIMUM", self.graph.math("MAXIMUM", x, y), z)
 
@@ -90,20 +69,14 @@ class Value:
         return parts["X"], parts["Y"], parts["Z"]
 
     def bits(self, first: int, count: int) -> "Value":
-        """An unsigned field of an integer."""
+        """Extract an unsigned bit field from an integer."""
         bit_math = "FunctionNodeBitMath"
-        shifted = (
-            self.graph.node(bit_math, self, Shift=-first, operation="SHIFT") if first else self
-        )
-        return self.graph.node(bit_math, shifted, 2**count - 1, operation="AND")
+        shifted = self.then(bit_math, Shift=-first, operation="SHIFT") if first else self
+        return shifted.then(bit_math, 2**count - 1, operation="AND")
 
     def then(self, node_type: str, *inputs: Any, **named: Any) -> "Value":
         """Feed this into the first input of a new node."""
         return self.graph.node(node_type, self, *inputs, **named)
-
-    def _compare(self, operation: str, other: Any) -> "Value":
-        kind = "INT" if _kind(self) == _kind(other) == "INT" else "FLOAT"
-        return self.then("FunctionNodeCompare", other, data_type=kind, operation=operation)
 
 
 class Graph:
@@ -121,7 +94,7 @@ class Graph:
         self._frame = None
 
     def add(self, node_type: str, *inputs: Any, **named: Any) -> bpy.types.Node:
-        """Lower-case keywords set properties; capitalised ones feed the input of that name."""
+        """Add a node. Lower-case keywords set properties; capitalised ones feed that input."""
         node = self.tree.nodes.new(node_type)
         node.parent = self._frame
         for name, value in named.items():
@@ -138,7 +111,7 @@ class Graph:
         return node
 
     def node(self, node_type: str, *inputs: Any, **named: Any) -> Value:
-        """Add a node and give its first output."""
+        """Add a node and return its first output."""
         outputs = self.add(node_type, *inputs, **named).outputs
         return Value(self, next(socket for socket in outputs if socket.enabled))
 
@@ -150,15 +123,15 @@ class Graph:
         elif value is not None:
             socket.default_value = value
 
-    def input(self, name: str) -> Value:
-        """A group input, on a node of its own so that its link stays short."""
-        value = self.node("NodeGroupInput")[name]
+    def input(self, which: Input | str) -> Value:
+        """Read a group input, on a node of its own so that its link stays short."""
+        value = self.node("NodeGroupInput")[which if isinstance(which, str) else which.name]
         for socket in value.socket.node.outputs:
             socket.hide = socket != value.socket
         return value
 
     def math(self, operation: str, *operands: Any) -> Value:
-        """Vector, integer or float maths, by what the operands are."""
+        """Add a vector, integer or float maths node, by what the operands are."""
         kinds = set(map(_kind, operands))
         if "VECTOR" in kinds:
             result = self.node("ShaderNodeVectorMath", *operands, operation=operation)
@@ -171,12 +144,12 @@ class Graph:
         return self.node("ShaderNodeCombineXYZ", x, y, z)
 
     def matrix(self, *rows: Any) -> Value:
-        """From its top three rows."""
+        """Build a matrix from its top three rows."""
         columns = zip(*rows, (0, 0, 0, 1), strict=True)
         return self.node("FunctionNodeCombineMatrix", *(cell for c in columns for cell in c))
 
     def choose(self, condition: Value, if_true: Any, if_false: Any) -> Value:
-        """With a single condition, not a field, only the chosen side is computed."""
+        """Add a Switch. With a single condition, not a field, only one side is computed."""
         kind = _kind(if_true if isinstance(if_true, Value) else if_false)
         kind = "FLOAT" if kind == "VALUE" else kind
         return self.node("GeometryNodeSwitch", condition, if_false, if_true, input_type=kind)
@@ -189,9 +162,7 @@ class Graph:
     ) -> Value:
         data_type = data_type or _SOCKET_TO_DATA.get(_kind(value), _kind(value))
         store = "GeometryNodeStoreNamedAttribute"
-        return self.node(
-            store, geometry, Name=name, Value=value, data_type=data_type, domain=domain
-        )
+        return geometry.then(store, Name=name, Value=value, data_type=data_type, domain=domain)
 
     def sample(self, geometry: Value, value: Value, index: Any) -> Value:
         data_type = _SOCKET_TO_DATA.get(_kind(value), _kind(value))
@@ -204,7 +175,7 @@ class Graph:
 
 
 def set_menu(node: bpy.types.Node, name: str, choice: str) -> None:
-    """Blender 5 turned many of a node's menus from properties into inputs."""
+    """Set a node's menu, which may be a property or, from Blender 5, an input."""
     if name in node.inputs:
         node.inputs[name].default_value = choice
     else:

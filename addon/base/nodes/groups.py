@@ -20,7 +20,7 @@ NodeFunction = Callable[Concatenate["Graph", P], "Value"]
 
 
 def grouped(title: str) -> Callable[[NodeFunction[P]], NodeFunction[P]]:
-    """Value arguments become the group's inputs. Other arguments pick a variant of the group."""
+    """Make a function a node group. Values are its inputs; other arguments pick a variant."""
 
     def decorate(function: NodeFunction[P]) -> NodeFunction[P]:
         @wraps(function)
@@ -30,16 +30,13 @@ def grouped(title: str) -> Callable[[NodeFunction[P]], NodeFunction[P]]:
             constants = {name: value for name, value in arguments if name not in values}
             # Only a group made by this Blender will do: nodes differ between versions.
             key = f"{GRAPH_VERSION} {bpy.app.version[:2]} {title} {constants}"
-            tree = _existing(key) or _build(key, title, function, values, constants)
+            made = (t for t in bpy.data.node_groups if t.get(_STAMP) == key and not t.library)
+            tree = next(made, None) or _build(key, title, function, values, constants)
             return g.node("GeometryNodeGroup", *values.values(), node_tree=tree)
 
         return call
 
     return decorate
-
-
-def _existing(key: str) -> bpy.types.NodeTree | None:
-    return next((t for t in bpy.data.node_groups if t.get(_STAMP) == key and not t.library), None)
 
 
 def _build(

@@ -12,6 +12,11 @@ HIDDEN = {"hide_in_modifier": True}
 
 @dataclass(frozen=True)
 class Driven:
+    """A driver for a setting that no node gives. A simple expression runs with scripts disabled.
+
+    It is on the modifier, as Blender 5.3 evaluates a group that holds a driver on every frame.
+    """
+
     expression: str
     paths: dict[str, str]  # of its variables
     own: bool = False  # whether they start at the modifier's object, or else at the scene
@@ -43,31 +48,43 @@ class Input:
             setattr(items[self.name], option, value)  # a subtype replaces the item
 
     def slot(self, modifier: bpy.types.NodesModifier) -> tuple[Any, str]:
-        """The owner and the property name, for a layout or a driver."""
+        """Where a modifier keeps the value, as the owner and property name for a layout."""
         identifier = modifier.node_group.interface.items_tree[self.name].identifier
         if hasattr(modifier, "properties"):
             return getattr(modifier.properties.inputs, identifier), "value"
         return modifier, f'["{identifier}"]'
 
     def path(self, modifier: bpy.types.NodesModifier) -> str:
-        """From the object, for a driver or a keyframe."""
+        """The value's data path from the object, for a driver or a keyframe."""
         return self._paths(modifier)[hasattr(modifier, "properties")]
 
-    def mend_paths(self, modifier: bpy.types.NodesModifier) -> None:
-        """Point drivers and keys that another version of Blender wrote at this input."""
-        if data := modifier.id_data.animation_data:
-            strips = (
-                [strip for layer in data.action.layers for strip in layer.strips]
-                if data.action_slot
-                else []
-            )
-            bags = filter(None, (strip.channelbag(data.action_slot) for strip in strips))
-            foreign = self._paths(modifier)[not hasattr(modifier, "properties")]
-            for curve in (*data.drivers, *(curve for bag in bags for curve in bag.fcurves)):
-                if curve.data_path == foreign:
-                    curve.data_path, curve.is_valid = self.path(modifier), True
-                    if curve.driver:
-                        curve.driver.is_valid = True
+    def drive(self, modifier: bpy.types.NodesModifier) -> None:
+        """Add the input's driver, if it should have one and has none."""
+        obj, driven = modifier.id_data, self.driven
+        if not driven or ((data := obj.animation_data) and data.drivers.find(self.path(modifier))):
+            return
+        driver = obj.driver_add(self.path(modifier)).driver
+        for name, path in driven.paths.items():
+            variable = driver.variables.new()
+            variable.name, variable.type = name, "SINGLE_PROP" if driven.own else "CONTEXT_PROP"
+            target = variable.targets[0]
+            target.data_path, target.use_fallback_value = path, True
+            if driven.own:
+                target.id = obj
+        driver.expression = driven.expression
+
+    def repair_paths(self, modifier: bpy.types.NodesModifier) -> None:
+        """Point drivers and keys at this input again: Blender 4.5 and 5 write different paths."""
+        if not (data := modifier.id_data.animation_data):
+            return
+        layers = data.action.layers if data.action_slot else ()
+        bags = (strip.channelbag(data.action_slot) for layer in layers for strip in layer.strips)
+        foreign = self._paths(modifier)[not hasattr(modifier, "properties")]
+        for curve in (*data.drivers, *(curve for bag in bags if bag for curve in bag.fcurves)):
+            if curve.data_path == foreign:
+                curve.data_path, curve.is_valid = self.path(modifier), True
+                if curve.driver:
+                    curve.driver.is_valid = True
 
     def _paths(self, modifier: bpy.types.NodesModifier) -> tuple[str, str]:
         identifier = modifier.node_group.interface.items_tree[self.name].identifier

@@ -11,7 +11,7 @@ _GAP = 120
 
 
 def arrange(tree: bpy.types.NodeTree) -> None:
-    """Each frame becomes a block, left to right in the order made; data flows rightwards in it."""
+    """Lay a tree out: frames left to right in the order made, data flowing rightwards."""
     readers: dict[bpy.types.Node, set[bpy.types.Node]] = {
         node: set() for node in tree.nodes if node.type != "FRAME"
     }

@@ -8,7 +8,7 @@ import bpy
 
 from .. import session
 from ..session import State
-from . import drivers, layout
+from . import layout
 from .graph import Graph, Value
 from .groups import GRAPH_VERSION
 from .inputs import Input
@@ -41,27 +41,30 @@ class ModifierGroup:
     ) -> bpy.types.NodesModifier:
         modifier = obj.modifiers.new(self.title, "NODES")
         modifier.node_group = self.tree(suffix, variant)
-        drivers.attach(modifier, self.inputs)
+        self._attach_drivers(modifier)
         session.forget_objects()
         return modifier
 
+    def remove(self, modifier: bpy.types.NodesModifier) -> None:
+        """Remove a modifier from its object, with the drivers of its inputs."""
+        for control in self.inputs:
+            modifier.id_data.driver_remove(control.path(modifier))
+        modifier.id_data.modifiers.remove(modifier)
+
     def on(self, obj: bpy.types.Object | None) -> bpy.types.NodesModifier | None:
-        for modifier in obj.modifiers if obj else ():
-            if self._is_ours(modifier):
-                return modifier
-        return None
+        return next(filter(self._is_ours, obj.modifiers), None) if obj else None
 
     def all_on(self, obj: bpy.types.Object) -> list[bpy.types.NodesModifier]:
         return list(filter(self._is_ours, obj.modifiers))
 
     def users(self) -> list[bpy.types.Object]:
-        """Found from the node groups, which costs nothing in a file that has none."""
+        """The objects with this modifier. Searching by group is free in a file that has none."""
         trees = self._trees()
         users = bpy.data.user_map(subset=trees, value_types={"OBJECT"}).values() if trees else ()
         return sorted(filter(self.on, set().union(*users)), key=lambda obj: obj.name_full)
 
     def recent_users(self) -> list[bpy.types.Object]:
-        """For drawing: searched for again only when the count of users or objects has changed."""
+        """`users` for drawing: searched for again only when user or object counts change."""
         counts = [(t.session_uid, t.users) for t in self._trees()], len(bpy.data.objects)
         recent = _Users.get().by_stamp
         if recent.get(self.stamp, (None, []))[0] != counts:
@@ -69,7 +72,7 @@ class ModifierGroup:
         return recent[self.stamp][1]
 
     def update(self) -> None:
-        """A node that this Blender lacks empties the output, so groups follow its version."""
+        """Rebuild groups made by other versions: a node that Blender lacks empties the output."""
         for tree in self._trees():
             made = tree[self.stamp].to_dict()
             broken = any(node.bl_idname == "NodeUndefined" for node in tree.nodes)
@@ -77,7 +80,12 @@ class ModifierGroup:
                 self._build(tree, made["variant"])
         for obj in self.users():
             if obj.is_editable:
-                drivers.attach(self.on(obj), self.inputs)
+                self._attach_drivers(self.on(obj))
+
+    def _attach_drivers(self, modifier: bpy.types.NodesModifier) -> None:
+        for control in self.inputs:
+            control.repair_paths(modifier)
+            control.drive(modifier)
 
     def _is_ours(self, modifier: bpy.types.Modifier) -> bool:
         return modifier.type == "NODES" and self.stamp in (modifier.node_group or ())
@@ -97,11 +105,8 @@ class ModifierGroup:
         return tree
 
     def _stamp(self, variant: dict[str, Any]) -> dict[str, Any]:
-        return {
-            "graph": GRAPH_VERSION,
-            "blender": "{}.{}".format(*bpy.app.version),
-            "variant": variant,
-        }
+        blender = "{}.{}".format(*bpy.app.version)
+        return {"graph": GRAPH_VERSION, "blender": blender, "variant": variant}
 
     def _build(self, tree: bpy.types.GeometryNodeTree, variant: dict[str, Any]) -> None:
         tree.nodes.clear()
@@ -121,13 +126,10 @@ def update_all() -> None:
 
 
 def remove_unused(groups: Sequence[ModifierGroup]) -> None:
-    """With the groups and materials that only they used."""
+    """Remove these groups if unused, with the groups and materials that only they used."""
     session.forget_objects()
     unused = [tree for group in groups for tree in group._trees() if not tree.users]
     while unused:
         bpy.data.batch_remove(unused)
-        unused = [
-            block
-            for block in (*bpy.data.node_groups, *bpy.data.materials)
-            if not block.users and ("octant_function" in block or "octant_material" in block)
-        ]
+        orphans = (each for each in (*bpy.data.node_groups, *bpy.data.materials) if not each.users)
+        unused = [b for b in orphans if "octant_function" in b or "octant_material" in b]

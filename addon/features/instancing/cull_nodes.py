@@ -1,6 +1,7 @@
 """The modifier that leaves out the instances a camera does not need. It runs without Octant."""
 
 from dataclasses import dataclass
+from itertools import chain
 
 from ...base import stamps
 from ...base.nodes.graph import Graph, Value
@@ -48,14 +49,7 @@ LIGHTS = [
     for k in range(1, MOST_LIGHTS + 1)
 ]
 _INPUTS = [VIEWPORT, RENDER, MARGIN, KEEP_DISTANCE, MAX_DISTANCE, MIN_PIXELS, PADDING, FLOOR]
-_INPUTS += [
-    NEVER_CULL,
-    RENDER_NEEDS_ALL,
-    *(each for pair in LIGHTS for each in pair),
-    *camera_nodes.INPUTS,
-    HOME,
-    _SCENE,
-]
+_INPUTS += [NEVER_CULL, RENDER_NEEDS_ALL, *chain(*LIGHTS), *camera_nodes.INPUTS, HOME, _SCENE]
 
 
 @dataclass
@@ -67,35 +61,32 @@ class _Spheres:
 
 def _build(g: Graph, geometry: Value) -> Value:
     active = camera_nodes.active_camera(g)
-    sight = camera_nodes.sight(g, active, g.input(MARGIN.name))
+    sight = camera_nodes.sight(g, active, g.input(MARGIN))
     spheres = _spheres(g, sight)
     with g.frame("In or near the view"):
         planes = sight.low_planes, sight.high_planes
         low, high = (spheres.centre.then("FunctionNodeTransformPoint", each) for each in planes)
         outside = g.math("MAXIMUM", low, high).largest() - spheres.radius
-        needed = outside <= g.input(KEEP_DISTANCE.name)
+        needed = outside <= g.input(KEEP_DISTANCE)
     needed = _or_shading(g, needed, geometry, spheres, sight)
     with g.frame("Too far or too small"):
         seen = spheres.centre.then("FunctionNodeTransformPoint", sight.to_camera)
         distance = g.math("LENGTH", seen) - spheres.radius
-        farthest, fewest = g.input(MAX_DISTANCE.name), g.input(MIN_PIXELS.name)
+        farthest, fewest = g.input(MAX_DISTANCE), g.input(MIN_PIXELS)
         needed = g.choose(farthest > 0.0, needed & (distance <= farthest), needed)
         shrinking = g.choose(sight.flat, sight.nearest, g.math("MAXIMUM", distance, 1e-9))
         large = 2 * spheres.radius * sight.focal >= fewest * shrinking
         needed = g.choose(fewest > 0.0, needed & large, needed) | ~spheres.known
 
     with g.frame("Cull"):
-        in_render = g.input(RENDER.name) & ~g.input(RENDER_NEEDS_ALL.name)
-        on = g.choose(g.node("GeometryNodeIsViewport"), g.input(VIEWPORT.name), in_render)
-        on &= g.input(HOME.name).equals(g.input(_SCENE.name))
+        in_render = g.input(RENDER) & ~g.input(RENDER_NEEDS_ALL)
+        on = g.choose(g.node("GeometryNodeIsViewport"), g.input(VIEWPORT), in_render)
+        on &= g.input(HOME).equals(g.input(_SCENE))
         # Random colours and motion blur follow an instance's id, which is otherwise its index.
         numbered = g.store(geometry, "id", g.node("GeometryNodeInputID"), domain="INSTANCE")
         culled = numbered.then("GeometryNodeDeleteGeometry", ~needed, domain="INSTANCE")
-        result = g.choose(on & active.exists & ~g.input(NEVER_CULL.name), culled, geometry)
-        shown, total = (
-            _count(each).then("FunctionNodeValueToString", data_type="INT")
-            for each in (result, geometry)
-        )
+        result = g.choose(on & active.exists & ~g.input(NEVER_CULL), culled, geometry)
+        shown, total = _count_as_text(result), _count_as_text(geometry)
         words = g.add("GeometryNodeStringJoin", " shown of ")
         for part in (total, shown):
             g.feed(words.inputs[1], part)
@@ -103,25 +94,24 @@ def _build(g: Graph, geometry: Value) -> Value:
         return result
 
 
-def _count(geometry: Value) -> Value:
-    return geometry.then("GeometryNodeAttributeDomainSize", component="INSTANCES")["Instance Count"]
+def _count_as_text(geometry: Value) -> Value:
+    sizes = geometry.then("GeometryNodeAttributeDomainSize", component="INSTANCES")
+    return sizes["Instance Count"].then("FunctionNodeValueToString", data_type="INT")
 
 
 def _spheres(g: Graph, sight: camera_nodes.SightFields) -> _Spheres:
     with g.frame("Bounds"):
-        bounds, matrix = (
-            g.node("GeometryNodeInputInstanceBounds"),
-            g.node("GeometryNodeInstanceTransform"),
-        )
+        bounds = g.node("GeometryNodeInputInstanceBounds")
+        matrix = g.node("GeometryNodeInstanceTransform")
         low, high = bounds["Min"], bounds["Max"]
-        half = g.math("MULTIPLY_ADD", high - low, 0.5, g.input(PADDING.name))
+        half = g.math("MULTIPLY_ADD", high - low, 0.5, g.input(PADDING))
         centre = ((low + high) * 0.5).then("FunctionNodeTransformPoint", matrix)
         return _Spheres(centre, _radius(g, half, matrix) * sight.stretch, half.largest() > 0.0)
 
 
 @grouped("Radius of a Placed Box")
 def _radius(g: Graph, half: Value, matrix: Value) -> Value:
-    """The farthest of its corners, which shear can make any of the four pairs."""
+    """The distance to a placed box's farthest corner, which shear can make any of four pairs."""
     corners = (half, half * (-1, 1, 1), half * (1, -1, 1), half * (1, 1, -1))
     a, b, c, d = (
         g.math("LENGTH", each.then("FunctionNodeTransformDirection", matrix)) for each in corners
@@ -138,13 +128,13 @@ def _or_shading(
         own = geometry.then(
             "GeometryNodeAttributeStatistic", Attribute=height - spheres.radius, domain="INSTANCE"
         )
-        floor = g.math("MINIMUM", own["Min"], g.input(FLOOR.name))
+        floor = g.math("MINIMUM", own["Min"], g.input(FLOOR))
         below = g.matrix(*[(0, 0, -1, floor)] * 3) @ to_world
         for light, size in LIGHTS:
-            pose = g.input(light.name).then("GeometryNodeObjectInfo")
+            pose = g.input(light).then("GeometryNodeObjectInfo")
             planes = sight.low_planes, sight.high_planes, below
             shades = _shades(
-                g, spheres.centre, spheres.radius, pose, g.input(size.name), to_world, *planes
+                g, spheres.centre, spheres.radius, pose, g.input(size), to_world, *planes
             )
             needed = g.choose(g.math("LENGTH", pose["Scale"]) > 0.0, needed | shades, needed)
         return needed
@@ -162,7 +152,7 @@ def _shades(
     high_planes: Value,
     floor_planes: Value,
 ) -> Value:
-    """`core.indirect.shades`, for spheres."""
+    """Whether a sphere's shadow can reach the view: `core.indirect.shades`, in nodes."""
     to_local = to_world.then("FunctionNodeInvertMatrix")
     lamp = g.node("FunctionNodeTransformPoint", (0, 0, 0), to_local @ light)
     sunward = g.math("NORMALIZE", g.node("FunctionNodeTransformDirection", (0, 0, 1), light))

@@ -1,4 +1,4 @@
-"""Instancing, as the add-on sees it."""
+"""Instancing's settings, lifecycle, statistics and overlay, as one Feature."""
 
 from collections.abc import Iterator
 from contextlib import nullcontext
@@ -10,7 +10,8 @@ from bpy.props import EnumProperty
 
 from ....core.stats import Stats
 from ...base.feature import Change, Context, FarmPlan, Feature, OverlayLayer
-from . import rules, statistics, upkeep
+from ...geometry.instancer_nodes import INSTANCER
+from . import repairing, rules, statistics
 from .cull_nodes import CULLER
 
 
@@ -32,11 +33,12 @@ class Instancing(Feature):
 
     def sync(self, change: Change) -> None:
         if change is Change.APPEND:
-            upkeep.put_sources_away()
+            repairing.unlink_sources()
         if change.replaces_data:
-            upkeep.upgrade_all()
-            rules.spare_instanced(bpy.context.scene)
-        upkeep.watch()
+            for obj in INSTANCER.users():
+                repairing.upgrade(obj)
+            rules.exempt_instanced(bpy.context.scene)
+        repairing.attach_handlers()
 
     def rule_changed(self, block: bpy.types.ID, reread: bool) -> None:
         if block.id_type == "SCENE":

@@ -44,12 +44,8 @@ class Group:
             self.fits[self.model], self.owns_model = None, True
             return
         users = Counter(obj.data for obj in self.objects)
-        own = {
-            mesh
-            for mesh, count in users.items()
-            if mesh.users == count
-            and not (mesh.library or mesh.override_library or mesh.asset_data)
-        }
+        local = (m for m in users if not (m.library or m.override_library or m.asset_data))
+        own = {mesh for mesh in local if mesh.users == users[mesh]}
         self.owns_model, unseen = self.model in own, likeness[self.model].unseen
         self.needless = {mesh for mesh in own if likeness[mesh].unseen == unseen} - {self.model}
 
@@ -59,7 +55,7 @@ class Group:
 
     @property
     def bytes_saved(self) -> int:
-        """Roughly: positions, edges, faces, and two numbers for each corner and UV map."""
+        """Estimate the saving from positions, edges, faces, and each corner's indices and UVs."""
         mesh = self.model
         corners = len(mesh.loops) * (1 + len(mesh.uv_layers))
         size = 12 * len(mesh.vertices) + 8 * len(mesh.edges) + 4 * len(mesh.polygons) + 8 * corners
@@ -74,7 +70,7 @@ class Duplicates:
 
 
 def find(objects: list[bpy.types.Object], tolerance: float = DEFAULT_TOLERANCE) -> Job[Duplicates]:
-    """Among objects of the current scene. The largest groups come first."""
+    """Group the copies among some objects of the current scene, the largest groups first."""
     by_mesh = defaultdict(list)
     for obj in objects:
         if obj.type == "MESH" and not _is_octants(obj):
@@ -83,13 +79,8 @@ def find(objects: list[bpy.types.Object], tolerance: float = DEFAULT_TOLERANCE) 
     copies: Counter[bpy.types.Mesh] = Counter()
     for mesh, users in by_mesh.items():
         copies[likeness[mesh].model] += len(users)
-    candidates = [
-        (obj, mesh)
-        for mesh, users in by_mesh.items()
-        if copies[likeness[mesh].model] > 1
-        for obj in users
-    ]
-
+    repeated = (mesh for mesh in by_mesh if copies[likeness[mesh].model] > 1)
+    candidates = [(obj, mesh) for mesh in repeated for obj in by_mesh[mesh]]
     posed = {like.model for like in likeness.values() if like.fit is not None}
 
     with feature.suspended():
@@ -140,11 +131,8 @@ def _compare(
             yield 0.9 * number / len(by_mesh)
         # Python cannot read what was sculpted under Multires.
         sculpted = any(m.type == "MULTIRES" for obj in users for m in obj.modifiers)
-        if (
-            times[sizes[mesh]] > 1
-            and sizes[mesh]
-            and not (sculpted or safety.changes_over_time(mesh))
-        ):
+        has_peers = sizes[mesh] and times[sizes[mesh]] > 1
+        if has_peers and not (sculpted or safety.changes_over_time(mesh)):
             read = fingerprints.of_mesh(mesh, users[0].vertex_groups)
             like = likeness[mesh]
             like.unseen = unseen.setdefault(read.unseen, read.unseen)

@@ -1,6 +1,5 @@
 """Hashable summaries of meshes that are equal only when the meshes are."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from hashlib import blake2b
@@ -30,12 +29,7 @@ _READERS = {
 }
 _SELECTION, _EDITING_STATE = (".select_", ".uv_select_", ".vs.", ".es."), (".hide_", ".pn.")
 _NOT_SETTINGS = {
-    "name",
-    "tag",
-    "use_fake_user",
-    "use_extra_user",
-    "texspace_location",
-    "texspace_size",
+    *("name", "tag", "use_fake_user", "use_extra_user", "texspace_location", "texspace_size")
 }
 DIRECTIONS = ("position", "custom_normal")  # the attributes that applying a transform changes
 
@@ -78,8 +72,11 @@ def of_mesh(mesh: bpy.types.Mesh, vertex_groups: bpy.types.VertexGroups) -> Mesh
     faces = mesh.polygons
     faces.foreach_get("loop_start", starts := np.empty(len(faces), "i4"))
     seen.update(starts.data)
-    for items, name in _outside_attributes(mesh):
-        seen.update(bulk.values(items, name).data)
+    for layer in mesh.skin_vertices:  # neither these nor old Freestyle marks are attributes
+        for name in ("radius", "use_root", "use_loose"):
+            seen.update(bulk.values(layer.data, name).data)
+    for items in (mesh.edges, faces) if bpy.app.version < (5, 0) else ():
+        seen.update(bulk.values(items, "use_freestyle_mark").data)
     if vertex_groups:  # Python can read weights only vertex by vertex
         seen.update(repr([[(g.group, g.weight) for g in v.groups] for v in mesh.vertices]).encode())
     positions = arrays.get("position", np.zeros((0, 3), "f4"))
@@ -104,26 +101,15 @@ def of_mesh(mesh: bpy.types.Mesh, vertex_groups: bpy.types.VertexGroups) -> Mesh
     return MeshPrint(summary, unseen, positions, arrays.get("custom_normal"))
 
 
-def _outside_attributes(
-    mesh: bpy.types.Mesh,
-) -> Iterator[tuple[bpy.types.bpy_prop_collection, str]]:
-    for layer in mesh.skin_vertices:
-        yield from ((layer.data, name) for name in ("radius", "use_root", "use_loose"))
-    if bpy.app.version < (5, 0):
-        yield from ((items, "use_freestyle_mark") for items in (mesh.edges, mesh.polygons))
-
-
 @cache
 def _settings() -> rna.Reader:
     known = bpy.types.Mesh.bl_rna.properties
-    return rna.reader(
-        bpy.types.Mesh.bl_rna,
-        lambda name: name in _NOT_SETTINGS or known[name].type in {"POINTER", "COLLECTION"},
-    )
+    nested = {each.identifier for each in known if each.type in {"POINTER", "COLLECTION"}}
+    return rna.reader(bpy.types.Mesh.bl_rna, lambda name: name in _NOT_SETTINGS or name in nested)
 
 
 def _filled(group: Any) -> tuple[Any, ...]:
-    """Merely reading an add-on's settings leaves an empty group."""
+    """Custom properties for comparing, less the empty groups that reading an add-on's leaves."""
     return tuple(pair for pair in rna.plain(group) if pair[1] != ()) if group else ()
 
 

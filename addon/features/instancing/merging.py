@@ -20,14 +20,13 @@ _INHERITED = ("color", "pass_index", "lightgroup", "light_linking", "lineart", "
 
 
 def instance(groups: list[Group]) -> Job[list[bpy.types.Object]]:
-    """The objects go only once every instancer is whole."""
+    """Replace each group with an instancer. The objects go only once every instancer is whole."""
     scene, instancers = bpy.context.scene, []
     with feature.suspended():
         bpy.context.view_layer.update()
         recorder = record.Recorder()
-        inherited = [
-            n for n in (*signatures.number_names(own=False), *_INHERITED) if "instance" not in n
-        ]
+        names = *signatures.number_names(own=False), *_INHERITED
+        inherited = [name for name in names if "instance" not in name]
         try:
             with all_or_nothing():
                 template = _template()
@@ -46,7 +45,7 @@ def instance(groups: list[Group]) -> Job[list[bpy.types.Object]]:
 
 
 def link(objects: list[bpy.types.Object], duplicates: Duplicates) -> int:
-    """Make meshes one that differ at most in their selection. Gives how many that removed."""
+    """Share meshes that differ at most in their selection. Returns how many that removed."""
     replaced, kept = [], dict[object, bpy.types.Mesh]()
     for obj in objects:
         like = duplicates.likeness.get(mesh := obj.data) if obj.type == "MESH" else None
@@ -66,7 +65,7 @@ def add_culling(obj: bpy.types.Object) -> None:
 
 
 def _template() -> bpy.types.Object:
-    """Copying its modifiers is quick. Adding one takes time in proportion to the whole file."""
+    """Make an instancer to copy: adding a modifier takes time in proportion to the whole file."""
     template = bpy.data.objects.new("~", bpy.data.meshes.new("~"))
     instancer_nodes.INSTANCER.add_to(template)
     add_culling(template)
@@ -91,9 +90,8 @@ def _instancer(
     if any(slot.link == "OBJECT" for slot in first.material_slots):
         recorded.copy_model()
     rna.copy_settings(first, instancer, inherited)
-    for own, its in zip(
-        rna.custom_properties(source), rna.custom_properties(instancer, True), strict=True
-    ):
+    targets = rna.custom_properties(instancer, create=True)
+    for own, its in zip(rna.custom_properties(source), targets, strict=True):
         if own and "cycles" in own:
             its.update({"cycles": own["cycles"]})
     modifier = instancer_nodes.INSTANCER.on(instancer)

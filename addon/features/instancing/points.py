@@ -7,9 +7,11 @@ import numpy as np
 
 from ....core.arrays import Floats, Ints, Mask
 from ...base import bulk
-from ...geometry import instancer_nodes
+from ...geometry.instancer_nodes import ANCHORS, COLOUR, GROUP, MATRIX, ROW, VARIATION
+from ...geometry.meshes import has_attribute
 
-_CORNERS = np.array(instancer_nodes.ANCHORS, float)
+ATTRIBUTES = MATRIX, ROW, GROUP, COLOUR, VARIATION
+_CORNERS = np.array(ANCHORS, float)
 
 
 @dataclass
@@ -24,10 +26,10 @@ def write(mesh: bpy.types.Mesh, matrices: Floats, colours: Floats, variation: Fl
     mesh.vertices.add(len(matrices))
     for name, kind, values in (
         ("position", "FLOAT_VECTOR", matrices[:, :3, 3]),
-        (instancer_nodes.MATRIX, "FLOAT4X4", matrices.swapaxes(1, 2)),
-        (instancer_nodes.ROW, "INT", np.arange(len(matrices))),
-        (instancer_nodes.COLOUR, "FLOAT_COLOR", colours),
-        (instancer_nodes.VARIATION, "FLOAT", variation),
+        (MATRIX, "FLOAT4X4", matrices.swapaxes(1, 2)),
+        (ROW, "INT", np.arange(len(matrices))),
+        (COLOUR, "FLOAT_COLOR", colours),
+        (VARIATION, "FLOAT", variation),
     ):
         bulk.set_attribute(mesh, name, kind, values)
 
@@ -45,9 +47,9 @@ def anchor(mesh: bpy.types.Mesh, groups: int | Ints) -> None:
     attributes = mesh.attributes
     for k, corner in enumerate(corners):
         attributes["position"].data[count + k].vector = corner
-        attributes[instancer_nodes.MATRIX].data[count + k].value = np.diag([reach, reach, reach, 1])
-        attributes[instancer_nodes.ROW].data[count + k].value = -1 - k
-    bulk.set_attribute(mesh, instancer_nodes.GROUP, "INT", np.resize(groups, count + 4))
+        attributes[MATRIX].data[count + k].value = np.diag([reach, reach, reach, 1])
+        attributes[ROW].data[count + k].value = -1 - k
+    bulk.set_attribute(mesh, GROUP, "INT", np.resize(groups, count + 4))
     is_anchor = np.arange(count + 4) >= count
     mesh.vertices.foreach_set("hide", is_anchor)
     mesh.vertices.foreach_set("select", ~is_anchor)
@@ -59,7 +61,7 @@ def lacks_anchors(mesh: bpy.types.Mesh) -> bool:
 
 def reanchor(mesh: bpy.types.Mesh, axes: dict[int, Floats]) -> None:
     """Give new anchors to instances whose own had recorded these `axes`, by group."""
-    groups, data = groups_of(mesh), mesh.attributes[instancer_nodes.MATRIX].data
+    groups, data = groups_of(mesh), mesh.attributes[MATRIX].data
     stored = bulk.matrices(data, "value")
     for group, applied in axes.items():
         if (applied != np.eye(3)).any():
@@ -79,24 +81,20 @@ def applied_axes(mesh: bpy.types.Mesh) -> dict[int, Floats]:
 
 
 def is_whole(mesh: bpy.types.Mesh) -> bool:
-    kinds = {instancer_nodes.MATRIX: "FLOAT4X4", instancer_nodes.ROW: "INT"}
-    found = (mesh.attributes.get(name) for name in kinds)
-    return [each and (each.data_type, each.domain) for each in found] == [
-        (kind, "POINT") for kind in kinds.values()
-    ]
+    kinds = {MATRIX: "FLOAT4X4", ROW: "INT"}
+    return all(has_attribute(mesh, name, kind) for name, kind in kinds.items())
 
 
 def groups_of(mesh: bpy.types.Mesh) -> Ints:
-    """Of each vertex. It is 0 where the vertex is no instancer's."""
-    attribute = mesh.attributes.get(instancer_nodes.GROUP)
-    if not attribute or (attribute.data_type, attribute.domain) != ("INT", "POINT"):
+    """The group id of each vertex, or 0 where the vertex is no instancer's."""
+    if not has_attribute(mesh, GROUP, "INT"):
         return np.zeros(len(mesh.vertices), np.int32)
-    return bulk.values(attribute.data, "value")[:, 0]
+    return bulk.values(mesh.attributes[GROUP].data, "value")[:, 0]
 
 
 def read(mesh: bpy.types.Mesh) -> Instances:
     attributes, groups, rows = mesh.attributes, groups_of(mesh), _rows(mesh)
-    stored = bulk.matrices(attributes[instancer_nodes.MATRIX].data, "value").astype(float)
+    stored = bulk.matrices(attributes[MATRIX].data, "value").astype(float)
     matrices = stored.copy()
     if (axes := _axes(mesh)) is not None:
         matrices[:, :3, :3] = axes @ stored[:, :3, :3]
@@ -107,7 +105,7 @@ def read(mesh: bpy.types.Mesh) -> Instances:
 
 
 def _rows(mesh: bpy.types.Mesh) -> Ints:
-    return bulk.values(mesh.attributes[instancer_nodes.ROW].data, "value")[:, 0]
+    return bulk.values(mesh.attributes[ROW].data, "value")[:, 0]
 
 
 def _axes(mesh: bpy.types.Mesh) -> Floats | None:
@@ -115,7 +113,7 @@ def _axes(mesh: bpy.types.Mesh) -> Floats | None:
     is_anchor, attributes = _rows(mesh) < 0, mesh.attributes
     if not is_anchor.any() or is_anchor.sum() % 4:
         return None
-    reach = bulk.matrices(attributes[instancer_nodes.MATRIX].data, "value")[is_anchor][::4, :1, :1]
+    reach = bulk.matrices(attributes[MATRIX].data, "value")[is_anchor][::4, :1, :1]
     places = bulk.floats(attributes["position"].data, "vector", 3)[is_anchor].astype(float)
     axes = places.reshape(-1, 4, 3).swapaxes(1, 2) @ _CORNERS / (4 * reach)
     return axes[np.minimum(np.cumsum(is_anchor) // 4, len(axes) - 1)]

@@ -22,7 +22,7 @@ COLLECTION_ID = "octant_collection_id"
 
 @dataclass
 class Record:
-    """Of one group."""
+    """All that is needed to give back one group's objects."""
 
     source: bpy.types.Object | None
     text: bpy.types.Text
@@ -50,7 +50,7 @@ class Record:
 
 
 def of(mesh: bpy.types.Mesh) -> dict[int, Record]:
-    """By group. A record whose text was deleted is left out."""
+    """A mesh's records by group id, leaving out any whose text was deleted."""
     return {
         int(group): Record(each["source"], each["text"], list(each["parents"]))
         for group, each in mesh.get(RECORD, {}).items()
@@ -70,7 +70,7 @@ def new_group() -> int:
 
 
 def new_text(table: dict[str, Any], customs: int) -> bpy.types.Text:
-    """A text, because Blender neither evaluates one nor copies it with what points at it."""
+    """Store a table in a text, which Blender neither evaluates nor copies with its users."""
     text = bpy.data.texts.new(".Octant Instances")
     text.use_fake_user = False
     text[RECORD] = {
@@ -98,17 +98,15 @@ def panel_state(obj: bpy.types.Object) -> list[dict[str, bool]]:
 
 
 def parent_state(parent: bpy.types.Object) -> list[list[float]]:
-    """Its location, rotation and scale, and a vertex that shows if a transform gets applied."""
+    """What shows later that a parent's transform was applied: that transform, and a vertex."""
     vertices = parent.data.vertices if parent.type == "MESH" else ()
     return [*map(list, parent.matrix_basis.decompose()), list(vertices[0].co) if vertices else []]
 
 
 def directions(mesh: bpy.types.Mesh) -> dict[str, Any]:
-    found = ((name, mesh.attributes.get(name)) for name in DIRECTIONS)
+    found = filter(None, map(mesh.attributes.get, DIRECTIONS))
     return {
-        name: bulk.floats(each.data, "vector", 3)
-        for name, each in found
-        if each and each.data_type == "FLOAT_VECTOR"
+        a.name: bulk.floats(a.data, "vector", 3) for a in found if a.data_type == "FLOAT_VECTOR"
     }
 
 
@@ -119,9 +117,8 @@ class Recorder:
         objects = bpy.context.scene.objects
         self._row = {obj: row for row, obj in enumerate(objects)}
         self._collections = membership.collections_by_object()
-        self._columns = {
-            name: bulk.values(objects, name) for name in signatures.number_names(own=True)
-        }
+        names = signatures.number_names(own=True)
+        self._columns = {name: bulk.values(objects, name) for name in names}
         self._world = bulk.matrices(objects, "matrix_world")
 
     def collections_of(self, obj: bpy.types.Object) -> list[bpy.types.Collection]:
@@ -132,7 +129,7 @@ class Recorder:
         return values[[self._row[obj] for obj in objects]]
 
     def record(self, group: Group, source: bpy.types.Object, model_mesh: bpy.types.Mesh) -> Record:
-        """All that is not stored is the same for the whole group, and the source keeps it."""
+        """Record what differs within a group. The source keeps all that is the same."""
         objects, meshes = group.objects, {mesh: k for k, mesh in enumerate(group.fits)}
         parents = {p: k for k, p in enumerate(dict.fromkeys(o.parent for o in objects if o.parent))}
         customs = {
@@ -162,18 +159,17 @@ class Recorder:
             for name, own in zip(("values", "add_ons"), groups, strict=True):
                 target[name].update(own or {})
         text[RECORD]["model"] = model_mesh
-        text[RECORD]["meshes"] = [
-            {"kept": mesh}
-            if mesh not in group.needless
-            else {}
-            if fit is None
-            else {"residuals": residuals.of(model, fit, directions(mesh))}
-            for mesh, fit in group.fits.items()
-        ]
+        stored: dict[bpy.types.Mesh, dict[str, Any]] = {mesh: {} for mesh in meshes}
+        for mesh, fit in group.fits.items():
+            if mesh not in group.needless:
+                stored[mesh]["kept"] = mesh
+            elif fit is not None:
+                stored[mesh]["residuals"] = residuals.of(model, fit, directions(mesh))
+        text[RECORD]["meshes"] = list(stored.values())
         return Record(source, text, list(parents))
 
     def _stored(self, name: str, objects: list[bpy.types.Object], rows: list[int]) -> list[Any]:
-        """One value where the whole group has it."""
+        """A property's values for the table: only one where the whole group has it."""
         values = self._columns[name][rows]
         if (values == values[0]).all():
             values = values[:1]
@@ -183,7 +179,7 @@ class Recorder:
 
 
 def _id_of(collection: bpy.types.Collection) -> str:
-    """A pointer would make Blender treat the collection as instanced, and append it too."""
+    """A collection's lasting id. A pointer would make Blender instance it, and append it too."""
     if COLLECTION_ID not in collection:
         collection[COLLECTION_ID] = uuid.uuid4().hex
     return collection[COLLECTION_ID]

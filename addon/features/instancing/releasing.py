@@ -3,7 +3,6 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-import bmesh
 import bpy
 import numpy as np
 from mathutils import Matrix
@@ -12,12 +11,12 @@ from ....core.arrays import Floats, Mask
 from ....core.errors import OctantError
 from ....core.progress import Job
 from ...base import animation, bulk, feature, membership, stamps
-from ...base.nodes import drivers, modifier_groups
+from ...base.nodes import modifier_groups
 from ...base.selection import select_only
 from ...base.transactions import all_or_nothing
-from ...geometry import instancer_nodes
-from ...geometry.instancer_nodes import GROUP_ID, INSTANCER, SOURCE
-from . import points, record, rules, upkeep
+from ...geometry.instancer_nodes import GROUP_ID, INSTANCER, SOURCE, SOURCE_MARK
+from ...geometry.meshes import delete_vertices
+from . import points, record, repairing, rules
 from .cull_nodes import CULLER
 from .restoring import Restorer
 from .signatures import number_names
@@ -44,7 +43,7 @@ class _Group:
 
 
 def release(instancers: list[bpy.types.Object]) -> Job[list[bpy.types.Object]]:
-    """Each object comes back where its instance now is. Deleted instances stay deleted."""
+    """Turn instancers back into objects, each where its instance now is, unless it was deleted."""
     for instancer in instancers:
         _check(instancer)
     with feature.suspended():
@@ -66,8 +65,8 @@ def _check(instancer: bpy.types.Object) -> None:
     name, mesh = instancer.name, instancer.data
     if any(each.library or each.override_library for each in (instancer, mesh)):
         raise OctantError(f'"{name}" is linked from another file; release it there.')
-    upkeep.upgrade(instancer)
-    upkeep.mend_join(instancer)
+    repairing.upgrade(instancer)
+    repairing.repair_join(instancer)
     if instancer[stamps.INSTANCER]["version"] > record.VERSION:
         raise OctantError(f'"{name}" is from a later Octant; update Octant.')
     sources, records = _sources(instancer), record.of(mesh)
@@ -105,7 +104,7 @@ def _groups_of(instancer: bpy.types.Object) -> list[_Group]:
 
 
 def _make(groups: list[_Group], homes: Homes) -> Job[None]:
-    """In the order of their names, which Blender inserts fastest."""
+    """Make the meshes and objects in the order of their names, which Blender inserts fastest."""
     meshes = [(name, g.restorer, k) for g in groups for name, k in g.restorer.meshes_to_make()]
     objects = [
         (group.restorer.table["names"][row], group, number)
@@ -129,7 +128,7 @@ def _make(groups: list[_Group], homes: Homes) -> Job[None]:
 def _place(
     groups: list[_Group], objects: list[bpy.types.Object], homes: Homes
 ) -> dict[bpy.types.Object, bpy.types.Object]:
-    """Write the recorded numbers, then follow the user's moves. Gives any new empties."""
+    """Write the recorded numbers, then follow the user's moves. Returns any new empties."""
     ends = np.cumsum([len(group.objects) for group in groups])
     spans = [slice(end - len(group.objects), end) for group, end in zip(groups, ends, strict=True)]
     columns = defaultdict(list)
@@ -164,9 +163,8 @@ def _follow_instances(
     instancer, restorer, objects = group.instancer, group.restorer, group.in_order
     parents = [restorer.parent_of(row) for row in restorer.rows]
     shared = instancer.parent if set(parents) == {instancer.parent} else None
-    moved = not np.allclose(
-        instancer.matrix_world, shared.matrix_world if shared else np.eye(4), atol=1e-6
-    )
+    at_rest = shared.matrix_world if shared else np.eye(4)
+    moved = not np.allclose(instancer.matrix_world, at_rest, atol=1e-6)
     applied = restorer.parents_applied()
     orphaned = [
         obj.parent != parent
@@ -201,23 +199,19 @@ def _follow_instances(
 def _same(a: Floats, b: Floats) -> bool:
     size = np.abs(b[:3, :3]).max()
     error = np.abs(a - b)[:3]
-    return bool(
-        error[:, :3].max() <= _ROUNDING * size
-        and error[:, 3].max() <= _ROUNDING * size + 1e-6 * np.abs(b[:3, 3]).max()
-    )
+    slack = _ROUNDING * size + 1e-6 * np.abs(b[:3, 3]).max()
+    return bool(error[:, :3].max() <= _ROUNDING * size and error[:, 3].max() <= slack)
 
 
 def _link(
     groups: list[_Group], holders: dict[bpy.types.Object, bpy.types.Object], homes: Homes
 ) -> None:
-    """Into the collections that they came from, unless the instancer has left its own."""
-    scenes = {s: [s.collection, *s.collection.children_recursive] for s in bpy.data.scenes}
+    """Link objects into the collections they came from, unless the instancer has left its own."""
     scenes_of, ids_in = defaultdict(list), {}
-    for scene, collections in scenes.items():
+    for scene in bpy.data.scenes:
+        collections = [scene.collection, *scene.collection.children_recursive]
         # Copying a collection copies its id, and the original comes first.
-        ids_in[scene] = {
-            c.get(record.COLLECTION_ID): c for c in filter(_is_open, collections[::-1])
-        }
+        ids_in[scene] = {c.get(record.COLLECTION_ID): c for c in collections[::-1] if _is_open(c)}
         for collection in collections:
             scenes_of[collection].append(scene)
     for group in groups:
@@ -243,21 +237,14 @@ def _is_open(collection: bpy.types.Collection) -> bool:
 
 
 def _remove(instancers: list[bpy.types.Object], groups: list[_Group]) -> None:
-    """The instancers, and whatever only they used. What was joined to one stays as its object."""
+    """Remove the instancers, and what only they used. What was joined to one stays an object."""
     records = [each for obj in instancers for each in record.of(obj.data).values()]
     sources = {source for obj in instancers for source in _sources(obj).values()}
-    sources = {
-        s
-        for s in (*sources, *(r.source for r in records))
-        if s and instancer_nodes.SOURCE_MARK in s
-    }
+    sources = {s for s in (*sources, *(r.source for r in records)) if s and SOURCE_MARK in s}
     texts = {each.text for each in records}
-    kept = {mesh.get("kept") for each in records for mesh in each.stored["meshes"]} - {None}
-    models = (
-        {source.data for source in sources}
-        | kept
-        | {r.stored.get("model") for r in records} - {None}
-    )
+    kept = {mesh.get("kept") for each in records for mesh in each.stored["meshes"]}
+    kept |= {each.stored.get("model") for each in records}
+    models = {source.data for source in sources} | kept - {None}
     steered = {group.instancer for group in groups if group.steered}
     going = {obj for obj in instancers if obj not in steered and points.groups_of(obj.data).all()}
     for obj in set(instancers) - going:
@@ -280,23 +267,12 @@ def _strip(instancer: bpy.types.Object) -> None:
     groups = points.groups_of(instancer.data)
     if instancer.data.users > 1:
         instancer.data = instancer.data.copy()
-    mesh, editable = instancer.data, bmesh.new()
-    editable.from_mesh(mesh)
-    ours = [vertex for vertex, group in zip(editable.verts, groups, strict=True) if group]
-    bmesh.ops.delete(editable, geom=ours)
-    editable.to_mesh(mesh)
-    editable.free()
+    delete_vertices(mesh := instancer.data, groups != 0)
     del mesh[record.RECORD], instancer[stamps.INSTANCER]
-    for name in (
-        instancer_nodes.MATRIX,
-        instancer_nodes.ROW,
-        instancer_nodes.GROUP,
-        instancer_nodes.COLOUR,
-        instancer_nodes.VARIATION,
-    ):
+    for name in points.ATTRIBUTES:
         if name in mesh.attributes:
             mesh.attributes.remove(mesh.attributes[name])
     for modifier in CULLER.all_on(instancer):
-        drivers.detach(modifier, CULLER.inputs)
-    for modifier in (*INSTANCER.all_on(instancer), *CULLER.all_on(instancer)):
+        CULLER.remove(modifier)
+    for modifier in INSTANCER.all_on(instancer):
         instancer.modifiers.remove(modifier)

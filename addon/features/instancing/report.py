@@ -58,17 +58,14 @@ def keep(scene: bpy.types.Scene, found: Report | None) -> None:
 
 def of(duplicates: Duplicates) -> Report:
     groups = [
-        Line(
-            each.objects[0].name,
-            frozenset(obj.session_uid for obj in each.objects),
-            each.meshes_saved,
-            each.bytes_saved,
-        )
+        Line(each.objects[0].name, _uids(each.objects), each.meshes_saved, each.bytes_saved)
         for each in duplicates.groups
     ]
-    by_reason = defaultdict(set)
+    by_reason = defaultdict(list)
     for obj, reason in duplicates.staying.items():
-        by_reason[reason.value].add(obj.session_uid)
-    return Report(
-        groups, [Line(label, frozenset(uids)) for label, uids in sorted(by_reason.items())]
-    )
+        by_reason[reason.value].append(obj)
+    return Report(groups, [Line(label, _uids(by_reason[label])) for label in sorted(by_reason)])
+
+
+def _uids(objects: list[bpy.types.Object]) -> frozenset[int]:
+    return frozenset(obj.session_uid for obj in objects)

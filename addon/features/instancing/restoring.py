@@ -23,7 +23,7 @@ class Restorer:
     def __init__(
         self, stored: record.Record, source: bpy.types.Object, rows: Ints, changed: dict[str, Any]
     ) -> None:
-        """`changed` has the settings that the user has since given the instancer."""
+        """Prepare to restore `rows`, with the settings that the user `changed` on the instancer."""
         self.table, self.rows, self._parents = stored.table(), rows.tolist(), stored.parents
         # With another source, the user has swapped the model.
         swapped = source != stored.source
@@ -52,10 +52,8 @@ class Restorer:
 
     def make_mesh(self, index: int) -> None:
         if self._directions is None:
-            self._model, self._directions = (
-                _last(self._model.copy()),
-                record.directions(self._model),
-            )
+            self._directions = record.directions(self._model)
+            self._model = _last(self._model.copy())
             self._is_exact = residuals.digest(self._directions) == self.table.get("model_digest")
             self.templates.append(self._model)
         mesh = self._meshes[index] = _copy(self._model)
@@ -72,7 +70,7 @@ class Restorer:
             mesh.update()
 
     def make_object(self, row: int, parent: bpy.types.Object | None) -> bpy.types.Object:
-        """Without its numbers, which `numbers` gives for writing in bulk."""
+        """Make one object, without the numbers that `numbers` returns for writing in bulk."""
         obj, table = _copy(self._object), self.table
         obj.rename(table["names"][row])
         if (mesh := self._meshes[table["meshes"][row]]) != obj.data:
@@ -83,16 +81,15 @@ class Restorer:
             value = values[row if len(values) > 1 else 0]
             if isinstance(value, str) and getattr(obj, name, value) != value:
                 setattr(obj, name, value)
-        for modifier, state in zip(
-            obj.modifiers, table.get("panels", {}).get(str(row), ()), strict=False
-        ):
+        panels = table.get("panels", {}).get(str(row), ())
+        for modifier, state in zip(obj.modifiers, panels, strict=False):
             for name in state.keys() & dir(modifier):
                 setattr(modifier, name, state[name])
         self._restore_custom(obj, row)
         return obj
 
     def numbers(self) -> dict[str, Any]:
-        """By property, a row for each object. Format 1 left out those that the source has."""
+        """Each property's values, a row for each object. Format 1 left out the source's own."""
         own = {name: [getattr(self._object, name)[:]] for name in _RESET_BY_OTHERS}
         own["matrix_parent_inverse"] = [np.array(self._object.matrix_parent_inverse).T]
         return {
@@ -110,14 +107,13 @@ class Restorer:
         return np.array(each)[np.array(self.table["meshes"])[self.rows]]
 
     def parents_applied(self) -> set[bpy.types.Object]:
-        """Those whose transform was applied since. Blender would have left a child where it was."""
+        """The parents whose transform was applied since, which must not move their children."""
         found = set()
         for parent, before in zip(self._parents, self.table.get("parent_states", ()), strict=False):
             if parent:
                 *pose, vertex = record.parent_state(parent)
-                cleared = any(
-                    a == rest != b for a, b, rest in zip(pose, before, _AT_REST, strict=False)
-                )
+                parts = zip(pose, before, _AT_REST, strict=False)
+                cleared = any(now == rest != then for now, then, rest in parts)
                 if pose != before[:3] and (vertex != before[3] if vertex else cleared):
                     found.add(parent)
         return found
@@ -147,7 +143,7 @@ def _last(block: bpy.types.ID) -> bpy.types.ID:
 
 
 def _copy(template: bpy.types.ID) -> bpy.types.ID:
-    """Blender's table of names slows down when one name keeps coming and going, so it varies."""
+    """Copy a template, varying its name: Blender slows down when one name keeps coming back."""
     made = template.copy()
     if not made.session_uid % _COPIES_FOR_A_NAME:
         template.rename(f"{_LAST_NAME}{made.session_uid}")

@@ -37,20 +37,17 @@ class KeptInRenders(State):
 
 
 def copy_settings(scene: bpy.types.Scene) -> None:
-    """The plain numbers, which is quick enough to follow a slider."""
+    """Copy only the plain numbers into the modifiers, quickly enough to follow a slider."""
     settings = scene.octant
+    values = {inputs.MARGIN: settings.margin, inputs.KEEP_DISTANCE: settings.keep_distance}
+    values |= {inputs.MAX_DISTANCE: settings.max_distance, inputs.MIN_PIXELS: settings.min_pixels}
     for obj in _culled_in(scene):
-        values = {inputs.MARGIN: settings.margin, inputs.KEEP_DISTANCE: settings.keep_distance}
-        values |= {
-            inputs.MAX_DISTANCE: settings.max_distance,
-            inputs.MIN_PIXELS: settings.min_pixels,
-        }
         _write(obj, values)
 
 
 def refresh(scene: bpy.types.Scene) -> None:
-    """Also the lights, mirrors and bounds, which takes reading the scene."""
-    spare_instanced(scene)
+    """Copy all rules into the modifiers. Lights, mirrors and bounds take reading the scene."""
+    exempt_instanced(scene)
     if not (objects := _culled_in(scene)):
         return
     if SCENE_ID not in scene:
@@ -68,10 +65,8 @@ def refresh(scene: bpy.types.Scene) -> None:
         shared |= dict(zip(slots, light, strict=True))
     has_mirrors = bool(inventory.table["reflects"].any())
 
-    opted_out, repeated = (
-        set(links.opted_out_collections().tolist()),
-        links.instanced_among(objects),
-    )
+    opted_out = set(links.opted_out_collections().tolist())
+    repeated = links.instanced_among(objects)
     for obj, (padding, surface) in zip(objects, _sources(objects, depsgraph), strict=True):
         causes = {
             "they give light": surface.emits,
@@ -87,7 +82,7 @@ def refresh(scene: bpy.types.Scene) -> None:
         _write(obj, shared | own | {inputs.NEVER_CULL: never})
 
 
-def spare_instanced(scene: bpy.types.Scene) -> None:
+def exempt_instanced(scene: bpy.types.Scene) -> None:
     """Stop the culling of whatever is repeated elsewhere, as in a collection instance."""
     users = CULLER.users()
     for obj in links.instanced_among(users) if users else ():
@@ -112,7 +107,7 @@ def _identify(scene: bpy.types.Scene) -> None:
 
 @contextmanager
 def showing_all() -> Iterator[None]:
-    """Every instance, in the viewport and in renders. The block may change anything."""
+    """Show every instance, in the viewport and in renders. The block may change anything."""
     culling = {o.session_uid for o in CULLER.users() if not inputs.NEVER_CULL.get(CULLER.on(o))}
 
     def write(never: bool) -> None:
@@ -142,13 +137,11 @@ def _write(obj: bpy.types.Object, values: dict[Input, Any]) -> None:
 
 
 def _lights(inventory: Inventory) -> list[tuple[bpy.types.Object, float]]:
-    """Suns first, each with the size that the modifier expects."""
+    """All that casts shadows, suns first, each with the size that the modifier expects."""
     found = []
     for obj in inventory.pick(inventory.table["is_light"]):
-        sun = obj.data.type == "SUN"
-        size = (
-            -1 - sun_spread(obj.data) if sun else lamp_radius(obj.data, np.array(obj.matrix_world))
-        )
+        light, to_world = obj.data, np.array(obj.matrix_world)
+        size = -1 - sun_spread(light) if light.type == "SUN" else lamp_radius(light, to_world)
         found.append((obj, float(size)))
     glowing = (inventory.table["emits"] | inventory.table["holds_lights"]) & inventory.known
     for obj, around in zip(inventory.pick(glowing), inventory.boxes[glowing], strict=True):

@@ -41,17 +41,13 @@ _UNMAPPED_TEXTURES = {"TEX_IMAGE", "TEX_COORD", "TEX_ENVIRONMENT", "TEX_WHITE_NO
 
 
 class Judge:
-    """For one state of the file."""
+    """Decides which objects must stay objects. It is valid for one state of the file."""
 
     def __init__(self, view_layer: bpy.types.ViewLayer) -> None:
         self._view_layer = view_layer
         self._parents, self._used = _referenced()
-        self._linked = {
-            obj
-            for c in bpy.data.collections
-            if c.library or c.override_library
-            for obj in c.objects
-        }
+        linked = (c for c in bpy.data.collections if c.library or c.override_library)
+        self._linked = {obj for collection in linked for obj in collection.objects}
         self._assets = set(links.in_assets().tolist())
         self._collections = membership.collections_by_object()
         self._layers = [layer for scene in bpy.data.scenes for layer in scene.view_layers]
@@ -72,13 +68,13 @@ class Judge:
         # Any other user is a custom property or an add-on's.
         if obj in self._used or obj.users > len(self._collections[obj]) + obj.use_fake_user:
             return Stay.TARGET
-        closed = any(obj.hide_get(view_layer=layer) for layer in self._layers)
-        if closed or not obj.visible_get(view_layer=self._view_layer):
+        hidden = any(obj.hide_get(view_layer=layer) for layer in self._layers)
+        if hidden or not obj.visible_get(view_layer=self._view_layer):
             return Stay.HIDDEN
         return Stay.MODIFIER if not all(map(_is_plain, obj.modifiers)) else None
 
     def added_materials(self, obj: bpy.types.Object) -> tuple[bpy.types.Material, ...]:
-        """Those that geometry nodes or a view layer may give it in place of its own."""
+        """The materials that geometry nodes or a view layer may give it in place of its own."""
         values = [layer.material_override for layer in self._layers]
         for modifier in (each for each in obj.modifiers if each.type == "NODES"):
             values.append(rna.snapshot(modifier))
@@ -93,7 +89,7 @@ class Judge:
         return any(self._read(material)[0] for material in materials if material)
 
     def follows_own_axes(self, materials: tuple[bpy.types.Material | None, ...]) -> bool:
-        """Such a material looks different once a transform has been applied."""
+        """Whether any of these materials looks different once a transform has been applied."""
         return any(self._read(material)[1] for material in materials if material)
 
     def _moves(self, obj: bpy.types.Object | None) -> bool:
@@ -122,9 +118,8 @@ def _referenced() -> tuple[set[bpy.types.Object], set[bpy.types.Object]]:
     kinds = {each.identifier for each in bpy.types.ID.bl_rna.properties["id_type"].enum_items}
     kinds -= {"COLLECTION", "SCENE", "SCREEN", "WORKSPACE", "WINDOWMANAGER"}
     parents, used = set(), set()
-    for block, users in bpy.data.user_map(
-        key_types={"OBJECT", "COLLECTION"}, value_types=kinds
-    ).items():
+    user_map = bpy.data.user_map(key_types={"OBJECT", "COLLECTION"}, value_types=kinds)
+    for block, users in user_map.items():
         if not users:
             continue
         if block.id_type == "COLLECTION":
@@ -145,11 +140,9 @@ def _is_plain(modifier: bpy.types.Modifier) -> bool:
         return False
     if modifier.type == "NODES":
         return not any(node.bl_idname in _WORLDLY_NODES for node in _nodes_in(modifier.node_group))
-    pointers = (
-        getattr(modifier, p.identifier) for p in modifier.bl_rna.properties if p.type == "POINTER"
-    )
-    in_world = getattr(modifier, "space", "") == "GLOBAL"
-    return not in_world and not any(isinstance(each, bpy.types.Object) for each in pointers)
+    pointers = (p.identifier for p in modifier.bl_rna.properties if p.type == "POINTER")
+    names_object = any(isinstance(getattr(modifier, name), bpy.types.Object) for name in pointers)
+    return not names_object and getattr(modifier, "space", "") != "GLOBAL"
 
 
 def _nodes_in(tree: bpy.types.NodeTree | None) -> Iterator[bpy.types.Node]:
@@ -181,9 +174,7 @@ def _reads_axes(node: bpy.types.Node) -> bool:
     if "Tangent" in node.inputs and not node.inputs["Tangent"].is_linked:
         amount = node.inputs.get("Anisotropic") or node.inputs.get("Anisotropy")
         return bool(amount and (amount.is_linked or amount.default_value))
-    spaces = (
-        getattr(node, name, "")
-        for name in ("space", "convert_from", "convert_to", "direction_type")
-    )
+    menus = "space", "convert_from", "convert_to", "direction_type"
+    spaces = (getattr(node, name, "") for name in menus)
     radial = node.type == "NEW_GEOMETRY" and "Tangent" in _linked(node)
     return radial or any("OBJECT" in s or s == "RADIAL" for s in spaces)

@@ -45,9 +45,8 @@ class Signatures:
     def __init__(self, scene: bpy.types.Scene) -> None:
         objects, known = scene.objects, bpy.types.Object.bl_rna.properties
         columns = [bulk.values(objects, name) for name in number_names(own=False)]
-        self._numbers = dict(
-            zip(objects, map(bytes, np.column_stack(columns).astype("f8")), strict=True)
-        )
+        rows = np.column_stack(columns).astype("f8")
+        self._numbers = dict(zip(objects, map(bytes, rows), strict=True))
         # The record keeps add-ons' properties, which reading would create.
         self._nested = rna.reader(
             bpy.types.Object.bl_rna,
@@ -58,14 +57,13 @@ class Signatures:
                 or known[name].type not in {"STRING", "POINTER", "COLLECTION"}
             ),
         )
-        self._by_index = any(
-            layer.use_pass_object_index for each in bpy.data.scenes for layer in each.view_layers
-        )
+        layers = (layer for each in bpy.data.scenes for layer in each.view_layers)
+        self._by_index = any(layer.use_pass_object_index for layer in layers)
         self._collections, self._roles = collections_by_object(), _roles()
         self._distinct: dict[tuple[Any, ...], int] = {}
 
     def of(self, obj: bpy.types.Object) -> tuple[Materials, int]:
-        """Its materials, and a number that stands for everything else."""
+        """What an object is grouped by: its materials, and a number for everything else."""
         signature = (
             self._numbers[obj],
             frozenset(self._roles[collection] for collection in self._collections[obj]),
@@ -79,13 +77,12 @@ class Signatures:
 
 
 def _cycles_settings(obj: bpy.types.Object) -> tuple[Any, ...]:
-    """Those that are not at their defaults."""
+    """An object's Cycles settings that are not at their defaults."""
     if not (hasattr(type(obj), "cycles") and obj.is_property_set("cycles")):
         return ()
     settings, known = obj.cycles, obj.cycles.bl_rna.properties
-    values = (
-        (name, rna.plain(getattr(settings, name))) for name in {*known.keys()} & {*settings.keys()}
-    )
+    names = {*known.keys()} & {*settings.keys()}
+    values = ((name, rna.plain(getattr(settings, name))) for name in names)
     return tuple(sorted(p for p in values if p[1] != getattr(known[p[0]], "default", None)))
 
 
@@ -101,7 +98,7 @@ def _roles() -> dict[bpy.types.Collection, frozenset[Any]]:
 def _states(
     layer: bpy.types.LayerCollection, above: tuple[bool, ...], wholes: tuple[Any, ...]
 ) -> Iterator[tuple[bpy.types.Collection, tuple[Any, ...]]]:
-    """`wholes` are the collections above that are used as a whole, and must keep what they hold."""
+    """Walk the collections' states. `wholes` above are used whole, and must keep their objects."""
     collection = layer.collection
     own = layer.holdout, layer.indirect_only, layer.hide_viewport, collection.hide_viewport
     state = tuple(map(max, above, (*own, collection.hide_render, links.never_cull(collection))))

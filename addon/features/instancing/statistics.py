@@ -19,13 +19,13 @@ def culled_objects(view_layer: bpy.types.ViewLayer) -> list[bpy.types.Object]:
 
 
 def totals(view_layer: bpy.types.ViewLayer) -> tuple[int, int]:
-    """Shown and culled."""
+    """Count a view layer's instances, as (shown, culled)."""
     each = [counts(obj) for obj in culled_objects(view_layer)]
     return sum(shown for shown, _ in each), sum(total - shown for shown, total in each)
 
 
 def counts(obj: bpy.types.Object) -> tuple[int, int]:
-    """Shown and in all, as the modifier last reported them in the viewport."""
+    """Count an object's instances as (shown, total), from the modifier's last viewport report."""
     for warning in modifier.node_warnings if (modifier := CULLER.on(obj)) else ():
         if found := re.fullmatch(r"(\d+) shown of (\d+)", warning.message):
             return int(found[1]), int(found[2])
@@ -33,7 +33,7 @@ def counts(obj: bpy.types.Object) -> tuple[int, int]:
 
 
 def shown_places(obj: bpy.types.Object, depsgraph: bpy.types.Depsgraph) -> Floats:
-    """(n, 3), in the object's space."""
+    """The (n, 3) positions of the instances that are shown, in the object's space."""
     geometry = obj.evaluated_get(depsgraph).evaluated_geometry()
     instances = geometry.instances_pointcloud()
     if not instances or not instances.points:

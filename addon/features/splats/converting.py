@@ -1,38 +1,33 @@
 """Between Octant's splat objects and Blender 5.3's own. Each object stays the same object."""
 
-from collections.abc import Callable, Iterator
-from functools import partial
 from pathlib import Path
 
 import bpy
 import numpy as np
 
 from ....core.errors import OctantError
-from ....core.progress import Job, part
+from ....core.progress import Job, in_turn, part
 from ....core.splats.assembling import assemble
-from ....core.splats.loading import Quality, load
-from ....core.splats.model import BLOCK, Capture, Splats, logit, sh_count
+from ....core.splats.loading import Quality, StoredSplats, load
+from ....core.splats.model import Capture, Splats, in_blocks, logit, sh_count
 from ...base import bulk, feature
-from ...base.nodes import drivers
 from ...base.transactions import all_or_nothing
-from ...geometry.splats import controls, modifiers, storage
+from ...geometry.splats import modifiers, storage
+from ...geometry.splats.node_group import SPLATS
 from . import exporting
 
 _BASE, _HIGHER = "radiance:base", "radiance:sh_{}"
 
 
 def is_native(obj: bpy.types.Object) -> bool:
-    return obj.type == "POINTCLOUD" and {_BASE, "scale", "rotation"} <= {
-        *obj.data.attributes.keys()
-    }
+    needed = _BASE, "scale", "rotation"
+    return obj.type == "POINTCLOUD" and all(name in obj.data.attributes for name in needed)
 
 
 def to_octant(objects: list[bpy.types.Object], quality: Quality, lod: bool) -> Job[None]:
     _check(objects)
-    clouds, loaded = list(dict.fromkeys(obj.data for obj in objects)), []
-    for number, cloud in enumerate(clouds):
-        job = load(_capture_of(cloud), quality, lod)
-        loaded.append((yield from part(job, number / len(clouds), (number + 1) / len(clouds))))
+    clouds = list(dict.fromkeys(obj.data for obj in objects))
+    loaded = yield from in_turn([_load_cloud(cloud, quality, lod) for cloud in clouds])
     with all_or_nothing():
         meshes = {c: storage.create_mesh(c.name, s) for c, s in zip(clouds, loaded, strict=True)}
     for obj in objects:
@@ -42,21 +37,14 @@ def to_octant(objects: list[bpy.types.Object], quality: Quality, lod: bool) -> J
 
 
 def to_native(objects: list[bpy.types.Object]) -> Job[None]:
-    """The crop and the colour controls are applied."""
+    """Convert objects to Blender's own splats, applying the crop and the colour controls."""
     _check(objects)
-    made = []
-    for number, obj in enumerate(objects):
-        capture = yield from part(assemble(Path(obj.name), [exporting.piece_of(obj)], "Z"), 0, 0)
-        job = capture.gathered(_native_values)
-        made.append((yield from part(job, number / len(objects), (number + 1) / len(objects))))
+    made = yield from in_turn([_native_arrays(obj) for obj in objects])
     with all_or_nothing():
-        clouds = [
-            _cloud_of(obj.data.name, *values) for obj, values in zip(objects, made, strict=True)
-        ]
+        clouds = [_cloud_of(obj.data.name, *each) for obj, each in zip(objects, made, strict=True)]
     for obj, cloud in zip(objects, clouds, strict=True):
         if modifier := storage.modifier_of(obj):
-            drivers.detach(modifier, controls.ALL)
-            obj.modifiers.remove(modifier)
+            SPLATS.remove(modifier)
         _swap_data(obj, cloud, "POINTCLOUD")
     feature.announce()
 
@@ -69,7 +57,7 @@ def _check(objects: list[bpy.types.Object]) -> None:
             raise OctantError(f'"{obj.name}" has modifiers that would be lost; remove them first.')
 
 
-def _capture_of(cloud: bpy.types.PointCloud) -> Capture:
+def _load_cloud(cloud: bpy.types.PointCloud, quality: Quality, lod: bool) -> Job[StoredSplats]:
     attributes, count = cloud.attributes, len(cloud.points)
     degree = max(
         d for d in range(4) if all(_HIGHER.format(k) in attributes for k in range(sh_count(d) - 1))
@@ -79,27 +67,28 @@ def _capture_of(cloud: bpy.types.PointCloud) -> Capture:
         for name in ("position", "scale", *map(_HIGHER.format, range(sh_count(degree) - 1)))
     )
     field = "color" if attributes[_BASE].data_type == "FLOAT_COLOR" else "vector"
-    base, rotation = (
-        bulk.floats(attributes[_BASE].data, field, 4).T,
-        bulk.floats(attributes["rotation"].data, "value", 4).T,
-    )
+    base = bulk.floats(attributes[_BASE].data, field, 4).T
+    rotation = bulk.floats(attributes["rotation"].data, "value", 4).T
 
-    def decode(rows: slice) -> Splats:
+    def decode(start: int, size: int) -> Splats:
+        rows = slice(start, start + size)
         sh = np.array([each[:, rows] for each in (base[:3], *higher)])
         with np.errstate(all="ignore"):
             log_scale, opacity = np.log(np.abs(scale[:, rows])), logit(base[3, rows].clip(0, 1))
         return Splats(position[:, rows], log_scale, rotation[:, rows], opacity, sh)
 
-    def blocks() -> Iterator[Callable[[], Splats]]:
-        return (partial(decode, slice(start, start + BLOCK)) for start in range(0, count, BLOCK))
-
-    return Capture(Path(cloud.name), count, degree, "Z", blocks)
+    capture = Capture(Path(cloud.name), count, degree, "Z", in_blocks(count, decode))
+    return (yield from load(capture, quality, lod))
 
 
-def _native_values(splats: Splats) -> tuple[np.ndarray, ...]:
-    base = np.vstack([splats.sh[0], splats.opacity])
-    parts = splats.position, np.exp(splats.log_scale), splats.unit_rotation, base, *splats.sh[1:]
-    return tuple(each.T for each in parts)
+def _native_arrays(obj: bpy.types.Object) -> Job[list[np.ndarray]]:
+    def arrays(splats: Splats) -> tuple[np.ndarray, ...]:
+        base, scale = np.vstack([splats.sh[0], splats.opacity]), np.exp(splats.log_scale)
+        parts = splats.position, scale, splats.unit_rotation, base, *splats.sh[1:]
+        return tuple(each.T for each in parts)
+
+    capture = yield from part(assemble(Path(obj.name), [exporting.piece_of(obj)], "Z"), 0, 0)
+    return (yield from capture.gathered(arrays))
 
 
 def _cloud_of(name: str, *values: np.ndarray) -> bpy.types.PointCloud:
@@ -115,7 +104,7 @@ def _cloud_of(name: str, *values: np.ndarray) -> bpy.types.PointCloud:
 
 
 def _swap_data(obj: bpy.types.Object, data: bpy.types.ID, kind: str) -> None:
-    """Only `object.convert` changes an object's type. It gets empty data, and so no work."""
+    """Change an object's type and data. Only `object.convert` can, so it gets empty data."""
     view_layer, old, name = bpy.context.view_layer, obj.data, obj.data.name
     selected, active = list(view_layer.objects.selected), view_layer.objects.active
     obj.data = stand_in = (bpy.data.meshes if obj.type == "MESH" else bpy.data.pointclouds).new("")

@@ -12,7 +12,7 @@ from .snapshots import Snapshot
 
 
 def add_shape(modifier: bpy.types.NodesModifier, sphere: bool) -> bpy.types.Object:
-    """An empty around the bulk of the capture, which follows it."""
+    """Crop by a new empty around the bulk of the capture, parented to it."""
     obj = modifier.id_data
     low, high = statistics.bulk_bounds(obj)
     half = np.maximum((high - low) / 2, 1e-3)
@@ -46,29 +46,24 @@ def attach(shape: bpy.types.Object, obj: bpy.types.Object, to_world: Floats) -> 
 
 
 def keep_through_apply(shape: bpy.types.Object, before: Snapshot, anchors: Anchors) -> None:
-    """Apply Transform and Set Origin drop the shear of a child under an unevenly scaled parent."""
+    """Restore the shear that Apply and Set Origin drop under an unevenly scaled parent."""
     to_world = np.array(shape.parent.matrix_world)
     if not before.shape or before.shape.uid != shape.session_uid:
         return
-    if (
-        anchors is not before.anchors
-        and before.distance_to(anchors, to_world) == 0
-        and not np.array_equal(to_world, before.to_world)
-    ):
+    applied = anchors is not before.anchors and before.distance_to(anchors, to_world) == 0
+    if applied and not np.array_equal(to_world, before.to_world):
         drift = np.abs(np.array(shape.matrix_world) - before.shape.to_world)[:3, :3].max()
         if drift > 1e-5 * np.abs(before.shape.to_world[:3, :3]).max():
             _place(shape, shape.parent, before.shape.to_world)
 
 
 def _place(shape: bpy.types.Object, parent: bpy.types.Object, to_world: Floats) -> None:
-    """Through the parent inverse, which can hold a shear and leaves the shape's keys alone."""
+    """Place a shape by its parent inverse, which can hold a shear and leaves its keys alone."""
     inverse = parent.matrix_world.inverted_safe()
     shape.matrix_parent_inverse = inverse @ Matrix(to_world) @ shape.matrix_basis.inverted_safe()
 
 
 def _crop_by(obj: bpy.types.Object, shape: bpy.types.Object) -> None:
-    editable = (
-        each for each in obj.users_collection if each.is_editable and not each.override_library
-    )
+    editable = (c for c in obj.users_collection if c.is_editable and not c.override_library)
     next(editable, bpy.context.scene.collection).objects.link(shape)
     controls.CROP.set(storage.modifier_of(obj), shape)

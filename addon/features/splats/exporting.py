@@ -1,7 +1,5 @@
 """From splat objects, or another splat file, to a file."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import bpy
@@ -17,18 +15,18 @@ from ....core.splats.edits import Edits
 from ....core.splats.formats import saving
 from ....core.splats.loading import Quality, load
 from ...geometry.splats import storage
-from . import importing, modifier_values, orientation, parting
+from . import importing, modifier_values, orientation, separating
 
 
 def export_splats(
     objects: list[bpy.types.Object], path: Path, up_axis: str = "AUTO", most: int = 0
 ) -> Job[int]:
-    """Gives the count written. The first object's axes are kept where the format can name them."""
+    """Write objects to a file, in the first one's axes if it can name them. Returns the count."""
     if not objects:
         raise OctantError(f"{path.name} was not written, as no splats are selected; select some.")
     up_axis = _up_axis_for(path, up_axis, orientation.up_axis(objects[0]))
     bpy.context.view_layer.update()
-    with _in_memory(path):
+    with importing.in_memory(path):
         pieces = [piece_of(obj) for obj in objects]
         for piece, obj in zip(pieces, objects, strict=True):
             piece.matrix = upright(up_axis).T @ np.array(obj.matrix_world) @ piece.matrix
@@ -38,26 +36,25 @@ def export_splats(
 def convert(
     source: Path, path: Path, up_axis: str = "AUTO", most: int = 0
 ) -> Job[tuple[int, list[str]]]:
-    """Gives the count written, and notes for the user."""
+    """Convert one splat file to another. Returns the count written, and notes for the user."""
     capture = importing.open_file(source)
     up_axis = _up_axis_for(path, up_axis, capture.up_axis)
-    with _in_memory(source):
+    with importing.in_memory(source):
         stored = yield from part(load(capture, Quality.LOSSLESS), 0, 0.3)
         piece = Piece(stored, upright(up_axis).T @ upright(capture.up_axis))
         return (yield from part(_write(path, [piece], up_axis, most), 0.3, 1)), stored.notes
 
 
 def piece_of(obj: bpy.types.Object) -> Piece:
-    """Placed in the object's space."""
+    """An object's splats and edits, ready for assembling in the object's space."""
     if obj.data.is_editmode:
         obj.update_from_editmode()
     stored, applied = storage.read(obj), widened(storage.applied(obj))
-    if obj.data.is_editmode and not parting.splat_vertices(obj).all():
+    if obj.data.is_editmode and not separating.splat_vertices(obj).all():
         raise OctantError(f'"{obj.name}" has new vertices that are no splats; leave Edit Mode.')
     modifier, to_world = storage.modifier_of(obj), np.array(obj.matrix_world) @ applied
-    return Piece(
-        stored, applied, modifier_values.edits(modifier, to_world) if modifier else Edits()
-    )
+    edits = modifier_values.edits(modifier, to_world) if modifier else Edits()
+    return Piece(stored, applied, edits)
 
 
 def _up_axis_for(path: Path, asked: str, own: str) -> str:
@@ -70,11 +67,3 @@ def _write(path: Path, pieces: list[Piece], up_axis: str, most: int) -> Job[int]
     capture = yield from part(assemble(path, pieces, up_axis, most), 0, split)
     yield from part(saving.save(capture), split, 1)
     return capture.count
-
-
-@contextmanager
-def _in_memory(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except MemoryError:
-        raise importing.out_of_memory(path) from None

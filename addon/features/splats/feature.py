@@ -1,4 +1,4 @@
-"""Splats, as the add-on sees them."""
+"""The splats' settings, lifecycle, statistics and overlay, as one Feature."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -10,7 +10,7 @@ from ...base import bulk
 from ...base.feature import Change, Context, FarmPlan, Feature, OverlayLayer
 from ...geometry.splats import storage
 from ...scene import cameras
-from . import registry, scene_checks, settings, statistics, watching
+from . import edit_tracking, registry, scene_checks, settings, statistics
 from .sorted import switching
 
 
@@ -19,14 +19,14 @@ class Splats(Feature):
 
     def sync(self, change: Change) -> None:
         if change is Change.UNDO:
-            watching.after_undo()
+            edit_tracking.after_undo()
         else:
-            watching.sync()
+            edit_tracking.sync()
         if change in {Change.LOAD, Change.APPEND}:
             registry.mark_instanced()
         switching.sync()
         if change is Change.LOAD:
-            watching.after_load()
+            edit_tracking.after_load()
 
     def stop(self) -> None:
         switching.show_geometry()
@@ -71,8 +71,7 @@ def _use_quads(plan: FarmPlan) -> None:
         if obj.is_editable:
             obj.octant.output = "INSTANCES"
         elif obj.octant.output == "NATIVE":
-            plan.notes.append(
-                f'"{obj.name}" is linked; set its Output to Instances in its own file.'
-            )
+            note = f'"{obj.name}" is linked; set its Output to Instances in its own file.'
+            plan.notes.append(note)
         if scene_checks.TOO_FEW_BOUNCES.applies(plan.scene, obj):
             scene_checks.TOO_FEW_BOUNCES.fix(plan.scene)

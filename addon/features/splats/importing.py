@@ -1,6 +1,7 @@
 """From splat files to objects in the scene."""
 
-from functools import cache
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import bpy
@@ -22,24 +23,17 @@ from . import orientation
 def import_splats(
     paths: list[Path], quality: Quality = Quality.BALANCED, lod: bool = True, up_axis: str = "AUTO"
 ) -> Job[tuple[list[bpy.types.Object], list[str]]]:
-    """Gives the new objects and notes for the user. Blender data changes only at the end."""
+    """Import files, changing Blender data only at the end. Returns objects and user notes."""
     captures = [open_file(path) for path in paths]
     loaded, done, total = [], 0, sum(capture.count for capture in captures)
-    try:
-        for capture in captures:
+    for capture in captures:
+        start, done = done, done + capture.count
+        with in_memory(capture.path):
             job = in_background(load(capture, quality, lod))
-            loaded.append(
-                (yield from part(job, done / total, (done := done + capture.count) / total))
-            )
-        with all_or_nothing():
-            objects = [
-                add_object(
-                    _name_of(each.path), stored, each.up_axis if up_axis == "AUTO" else up_axis
-                )
-                for each, stored in zip(captures, loaded, strict=True)
-            ]
-    except MemoryError:
-        raise out_of_memory(capture.path) from None
+            loaded.append((yield from part(job, start / total, done / total)))
+    axes = [each.up_axis if up_axis == "AUTO" else up_axis for each in captures]
+    with in_memory(capture.path), all_or_nothing():
+        objects = list(map(add_object, (_name_of(each.path) for each in captures), loaded, axes))
     select_only(objects)
     feature.announce()
     named = [f"{path.name}: " if len(paths) > 1 else "" for path in paths]
@@ -47,12 +41,19 @@ def import_splats(
 
 
 def open_file(path: Path) -> Capture:
-    _expose_image_library()
+    if not bpy.app.binary_path:  # the bpy module keeps OpenImageIO off the path
+        bpy.utils.expose_bundled_modules()
     return open_capture(path)
 
 
-def out_of_memory(path: Path) -> OctantError:
-    return OctantError(f"{path.name} does not fit in memory; close other programs, or decimate it.")
+@contextmanager
+def in_memory(path: Path) -> Iterator[None]:
+    """Turn running out of memory into a sentence that names the file."""
+    try:
+        yield
+    except MemoryError:
+        advice = "close other programs, or decimate it"
+        raise OctantError(f"{path.name} does not fit in memory; {advice}.") from None
 
 
 def add_object(name: str, stored: StoredSplats, up_axis: str) -> bpy.types.Object:
@@ -61,13 +62,6 @@ def add_object(name: str, stored: StoredSplats, up_axis: str) -> bpy.types.Objec
     modifiers.add(obj)
     link_to_active_collection(obj)
     return obj
-
-
-@cache
-def _expose_image_library() -> None:
-    """The Blender program has OpenImageIO on its path, and the bpy module does not."""
-    if not bpy.app.binary_path:
-        bpy.utils.expose_bundled_modules()
 
 
 def _name_of(path: Path) -> str:

@@ -9,10 +9,9 @@ from bpy_extras.anim_utils import action_get_channelbag_for_slot
 
 from ....core.arrays import Floats
 from ....core.errors import OctantError
-from ....core.splats import anchors
-from ....core.splats.assembling import Piece
+from ....core.splats.anchors import moved, widened
+from ....core.splats.assembling import Piece, joined
 from ....core.splats.edits import Edits
-from ....core.splats.joining import joined
 from ....core.splats.loading import StoredSplats
 from ....core.splats.model import MAX_SH_DEGREE
 from ....core.splats.packing import POSITION
@@ -26,7 +25,7 @@ _ROUNDING = 1e-5
 
 
 def rebuild(obj: bpy.types.Object, parts: list[Part], departed: list[Snapshot]) -> str:
-    """Each part keeps the crop and look that it had. Gives a note for the user, if one is due.
+    """Make one capture of joined parts, each keeping its crop and colours. Returns a note or "".
 
     An object with no modifier has just been parted from an ordinary mesh, and gets its first
     part's settings.
@@ -41,11 +40,7 @@ def rebuild(obj: bpy.types.Object, parts: list[Part], departed: list[Snapshot]) 
     turns = [_snapped(np.linalg.solve(frame, each)) for each in frames]
     edits, cleared = _baked(edits, all(np.array_equal(turn, np.eye(3)) for turn in turns))
     pieces = [
-        Piece(
-            _read(obj, part, own),
-            anchors.widened(turn),
-            edit.within(to_world @ anchors.widened(own)),
-        )
+        Piece(_read(obj, part, own), widened(turn), edit.within(to_world @ widened(own)))
         for part, own, turn, edit in zip(parts, frames, turns, edits, strict=True)
     ]
     stored = joined(obj.name, pieces)
@@ -69,9 +64,8 @@ def rebuild(obj: bpy.types.Object, parts: list[Part], departed: list[Snapshot]) 
 
 def _is_animated(control: Input, modifier: bpy.types.NodesModifier) -> bool:
     data = modifier.id_data.animation_data
-    bag = (
-        data and data.action_slot and action_get_channelbag_for_slot(data.action, data.action_slot)
-    )
+    slot = data and data.action_slot
+    bag = slot and action_get_channelbag_for_slot(data.action, slot)
     return bool(bag and bag.fcurves.find(control.path(modifier)))
 
 
@@ -88,7 +82,7 @@ def _sources(
 
 
 def _common_frame(frames: list[Floats], to_world: Floats) -> Floats:
-    """The first part's, unless that is stretched: harmonics can only be stretched roughly."""
+    """Choose the joined frame: the first part's, unless stretched, which suits harmonics badly."""
     even = not (_is_uneven(to_world @ frames[0]) and np.linalg.det(to_world))
     alike = all(np.allclose(each, frames[0], atol=_ROUNDING) for each in frames)
     return frames[0] if even or alike else np.linalg.inv(to_world)
@@ -137,5 +131,5 @@ def _read(obj: bpy.types.Object, part: Part, applied: Floats) -> StoredSplats:
     attributes = storage.read_rows(obj, part.layout, slice(part.rows.start, part.rows.stop))
     if part.layout.data_types.keys() - attributes.keys():
         raise OctantError(f'"{obj.name}" was joined with a damaged capture; undo the Join.')
-    attributes[POSITION] = anchors.moved(attributes[POSITION], np.linalg.inv(applied))
+    attributes[POSITION] = moved(attributes[POSITION], np.linalg.inv(applied))
     return StoredSplats(attributes, part.layout, len(attributes[POSITION]), [], part.antialiased)

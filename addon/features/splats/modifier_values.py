@@ -18,7 +18,7 @@ def viewport_detail(modifier: bpy.types.NodesModifier) -> Detail:
 
 
 def edits(modifier: bpy.types.NodesModifier, to_world: Floats | None = None) -> Edits:
-    """For splats that `to_world` places, by default as the object's own are."""
+    """The modifier's edits, for splats that `to_world` places (by default, the object's own)."""
     to_world = registry.to_world(modifier.id_data) if to_world is None else to_world
     light = np.array(controls.TINT.get(modifier))[:3] * 2 ** controls.EXPOSURE.get(modifier)
     return Edits(
@@ -33,7 +33,7 @@ def edits(modifier: bpy.types.NodesModifier, to_world: Floats | None = None) -> 
 
 
 def shape_matrix(shape: bpy.types.Object) -> Floats:
-    """From a box that spans -1 to 1, to the crop shape in the world."""
+    """The matrix from a box that spans -1 to 1, to the crop shape in the world."""
     corners, box = np.array(shape.bound_box), np.eye(4)
     if np.ptp(corners, axis=0).any():
         box[:3] = np.column_stack([np.diag(np.ptp(corners, axis=0) / 2), corners.mean(axis=0)])
@@ -41,15 +41,10 @@ def shape_matrix(shape: bpy.types.Object) -> Floats:
 
 
 def shape_to_world(shape: bpy.types.Object) -> Floats:
-    """A child that Octant has just made or placed has not been evaluated yet."""
-    if (
-        storage.modifier_of(shape.parent)
-        and shape.parent_type == "OBJECT"
-        and not shape.constraints
-    ):
-        return np.array(
-            shape.parent.matrix_world @ shape.matrix_parent_inverse @ shape.matrix_basis
-        )
+    """A crop shape's world matrix, even if Octant has just placed it and it is not evaluated."""
+    parent = shape.parent
+    if storage.modifier_of(parent) and shape.parent_type == "OBJECT" and not shape.constraints:
+        return np.array(parent.matrix_world @ shape.matrix_parent_inverse @ shape.matrix_basis)
     return np.array(shape.matrix_world)
 
 

@@ -16,7 +16,7 @@ def up_axis(obj: bpy.types.Object) -> str:
 
 
 def set_up_axis(obj: bpy.types.Object, axis: str) -> None:
-    """Whatever else the user has done to the object's transform stays."""
+    """Turn an object so that `axis` points up, keeping the rest of the user's transform."""
     left, _, right = np.linalg.svd(storage.applied(obj) if storage.info(obj) else np.eye(3))
     turned = widened(left @ right)  # by transforms that were applied to the mesh
     obj.matrix_basis @= Matrix(turned @ upright(up_axis(obj)).T @ upright(axis) @ turned.T)

@@ -46,7 +46,7 @@ def objects() -> list[bpy.types.Object]:
 
 
 def derived(obj: bpy.types.Object, make: Callable[[bpy.types.Object], T]) -> T:
-    """`make(obj)`, shared by the objects that have its mesh."""
+    """Cache `make(obj)` for all the objects that share its mesh."""
     objects()
     made = _Derived.get().by_mesh.setdefault(obj.data.session_uid, {})
     if make not in made:
@@ -55,12 +55,12 @@ def derived(obj: bpy.types.Object, make: Callable[[bpy.types.Object], T]) -> T:
 
 
 def to_world(obj: bpy.types.Object) -> Floats:
-    """From the capture's own frame, in which its splats are read."""
+    """The matrix to the world from the capture's own frame, in which its splats are read."""
     return np.array(obj.matrix_world) @ widened(derived(obj, storage.applied))
 
 
 def mark_instanced() -> None:
-    """An instance repeats its source's cut, which must then not depend on where the source is."""
+    """Flag instanced objects: copies repeat their cut, so it must not depend on their place."""
     if not objects():
         return
     _Objects.get().user_counts = _user_counts()
@@ -77,7 +77,7 @@ def discard(make: Callable[..., Any], sparing: Iterable[bpy.types.Object] = ()) 
 
 
 def _user_counts() -> list[int]:
-    """These change when something starts or stops instancing, or an object loses its modifier."""
+    """User counts, which reveal that instancing has changed or a modifier was removed."""
     return [block.users for block in (*objects(), *bpy.data.collections, *bpy.data.node_groups)]
 
 

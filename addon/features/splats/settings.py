@@ -3,12 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 import bpy
-from bpy.props import (
-    BoolProperty,
-    EnumProperty,
-    FloatProperty,
-    IntProperty,
-)
+from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty
 
 from ....core.splats.axes import UP_ROTATIONS
 from ...base import stamps
@@ -18,9 +13,15 @@ from . import orientation
 from .sorted import switching
 from .sorted.status import Status
 
+_DISPLAYS = [
+    ("SORTED", "Sorted", "Blend as a splat viewer does: fast, and true to the capture", 2),
+    ("GEOMETRY", "Geometry", "Show what renders get: slower, and noisy or grey", 0),
+    ("POINTS", "Points", "Plain coloured points: light, and only a preview", 1),
+]
+
 
 def _on_modifier(control: Input, kind: type) -> dict[str, Any]:
-    """Splat settings live on the modifier, where they work without Octant. These only forward."""
+    """Make a property forward to the modifier, where settings work without Octant."""
 
     def read(settings: bpy.types.PropertyGroup) -> Any:
         modifier = storage.modifier_of(settings.id_data)
@@ -51,8 +52,7 @@ def _pixel_error() -> dict[str, Any]:
 
 
 def _display(settings: bpy.types.PropertyGroup) -> int:
-    modifier = storage.modifier_of(settings.id_data)
-    if not modifier:
+    if not (modifier := storage.modifier_of(settings.id_data)):
         return 0
     return 1 if controls.POINTS.get(modifier) else 2 if controls.SORTED.get(modifier) else 0
 
@@ -77,16 +77,7 @@ class ObjectSettings:
         )
         display: EnumProperty(
             name="Display",
-            items=[
-                (
-                    "SORTED",
-                    "Sorted",
-                    "Blend as a splat viewer does: fast, and true to the capture",
-                    2,
-                ),
-                ("GEOMETRY", "Geometry", "Show what renders get: slower, and noisy or grey", 0),
-                ("POINTS", "Points", "Plain coloured points: light, and only a preview", 1),
-            ],
+            items=_DISPLAYS,
             description="How the viewport shows these splats. Renders are unchanged",
             get=_display,
             set=_set_display,

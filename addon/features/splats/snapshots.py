@@ -38,7 +38,9 @@ class Snapshot:
     @classmethod
     def of(cls, obj: bpy.types.Object, anchors: Anchors) -> "Snapshot":
         modifier = storage.modifier_of(obj)
-        shape = controls.CROP.get(modifier)
+        if shape := controls.CROP.get(modifier):
+            to_world = modifier_values.shape_to_world(shape)
+            shape = CropShape(shape.session_uid, to_world, shape.parent == obj)
         return cls(
             obj.name,
             len(obj.data.vertices),
@@ -47,10 +49,7 @@ class Snapshot:
             orientation.up_axis(obj),
             modifiers.settings(modifier),
             modifier_values.edits(modifier, np.eye(4)),
-            shape
-            and CropShape(
-                shape.session_uid, modifier_values.shape_to_world(shape), shape.parent == obj
-            ),
+            shape,
         )
 
     def distance_to(self, anchors: Steps, to_world: Floats) -> float:

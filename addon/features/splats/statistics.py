@@ -1,4 +1,6 @@
-"""What the active camera makes of a splat object, for the statistics and the overlay."""
+"""What the active camera makes of a splat object, for the statistics, sidebar and overlay."""
+
+from dataclasses import dataclass, field
 
 import bpy
 import numpy as np
@@ -8,12 +10,15 @@ from ....core.splats.detail import cut, tree
 from ....core.splats.packing import POSITION
 from ....core.view import View
 from ....core.wireframe import Lines, draw_cut
+from ...base.handlers import run_timer
+from ...base.session import State
 from ...geometry.splats import materials, storage
 from ...scene import cameras
 from . import modifier_values, registry
 from .sorted import status
 
 _MOST_COUNTED = 1 << 17  # larger captures are sampled
+_PANEL_SECONDS = 0.3
 
 
 def camera_view(depsgraph: bpy.types.Depsgraph) -> View | None:
@@ -22,14 +27,14 @@ def camera_view(depsgraph: bpy.types.Depsgraph) -> View | None:
 
 
 def in_view(obj: bpy.types.Object, view: View | None) -> int:
-    """The original splats whose centres are in the frame."""
+    """Count the original splats whose centres are in the frame."""
     sample, count = registry.derived(obj, _sample)
     sight = cut.Sight.of(view, np.array(obj.matrix_world), margin=0)
     return round(count * np.mean(sight.depth_outside(sample) <= 0)) if count else 0
 
 
 def drawn(obj: bpy.types.Object, depsgraph: bpy.types.Depsgraph) -> int:
-    """The splats that the viewport shows."""
+    """Count the splats that the viewport shows."""
     if not obj.visible_get(view_layer=depsgraph.view_layer):
         return 0
     if obj.octant.drawn_sorted:
@@ -43,14 +48,12 @@ def drawn(obj: bpy.types.Object, depsgraph: bpy.types.Depsgraph) -> int:
 
 
 def cut_inputs(obj: bpy.types.Object, view: View | None) -> object:
-    """Equal for as long as the cut is."""
+    """A cache key for `cut_lines`, equal for as long as the cut is."""
     modifier, to_world = storage.modifier_of(obj), registry.to_world(obj)
-    settings = modifier and (
-        modifier_values.viewport_detail(modifier),
-        modifier_values.edits(modifier),
-    )
+    detail = modifier and modifier_values.viewport_detail(modifier)
+    edits = modifier and modifier_values.edits(modifier)
     places = obj.matrix_world.copy(), to_world.tobytes()
-    return obj.data.session_uid, places, settings, view and view.fingerprint()
+    return obj.data.session_uid, places, detail, edits, view and view.fingerprint()
 
 
 def cut_lines(obj: bpy.types.Object, view: View | None) -> Lines:
@@ -63,9 +66,8 @@ def cut_lines(obj: bpy.types.Object, view: View | None) -> Lines:
     rows = cut.cut(detail_tree, view, to_world, detail, crop)
     rows = rows[rows < len(detail_tree)]
     rows = rows[crop.touches(detail_tree.centre[:, rows])] if crop else rows
-    return draw_cut(detail_tree, rows, registry.derived(obj, storage.applied)).placed(
-        np.array(obj.matrix_world)
-    )
+    lines = draw_cut(detail_tree, rows, registry.derived(obj, storage.applied))
+    return lines.placed(np.array(obj.matrix_world))
 
 
 def read_tree(obj: bpy.types.Object) -> tree.DetailTree | None:
@@ -87,3 +89,32 @@ def bulk_bounds(obj: bpy.types.Object) -> Floats:
     """The (2, 3) corners of a box around a capture, without its floaters or its sky."""
     sample = sample_positions(obj)
     return np.percentile(sample, [2, 98], axis=1) if sample.size else np.zeros((2, 3))
+
+
+@dataclass
+class _PanelCounts(State):
+    survives_undo = True
+    by_object: dict[int, dict[str, int | str]] = field(default_factory=dict)
+
+
+def panel_counts(obj: bpy.types.Object) -> dict[str, int | str]:
+    """The sidebar's last counts. A timer brings new ones soon, so that drawing never counts."""
+    run_timer(_refresh_panel_counts, delay=_PANEL_SECONDS)
+    return _PanelCounts.get().by_object.get(obj.session_uid, {"In view": "", "Drawn": ""})
+
+
+def _refresh_panel_counts() -> None:
+    if bpy.app.is_job_running("RENDER"):
+        return
+    counts = _PanelCounts.get()
+    before, counts.by_object = counts.by_object, {}
+    for window in bpy.context.window_manager.windows:
+        obj, depsgraph = window.view_layer.objects.active, window.view_layer.depsgraph
+        if storage.info(obj) and depsgraph:
+            depsgraph.update()
+            counts.by_object[obj.session_uid] = {
+                "In view": in_view(obj, camera_view(depsgraph)),
+                "Drawn": drawn(obj, depsgraph),
+            }
+    if counts.by_object != before:
+        cameras.redraw_viewports("UI")

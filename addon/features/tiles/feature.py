@@ -1,4 +1,4 @@
-"""3D Tiles, as the add-on sees them."""
+"""The 3D Tiles settings, lifecycle, statistics and overlay, as one Feature."""
 
 from collections import Counter
 from collections.abc import Iterator

@@ -167,9 +167,6 @@ def _remove_frozen(root: bpy.types.Object) -> None:
         if block != root and not block.use_fake_user
     }:
         going |= unused
-    emptied = [
-        each
-        for each in every_collection()
-        if stamps.FROZEN_TILE in each and not each.children and set(each.objects) <= going
-    ]
+    frozen = (each for each in every_collection() if stamps.FROZEN_TILE in each)
+    emptied = [each for each in frozen if not each.children and set(each.objects) <= going]
     blocks.remove([*going, *emptied])

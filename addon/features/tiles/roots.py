@@ -22,16 +22,12 @@ def source_of(root: bpy.types.Object) -> str:
     return root[TILESET]["source"] if is_tileset(root) else ""
 
 
-def key_of(root: bpy.types.Object) -> str:
-    return root[TILESET]["key"]
-
-
 def set_source(root: bpy.types.Object, source: str) -> None:
     if is_tileset(root):
         bare, key = keys.take_secrets(source.strip())
         if not addresses.is_valid(address_of(bare, root.library)):
             bare = addresses.without_secrets(bare)
-        root[TILESET].update({"source": bare, "key": key or key_of(root)})
+        root[TILESET].update({"source": bare, "key": key or root[TILESET]["key"]})
 
 
 def address_of(source: str, library: bpy.types.Library | None = None) -> str:

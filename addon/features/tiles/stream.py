@@ -16,6 +16,7 @@ from ....core.tiles.loading import TileLoader
 from ....core.tiles.scheduler import Limits, Scheduler
 from ....core.tiles.selection import Rules, Viewer
 from ....core.tiles.volumes import sphere_around
+from ...base.stamps import TILESET
 from . import keys, origin, roots
 from .tile_objects import TileObjects
 
@@ -30,7 +31,7 @@ class Source:
     @classmethod
     def of(cls, root: bpy.types.Object) -> "Source":
         address = roots.address_of(roots.source_of(root), root.library)
-        return cls(address, keys.network(roots.key_of(root)))
+        return cls(address, keys.network(root[TILESET]["key"]))
 
 
 class Opening:

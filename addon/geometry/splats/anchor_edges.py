@@ -9,12 +9,11 @@ from dataclasses import dataclass
 import bpy
 import numpy as np
 
-import bmesh  # isort: skip (as a module, it exists only after bpy)
-
 from ....core.arrays import Floats, Ints
 from ....core.splats import anchors
 from ....core.splats.packing import Encoding, Layout
 from ...base import bulk
+from .. import meshes
 
 _NUMBERS = tuple(f"{anchors.STEP}_{name}" for name in ("row", "rows", "kind"))
 _ENCODINGS = Encoding.PACKED, Encoding.PALETTE, Encoding.FLOAT
@@ -22,7 +21,7 @@ _ENCODINGS = Encoding.PACKED, Encoding.PALETTE, Encoding.FLOAT
 
 @dataclass(frozen=True, eq=False)
 class Steps:
-    """Some anchors."""
+    """Some anchors, from which the applied transform can be fitted."""
 
     own: Floats  # (k, 3), in the capture's own frame
     places: Floats  # (k, 2, 3): where their ends are now
@@ -42,7 +41,7 @@ class Part(Steps):
 
 @dataclass(frozen=True, eq=False)
 class Anchors(Steps):
-    """All that a mesh has."""
+    """All the anchors of a mesh, and the captures that they mark."""
 
     parts: list[Part]
 
@@ -54,8 +53,7 @@ class Anchors(Steps):
 
 def are_in(mesh: bpy.types.Mesh) -> bool:
     kinds = {anchors.STEP: "FLOAT_VECTOR"} | dict.fromkeys(_NUMBERS, "INT")
-    found = ((mesh.attributes.get(name), kind) for name, kind in kinds.items())
-    return all(a and (a.domain, a.data_type) == ("EDGE", kind) for a, kind in found)
+    return all(meshes.has_attribute(mesh, name, kind, "EDGE") for name, kind in kinds.items())
 
 
 def read(mesh: bpy.types.Mesh) -> Anchors:
@@ -87,7 +85,7 @@ def write(
     if pairs is None:
         pairs, centres = _add_spares(mesh, centres)
     if len(mesh.edges) > len(pairs) or mesh.polygons:
-        _remove_edges(mesh)
+        meshes.delete_edges(mesh)
     mesh.edges.add(len(pairs) - len(mesh.edges))
     mesh.edges.foreach_set("vertices", pairs.astype(np.int32).ravel())
     for name in (anchors.STEP, *_NUMBERS):
@@ -109,11 +107,3 @@ def _add_spares(mesh: bpy.types.Mesh, centres: Floats) -> tuple[Ints, Floats]:
     for row in range(first, len(centres)):
         mesh.vertices[row].co, marks.data[row].value = centres[row], True
     return anchors.completed([(first + k, first + 3) for k in range(3)], centres), centres
-
-
-def _remove_edges(mesh: bpy.types.Mesh) -> None:
-    edited = bmesh.new()
-    edited.from_mesh(mesh)
-    bmesh.ops.delete(edited, geom=edited.edges[:], context="EDGES_FACES")
-    edited.to_mesh(mesh)
-    edited.free()

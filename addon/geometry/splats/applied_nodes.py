@@ -21,7 +21,7 @@ class AppliedFields:
         return geometry.graph.choose(self.exists, _transformed(geometry, self.inverse), geometry)
 
     def to_mesh(self, geometry: Value, as_instance: bool = False) -> Value:
-        """Only an instance's matrix reaches the shapes and harmonics of Blender's own splats."""
+        """Move geometry to the mesh's frame. Native splats turn whole only as an instance."""
         moved = geometry.then("GeometryNodeGeometryToInstance") if as_instance else geometry
         return geometry.graph.choose(self.exists, _transformed(moved, self.matrix), geometry)
 

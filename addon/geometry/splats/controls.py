@@ -1,11 +1,14 @@
 """The splat modifier's inputs."""
 
+from functools import partial
+
 from ....core.splats.detail.cut import Detail
 from ....core.splats.model import MAX_SH_DEGREE
 from ...base.nodes.inputs import HIDDEN, Driven, Input
 from .. import camera_nodes
 
 _SHARE = {"subtype": "FACTOR", "min_value": 0.0, "max_value": 1.0}
+_detail, _crop, _appearance = (partial(Input, panel=each) for each in ("Detail", "Crop", "Look"))
 
 NATIVE = Input(
     "Native Splats",
@@ -21,88 +24,74 @@ SORTED = Input(
     "Let Octant, where it is installed, draw the viewport's splats itself",
 )
 
-PIXEL_ERROR = Input(
+PIXEL_ERROR = _detail(
     "Pixel Error",
     "Float",
     "How much merged splats may change the picture. Higher is faster and coarser; 0 is full detail",
     {"default_value": Detail.pixel_error, "min_value": 0.0},
-    "Detail",
 )
-VIEWPORT_BUDGET = Input(
+VIEWPORT_BUDGET = _detail(
     "Viewport Budget",
     "Int",
     "The most splats that the viewport draws. Lower is faster and coarser; 0 is no limit",
     {"default_value": 500_000, "min_value": 0},
-    "Detail",
 )
-RENDER_BUDGET = Input(
+RENDER_BUDGET = _detail(
     "Render Budget",
     "Int",
     "The most splats that a render draws. Lower saves memory and is coarser; 0 is no limit",
     {"default_value": 0, "min_value": 0},
-    "Detail",
 )
-MARGIN = Input(
+MARGIN = _detail(
     "Margin",
     "Float",
     "Extra view at full detail on every side, as a share of the frame. More costs more splats",
     {**_SHARE, "default_value": Detail.margin},
-    "Detail",
 )
-OUTSIDE = Input(
+OUTSIDE = _detail(
     "Off Screen",
     "Float",
     "The detail outside the frame, as a share of that inside. More sharpens what mirrors show",
     {**_SHARE, "default_value": Detail.outside},
-    "Detail",
 )
-SHOW_LEVELS = Input(
+SHOW_LEVELS = _detail(
     "Colour by Level",
     "Bool",
     "Show original splats in grey and each level of merged ones in a colour, in renders too",
-    panel="Detail",
 )
 
-CROP = Input(
+CROP = _crop(
     "Crop Object",
     "Object",
     "Keep only the splats inside this object: a mesh's bounds, or an empty of size 1",
-    panel="Crop",
 )
-CROP_SPHERE = Input("Sphere", "Bool", "Crop by the sphere inside the object's box", panel="Crop")
-CROP_INVERT = Input("Invert", "Bool", "Keep only the splats outside the object", panel="Crop")
-MIN_OPACITY = Input(
-    "Min Opacity",
-    "Float",
-    "Leave out fainter splats. It clears haze, and thins surfaces",
-    _SHARE,
-    "Crop",
+CROP_SPHERE = _crop("Sphere", "Bool", "Crop by the sphere inside the object's box")
+CROP_INVERT = _crop("Invert", "Bool", "Keep only the splats outside the object")
+MIN_OPACITY = _crop(
+    "Min Opacity", "Float", "Leave out fainter splats. It clears haze, and thins surfaces", _SHARE
 )
-MAX_SIZE = Input(
+MAX_SIZE = _crop(
     "Max Size",
     "Float",
     "Leave out splats with a larger radius, in the capture's own units. It clears floaters, and "
     "may take the sky; 0 is no limit",
     {"subtype": "DISTANCE", "min_value": 0.0},
-    "Crop",
 )
 
-SH_DEGREE = Input(
+SH_DEGREE = _appearance(
     "SH Degree",
     "Int",
     "How much colour depends on the view. Lower is faster and flatter",
     {"default_value": MAX_SH_DEGREE, "min_value": 0, "max_value": MAX_SH_DEGREE},
-    "Look",
 )
-SCALE = Input(
+SCALE = _appearance(
     "Splat Scale",
     "Float",
     "Grow or shrink every splat. Larger closes gaps and blurs",
     {"default_value": 1.0, "min_value": 0.0},
-    "Look",
 )
-TINT = Input("Tint", "Color", "Multiply every colour", {"default_value": (1, 1, 1, 1)}, "Look")
-EXPOSURE = Input("Exposure", "Float", "Brighten or darken, in stops", panel="Look")
+TINT = _appearance("Tint", "Color", "Multiply every colour", {"default_value": (1, 1, 1, 1)})
+EXPOSURE = _appearance("Exposure", "Float", "Brighten or darken, in stops")
 
 INSTANCED = Input("Instanced", "Bool", "Set by Octant: no one camera position suits it", HIDDEN)
 _BY_OCTANT = Driven("drawn", {"drawn": "octant.drawn_sorted"}, own=True)

@@ -18,15 +18,15 @@ class CropFields:
     def touches(self, centre: Value, radius: Any) -> Value:
         g = centre.graph
         place = centre.then("FunctionNodeTransformPoint", self.to_unit)
-        sphere, inverted = g.input(controls.CROP_SPHERE.name), g.input(controls.CROP_INVERT.name)
+        sphere, inverted = g.input(controls.CROP_SPHERE), g.input(controls.CROP_INVERT)
         touching = _touches(g, place, self.stretch * radius, sphere, inverted)
         return g.choose(self.exists, touching, True)
 
 
 def crop_object(g: Graph, applied: Value) -> CropFields:
-    """For centres in the mesh's space, and radii in the capture's own."""
+    """The crop's fields, for centres in the mesh's space and radii in the capture's own."""
     with g.frame("Crop object"):
-        info = g.input(controls.CROP.name).then("GeometryNodeObjectInfo")
+        info = g.input(controls.CROP).then("GeometryNodeObjectInfo")
         own = g.node("GeometryNodeSelfObject").then("GeometryNodeObjectInfo")
         # With no object the scale is zero, and yet the matrix is the identity.
         collapsed = ~info.then("FunctionNodeInvertMatrix")["Invertible"]

@@ -20,52 +20,44 @@ def kept_points(
     g: Graph, stored: Value, chosen: Value, splat: SplatFields, crop: CropFields
 ) -> Value:
     with g.frame("Crop and limits"):
-        faintest, largest = g.input(controls.MIN_OPACITY.name), g.input(controls.MAX_SIZE.name)
+        faintest, largest = g.input(controls.MIN_OPACITY), g.input(controls.MAX_SIZE)
         limited = (faintest > 0.0) | (largest > 0.0)
         word, index = g.attribute(tree.NODE, "INT"), g.node("GeometryNodeInputIndex")
         origin = g.choose(word < 0, g.sample(stored, word, index + merged_count(g, stored)), 0)
-        needs_origin = limited | g.input(controls.SHOW_LEVELS.name)
+        needs_origin = limited | g.input(controls.SHOW_LEVELS)
         stored = g.choose(needs_origin, g.store(stored, _ORIGIN, origin), stored)
         points = stored.then("GeometryNodeMeshToPoints", chosen)
 
-        size = splat.scale.largest()
-        within = _within_limits(
-            g, g.attribute(_ORIGIN, "INT"), splat.opacity, size, faintest, largest
-        )
-        kept = crop.touches(g.node("GeometryNodeInputPosition"), 0.0) & g.choose(
-            limited, within, True
-        )
-        return g.choose(
-            limited | crop.exists, points.then("GeometryNodeSeparateGeometry", kept), points
-        )
+        size, origin = splat.scale.largest(), g.attribute(_ORIGIN, "INT")
+        within = _within_limits(g, origin, splat.opacity, size, faintest, largest)
+        kept = crop.touches(g.node("GeometryNodeInputPosition"), 0.0)
+        kept &= g.choose(limited, within, True)
+        filtered = limited | crop.exists
+        return g.choose(filtered, points.then("GeometryNodeSeparateGeometry", kept), points)
 
 
 def restyled(g: Graph, splat: SplatFields) -> SplatFields:
     with g.frame("Look"):
-        gain = _gain(g, g.input(controls.TINT.name), g.input(controls.EXPOSURE.name))
-        by_level = g.input(controls.SHOW_LEVELS.name)
-        colour = _level_colour(
-            g, g.attribute(_ORIGIN, "INT").bits(0, tree.LEVEL_BITS), splat.colour
-        )
-        degree = g.choose(by_level, 0, g.input(controls.SH_DEGREE.name))
+        gain = _gain(g, g.input(controls.TINT), g.input(controls.EXPOSURE))
+        by_level = g.input(controls.SHOW_LEVELS)
+        level = g.attribute(_ORIGIN, "INT").bits(0, tree.LEVEL_BITS)
+        colour = _level_colour(g, level, splat.colour)
+        degree = g.choose(by_level, 0, g.input(controls.SH_DEGREE))
         plain = g.math("DISTANCE", gain, 1) <= 0.0
         higher_sh = [
             _coefficient(g, value, gain, plain, degree, isqrt(k))
             for k, value in enumerate(splat.higher_sh, 1)
         ]
-        return replace(
-            splat,
-            colour=g.choose(by_level, colour, splat.colour * gain),
-            scale=splat.scale * g.input(controls.SCALE.name),
-            higher_sh=higher_sh,
-        )
+        colour = g.choose(by_level, colour, splat.colour * gain)
+        scale = splat.scale * g.input(controls.SCALE)
+        return replace(splat, colour=colour, scale=scale, higher_sh=higher_sh)
 
 
 @grouped("Within Limits")
 def _within_limits(
     g: Graph, origin: Value, opacity: Value, size: Value, faintest: Value, largest: Value
 ) -> Value:
-    """A merged splat is judged by the originals that it stands for, not by its own size."""
+    """Whether a splat passes the limits. A merged one is judged by its originals."""
     merged = origin > 0
     steps = origin.bits(tree.OWN_SIZE_BIT, 10)
     log_size = g.math("MULTIPLY_ADD", steps, packing.LOG_SCALE_STEP, packing.LOG_SCALE_MIN)

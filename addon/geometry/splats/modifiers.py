@@ -27,7 +27,7 @@ def add(obj: bpy.types.Object, layout: Layout | None = None) -> bpy.types.NodesM
 
 
 def follow_mesh(obj: bpy.types.Object) -> None:
-    """After the mesh has come to store its splats in another way."""
+    """Switch the modifier's node group after the mesh has come to store its splats another way."""
     modifier, layout = storage.modifier_of(obj), storage.required_info(obj).layout
     if modifier and modifier.node_group[SPLATS.stamp]["variant"].to_dict() != _variant(layout):
         values, crop = settings(modifier), controls.CROP.get(modifier)

@@ -11,8 +11,7 @@ from . import controls, output_nodes
 from .applied_nodes import applied_transform, without_spares
 from .crop_nodes import crop_object
 from .edit_nodes import kept_points, restyled
-from .proxy_nodes import dots
-from .select_nodes import selection
+from .select_nodes import dots, selection
 from .unpack_nodes import unpack
 
 
@@ -20,23 +19,22 @@ def _build(g: Graph, mesh: Value, encoding: str, sh_degree: int) -> Value:
     stored, applied = without_spares(g, mesh), applied_transform(g, mesh)
     camera, crop = active_camera(g), crop_object(g, applied.matrix)
     with g.frame("Instanced elsewhere"):
-        judging = replace(camera, exists=camera.exists & ~g.input(controls.INSTANCED.name))
+        judging = replace(camera, exists=camera.exists & ~g.input(controls.INSTANCED))
     chosen = selection(g, stored, judging, crop, applied.matrix)
     splat = unpack(g, Layout(Encoding(encoding), sh_degree), stored)
     points = applied.to_own(kept_points(g, stored, chosen, splat, crop))
     splat = restyled(g, splat)
 
-    drawn = native = applied.to_mesh(
-        output_nodes.quads(g, points, splat, applied.own_camera(camera))
-    )
+    quads = output_nodes.quads(g, points, splat, applied.own_camera(camera))
+    drawn = native = applied.to_mesh(quads)
     if output_nodes.has_native_splats():
         native = applied.to_mesh(output_nodes.native(g, points, splat), as_instance=True)
     preview = applied.to_mesh(output_nodes.plain_points(g, points, splat), as_instance=True)
     proxy = dots(g, stored, crop)
     with g.frame("Output"):
-        drawn = g.choose(g.input(controls.NATIVE.name), native, drawn)
-        shown = g.choose(g.input(controls.POINTS.name), preview, drawn)
-        shown = g.choose(g.input(controls.DRAWN_SORTED.name) > 0.5, proxy, shown)
+        drawn = g.choose(g.input(controls.NATIVE), native, drawn)
+        shown = g.choose(g.input(controls.POINTS), preview, drawn)
+        shown = g.choose(g.input(controls.DRAWN_SORTED) > 0.5, proxy, shown)
         return g.choose(g.node("GeometryNodeIsViewport"), shown, drawn)
 
 

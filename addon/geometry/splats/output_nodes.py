@@ -62,26 +62,23 @@ def plain_points(g: Graph, points: Value, splat: SplatFields) -> Value:
     with g.frame("Points"):
         x, y, z = splat.scale.xyz()
         # The middle axis, so that neither a needle nor a disc becomes a huge ball.
-        middle = g.math(
-            "MAXIMUM", g.math("MINIMUM", x, y), g.math("MINIMUM", g.math("MAXIMUM", x, y), z)
-        )
+        low, high = g.math("MINIMUM", x, y), g.math("MAXIMUM", x, y)
+        middle = g.math("MAXIMUM", low, g.math("MINIMUM", high, z))
         typical = points.then("GeometryNodeAttributeStatistic", Attribute=middle)["Median"]
         radius = g.math("MINIMUM", middle, typical * 2) * splat.opacity
         points = points.then("GeometryNodeSetPointRadius", Radius=radius * 1.5)
         points = g.store(points, materials.COLOUR, _linear(g, splat.colour, splat.opacity))
-        return g.remove_attributes(points, _PACKED_ATTRIBUTES).then(
-            "GeometryNodeSetMaterial", Material=materials.ensure(materials.POINT)
-        )
+        points = g.remove_attributes(points, _PACKED_ATTRIBUTES)
+        return points.then("GeometryNodeSetMaterial", Material=materials.ensure(materials.POINT))
 
 
 @grouped("Plane of Greatest Response")
 def _placement(g: Graph, ray: Value, scale: Value, rotation: Value, opacity: Value) -> Value:
-    """Where the splat is a unit sphere, that plane is perpendicular to the view ray."""
+    """A quad's matrix: perpendicular to the view ray where the splat is a unit sphere."""
     rotate = "FunctionNodeRotateVector"
     scale = g.math("MAXIMUM", scale, g.math("LENGTH", scale) * 1e-4)
-    normal = g.math(
-        "NORMALIZE", g.node(rotate, ray, rotation.then("FunctionNodeInvertRotation")) / scale
-    )
+    own_ray = g.node(rotate, ray, rotation.then("FunctionNodeInvertRotation"))
+    normal = g.math("NORMALIZE", own_ray / scale)
     helper = g.choose(g.math("ABSOLUTE", normal.xyz()[0]) > 0.8, (0, 1, 0), (1, 0, 0))
     across = g.math("NORMALIZE", g.math("CROSS_PRODUCT", normal, helper))
     along = g.math("CROSS_PRODUCT", normal, across)

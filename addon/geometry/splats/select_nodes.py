@@ -1,4 +1,4 @@
-"""Which stored splats are drawn: `core.splats.detail.cut`, in nodes."""
+"""Which stored splats are drawn: `core.splats.detail.cut` in nodes, and the dots to click."""
 
 from ....core.splats.detail import cut, tree
 from ...base.nodes.graph import Graph, Value
@@ -9,11 +9,12 @@ from .crop_nodes import CropFields
 
 _RANK = "rank"
 _SAMPLING = 32
+MOST_DOTS = 4096
 
 
 @grouped("Count of Merged Splats")
 def merged_count(g: Graph, stored: Value) -> Value:
-    """0 where there is no tree, or where deleting or adding vertices has broken it."""
+    """Count the merged splats: 0 without a tree, or where a vertex edit has broken it."""
     rows = count_of(stored)
     whole = (g.sample(stored, g.attribute(tree.PARENT, "INT"), 0) + rows).equals(0)
     return g.choose(whole, g.sample(stored, g.attribute(tree.NODE, "INT"), rows - 1), 0)
@@ -22,7 +23,7 @@ def merged_count(g: Graph, stored: Value) -> Value:
 def selection(
     g: Graph, stored: Value, camera: CameraFields, crop: CropFields, applied: Value
 ) -> Value:
-    seen = sight(g, camera, g.input(controls.MARGIN.name))
+    seen = sight(g, camera, g.input(controls.MARGIN))
     with g.frame("Error of each merged splat"):
         seen.stretch = stretch_of(g, seen.to_camera @ applied)  # errors are in the capture's units
         index, word = g.node("GeometryNodeInputIndex"), g.attribute(tree.NODE, "INT")
@@ -30,18 +31,15 @@ def selection(
         merged = merged_count(g, stored).then("GeometryNodePoints")
         shape = g.sample(stored, word, index)
         radius = 2 ** _octaves(g, shape, tree.LENGTH_BITS)
-        outside = g.input(controls.OUTSIDE.name)
+        outside = g.input(controls.OUTSIDE)
         rank = _rank(g, centre, radius, _octaves(g, shape, 0), outside, **vars(seen))
         rank = g.choose(crop.touches(centre, radius), rank, float(-cut.RANK_LIMIT))
         merged = g.store(merged, _RANK, rank)
 
     with g.frame("Pixel error and budget"):
-        budget = g.choose(
-            g.node("GeometryNodeIsViewport"),
-            g.input(controls.VIEWPORT_BUDGET.name),
-            g.input(controls.RENDER_BUDGET.name),
-        )
-        pixels = g.math("MAXIMUM", g.input(controls.PIXEL_ERROR.name) * camera.exists, 1e-30)
+        budgets = map(g.input, (controls.VIEWPORT_BUDGET, controls.RENDER_BUDGET))
+        budget = g.choose(g.node("GeometryNodeIsViewport"), *budgets)
+        pixels = g.math("MAXIMUM", g.input(controls.PIXEL_ERROR) * camera.exists, 1e-30)
         least = g.math("LOGARITHM", pixels, 2.0) * cut.RANKS_PER_OCTAVE
         least = g.math("MAXIMUM", least, 1.0 - cut.RANK_LIMIT)
         gained = shape.bits(2 * tree.LENGTH_BITS, 3)
@@ -50,9 +48,8 @@ def selection(
 
     with g.frame("Cut"):
         refined, parent = g.attribute(_RANK, "FLOAT") >= least, g.attribute(tree.PARENT, "INT")
-        chosen = (g.sample(merged, refined, parent) | (index < 1)) & ~g.sample(
-            merged, refined, index
-        )
+        reached = g.sample(merged, refined, parent) | (index < 1)
+        chosen = reached & ~g.sample(merged, refined, index)
         whole = count_of(merged, "POINTCLOUD") > 0
         return g.choose(whole, chosen, (word >= 0) & _thinned(g, count_of(stored), budget))
 
@@ -97,7 +94,7 @@ def _rank(
 
 @grouped("Least Rank Within Budget")
 def _least_within(g: Graph, merged: Value, gained: Value, least: Value, budget: Value) -> Value:
-    """Sorting is slow, so a sample first rules out those that are far from being afforded."""
+    """The least rank within the budget. Sorting is slow, so a sample rules out most first."""
     sampled = g.math("MODULO", g.node("GeometryNodeInputIndex"), _SAMPLING) < 1
     generous = g.math("MULTIPLY_ADD", budget, 1.2 / _SAMPLING, 1000.0)
     least = _least_affordable(g, merged, sampled, gained, least, generous)
@@ -109,9 +106,8 @@ def _least_affordable(
     g: Graph, merged: Value, among: Value, gained: Value, least: Value, budget: Value
 ) -> Value:
     rank = g.attribute(_RANK, "FLOAT")
-    wanted = g.store(merged, "gained", gained).then(
-        "GeometryNodeSeparateGeometry", among & (rank >= least)
-    )
+    merged = g.store(merged, "gained", gained)
+    wanted = merged.then("GeometryNodeSeparateGeometry", among & (rank >= least))
     ordered = wanted.then("GeometryNodeSortElements", Sort_Weight=rank * -1.0)
     total = g.attribute("gained", "INT").then("GeometryNodeAccumulateField", data_type="INT")
     over = total >= budget
@@ -123,8 +119,22 @@ def _least_affordable(
 @grouped("Thin to Budget")
 def _thinned(g: Graph, count: Value, budget: Value) -> Value:
     period = cut.THINNING_PERIOD
-    rate = (budget / count * (period * 0.999999)).then(
-        "FunctionNodeFloatToInt", rounding_mode="FLOOR"
-    )
+    rate = budget / count * (period * 0.999999)
+    rate = rate.then("FunctionNodeFloatToInt", rounding_mode="FLOOR")
     step = g.math("MODULO", g.node("GeometryNodeInputIndex"), period) * rate
     return g.choose((budget > 0) & (budget < count), g.math("MODULO", step, period) < rate, True)
+
+
+def dots_of(count: int) -> tuple[int, int]:
+    """How many of `count` original splats get a dot, and how far apart, from the last row back."""
+    return min(count, MOST_DOTS), max(count // MOST_DOTS, 1)
+
+
+def dots(g: Graph, stored: Value, crop: CropFields) -> Value:
+    with g.frame("Dots for the sorted viewport"):
+        rows, position = count_of(stored), g.node("GeometryNodeInputPosition")
+        count = rows - merged_count(g, stored)
+        stride = g.math("MAXIMUM", g.math("DIVIDE_FLOOR", count, MOST_DOTS), 1)
+        places = g.sample(stored, position, rows - 1 - g.node("GeometryNodeInputIndex") * stride)
+        points = g.math("MINIMUM", count, MOST_DOTS).then("GeometryNodePoints", places)
+        return points.then("GeometryNodePointsToVertices", crop.touches(position, 0.0))

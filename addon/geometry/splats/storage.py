@@ -16,10 +16,12 @@ from ....core.splats.detail import tree
 from ....core.splats.loading import StoredSplats
 from ....core.splats.packing import FORMAT_VERSION, PALETTE, POSITION, Attributes, Encoding, Layout
 from ...base import bulk, stamps
+from ..meshes import has_attribute
 from . import anchor_edges
 from .node_group import SPLATS
 
 STAMP = stamps.SPLATS
+modifier_of = SPLATS.on
 _FIELDS = {
     "INT": ("value", 1, "i4"),
     "FLOAT": ("value", 1, "f4"),
@@ -41,7 +43,7 @@ class SplatInfo:
 
 
 def create_mesh(name: str, stored: StoredSplats) -> bpy.types.Mesh:
-    """Empties `stored.attributes` as it goes, so that no splat is held twice."""
+    """Make a splat mesh, emptying `stored.attributes` so that no splat is held twice."""
     mesh = bpy.data.meshes.new(name)
     fill(mesh, stored, np.eye(3))
     return mesh
@@ -76,7 +78,7 @@ def write(mesh: bpy.types.Mesh, name: str, values: NDArray[Any]) -> None:
 
 
 def anchor(mesh: bpy.types.Mesh, centres: Floats, applied: Floats) -> None:
-    """From now on, a transform of these vertices is known."""
+    """Anchor a mesh, so that a later transform of these vertices can be worked out."""
     stamp = mesh[STAMP]
     anchor_edges.write(mesh, centres, applied, _layout(stamp), bool(stamp["antialiased"]))
     stamp["applied"] = applied.ravel().tolist()
@@ -90,12 +92,12 @@ def last_applied(mesh: bpy.types.Mesh) -> Floats:
 
 def applied(obj: bpy.types.Object) -> Floats:
     """The 3x3 matrix from the frame of the stored shapes and harmonics to the mesh's."""
-    with passing_mesh(obj) as mesh:
+    with temporary_mesh(obj) as mesh:
         return anchor_edges.read(mesh).fit(last_applied(obj.data))[0]
 
 
 def read(obj: bpy.types.Object) -> StoredSplats:
-    """In the capture's own frame."""
+    """Read an object's splats, in the capture's own frame."""
     about = required_info(obj)
     if about.fault:
         raise OctantError(about.fault)
@@ -108,7 +110,7 @@ def read(obj: bpy.types.Object) -> StoredSplats:
 def read_attributes(
     obj: bpy.types.Object, names: list[str] | None = None, own_frame: bool = True
 ) -> Attributes:
-    """Those of `names` that the mesh has, or all. Otherwise centres are in the object's space."""
+    """Read `names` or all attributes. Without `own_frame`, centres are in the object's space."""
     stamp = obj.data[STAMP]
     attributes = read_rows(obj, _layout(stamp), slice(None), names, stamp["version"])
     if own_frame and POSITION in attributes:
@@ -128,8 +130,8 @@ def read_rows(
     attributes = {}
     for name in names or kinds:
         stored_name = layout.stored_name(name, version)
-        with passing_mesh(obj) as mesh:
-            if _holds(mesh, stored_name, kinds[name]):
+        with temporary_mesh(obj) as mesh:
+            if has_attribute(mesh, stored_name, kinds[name]):
                 values = column(mesh, stored_name)[rows]
                 spare = _has_spares(mesh) and column(mesh, anchors.SPARE)[rows]
                 attributes[name] = values if spare is False else values[~spare]
@@ -137,8 +139,8 @@ def read_rows(
 
 
 @contextmanager
-def passing_mesh(obj: bpy.types.Object) -> Iterator[bpy.types.Mesh]:
-    """Even reading makes Blender copy an array that it shares, so read from a mesh that goes."""
+def temporary_mesh(obj: bpy.types.Object) -> Iterator[bpy.types.Mesh]:
+    """Lend a copy to read from: even reading makes Blender duplicate an array that is shared."""
     try:
         yield obj.to_mesh()
     finally:
@@ -154,25 +156,18 @@ def column(mesh: bpy.types.Mesh, name: str) -> NDArray[Any]:
 
 
 def info(obj: bpy.types.Object | None) -> SplatInfo | None:
-    """None unless the object holds splats in a format that this Octant knows."""
+    """Describe an object's splats; None unless it has some in a format that this Octant knows."""
     stamp = obj.data.get(STAMP) if obj and obj.type == "MESH" else None
     if not obj or not stamp or stamp["version"] > FORMAT_VERSION:
         return None
     mesh, layout = obj.data, _layout(stamp)
     rows = len(mesh.vertices) - stamp.get("spares", 0)
-    links = sum(_holds(mesh, name, "INT") for name in _LINKS)
+    links = sum(has_attribute(mesh, name, "INT") for name in _LINKS)
     edited = rows != stamp["rows"] or "edited" in stamp or bool(stamp["merged"] and links < 2)
     merged = 0 if edited else stamp["merged"]
     words = 3 + links + sum(_FIELDS[kind][1] for kind in layout.data_types.values())
-    return SplatInfo(
-        rows - merged,
-        merged,
-        rows * words * 4,
-        layout,
-        bool(stamp["antialiased"]),
-        edited,
-        stamp.get("fault") or _fault(obj, edited),
-    )
+    antialiased, fault = bool(stamp["antialiased"]), stamp.get("fault") or _fault(obj, edited)
+    return SplatInfo(rows - merged, merged, rows * words * 4, layout, antialiased, edited, fault)
 
 
 def required_info(obj: bpy.types.Object) -> SplatInfo:
@@ -185,15 +180,11 @@ def splat_objects() -> list[bpy.types.Object]:
     return list(filter(info, SPLATS.users()))
 
 
-def modifier_of(obj: bpy.types.Object) -> bpy.types.NodesModifier | None:
-    return SPLATS.on(obj)
-
-
 def _fault(obj: bpy.types.Object, edited: bool) -> str:
     stamp = obj.data[STAMP]
     layout = _layout(stamp)
     for key, kind in (layout.data_types | ({tree.NODE: "INT"} if stamp["merged"] else {})).items():
-        if not _holds(obj.data, name := layout.stored_name(key, stamp["version"]), kind):
+        if not has_attribute(obj.data, name := layout.stored_name(key, stamp["version"]), kind):
             return f'"{obj.name}" has lost its attribute {name}; undo that, or import it again.'
     if edited and layout.encoding is Encoding.PALETTE and "palette" not in stamp:
         return f'"{obj.name}" lost its palette when its vertices were edited; import it again.'
@@ -204,10 +195,5 @@ def _layout(stamp: Any) -> Layout:
     return Layout(Encoding(stamp["encoding"]), stamp["sh_degree"])
 
 
-def _holds(mesh: bpy.types.Mesh, name: str, data_type: str) -> bool:
-    attribute = mesh.attributes.get(name)
-    return bool(attribute) and (attribute.domain, attribute.data_type) == ("POINT", data_type)
-
-
 def _has_spares(mesh: bpy.types.Mesh) -> bool:
-    return _holds(mesh, anchors.SPARE, "BOOLEAN")
+    return has_attribute(mesh, anchors.SPARE, "BOOLEAN")

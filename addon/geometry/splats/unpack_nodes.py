@@ -27,16 +27,13 @@ def unpack(g: Graph, layout: Layout, stored: Value) -> SplatFields:
         span = packing.COLOUR_RANGE_GROWTH ** g.attribute(packing.SCALE, "INT").bits(30, 2)
         colour = (_three(g, word, 0, 8) / 255 - 0.5) * span + 0.5
         rotation = _rotation(g, g.attribute(packing.ROTATION, "INT"))
-        fields = SplatFields(colour, word.bits(24, 8) / 255, _scale(g), rotation, [])
+        opacity, steps = word.bits(24, 8) / 255, _three(g, g.attribute(packing.SCALE, "INT"), 0, 10)
+        log_scale = g.math("MULTIPLY_ADD", steps, packing.LOG_SCALE_STEP, packing.LOG_SCALE_MIN)
+        fields = SplatFields(colour, opacity, _exp(g, log_scale), rotation, [])
     if layout.sh_degree:
         with g.frame("Unpack view-dependent colour"):
             fields.higher_sh = _higher_sh(g, layout, stored)
     return fields
-
-
-def _scale(g: Graph) -> Value:
-    steps = _three(g, g.attribute(packing.SCALE, "INT"), 0, 10)
-    return _exp(g, g.math("MULTIPLY_ADD", steps, packing.LOG_SCALE_STEP, packing.LOG_SCALE_MIN))
 
 
 def _exp(g: Graph, logs: Value) -> Value:

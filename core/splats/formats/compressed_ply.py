@@ -13,7 +13,7 @@ from ...progress import Job, part
 from ...reading import Damaged
 from ..detail.pairing import curve_order
 from ..model import BLOCK, Capture, Lazy, Splats, constant_term, logit
-from ..quaternions import from_smallest_three, smallest_three
+from ..packing import from_smallest_three, smallest_three
 from . import ply_header, ply_rows
 from .ply_header import Header
 

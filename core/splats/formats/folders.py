@@ -17,13 +17,8 @@ from ...reading import damaged_on, parse_json, printable
 MAX_MEMBER_BYTES = 2 << 30  # of one image or document, decompressed
 # zipfile has no one error for a bad archive.
 _ZIP_ERRORS = (
-    zipfile.BadZipFile,
-    zlib.error,
-    RuntimeError,
-    ValueError,
-    OverflowError,
-    OSError,
-    lzma.LZMAError,
+    *(zipfile.BadZipFile, zlib.error, lzma.LZMAError),
+    *(RuntimeError, ValueError, OverflowError, OSError),
 )
 
 

@@ -68,9 +68,8 @@ def open_nodes(path: Path, buffers: Buffers, nodes: Iterable[tuple[Any, Floats]]
 
 def _extensions(owner: Any) -> dict[str, Any]:
     """An object's splat extensions, under their final name or a draft's."""
-    return {
-        name: each for name, each in owner.get("extensions", {}).items() if "gaussian_splat" in name
-    }
+    every = owner.get("extensions", {})
+    return {name: each for name, each in every.items() if "gaussian_splat" in name}
 
 
 def _is_linear(primitive: Any) -> bool:
@@ -95,10 +94,8 @@ def _open_primitive(path: Path, primitive: Any, buffers: Buffers) -> Capture:
             data = buffers.view(each["bufferView"]).read()
             return spz.open_file(path, partial(io.BytesIO, data))
 
-    named = {
-        name.removeprefix(f"{_EXTENSION}:").lstrip("_"): i
-        for name, i in primitive["attributes"].items()
-    }
+    attributes, prefix = primitive["attributes"], f"{_EXTENSION}:"
+    named = {name.removeprefix(prefix).lstrip("_"): i for name, i in attributes.items()}
     degree = next((d for d in range(4) if f"SH_DEGREE_{d + 1}_COEF_0" not in named), 4)
     sh_names = [f"SH_DEGREE_{d}_COEF_{k}" for d in range(degree + 1) for k in range(2 * d + 1)]
     # Drafts kept the base colour and opacity in COLOR_0.

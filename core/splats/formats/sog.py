@@ -17,7 +17,7 @@ from ...errors import OctantError
 from ...reading import Damaged
 from ...schema import check, finite, numbers, one_of, text, whole
 from ..model import BLOCK, Capture, Lazy, Splats, sh_count, within_full_opacity
-from ..quaternions import from_smallest_three
+from ..packing import from_smallest_three
 from . import ply_header
 from .folders import Folder
 from .refusals import check_count, cut_short

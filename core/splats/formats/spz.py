@@ -18,8 +18,7 @@ from ...errors import OctantError
 from ...progress import Job, part
 from ...reading import Damaged, decompressing, fields
 from ..model import BLOCK, MAX_SH_DEGREE, Capture, Lazy, Splats, logit, sh_count, to_bytes
-from ..packing import ROTATION_STEP
-from ..quaternions import from_smallest_three, smallest_three
+from ..packing import ROTATION_STEP, from_smallest_three, smallest_three
 from .refusals import check_count, cut_short
 
 UP_AXIS = "Y"
@@ -77,9 +76,7 @@ def open_file(path: Path, reopen: Callable[[], IO[bytes]]) -> Capture:
                 sections.append(whole)
             for start in range(0, header.count, BLOCK):
                 count = min(BLOCK, header.count - start)
-                data = [
-                    each.read(count * w) for each, w in zip(sections, header.widths, strict=False)
-                ]
+                data = [s.read(count * w) for s, w in zip(sections, header.widths, strict=False)]
                 if sum(map(len, data)) < count * sum(header.widths):
                     raise cut_short(path, header.count)
                 yield partial(_decode, header, count, data)

@@ -32,7 +32,7 @@ class Picture:
 
 
 def _size(data: bytes, owner: str) -> tuple[int, ...]:
-    """Width and height, without decoding."""
+    """A picture's width and height, without decoding."""
     if data.startswith(b"RIFF") and data[8:12] == b"WEBP":
         return images.size(data)
     # These can claim gigabytes, so no library sees them first: OpenImageIO decodes a progressive

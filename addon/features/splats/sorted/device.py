@@ -44,9 +44,8 @@ class Device:
         return self._shaders[program]
 
     def _batch(self, program: Program, corners: Any, triangles: Any = None) -> gpu.types.GPUBatch:
-        return batch_for_shader(
-            self._shader(program), "TRIS", {"corner": corners}, indices=triangles
-        )
+        shader = self._shader(program)
+        return batch_for_shader(shader, "TRIS", {"corner": corners}, indices=triangles)
 
     def _bound(self, program: Program, inputs: dict[str, Any]) -> gpu.types.GPUShader:
         shader = self._shader(program)
@@ -62,7 +61,7 @@ class Device:
         return shader
 
     def _check_words_survive(self) -> None:
-        """A GPU may tidy odd floats as it loads them, which would garble packed splats."""
+        """Refuse a GPU that tidies odd floats as it loads them, which garbles packed splats."""
         source = textures.of_floats(_AWKWARD_WORDS.view(np.float32), (1, 1), "RGBA32F")
         target = gpu.types.GPUTexture((1, 1), format="RGBA32F")
         gpu.state.blend_set("NONE")

@@ -43,11 +43,8 @@ def _draw() -> None:
     space, region = context.space_data, context.region
     open_regions = {r.as_pointer() for area in cameras.viewports() for r in area.regions}
     held.renderers = {key: each for key, each in held.renderers.items() if key in open_regions}
-    objects = [
-        obj
-        for obj in registry.objects()
-        if obj.octant.drawn_sorted and obj.visible_get(viewport=space) and _can_be_read(obj)
-    ]
+    drawn = (obj for obj in registry.objects() if obj.octant.drawn_sorted)
+    objects = [obj for obj in drawn if obj.visible_get(viewport=space) and _can_be_read(obj)]
     if not objects or status.Status.get().failure:
         held.renderers.pop(region.as_pointer(), None)
         return
@@ -61,7 +58,7 @@ def _draw() -> None:
 
 
 def _can_be_read(obj: bpy.types.Object) -> bool:
-    """A viewport can draw between an edit and the handing back that it calls for."""
+    """Whether its splats can be drawn: a redraw can come between an edit and the next sync."""
     info = storage.info(obj)
     return bool(info and info.count > 0 and not (info.fault or obj.data.is_editmode))
 
@@ -88,13 +85,12 @@ def _draw_objects(
     renderer.composite(_backdrop(space.shading))
     if ellipses := renderer.ellipses:
         status.Status.get().sorter = ellipses.sorter.name
-        status.Status.get().drawn.update(
-            zip((o.session_uid for o in objects), ellipses.counts, strict=True)
-        )
+        for obj, count in zip(objects, ellipses.counts, strict=True):
+            status.Status.get().drawn[obj.session_uid] = count
 
 
 def _scene_depth(region: bpy.types.Region) -> Floats:
-    """Python cannot sample the viewport's depth buffer, only read it back."""
+    """Read back the viewport's depth buffer, which Python cannot sample."""
     depth = np.empty(region.width * region.height, np.float32)
     into = gpu.types.Buffer("FLOAT", depth.size, depth)
     gpu.state.active_framebuffer_get().read_depth(0, 0, region.width, region.height, data=into)
@@ -112,7 +108,7 @@ def _backdrop(shading: bpy.types.View3DShading) -> tuple[float, ...]:
 
 
 def _outline(obj: bpy.types.Object) -> None:
-    """The splats cover Blender's own sign of selection, so draw the corners of a box instead."""
+    """Mark a selected object with a box's corners, as splats cover Blender's own outline."""
     theme, matrix = bpy.context.preferences.themes[0].view_3d, np.array(obj.matrix_world)
     corners = boxes.corners(registry.derived(obj, statistics.bulk_bounds).ravel())
     ends = wireframe.edges(corners @ matrix[:3, :3].T + matrix[:3, 3]).reshape(-1, 2, 3)

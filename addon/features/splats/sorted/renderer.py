@@ -9,11 +9,10 @@ import numpy as np
 from .....core.arrays import Floats
 from .....core.view import View
 from . import programs, textures
-from .compute import ComputeSorter
 from .device import Device
-from .fallback import NumpySorter
 from .params import Placed
 from .programs import ShaderError
+from .sorters import ComputeSorter, NumpySorter
 
 
 class Ellipses:
@@ -36,10 +35,8 @@ class Ellipses:
             rows, count = self.sorter.choose(placed, view, inputs)
             self.counts.append(count)
             with self._target.bind(), _state("NONE"):
-                top, (width, bottom) = (
-                    first >> textures.SLOT_SHIFT,
-                    textures.size_for(first + count),
-                )
+                top = first >> textures.SLOT_SHIFT
+                width, bottom = textures.size_for(first + count)
                 gpu.state.viewport_set(0, top, width, max(bottom - top, 1))
                 self._device.fill(programs.PROJECT, rows=rows, first=first, count=count, **inputs)
         if total := sum(self.counts):
@@ -51,7 +48,7 @@ class Ellipses:
 
 
 class Renderer:
-    """Keeps what it made, and redoes only the steps whose inputs have changed."""
+    """Draws one viewport's splats, redoing only the steps whose inputs have changed."""
 
     def __init__(self, device: Device) -> None:
         self._device = device
@@ -68,7 +65,7 @@ class Renderer:
         depth: Floats | None = None,
         dot_size: float = 0,
     ) -> None:
-        """`depth` is the scene's depth buffer. With a `dot_size`, it holds the objects' dots."""
+        """Draw `picture` against the scene's `depth`, which with a `dot_size` holds the dots."""
         blocks = [placed.block(view, window) for placed in objects]
         inputs = blocks, [placed.splats for placed in objects]
         if inputs == self._sorted_for and np.array_equal(np.asarray(depth), self._depth):
@@ -88,33 +85,21 @@ class Renderer:
             )
         with self._target.bind():
             if depth is not None:
-                self._load_depth(
-                    objects, blocks, textures.of_floats(depth, view.size, "R32F"), dot_size
-                )
+                scene_depth = textures.of_floats(depth, view.size, "R32F")
+                with _state("NONE", "ALWAYS", write_depth=True):
+                    self._device.fill(programs.DEPTH, scene_depth=scene_depth)
+                    for placed, block in zip(objects, blocks, strict=True):
+                        dots = placed.dots[0] if dot_size else 0
+                        own = placed.inputs(block) | {"scene_depth": scene_depth}
+                        self._device.draw_quads(programs.DOTS, dots, dot_size=dot_size, **own)
             self._target.clear(color=(0, 0, 0, 0))
             with _state("ALPHA_PREMULT", "NONE" if depth is None else "LESS_EQUAL"):
                 self.ellipses.draw(view.size)
 
     def composite(self, backdrop: tuple[float, ...]) -> None:
-        """Over the bound frame buffer, which is in linear light."""
+        """Blend the picture over the bound frame buffer, which is in linear light."""
         with _state("ALPHA_PREMULT"):
             self._device.fill(programs.COMPOSITE, picture=self.picture, backdrop=backdrop)
-
-    def _load_depth(
-        self,
-        objects: list[Placed],
-        blocks: list[bytes],
-        depth: gpu.types.GPUTexture,
-        dot_size: float,
-    ) -> None:
-        with _state("NONE", "ALWAYS", write_depth=True):
-            self._device.fill(programs.DEPTH, scene_depth=depth)
-            for placed, block in zip(objects, blocks, strict=True):
-                dots = placed.dots[0] if dot_size else 0
-                inputs = placed.inputs(block)
-                self._device.draw_quads(
-                    programs.DOTS, dots, scene_depth=depth, dot_size=dot_size, **inputs
-                )
 
 
 @contextmanager

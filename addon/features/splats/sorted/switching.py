@@ -28,11 +28,8 @@ def sync() -> None:
     wanted = [obj for obj in objects if possible and obj.octant.display in displays]
     scenes = {window.scene for window in bpy.context.window_manager.windows}
     status.synced_for = _window_state()
-    status.geometry_because = {
-        obj.session_uid: _geometry_reason(obj)
-        for obj in wanted
-        if any(bulk.contains(scene.objects, obj) for scene in scenes)
-    }
+    shown = (obj for obj in wanted if any(bulk.contains(scene.objects, obj) for scene in scenes))
+    status.geometry_because = {obj.session_uid: _geometry_reason(obj) for obj in shown}
     for obj in objects:
         _set_drawn_sorted(obj, status.geometry_because.get(obj.session_uid) == "")
     registry.discard(upload, sparing=wanted)

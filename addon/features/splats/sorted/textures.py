@@ -31,7 +31,7 @@ def empty(count: int, kind: str) -> gpu.types.GPUTexture:
 def of_columns(
     columns: list[Floats | Ints], kind: str = "RGBA32F", shift: int = SLOT_SHIFT
 ) -> gpu.types.GPUTexture:
-    """Each column becomes a channel. Its 32 bits go up unchanged, whatever they mean."""
+    """Upload each column as a channel. Its 32 bits go up unchanged, whatever they mean."""
     count, size = len(columns[0]), size_for(len(columns[0]), shift)
     texels = np.zeros((size[0] * size[1], _CHANNEL_BYTES[kind] // 4), np.int32)
     for start in range(0, count, 16384):  # in pieces that fit the cache
@@ -44,10 +44,6 @@ def of_columns(
 def of_floats(values: Floats, size: tuple[int, int], kind: str) -> gpu.types.GPUTexture:
     data = gpu.types.Buffer("FLOAT", values.size, values.ravel())
     return new(size, kind, data=data)
-
-
-def bytes_in(*textures: gpu.types.GPUTexture) -> int:
-    return sum(t.width * t.height * _CHANNEL_BYTES[t.format] for t in set(textures))
 
 
 def read(texture: gpu.types.GPUTexture, channels: int) -> Floats:

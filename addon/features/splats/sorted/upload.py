@@ -6,7 +6,7 @@ import bpy
 import gpu
 import numpy as np
 
-from .....core.splats import packing, repacking
+from .....core.splats import loading, packing
 from .....core.splats.detail import tree
 from ....geometry.splats import storage
 from . import textures
@@ -22,20 +22,15 @@ class Uploaded:
     def rows(self) -> int:
         return self.info.count + self.info.merged
 
-    @property
-    def bytes(self) -> int:
-        return textures.bytes_in(*self.textures.values())
-
 
 def upload(obj: bpy.types.Object) -> Uploaded:
     info = storage.required_info(obj)
-    packed = repacking.as_packed(storage.read_attributes(obj), info.layout)
+    packed = loading.as_packed(storage.read_attributes(obj), info.layout)
     position = packed.pop(packing.POSITION)
     shift, absent = (len(position).bit_length() + 1) // 2, np.zeros(len(position), np.int32)
     sh = [packing.SH.format(k) for k in range(info.layout.sh_words)]
-    made = {
-        "places": textures.of_columns([*position.T, packed.pop(tree.NODE, absent)], shift=shift)
-    }
+    places = [*position.T, packed.pop(tree.NODE, absent)]
+    made = {"places": textures.of_columns(places, shift=shift)}
     for texture, names in {
         "attributes": [packing.COLOUR, packing.SCALE, packing.ROTATION, tree.PARENT],
         "sh_low": sh[:4],

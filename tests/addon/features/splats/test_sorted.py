@@ -6,14 +6,15 @@ import gpu
 import numpy as np
 import pytest
 import scenes
+from gpu_memory import bytes_in
 from mathutils import Matrix
 from splat_scenes import aim, drawn, drawn_count, import_splats
 
 from octant.addon.features.splats import statistics
 from octant.addon.features.splats.sorted import (
-    compute,
     drawing,
     programs,
+    sorters,
     status,
     switching,
     textures,
@@ -94,7 +95,7 @@ def test_the_sort_equals_numpys(device, count, monkeypatch):
     rng = np.random.default_rng(count)
     depths = (rng.normal(size=count) * 10.0 ** rng.integers(-20, 20, count)).astype("f4")
     depths[::3] = rng.choice([0.0, -0.0, 1.5, -7, np.inf], len(depths[::3]))
-    sorter = compute.ComputeSorter(device, count, count)
+    sorter = sorters.ComputeSorter(device, count, count)
     order = second_channel(
         device, sorter.sort(textures.of_columns([depths] * 4), count), monkeypatch
     )
@@ -114,7 +115,7 @@ def test_the_cut_equals_the_cores(device, cloud, kind):
             bpy.ops.octant.add_crop(sphere=True)
         view, window = view_and_window((200, 150))
         placed, crop = Placed.of(cloud), Placed.of(cloud).edits.crop
-        sorter = compute.ComputeSorter(device, placed.splats.rows, placed.most_drawn)
+        sorter = sorters.ComputeSorter(device, placed.splats.rows, placed.most_drawn)
         rows, count = sorter.choose(placed, view, placed.inputs(placed.block(view, window)))
 
         wanted = cut.cut(tree, view, placed.to_world, placed.detail, crop)
@@ -259,7 +260,7 @@ def test_nothing_is_uploaded_twice_or_sorted_needlessly(device, cloud, monkeypat
     renderer, calls = Renderer(device), []
     picture(device, cloud, renderer=renderer)
     uploaded, run = Placed.of(cloud).splats, device.compute
-    assert uploaded.bytes <= 72 * uploaded.rows
+    assert bytes_in(*uploaded.textures.values()) <= 72 * uploaded.rows
     monkeypatch.setattr(device, "compute", lambda *a, **k: (calls.append(a), run(*a, **k)))
     picture(device, cloud, renderer=renderer)
     assert not calls

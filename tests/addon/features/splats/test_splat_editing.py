@@ -12,9 +12,9 @@ from splat_scenes import drawn_count, import_splats, needs_native
 import bmesh  # isort: skip (as a module, it exists only after bpy)
 
 import octant
-from octant.addon.features.splats import statistics, watching
+from octant.addon.features.splats import edit_tracking, statistics
 from octant.addon.geometry.splats import controls, storage
-from octant.core.splats import joining
+from octant.core.splats import assembling
 from octant.core.splats.covariance import covariance_of
 
 QUALITIES = ["BALANCED", "COMPACT", "LOSSLESS"]
@@ -257,7 +257,7 @@ def test_a_capture_joins_its_duplicate_with_no_new_rounding(add, look, linked):
 
 
 def test_a_large_join_stays_packed(add, look, monkeypatch):
-    monkeypatch.setattr(joining, "MOST_LOSSLESS", 500)
+    monkeypatch.setattr(assembling, "MOST_LOSSLESS", 500)
     first, second = add(), add(seed=1, place=((1, 0, 0), (1, 2, 3), (1, 1, 1)))
     before = look(False)
     assert storage.info(join(first, second)).layout.encoding == "PACKED"
@@ -280,7 +280,7 @@ def test_an_ordinary_mesh_is_parted_from_the_splats_again(add, look, mesh_is_act
         assert_unchanged(look(), before)
         assert sorted(len(o.data.polygons) for o in bpy.data.objects if o.type == "MESH") == [0, 6]
     (splats,) = storage.splat_objects()
-    assert "parted" in watching.note_on(splats) and crop_of(splats).parent == splats
+    assert "parted" in edit_tracking.note_on(splats) and crop_of(splats).parent == splats
 
 
 @pytest.mark.parametrize("quality", QUALITIES)

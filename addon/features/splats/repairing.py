@@ -10,33 +10,30 @@ from ....core.splats.detail import tree
 from ....core.splats.packing import FORMAT_VERSION, PALETTE, POSITION, Encoding, Layout
 from ...geometry.splats import anchor_edges, storage
 from ...geometry.splats.anchor_edges import Anchors
-from . import joining, parting
+from . import joining, separating
 from .snapshots import Snapshot
 
 _PARTED = "Splats and a mesh cannot be one object, so Octant parted them again."
 _MOVED = "Some vertices were moved on their own, and their splats did not turn or grow with them."
 
 
-def mend(obj: bpy.types.Object, departed: list[Snapshot]) -> str:
-    """Gives a note for the user, if one is due. A whole transform changes no attribute."""
+def repair(obj: bpy.types.Object, departed: list[Snapshot]) -> str:
+    """Repair an edited splat mesh; a transform changes no attribute. Returns a note or ""."""
     mesh, info, note = obj.data, storage.required_info(obj), ""
     if mesh[storage.STAMP]["version"] < FORMAT_VERSION:
         _upgrade(obj, info)
     if info.fault:
         return ""
     found = anchors_of(obj)
-    if found.rows != len(mesh.vertices) and not (splats := parting.splat_vertices(obj)).all():
-        parting.make_ordinary(parting.split_off(obj, ~splats, f"{obj.name} Mesh").data)
+    if found.rows != len(mesh.vertices) and not (splats := separating.splat_vertices(obj)).all():
+        separating.make_ordinary(separating.split_off(obj, ~splats, f"{obj.name} Mesh").data)
         note, found = _PARTED, anchors_of(obj)
     intact = 0 < found.rows == len(mesh.vertices)
     if intact and [part.layout for part in found.parts] != [info.layout]:
         return joining.rebuild(obj, found.parts, departed) or note
     unanchored = len(mesh.vertices) - found.rows
-    if (
-        found.parts
-        and unanchored
-        and any(each.rows == unanchored and not each.anchors.parts for each in departed)
-    ):
+    linked = any(each.rows == unanchored and not each.anchors.parts for each in departed)
+    if found.parts and unanchored and linked:
         raise OctantError(
             f'"{obj.name}" was joined with linked splats; undo that, and make them local first.'
         )
@@ -51,12 +48,12 @@ def mend(obj: bpy.types.Object, departed: list[Snapshot]) -> str:
 
 
 def rescue(host: bpy.types.Object, departed: list[Snapshot]) -> dict[int, str]:
-    """Give splats that were joined into an ordinary mesh an object again. Gives notes by mesh."""
-    splats = parting.splat_vertices(host)
+    """Give splats that were joined into an ordinary mesh an object again. Returns notes by mesh."""
+    splats = separating.splat_vertices(host)
     if not 0 < splats.sum() == anchors_of(host).rows:
         return {}
-    obj = parting.split_off(host, splats, f"{host.name} Splats")
-    parting.make_ordinary(host.data)
+    obj = separating.split_off(host, splats, f"{host.name} Splats")
+    separating.make_ordinary(host.data)
     obj.data.materials.clear()
     joining.rebuild(obj, anchors_of(obj).parts, departed)
     if obj.visible_get():
@@ -65,12 +62,12 @@ def rescue(host: bpy.types.Object, departed: list[Snapshot]) -> dict[int, str]:
 
 
 def anchors_of(obj: bpy.types.Object) -> Anchors:
-    with storage.passing_mesh(obj) as mesh:
+    with storage.temporary_mesh(obj) as mesh:
         return anchor_edges.read(mesh)
 
 
 def _upgrade(obj: bpy.types.Object, info: storage.SplatInfo) -> None:
-    """Format 1 had no anchors and no copy of the palette, and other names for floats."""
+    """Upgrade from format 1: it had no anchors, no palette copy, and other names for floats."""
     mesh, layout = obj.data, info.layout
     if layout.encoding is Encoding.PALETTE and not info.fault:
         words = palette.words_in(storage.read_attributes(obj, [PALETTE]), layout)
@@ -83,14 +80,14 @@ def _upgrade(obj: bpy.types.Object, info: storage.SplatInfo) -> None:
 
 
 def _anchor(obj: bpy.types.Object, applied: Floats) -> None:
-    with storage.passing_mesh(obj) as mesh:
+    with storage.temporary_mesh(obj) as mesh:
         centres = storage.column(mesh, POSITION) if mesh.vertices else np.zeros((0, 3), "f4")
     storage.anchor(obj.data, centres, applied)
     obj.data.update()
 
 
 def _give_up_row_order(obj: bpy.types.Object, layout: Layout) -> None:
-    """The tree and the palette are found by row, and rows have come, gone or changed places."""
+    """Drop the tree and rebuild the palette, which are found by row, after rows have changed."""
     mesh, stamp = obj.data, obj.data[storage.STAMP]
     stamp["edited"] = True
     if parents := mesh.attributes.get(tree.PARENT):
@@ -101,11 +98,9 @@ def _give_up_row_order(obj: bpy.types.Object, layout: Layout) -> None:
     if len(words) <= rows and not stamp["spares"]:
         storage.write(mesh, PALETTE, np.pad(words, (0, rows - len(words))))
         return
-    entries = storage.column(mesh, packing.PALETTE_ENTRY)
-    for name, values in palette.expand(
-        {PALETTE: words, packing.PALETTE_ENTRY: entries}, layout
-    ).items():
-        if name in {PALETTE, packing.PALETTE_ENTRY}:
+    indexed = {PALETTE: words, packing.PALETTE_ENTRY: storage.column(mesh, packing.PALETTE_ENTRY)}
+    for name, values in palette.expand(indexed, layout).items():
+        if name in indexed:
             mesh.attributes.remove(mesh.attributes[name])
         else:
             storage.write(mesh, name, values)

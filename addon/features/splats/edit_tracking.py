@@ -14,7 +14,7 @@ from ...base.handlers import Handlers
 from ...base.session import State
 from ...geometry.splats import anchor_edges, controls, modifiers, storage
 from ...geometry.splats.anchor_edges import Anchors
-from . import cropping, mending, parting, registry
+from . import cropping, registry, repairing, separating
 from .snapshots import Snapshot
 
 _FEW = 8
@@ -33,22 +33,22 @@ class _Seen(State):
 
 
 def sync() -> None:
-    """After splat objects have come or gone."""
+    """Start or stop watching for edits, after splat objects have come or gone."""
     _HANDLERS.attach(bool(_captures() or _Seen.get().snapshots))
-    _look()
+    _check_objects()
 
 
 def after_load() -> None:
-    """A file's first evaluation runs no handler, and until then objects have no matrices."""
+    """Snapshot a loaded file: its first evaluation, which sets matrices, runs no handler."""
     seen = _Seen.get()
     if seen.snapshots and bpy.context.view_layer:
         bpy.context.view_layer.update()
         seen.snapshots.clear()
-        _look()
+        _check_objects()
 
 
 def after_undo() -> None:
-    """Objects have no matrices yet, so the update that follows does the work."""
+    """Have the next update check every object again; until then they have no matrices."""
     seen = _Seen.get()
     seen.sound.clear()
     seen.notes.clear()
@@ -71,23 +71,23 @@ def _after_edit(_scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> None
                 seen.sound.pop(update.id.original.session_uid, None)
     if depsgraph.id_type_updated("COLLECTION"):  # the registry's own handler may come later
         session.forget_objects()
-    _look()
+    _check_objects()
 
 
-def _look() -> None:
+def _check_objects() -> None:
     seen = _Seen.get()
     if seen.busy:
         return
     seen.busy = True
     try:
-        _keep_sound()
+        _repair_edited()
     except Exception as error:
         as_user_error(error, "Following an edit of splats")
     finally:
         seen.busy = seen.undone = False
 
 
-def _keep_sound() -> None:
+def _repair_edited() -> None:
     seen = _Seen.get()
     objects = _captures()
     present = {obj.session_uid for obj in objects}
@@ -98,14 +98,14 @@ def _keep_sound() -> None:
     if new := [obj for obj in objects if obj.session_uid not in seen.present]:
         for obj in objects:
             if obj.data.is_editmode and (before := seen.snapshots.get(obj.session_uid)):
-                parting.finish_separate(obj, before.anchors, new)
+                separating.finish_separate(obj, before.anchors, new)
     seen.present = {obj.session_uid for obj in objects}
 
     objects = [obj for obj in objects if not obj.data.is_editmode]
-    due = [obj for obj in objects if seen.undone or len(objects) <= _FEW or _is_in_play(obj)]
+    due = [obj for obj in objects if seen.undone or len(objects) <= _FEW or _needs_checking(obj)]
     for obj in due:
         if obj.data.session_uid not in seen.sound:
-            _mend(obj, departed)
+            _repair(obj, departed)
     for obj in filter(_is_writable, due):
         modifiers.follow_mesh(obj)
         _keep_crop(obj, objects)
@@ -114,46 +114,40 @@ def _keep_sound() -> None:
             seen.snapshots[obj.session_uid] = Snapshot.of(obj, seen.sound[obj.data.session_uid])
 
 
-def _is_in_play(obj: bpy.types.Object) -> bool:
-    """Among many captures an idle one can wait, as it is selected before it is joined."""
+def _needs_checking(obj: bpy.types.Object) -> bool:
+    """Whether to check it now. An idle capture can wait, as it is selected before it is joined."""
     seen = _Seen.get()
     is_known = obj.session_uid in seen.snapshots and obj.data.session_uid in seen.sound
     return obj.select_get() or not is_known
 
 
 def _captures() -> list[bpy.types.Object]:
-    return [
-        obj
-        for obj in registry.objects()
-        if stamps.TILE not in obj and storage.STAMP in obj.data and storage.modifier_of(obj)
-    ]
+    own = (obj for obj in registry.objects() if stamps.TILE not in obj)
+    return [obj for obj in own if storage.STAMP in obj.data and storage.modifier_of(obj)]
 
 
 def _is_writable(block: bpy.types.ID) -> bool:
     return not (block.library or block.override_library)
 
 
-def _mend(obj: bpy.types.Object, departed: list[Snapshot]) -> None:
+def _repair(obj: bpy.types.Object, departed: list[Snapshot]) -> None:
     seen = _Seen.get()
     if _is_writable(obj.data) and _is_writable(obj):
         try:
-            if note := mending.mend(obj, departed):
+            if note := repairing.repair(obj, departed):
                 seen.notes[obj.data.session_uid] = note
         except Exception as error:
             obj.data[storage.STAMP]["fault"] = str(as_user_error(error, f'Mending "{obj.name}"'))
-    seen.sound[obj.data.session_uid] = mending.anchors_of(obj)
+    seen.sound[obj.data.session_uid] = repairing.anchors_of(obj)
 
 
 def _rescue_from_meshes(departed: list[Snapshot]) -> None:
-    hosts = {
-        mesh
-        for mesh in bpy.data.meshes
-        if storage.STAMP not in mesh and anchor_edges.are_in(mesh) and not mesh.is_editmode
-    }
+    ordinary = (mesh for mesh in bpy.data.meshes if storage.STAMP not in mesh)
+    hosts = {mesh for mesh in ordinary if anchor_edges.are_in(mesh) and not mesh.is_editmode}
     for obj in list(bpy.data.objects) if hosts else ():
         if obj.data in hosts and _is_writable(obj) and _is_writable(obj.data):
             hosts.remove(obj.data)
-            _Seen.get().notes |= mending.rescue(obj, departed)
+            _Seen.get().notes |= repairing.rescue(obj, departed)
 
 
 def _keep_crop(obj: bpy.types.Object, objects: list[bpy.types.Object]) -> None:
@@ -166,13 +160,8 @@ def _keep_crop(obj: bpy.types.Object, objects: list[bpy.types.Object]) -> None:
             cropping.keep_through_apply(shape, before, seen.sound[obj.data.session_uid])
     elif not before or (seen.undone and seen.copied_crops.get(uid) == shape.session_uid):
         # A new object that shares an older one's crop is its duplicate.
-        sources = [
-            other
-            for other in objects
-            if other != obj
-            and other.session_uid in seen.snapshots
-            and controls.CROP.get(storage.modifier_of(other)) == shape
-        ]
+        older = (each for each in objects if each != obj and each.session_uid in seen.snapshots)
+        sources = [each for each in older if controls.CROP.get(storage.modifier_of(each)) == shape]
         if sources and obj.users_collection:
             seen.copied_crops[uid] = shape.session_uid
             cropping.copy_shape(shape.parent if shape.parent in sources else sources[0], obj)

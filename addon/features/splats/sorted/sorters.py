@@ -1,10 +1,18 @@
-"""Choosing and sorting splats in compute shaders."""
+"""Choosing and sorting splats: in compute shaders, or in numpy where the GPU cannot run them."""
 
+from dataclasses import replace
+
+import bpy
 import gpu
 import numpy as np
 
+from .....core.arrays import Ints
+from .....core.splats.detail import cut, tree
 from .....core.splats.detail.cut import RANK_LIMIT
+from .....core.splats.packing import POSITION
 from .....core.view import View
+from ....geometry.splats import storage
+from .. import registry, statistics
 from . import programs, textures
 from .device import Device
 from .params import Placed
@@ -22,11 +30,6 @@ class ComputeSorter:
         self._rows = textures.empty(most_drawn, "R32UI")
         self._pairs = [textures.empty(most_drawn, "RG32UI") for _ in range(2)]
 
-    @property
-    def bytes(self) -> int:
-        sums = self._sums.texture, self._gains.texture
-        return textures.bytes_in(*sums, *self._bits.values(), self._rows, *self._pairs)
-
     def choose(
         self, placed: Placed, _view: View, inputs: dict[str, object]
     ) -> tuple[gpu.types.GPUTexture, int]:
@@ -42,33 +45,20 @@ class ComputeSorter:
         threads, sums = _runs(placed.splats.rows, 32), self._sums.texture
         run(programs.CHOOSE, threads, sums=sums, **inputs)
         levels = self._sums.scan(threads)
-        run(
-            programs.COMPACT,
-            threads,
-            sums=sums,
-            levels=levels,
-            threads=threads,
-            rows=self._rows,
-            **self._bits,
-        )
+        images = {"sums": sums, "rows": self._rows, **self._bits}
+        run(programs.COMPACT, threads, levels=levels, threads=threads, **images)
         return self._rows, self._sums.total()
 
     def sort(self, centres: gpu.types.GPUTexture, count: int) -> gpu.types.GPUTexture:
         """A stable radix sort by the fourth channel. The result's second channel is the order."""
         run, threads, (source, target) = self._device.compute, _runs(count), self._pairs
+        sums = self._sums.texture
         run(programs.SORT_KEYS, threads, centres=centres, target=source, count=count)
         for first_bit in range(0, 32, 4):
-            inputs = {"source": source, "sums": self._sums.texture, "count": count}
-            run(programs.SORT_COUNT, threads, first_bit=first_bit, **inputs)
+            inputs = {"source": source, "count": count, "first_bit": first_bit}
+            run(programs.SORT_COUNT, threads, sums=sums, **inputs)
             levels = self._sums.scan(16 * threads)
-            run(
-                programs.SORT_SCATTER,
-                threads,
-                first_bit=first_bit,
-                target=target,
-                levels=levels,
-                **inputs,
-            )
+            run(programs.SORT_SCATTER, threads, sums=sums, target=target, levels=levels, **inputs)
             source, target = target, source
         return source
 
@@ -82,22 +72,45 @@ class _PrefixSums:
         self._total = gpu.types.GPUTexture((1, 1), format="R32UI")
 
     def scan(self, count: int) -> tuple[int, int]:
-        """Gives where the second and third levels start."""
-        starts = [0]
+        """Sum `count` entries in place. Returns where the second and third levels start."""
+        starts, images = [0], {"sums": self.texture, "grand_total": self._total}
         for run in (RUN, RUN, max(_runs(count, RUN * RUN), 1)):
-            images = {"sums": self.texture, "grand_total": self._total}
-            threads = _runs(count, run)
+            threads, first = _runs(count, run), starts[-1]
             self._device.compute(
-                programs.SCAN, threads, first=starts[-1], count=count, run=run, **images
+                programs.SCAN, threads, first=first, count=count, run=run, **images
             )
             starts.append(starts[-1] + count)
             count = threads
         return starts[1], starts[2]
 
     def total(self) -> int:
-        """It waits for the GPU. Blender's API has no indirect draw that could spare that."""
+        """Read back the total, waiting for the GPU: Blender's API has no indirect draw."""
         return int(np.ravel(self._total.read())[0])
 
 
 def _runs(count: int, length: int = RUN) -> int:
     return -(-count // length)
+
+
+class NumpySorter:
+    name = "numpy"
+
+    def choose(
+        self, placed: Placed, view: View, _inputs: dict[str, object]
+    ) -> tuple[gpu.types.GPUTexture, int]:
+        if detail_tree := registry.derived(placed.obj, statistics.read_tree):
+            detail = replace(placed.detail, budget=placed.most_drawn)
+            rows = cut.cut(detail_tree, view, placed.to_world, detail, placed.edits.crop)
+        else:
+            rows = registry.derived(placed.obj, _originals)
+            rows = rows[cut.thinned(placed.splats.rows, placed.most_drawn)[rows]]
+        return textures.of_columns([rows.astype(np.int32)], "R32F"), len(rows)
+
+    def sort(self, centres: gpu.types.GPUTexture, count: int) -> gpu.types.GPUTexture:
+        depths = textures.read(centres, 4)[:count, 3]
+        order = np.argsort(depths, kind="stable").astype(np.int32)
+        return textures.of_columns([order, order], "RG32F")
+
+
+def _originals(obj: bpy.types.Object) -> Ints:
+    return tree.originals(storage.read_attributes(obj, [POSITION, tree.NODE]))

@@ -1,6 +1,6 @@
 """Moving vertices between objects. One object cannot show both splats and an ordinary mesh."""
 
-from itertools import compress, islice
+from itertools import islice
 
 import bpy
 import numpy as np
@@ -9,6 +9,7 @@ import bmesh  # isort: skip (as a module, it exists only after bpy)
 
 from ....core.arrays import Mask
 from ....core.splats import anchors, packing
+from ...geometry.meshes import delete_vertices
 from ...geometry.splats import storage
 from ...geometry.splats.anchor_edges import Anchors
 
@@ -18,7 +19,7 @@ _TELLING = packing.ROTATION, anchors.SPARE, *map(_FLOATS.stored_name, _FLOATS.da
 
 
 def splat_vertices(obj: bpy.types.Object) -> Mask:
-    with storage.passing_mesh(obj) as mesh:
+    with storage.temporary_mesh(obj) as mesh:
         found = np.zeros(len(mesh.vertices), bool)
         for name in (name for name in _TELLING if name in mesh.attributes):
             values = storage.column(mesh, name)
@@ -33,17 +34,17 @@ def split_off(obj: bpy.types.Object, leaving: Mask, name: str) -> bpy.types.Obje
     other.matrix_world = obj.matrix_world
     for collection in obj.users_collection:
         collection.objects.link(other)
-    _delete(obj.data, leaving)
-    _delete(other.data, ~leaving)
+    delete_vertices(obj.data, leaving)
+    delete_vertices(other.data, ~leaving)
     return other
 
 
 def finish_separate(edited: bpy.types.Object, before: Anchors, new: list[bpy.types.Object]) -> None:
-    """Separate only copies a vertex whose edge stays behind, which would double that splat."""
+    """Delete the splats that Separate doubled: it only copies a vertex whose edge stays."""
     mesh = bmesh.from_edit_mesh(edited.data)
     ends = {vertex for edge in islice(mesh.edges, len(before.own)) for vertex in edge.verts}
     for obj in (obj for obj in new if obj.data.vertices and not obj.data.is_editmode):
-        with storage.passing_mesh(obj) as parted:
+        with storage.temporary_mesh(obj) as parted:
             centres = storage.column(parted, packing.POSITION)
         doubled = [each for each in ends if (centres == np.array(each.co)).all(axis=1).any()]
         total = len(mesh.verts) + len(centres) - len(doubled)
@@ -57,12 +58,3 @@ def make_ordinary(mesh: bpy.types.Mesh) -> None:
     mesh.pop(storage.STAMP, None)
     for name in [each.name for each in mesh.attributes if each.name.startswith("octant_")]:
         mesh.attributes.remove(mesh.attributes[name])
-
-
-def _delete(mesh: bpy.types.Mesh, vertices: Mask) -> None:
-    edited = bmesh.new()
-    edited.from_mesh(mesh)
-    bmesh.ops.delete(edited, geom=list(compress(edited.verts, vertices.tolist())))
-    edited.to_mesh(mesh)
-    edited.free()
-    mesh.update()

@@ -25,17 +25,12 @@ class _Placement(State):
     last: object = None  # the scene, and how many users each collection had
 
 
-def watch() -> None:
+def attach_handlers() -> None:
     _HANDLERS.attach(CULLER.is_in_file() or INSTANCER.is_in_file())
 
 
-def upgrade_all() -> None:
-    for obj in INSTANCER.users():
-        upgrade(obj)
-
-
-def put_sources_away() -> None:
-    """Appending an instancer also puts its source in the scene, where it would show twice."""
+def unlink_sources() -> None:
+    """Unlink the sources that appending puts in the scene, where they would show twice."""
     modifiers = (each for obj in INSTANCER.users() for each in INSTANCER.all_on(obj))
     sources = {s for s in map(SOURCE.get, modifiers) if s and instancer_nodes.SOURCE_MARK in s}
     homes = membership.collections_by_object() if sources else {}
@@ -45,15 +40,11 @@ def put_sources_away() -> None:
                 collection.objects.unlink(source)
 
 
-def mend_join(obj: bpy.types.Object) -> None:
-    """Join keeps only the active object's modifiers and records. The other meshes have the rest."""
+def repair_join(obj: bpy.types.Object) -> None:
+    """Restore the modifiers and records that Join drops, from the meshes it leaves behind."""
     mesh = obj.data
-    if (
-        obj.type != "MESH"
-        or instancer_nodes.GROUP not in mesh.attributes
-        or mesh.is_editmode
-        or obj.library
-    ):
+    is_instancer = obj.type == "MESH" and instancer_nodes.GROUP in mesh.attributes
+    if not is_instancer or mesh.is_editmode or obj.library:
         return
     lacking = set(np.unique(points.groups_of(mesh)).tolist()) - {0, *record.of(mesh)}
     for other in bpy.data.meshes if lacking else ():
@@ -67,8 +58,8 @@ def mend_join(obj: bpy.types.Object) -> None:
                 obj.modifiers.move(obj.modifiers.find(modifier.name), 0)
 
 
-def _mend_separate(obj: bpy.types.Object) -> None:
-    """Separate leaves the anchors with the other part, which knows what was applied to both."""
+def _repair_separate(obj: bpy.types.Object) -> None:
+    """Give a separated part anchors again, from the other part, which kept them."""
     if obj.data.is_editmode or obj.library or not points.lacks_anchors(obj.data):
         return
     groups, axes = record.of(obj.data).keys(), dict[int, Floats]()
@@ -81,7 +72,7 @@ def _mend_separate(obj: bpy.types.Object) -> None:
 
 
 def _follow_model(mesh: bpy.types.Mesh) -> None:
-    """A source with object-linked materials has a copy of the mesh that others may still edit."""
+    """Pass a mesh's edit on to sources that hold a copy of it for object-linked materials."""
     meshes = (obj.data for obj in INSTANCER.recent_users() if obj.type == "MESH")
     for found in (each for held in meshes for each in record.of(held).values()):
         if "copied" in found.stored and found.stored["model"] == mesh and not found.text.library:
@@ -89,7 +80,7 @@ def _follow_model(mesh: bpy.types.Mesh) -> None:
 
 
 def upgrade(obj: bpy.types.Object) -> None:
-    """From format 1, where the record was on the object and there were no anchors."""
+    """Upgrade an instancer from format 1, which had its record on the object and no anchors."""
     old, modifier = obj.get(stamps.INSTANCER), INSTANCER.on(obj)
     foreign = any(each.library or each.override_library for each in (obj, obj.data))
     if not old or not modifier or foreign or old["version"] != 1:
@@ -130,12 +121,12 @@ def _after_edit(scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> None:
             if block.id_type == "MESH" and block.users > 1 and not block.is_editmode:
                 _follow_model(block)
             elif regrouped and block.id_type == "OBJECT" and block.type == "MESH":
-                mend_join(block)
-                _mend_separate(block)
+                repair_join(block)
+                _repair_separate(block)
     placement = scene.session_uid, bulk.values(bpy.data.collections, "users").tobytes()
     if (last := _Placement.get().last) != placement:
         _Placement.get().last = placement
-        rules.spare_instanced(scene)
+        rules.exempt_instanced(scene)
         run_timer(_refresh, last is not None and not bpy.app.background, _REFRESH_DELAY)
 
 
