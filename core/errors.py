@@ -3,6 +3,8 @@
 import logging
 import re
 import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 log = logging.getLogger("octant")
 secrets: set[str] = set()  # the values of queries and headers, which the log leaves out
@@ -33,6 +35,18 @@ class Bugs:
         return OctantError(
             f"{subject} met a bug in Octant; please report it, with the console's log."
         )
+
+    @contextmanager
+    def logged(self, subject: str) -> Iterator[None]:
+        """Log an error and go on, where no operator is there to report it."""
+        try:
+            yield
+        except (OctantError, MemoryError) as error:
+            if (sentence := str(self.as_user_error(error, subject))) not in self._logged:
+                self._logged.add(sentence)
+                log.warning("Octant: %s", sentence)
+        except Exception as error:
+            self.as_user_error(error, subject)
 
 
 def as_user_error(error: BaseException, subject: str) -> OctantError:

@@ -15,7 +15,7 @@ from .shapes import Box, Ray, Shape, Sphere
 ABSENT = -1
 
 
-class State(IntEnum):
+class Overlap(IntEnum):
     UNVISITED = 0
     OUTSIDE = 1
     CROSSING = 2
@@ -25,7 +25,7 @@ class State(IntEnum):
 @dataclass(frozen=True)
 class Hits:
     ids: Ints
-    states: Ints  # a State for each node
+    states: Ints  # an Overlap for each node
     tested: int  # boxes that needed a test of their own
 
     @property
@@ -110,14 +110,14 @@ class Octree:
         level: Ints = np.zeros(1, np.int64)
         while len(level):
             bounds = octree_nodes.padded(nodes.bounds[level])
-            state = State.OUTSIDE + shape.touches(bounds) * (1 + shape.contains(bounds))
+            state = Overlap.OUTSIDE + shape.touches(bounds) * (1 + shape.contains(bounds))
             states[level] = state
-            parents = level[state == State.CROSSING]
+            parents = level[state == Overlap.CROSSING]
             first = nodes.first_child[parents]
             level = ranges(first, first + nodes.child_count[parents])
 
-        inside = np.flatnonzero(states == State.INSIDE)
-        crossing = np.flatnonzero(states == State.CROSSING)
+        inside = np.flatnonzero(states == Overlap.INSIDE)
+        crossing = np.flatnonzero(states == Overlap.CROSSING)
         unsorted = np.arange(nodes.end[0], len(self._ids))
         doubtful = np.concatenate(
             [ranges(nodes.start[crossing], nodes.own_end[crossing]), unsorted]

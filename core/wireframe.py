@@ -6,7 +6,7 @@ import numpy as np
 
 from . import boxes as box
 from .arrays import Floats, Ints
-from .octree import Octree, State
+from .octree import Octree, Overlap
 from .splats.detail.tree import DetailTree
 from .splats.edits import level_colours
 
@@ -14,7 +14,7 @@ _MOST_SPLAT_NODES = 4000  # more lines than this hide the capture
 
 STATE_COLOURS = np.array(
     [
-        [0.55, 0.55, 0.55, 0.5],  # State.UNVISITED
+        [0.55, 0.55, 0.55, 0.5],  # Overlap.UNVISITED
         [1.0, 0.25, 0.2, 0.45],
         [1.0, 0.8, 0.1, 0.8],
         [0.2, 1.0, 0.35, 0.9],
@@ -97,6 +97,6 @@ def _inherited(states: Ints, tree: Octree) -> Ints:
     nodes, states = tree.nodes, states.copy()
     parent = np.concatenate([[0], np.repeat(np.arange(len(nodes)), nodes.child_count)])
     for depth in range(1, tree.depth + 1):
-        skipped = (nodes.depth == depth) & (states == State.UNVISITED)
+        skipped = (nodes.depth == depth) & (states == Overlap.UNVISITED)
         states[skipped] = states[parent[skipped]]
     return states

@@ -3,17 +3,16 @@
 from typing import TYPE_CHECKING
 
 import bpy
-import numpy as np
 from bpy.props import BoolProperty, IntProperty, StringProperty
 from bpy_extras.io_utils import poll_file_object_drop
 
 from ..addon.base import preferences, stamps
 from ..addon.base.selection import select_only
-from ..addon.features.tiles import freezing, importing, origin, registry, roots, streaming
+from ..addon.features.tiles import freezing, importing, registry, roots, streaming
 from ..addon.features.tiles.stream import Stream
+from ..addon.scene import cameras
 from ..core.errors import OctantError
 from ..core.progress import Job, finish
-from ..core.tiles import geodesy
 from .base import Operator
 from .job import FrameRange, JobOperator
 
@@ -111,13 +110,7 @@ class OCTANT_OT_view_tileset(OnActiveTileset):
         return super().poll(context) and bool(context.area and context.area.type == "VIEW_3D")
 
     def run(self, context: bpy.types.Context) -> None:
-        centre, radius = self.stream(context).bounds()
-        space, view = context.space_data, context.space_data.region_3d
-        view.view_location, view.view_distance = centre, 2.5 * radius
-        if view.view_perspective == "CAMERA":
-            view.view_perspective = "PERSP"
-        space.clip_end = max(space.clip_end, 8 * radius)
-        space.clip_start = max(space.clip_start, space.clip_end / 1e5)  # or surfaces would flicker
+        cameras.frame_sphere(context.space_data, *self.stream(context).bounds())
 
 
 class OCTANT_OT_origin_to_cursor(OnActiveTileset):
@@ -128,12 +121,7 @@ class OCTANT_OT_origin_to_cursor(OnActiveTileset):
     bl_options = {"UNDO"}
 
     def run(self, context: bpy.types.Context) -> None:
-        root, cursor, stream = context.object, context.scene.cursor, self.stream(context)
-        if not stream.is_on_earth or not root.matrix_world.determinant():
-            raise OctantError(f'"{root.name}" has no place on Earth; move its root object instead.')
-        place = geodesy.moved(np.array(cursor.location), np.linalg.inv(stream.to_world(root)))
-        origin.store(context.scene, geodesy.Origin.at(place))
-        cursor.location = root.matrix_world.translation  # it moves with that place
+        self.stream(context).move_origin_to_cursor(context.object, context.scene)
 
 
 class OCTANT_OT_freeze_tiles(FrameRange, JobOperator):

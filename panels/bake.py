@@ -4,7 +4,7 @@ import bpy
 
 from ..addon.app import verify
 from ..addon.features.culling import bake_record, bake_watch, results
-from .base import SidebarPanel, figures, notice, wrapped
+from .base import SidebarPanel, notice, stat_rows, wrapped
 
 _LEAKS = "Clear before others link or append from this file without Octant"
 
@@ -30,7 +30,7 @@ class OCTANT_PT_check(SidebarPanel):
         layout.operator("octant.measure", text="Measure Playback")
         if found.playback_ms:
             off, on = found.playback_ms
-            figures(layout, {"Culling off": f"{off:.1f} ms", "Culling on": f"{on:.1f} ms"})
+            stat_rows(layout, {"Culling off": f"{off:.1f} ms", "Culling on": f"{on:.1f} ms"})
 
 
 class OCTANT_PT_bake(SidebarPanel):
@@ -48,7 +48,7 @@ class OCTANT_PT_bake(SidebarPanel):
         row.operator("octant.bake", text="Bake" if record else "Bake Culling")
         if record:
             row.operator("octant.clear_bake", text="Clear")
-            figures(
+            stat_rows(
                 layout, {"Frames": f"{record.start} to {record.end}", "Objects": record.objects}
             )
         if change := bake_watch.last_known_change(context.scene):
@@ -64,7 +64,7 @@ def _unbaked(layout: bpy.types.UILayout, names: dict[str, list[str]]) -> None:
         column.label(text="Not baked")
         for reason, each in names.items():
             row = column.row()
-            figures(row, {reason: len(each)}, share=0.72)
+            stat_rows(row, {reason: len(each)}, share=0.72)
             row.operator(
                 "octant.select_unbaked", text="", icon="RESTRICT_SELECT_OFF", emboss=False
             ).reason = reason

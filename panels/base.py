@@ -16,7 +16,7 @@ class SidebarPanel(bpy.types.Panel):
         return self.layout
 
 
-def figures(layout: bpy.types.UILayout, rows: dict[str, int | str], share: float = 0.6) -> None:
+def stat_rows(layout: bpy.types.UILayout, rows: dict[str, int | str], share: float = 0.6) -> None:
     column = layout.column(align=True)
     for name, value in rows.items():
         split = column.split(factor=share)

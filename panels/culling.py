@@ -8,7 +8,7 @@ from ..addon.features.instancing import statistics
 from ..addon.scene import cameras
 from ..core.reasons import LABELS, Reason
 from ..core.stats import Stats
-from .base import SidebarPanel, figures, notice, wrapped
+from .base import SidebarPanel, notice, stat_rows, wrapped
 
 _NO_DIALOG = "Collection exporters and scripts skip hidden objects; File > Export does not"
 
@@ -86,7 +86,7 @@ class OCTANT_PT_statistics(SidebarPanel):
     def draw(self, context: bpy.types.Context) -> None:
         shown, culled = statistics.totals(context.view_layer)
         if shown or culled:
-            figures(self.layout, {"Instances shown": shown, "Instances culled": culled})
+            stat_rows(self.layout, {"Instances shown": shown, "Instances culled": culled})
         if not (culler := cullers.of(context.view_layer)):
             self.layout.label(text="Objects are not culled")
             return
@@ -101,7 +101,7 @@ class OCTANT_PT_statistics(SidebarPanel):
             "Query": f"{stats.query_ms:.1f} ms",
             "Apply": f"{stats.apply_ms:.1f} ms",
         }
-        figures(self.layout, rows)
+        stat_rows(self.layout, rows)
 
 
 class OCTANT_PT_reasons(SidebarPanel):
@@ -128,7 +128,7 @@ class OCTANT_PT_last_render(SidebarPanel):
 
     def draw(self, context: bpy.types.Context) -> None:
         if rendered := results.of(context.scene).render:
-            figures(self.layout, {"Triangles saved": rendered.stats.triangles_saved})
+            stat_rows(self.layout, {"Triangles saved": rendered.stats.triangles_saved})
             _reasons(self.layout, rendered.stats, render=True)
 
 
@@ -136,7 +136,7 @@ def _reasons(layout: bpy.types.UILayout, stats: Stats, render: bool) -> None:
     column = layout.column(align=True)
     for name, count in stats.reasons.items():
         row = column.row()
-        figures(row, {LABELS[Reason[name]]: count}, share=0.72)
+        stat_rows(row, {LABELS[Reason[name]]: count}, share=0.72)
         button = row.row()
         button.enabled = name != Reason.USER_HIDDEN.name
         select = button.operator(

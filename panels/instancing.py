@@ -6,7 +6,7 @@ from ..addon.base import stamps
 from ..addon.features.instancing import cull_nodes, report, rules, statistics
 from ..addon.features.instancing.report import Line
 from ..addon.geometry.splats import storage
-from .base import SidebarPanel, figures, notice, wrapped
+from .base import SidebarPanel, notice, stat_rows, wrapped
 
 _MOST_GROUPS = 8
 
@@ -31,7 +31,7 @@ class OCTANT_PT_instances(SidebarPanel):
             rows: dict[str, int | str] = {"Objects saved": found.objects - len(found.groups)}
             rows["Meshes saved"] = found.meshes_saved
             rows["Memory saved"] = f"{found.megabytes_saved:,.1f} MB"
-            figures(layout, rows)
+            stat_rows(layout, rows)
             more = len(found.groups) - _MOST_GROUPS
             title = f"Groups ({more:,} more)" if more > 0 else "Groups"
             _lines(layout, title, found.groups[:_MOST_GROUPS], 0)
@@ -44,7 +44,7 @@ def _lines(layout: bpy.types.UILayout, title: str, lines: list[Line], first: int
     column.label(text=title)
     for number, line in enumerate(lines, first):
         row = column.row()
-        figures(row, {line.label: len(line.uids)}, share=0.68)
+        stat_rows(row, {line.label: len(line.uids)}, share=0.68)
         row.operator(
             "octant.select_duplicates", text="", icon="RESTRICT_SELECT_OFF", emboss=False
         ).line = number
@@ -63,7 +63,7 @@ class OCTANT_PT_instancer(SidebarPanel):
         layout, obj = self.split_layout(), context.object
         if modifier := cull_nodes.CULLER.on(obj):
             shown, total = statistics.counts(obj)
-            figures(layout, {"Instances": total, "Shown": shown})
+            stat_rows(layout, {"Instances": total, "Shown": shown})
             column = layout.column(heading="Cull", align=True)
             for control in (cull_nodes.VIEWPORT, cull_nodes.RENDER):
                 column.prop(*control.slot(modifier), text=control.name)

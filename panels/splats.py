@@ -3,11 +3,11 @@
 import bpy
 
 from ..addon.base.nodes.inputs import Input
-from ..addon.features.splats import converting, edit_tracking, scene_checks, statistics
+from ..addon.features.splats import converting, edit_tracking, panel_counts, scene_checks
 from ..addon.features.splats.sorted import status
 from ..addon.geometry.splats import controls, storage
 from ..addon.geometry.splats.output_nodes import has_native_splats
-from .base import SidebarPanel, figures, notice, wrapped
+from .base import SidebarPanel, notice, stat_rows, wrapped
 
 _EDITED = "Vertices were edited, so it has no levels of detail; export and import it to get them."
 
@@ -27,9 +27,9 @@ class OCTANT_PT_splats(SidebarPanel):
             return
         row.operator("octant.export_splats", text="Export", icon="EXPORT")
         rows: dict[str, int | str] = {"Stored": info.count}
-        rows |= statistics.panel_counts(obj)
+        rows |= panel_counts.latest(obj)
         rows |= {"Size": f"{info.bytes / 1e6:,.1f} MB", "SH degree": info.layout.sh_degree}
-        figures(layout, rows, share=0.45)
+        stat_rows(layout, rows, share=0.45)
         if not storage.modifier_of(obj):
             notice(layout, "Its modifier is missing", icon="ERROR")
             return
@@ -51,7 +51,9 @@ class OCTANT_PT_splats(SidebarPanel):
         elif because := status.Status.get().geometry_because.get(obj.session_uid):
             notice(layout, "Shown as geometry", because)
         elif obj.octant.drawn_sorted:
-            figures(layout, {"Sorted by": status.Status.get().sorter}, share=0.4)
+            stat_rows(layout, {"Sorted by": status.Status.get().sorter}, share=0.4)
+            if context.preferences.view.render_display_type == "NONE":
+                notice(layout, *wrapped("Set Display to Geometry for Viewport Render Image"))
         layout.prop(obj.octant, "output")
         if obj.octant.output == "NATIVE" and not has_native_splats():
             notice(layout, "Native needs Blender 5.3:", "using instances here")

@@ -5,8 +5,8 @@ import bpy
 from ..addon.base import bulk, stamps
 from ..addon.features.tiles import freezing, registry
 from ..addon.features.tiles.stream import Stream
-from ..core.tiles.tile import State
-from .base import SidebarPanel, figures, notice, wrapped
+from ..core.tiles.tile import TileState
+from .base import SidebarPanel, notice, stat_rows, wrapped
 
 _MOST_FAULTS = 3
 
@@ -61,7 +61,7 @@ def _streaming(layout: bpy.types.UILayout, stream: Stream, budget: int) -> None:
     column.progress(factor=stream.progress, text=f"{pending:,} to load" if pending else "Loaded")
     column.progress(factor=megabytes / budget, text=f"{megabytes:,.0f} of {budget:,} MB")
     counts = scheduler.counts()
-    figures(layout, {state.title(): counts[state] for state in State if counts[state]})
+    stat_rows(layout, {state.title(): counts[state] for state in TileState if counts[state]})
     if scheduler.plan.coarsening > 1:
         notice(layout, "Over the budget:", f"{min(scheduler.plan.coarsening, 999):.1f}x coarser")
 
@@ -71,7 +71,7 @@ def _frozen(layout: bpy.types.UILayout, root: bpy.types.Object, scene: bpy.types
     row.operator("octant.freeze_tiles")
     row.operator("octant.unfreeze_tiles")
     frames = f"{record['start']} to {record['end']}"
-    figures(layout, {"Frames": frames, "Objects": record["objects"]})
+    stat_rows(layout, {"Frames": frames, "Objects": record["objects"]})
     if change := freezing.outdated_by(root, scene):
         notice(layout, *wrapped(f"{change}: freeze again"), icon="ERROR")
     _credits(layout, record["credits"].splitlines())

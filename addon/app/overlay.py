@@ -100,7 +100,8 @@ def _current() -> _Drawing | None:
     context, drawings = bpy.context, _Drawings.get().by_region
     if not (context.scene.octant.show_overlay and context.space_data.overlay.show_overlays):
         return None
-    layers = [layer for each in feature.active for layer in each.overlay(context)]
+    layers: list[feature.OverlayLayer] = []
+    feature.each(lambda each: layers.extend(each.overlay(context)))
     keys, drawing = [layer.key for layer in layers], drawings.get(context.region.as_pointer())
     if not drawing or drawing.keys != keys:
         lines = Lines.joined([layer.lines() for layer in layers])

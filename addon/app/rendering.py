@@ -25,7 +25,9 @@ class _Render(State):
 
 
 def watch() -> None:
-    wanted = any(each.acts_in_renders() for each in feature.active)
+    idle: list[bool] = []  # a feature that fails to answer gets its hooks
+    feature.each(lambda each: idle.append(not each.acts_in_renders()))
+    wanted = sum(idle) < len(feature.active)
     _HANDLERS.attach(wanted)
     main_thread.serve(wanted)
     if not wanted:
@@ -42,7 +44,10 @@ def _begin(scene: bpy.types.Scene, *_: object) -> None:
 
 
 def _before_frame(scene: bpy.types.Scene, *_: object) -> None:
-    feature.each(lambda each: _run(each.before_frame(scene)))
+    def job(each: feature.Feature) -> Job[None]:
+        yield from each.before_frame(scene)  # so that the hook is called on the main thread
+
+    feature.each(lambda each: _run(job(each)))
 
 
 def _run(job: Job[None]) -> None:

@@ -13,8 +13,7 @@ from ..scene.inventory import Inventory, limits_of
 def scene_stats(scene: bpy.types.Scene) -> Stats:
     stats, view_layer = Stats(), view_layers.active_in(scene)
     view_layer.update()
-    for each in feature.active:
-        each.add_stats(stats, view_layer)
+    feature.each(lambda each: each.add_stats(stats, view_layer))
     return stats
 
 

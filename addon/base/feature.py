@@ -1,13 +1,13 @@
 """What a feature offers the add-on, and how features tell each other of changes."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
 import bpy
 
-from ...core.errors import as_user_error
+from ...core.errors import Bugs
 from ...core.progress import Job
 from ...core.stats import Stats
 from ...core.wireframe import Lines
@@ -140,9 +140,11 @@ def suspended() -> ExitStack:
     return entered(lambda feature: feature.suspended())
 
 
-@contextmanager
-def _logged(feature: Feature) -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:
-        as_user_error(error, type(feature).__name__)
+@dataclass
+class _Failures(session.State):
+    survives_undo = True
+    bugs: Bugs = field(default_factory=Bugs)
+
+
+def _logged(feature: Feature) -> Context:
+    return _Failures.get().bugs.logged(type(feature).__name__)

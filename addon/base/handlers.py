@@ -9,7 +9,7 @@ from typing import Any
 
 import bpy
 
-from ...core.errors import Bugs, OctantError, log
+from ...core.errors import Bugs
 from .session import Hold
 
 _RETRY_SECONDS = 0.5
@@ -76,20 +76,14 @@ def run_timer(function: Callable[[], float | None], wanted: bool = True, delay: 
 def _guarded(
     function: Callable[..., Any], event: str, after_error: float | None = None
 ) -> Callable[..., Any]:
-    bugs, said = Bugs(), set[str]()
+    bugs = Bugs()
     # As Blender does, give a handler that names one argument only the first.
     most = 1 if getattr(getattr(function, "__code__", None), "co_argcount", 0) == 1 else None
 
     @wraps(function)
     def guard(*arguments: object) -> Any:
-        try:
+        with bugs.logged(f"Blender's {event} callback"):
             return None if SILENT else function(*arguments[:most])
-        except OctantError as error:
-            if str(error) not in said:
-                said.add(str(error))
-                log.warning("Octant: %s", error)
-        except Exception as error:
-            bugs.as_user_error(error, f"Blender's {event} callback")
         return after_error
 
     return guard

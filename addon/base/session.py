@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import ClassVar, Self, cast
 
-from ...core.errors import as_user_error
+from ...core.errors import Bugs
 
 
 class State:
@@ -60,10 +60,8 @@ def forget_objects() -> None:
 
 def _drop(going: Callable[[State], bool]) -> None:
     for state in list(filter(going, _states.values())):
-        try:
+        with Bugs().logged("Tidying up"):
             state.close()
-        except Exception as error:
-            as_user_error(error, "Tidying up")
     # Closing one may have made another.
     for state in list(filter(going, _states.values())):
         del _states[type(state)]

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import bpy
 import numpy as np
 
+from ...core.arrays import Floats
 from ...core.errors import OctantError
 from ...core.view import View
 
@@ -93,3 +94,13 @@ def redraw_viewports(only: str | None = None) -> None:
         for region in area.regions:
             if only in (None, region.type):
                 region.tag_redraw()
+
+
+def frame_sphere(space: bpy.types.SpaceView3D, centre: Floats, radius: float) -> None:
+    """Move a viewport to see a sphere, and extend its clip range to reach it."""
+    view = space.region_3d
+    view.view_location, view.view_distance = centre, 2.5 * radius
+    if view.view_perspective == "CAMERA":
+        view.view_perspective = "PERSP"
+    space.clip_end = max(space.clip_end, 8 * radius)
+    space.clip_start = max(space.clip_start, space.clip_end / 1e5)  # or surfaces would flicker

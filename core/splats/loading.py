@@ -1,4 +1,4 @@
-"""From a file to the attributes that a .blend stores, block by block, and between encodings."""
+"""From a file to the attributes that a .blend stores, block by block."""
 
 from dataclasses import dataclass, replace
 from enum import StrEnum
@@ -7,14 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import parallel
 from ..errors import OctantError
 from ..progress import Job, part
 from . import packing, palette
-from .detail import tree
 from .detail.building import add_tree
-from .model import BLOCK, Capture, Splats
-from .packing import POSITION, Attributes, Encoding, Layout
+from .model import Capture, Splats
+from .packing import Attributes, Encoding, Layout
 
 
 class Quality(StrEnum):
@@ -74,19 +72,3 @@ def _read(capture: Capture, layout: Layout, only_visible: bool) -> Job[StoredSpl
         notes.append(f"{valid - kept:,} invisible splats were dropped")
     attributes = dict(zip(names, columns, strict=True))
     return StoredSplats(attributes, layout, kept, notes, capture.antialiased)
-
-
-def as_packed(attributes: Attributes, layout: Layout) -> Attributes:
-    if layout.encoding is Encoding.PALETTE:
-        return palette.expand(attributes, layout)
-    if layout.encoding is Encoding.PACKED:
-        return attributes
-
-    def repack(start: int) -> Attributes:
-        block = {name: values[start : start + BLOCK] for name, values in attributes.items()}
-        links = {name: block[name] for name in (tree.PARENT, tree.NODE) if name in block}
-        packed = Layout(Encoding.PACKED, layout.sh_degree)
-        return packing.pack(packing.unpack(block, layout), packed) | links
-
-    blocks = list(parallel.mapped(repack, range(0, len(attributes[POSITION]), BLOCK)))
-    return {name: np.concatenate([block.pop(name) for block in blocks]) for name in list(blocks[0])}

@@ -5,7 +5,7 @@ import numpy as np
 from ..arrays import Floats
 from ..wireframe import DEPTH_COLOURS, STATE_COLOURS
 from .planning import Plan
-from .tile import State, Tile
+from .tile import Tile, TileState
 
 _, _RED, _YELLOW, _GREEN = STATE_COLOURS
 _ALARM = np.array([*_RED[:3], 1])
@@ -22,7 +22,7 @@ def of(plan: Plan, colour: str, threshold: float) -> tuple[Floats, Floats]:
         share = tile.error * plan.found[tile].scale / max(threshold, 1e-9)
         return _GREEN + (_YELLOW - _GREEN) * share if share <= 1 else _ALARM
 
-    tiles = [tile for tile in plan.needed if tile.draws and tile.state is not State.READY]
+    tiles = [tile for tile in plan.needed if tile.draws and tile.state is not TileState.READY]
     ends = [tile.volume.lines.reshape(-1, 3) for tile in tiles]
     colours = np.reshape([colour_of(tile) for tile in tiles], (-1, 4))
     counts = np.array([len(each) for each in ends], int)

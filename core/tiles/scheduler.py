@@ -10,9 +10,10 @@ from threading import Event
 from typing import Any, Protocol
 
 from . import planning, selection
-from .planning import Memory, Plan, Urgency
+from .memory import Memory
+from .planning import Plan, Urgency
 from .selection import Rules, Viewer
-from .tile import State, Tile
+from .tile import Tile, TileState
 
 
 @dataclass
@@ -92,7 +93,7 @@ class Scheduler:
     def running(self) -> list[Future[Any]]:
         return [request.future for request in self._requests if not request.future.done()]
 
-    def counts(self) -> Counter[State]:
+    def counts(self) -> Counter[TileState]:
         tiles = {*self._awaited(), *self.memory.tiles, *self._evicting, *self.failed}
         return Counter(t.state for t in tiles if t.draws or not t.is_resident)
 
@@ -123,8 +124,8 @@ class Scheduler:
         self._refined, self._planned_for = set(), None
 
     def retry(self, tiles: Iterable[Tile]) -> None:
-        for tile in [tile for tile in tiles if tile.state is State.FAILED]:
-            tile.state, tile.fault, self._planned_for = State.UNLOADED, "", None
+        for tile in [tile for tile in tiles if tile.state is TileState.FAILED]:
+            tile.state, tile.fault, self._planned_for = TileState.UNLOADED, "", None
             del self.failed[tile]
 
     def lose(self, tiles: Iterable[Tile]) -> None:
@@ -133,7 +134,7 @@ class Scheduler:
             if tile in self.memory.tiles:
                 self.memory.remove(tile)
             self._evicting.pop(tile, None)
-            tile.state = State.UNLOADED
+            tile.state = TileState.UNLOADED
         self.shown = [tile for tile in self.shown if tile.is_resident]
         self._planned_for = None
 
@@ -161,20 +162,20 @@ class Scheduler:
             if request.tile not in wanted:
                 self._cancel(request)
         for tile in self._queued:
-            tile.state = State.UNLOADED
+            tile.state = TileState.UNLOADED
         for tile in [tile for tile in self._evicting if tile in wanted]:
             del self._evicting[tile]
-            tile.state = State.READY
+            tile.state = TileState.READY
             self.memory.add(tile)
-        missing = [tile for tile in wanted if tile.uris and tile.state is State.UNLOADED]
+        missing = [tile for tile in wanted if tile.uris and tile.state is TileState.UNLOADED]
         self._queued = sorted(missing, key=self.plan.priority)
         for tile in missing:
-            tile.state = State.QUEUED
+            tile.state = TileState.QUEUED
 
     def _cancel(self, request: _Request) -> None:
         if not request.cancelled.is_set():
             request.cancelled.set()
-            request.tile.state = State.UNLOADED
+            request.tile.state = TileState.UNLOADED
 
     def _collect(self) -> None:
         for request in [request for request in self._requests if request.future.done()]:
@@ -184,11 +185,11 @@ class Scheduler:
                 self._requests.remove(request)
                 self._fail(request.tile, error)
             else:
-                request.tile.state = State.DECODING
+                request.tile.state = TileState.DECODING
 
     def _fail(self, tile: Tile, error: BaseException) -> None:
         tile.fault = str(tile.document.bugs.as_user_error(error, f"Loading {tile.name}"))
-        tile.state, self.failed[tile], self._planned_for = State.FAILED, None, None
+        tile.state, self.failed[tile], self._planned_for = TileState.FAILED, None, None
 
     def _finished(self, decoding: bool) -> list[_Request]:
         done = [r for r in self._requests if r.decoding == decoding and r.future.done()]
@@ -215,33 +216,33 @@ class Scheduler:
             if decoded.children and not tile.linked:
                 tile.link(decoded.children, draws=bool(decoded.parts))
             tile.costs, tile.bytes = decoded.costs, sum(decoded.costs.values())
-            tile.state, tile.credits, self._planned_for = State.READY, decoded.credits, None
+            tile.state, tile.credits, self._planned_for = TileState.READY, decoded.credits, None
             self.memory.add(tile)
 
     def _show(self) -> None:
         before, self.changes = self.shown, self.changes + 1
         self.shown = selection.shown(self.root, self.plan.found, self.plan.needed)
-        coming = [tile for tile in self.shown if tile.state is State.READY]
+        coming = [tile for tile in self.shown if tile.state is TileState.READY]
         staying = set(self.shown)
         going = [tile for tile in before if tile not in staying]
         for tile in going:
-            tile.state = State.READY if tile.state is State.VISIBLE else tile.state
+            tile.state = TileState.READY if tile.state is TileState.VISIBLE else tile.state
         for tile in coming:
-            tile.state = State.VISIBLE
+            tile.state = TileState.VISIBLE
         if coming or going:
             self._store.show(coming, going)
 
     def _trim(self, limits: Limits) -> bool:
         removed, must_wait = self.memory.trim(limits.memory, self._clock(), limits.grace)
         for tile in removed:
-            tile.state, self._evicting[tile] = State.EVICTING, None
+            tile.state, self._evicting[tile] = TileState.EVICTING, None
         return must_wait
 
     def _evict(self, limits: Limits) -> None:
         tiles = list(self._evicting)[: max(limits.commits // 2, 1)]
         for tile in tiles:
             del self._evicting[tile]
-            tile.state = State.UNLOADED
+            tile.state = TileState.UNLOADED
             if tile.is_link:
                 tile.unlink()
                 self.failed = {t: None for t in self.failed if tile not in _ancestors([t])}
@@ -252,7 +253,7 @@ class Scheduler:
     def _start_decodes(self, limits: Limits) -> None:
         busy = sum(r.decoding and not r.future.done() for r in self._requests)
         for request in self._finished(decoding=False)[: max(limits.decodes - busy, 0)]:
-            request.tile.state, request.decoding = State.DECODING, True
+            request.tile.state, request.decoding = TileState.DECODING, True
             request.future = self._loader.decode(request.tile, request.future.result())
 
     def _start_fetches(self, limits: Limits) -> None:
@@ -265,7 +266,7 @@ class Scheduler:
             ):
                 return
             tile, cancelled, room = self._queued.pop(0), Event(), room - 1
-            tile.state = State.LOADING
+            tile.state = TileState.LOADING
             future = self._loader.fetch(tile, cancelled)
             self._requests.append(_Request(tile, future, cancelled))
         if self._queued and self.plan.wanted[self._queued[0]] is Urgency.IN_VIEW:

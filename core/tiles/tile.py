@@ -14,7 +14,7 @@ from .volumes import Volume
 DEEPEST = 128  # levels, through external tilesets too
 
 
-class State(StrEnum):
+class TileState(StrEnum):
     UNLOADED = "UNLOADED"
     QUEUED = "QUEUED"
     LOADING = "LOADING"
@@ -72,7 +72,7 @@ class Tile:
     linked: "list[Tile]" = field(default_factory=list)  # the children that its file gave
     credits: frozenset[str] = frozenset()
     fault: str = ""  # why it failed, or why its children could not be read
-    state: State = State.UNLOADED
+    state: TileState = TileState.UNLOADED
     costs: dict[Hashable, int] = field(default_factory=dict)  # bytes; tiles share equal keys
     bytes: int = 0
     depth: int = 0
@@ -94,7 +94,7 @@ class Tile:
 
     @property
     def is_resident(self) -> bool:
-        return self.state is State.READY or self.state is State.VISIBLE
+        return self.state is TileState.READY or self.state is TileState.VISIBLE
 
     @property
     def name(self) -> str:

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from octant.core.octree import Octree, SceneTree, State, query_box, query_ray, query_sphere
+from octant.core.octree import Octree, Overlap, SceneTree, query_box, query_ray, query_sphere
 from octant.core.octree_nodes import Limits
 from octant.core.shapes import Box, Convex
 
@@ -118,7 +118,7 @@ def test_inside_nodes_are_accepted_untested():
     hits = Octree(grid()).query(Box(np.array([-1, -1, -1, 34, 99, 99.0])))
     assert len(hits.ids) == 9 * 16 * 16
     assert hits.tested < len(hits.ids) / 2
-    assert {State.INSIDE, State.CROSSING, State.OUTSIDE} <= set(hits.states)
+    assert {Overlap.INSIDE, Overlap.CROSSING, Overlap.OUTSIDE} <= set(hits.states)
 
 
 def test_a_move_within_the_node_changes_no_node_and_leaving_the_root_grows_it():

@@ -11,13 +11,11 @@ from mathutils import Euler
 
 sys.path.insert(0, str(Path(__file__).parent))
 from bl_ext.user_default import octant
-from bl_ext.user_default.octant.addon.base import handlers
 from bl_ext.user_default.octant.addon.features.splats import registry
 from bl_ext.user_default.octant.addon.features.splats.sorted import (
     drawing,
     programs,
     status,
-    switching,
     upload,
 )
 from bl_ext.user_default.octant.addon.geometry.splats import controls
@@ -75,8 +73,9 @@ def viewport_renders(wall):
         ("WINDOW", "still-in-same-window", "INVOKE_DEFAULT", {"write_still": True}),
         ("WINDOW", "movie-in-window", "INVOKE_DEFAULT", {"animation": True}),
         ("WINDOW", "script", "EXEC_DEFAULT", {"animation": True}),
-        ("NONE", "still", "INVOKE_DEFAULT", {"write_still": True}),
         ("NONE", "movie", "INVOKE_DEFAULT", {"animation": True}),
+        ("SCREEN", "still-maximized", "INVOKE_DEFAULT", {"write_still": True}),
+        ("AREA", "still-in-editor", "INVOKE_DEFAULT", {"write_still": True}),
     ):
         if display == "NONE" and len(windows) > 1:
             with bpy.context.temp_override(window=windows[1]):
@@ -84,7 +83,6 @@ def viewport_renders(wall):
         bpy.context.preferences.view.render_display_type = display
         scene.render.filepath = str(FOLDER / name)
         yield 1
-        assert bpy.app.timers.is_registered(poll_timer()) == (display == "NONE")
         playblast(mode, **options)
         yield
         for place in (300, 800):  # a still waits for an event in its window
@@ -94,10 +92,9 @@ def viewport_renders(wall):
         yield from until(lambda: not any(each.modal_operators for each in windows))
         yield from until(lambda: wall.octant.drawn_sorted)
         assert playblast_is_lit(name), name
-
-
-def poll_timer():
-    return handlers._guards.get(switching._poll_for_still, poll_timer)
+        for area in (each for each in window().screen.areas if each.type == "IMAGE_EDITOR"):
+            with bpy.context.temp_override(window=window(), area=area):
+                bpy.ops.render.view_cancel()
 
 
 def steps():

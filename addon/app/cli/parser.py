@@ -59,11 +59,11 @@ def _parser() -> argparse.ArgumentParser:
     command.set_defaults(run=commands.run_verify)
 
     command = subparsers.add_parser("bake", help="write each frame's visibility as keyframes")
-    _add_shot_arguments(command, "baked")
+    _add_blend_arguments(command, "baked")
     command.set_defaults(run=commands.run_bake)
 
     command = subparsers.add_parser("prepare", help="bake, freeze and pack, for a render farm")
-    _add_shot_arguments(command, "farm")
+    _add_blend_arguments(command, "farm")
     command.add_argument("--older-blender", action="store_true", help="for a farm before 5.3")
     command.add_argument(
         "--pack", action=argparse.BooleanOptionalAction, default=True, help="pack external files"
@@ -116,7 +116,7 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _add_shot_arguments(command: argparse.ArgumentParser, suffix: str) -> None:
+def _add_blend_arguments(command: argparse.ArgumentParser, suffix: str) -> None:
     command.add_argument("blend", type=Path)
     command.add_argument("-o", "--output", type=Path, help=f"default: NAME-{suffix}.blend")
     command.add_argument("--start", type=_frame, help="default: the scene's")

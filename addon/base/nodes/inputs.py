@@ -12,7 +12,7 @@ HIDDEN = {"hide_in_modifier": True}
 
 @dataclass(frozen=True)
 class Driven:
-    """A driver for a setting that no node gives. A simple expression runs with scripts disabled.
+    """A driver for a setting that no node gives. It runs with scripts off, and without Octant.
 
     It is on the modifier, as Blender 5.3 evaluates a group that holds a driver on every frame.
     """

@@ -51,7 +51,7 @@ def _write(
     keyed: Mask,
 ) -> Bake:
     start, end, wanted = frames.start, frames.stop - 1, ~visible.all(axis=0)
-    with viewport.lifted(), bake_guard.PAUSED:
+    with viewport.lifted(), bake_guard.OWN_WRITE:
         _clear(scene)
         unbaked = _obstacles(scene, objects, wanted)
         unbaked |= dict.fromkeys(np.flatnonzero(keyed).tolist(), Unbaked.KEYED)
@@ -71,7 +71,7 @@ def _write(
 def clear(scene: bpy.types.Scene) -> None:
     _check_editable(scene)
     bake_guard.yield_to_user(scene)
-    with viewport.lifted(), bake_guard.PAUSED:
+    with viewport.lifted(), bake_guard.OWN_WRITE:
         _clear(scene)
     _refresh(scene)
 
@@ -93,7 +93,7 @@ def _selection(baked: Iterable[bpy.types.Object]) -> str:
 
 
 def _refresh(scene: bpy.types.Scene) -> None:
-    with cullers.PAUSED, bake_guard.PAUSED:
+    with cullers.PAUSED, bake_guard.OWN_WRITE:
         scene.frame_set(scene.frame_current, subframe=scene.frame_subframe)
     feature.announce(Change.SCENE)
 

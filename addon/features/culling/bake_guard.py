@@ -18,7 +18,7 @@ from . import bake_keys, bake_record
 from .bake_keys import Baked
 from .bake_record import Unbaked
 
-PAUSED = Hold()  # Octant itself is writing baked flags
+OWN_WRITE = Hold()  # Octant itself is writing baked flags
 
 
 @dataclass
@@ -36,7 +36,7 @@ def note_frame(scene: bpy.types.Scene) -> None:
     _Frames.get().by_scene[scene.session_uid] = scene.frame_float
 
 
-def mend() -> None:
+def repair() -> None:
     """Put right the strays and lifted bakes that a load, an undo or an append can bring."""
     release_strays()
     for scene in bpy.data.scenes:
@@ -79,7 +79,7 @@ def baked_by_libraries() -> list[Baked]:
 def yield_to_user(scene: bpy.types.Scene) -> None:
     """Take out of the bake the objects whose visibility the user has changed or keyed."""
     record, frame = bake_record.of(scene), _Frames.get().by_scene.get(scene.session_uid)
-    if not record or record.lifted or PAUSED or scene.library:
+    if not record or record.lifted or OWN_WRITE or scene.library:
         return
     # The keys have set the flags only of objects that the viewport evaluates.
     layer = bpy.context.view_layer if bpy.context.scene == scene else None

@@ -84,7 +84,7 @@ def _after_update(depsgraph: bpy.types.Depsgraph, edited: bool) -> None:
         bake_guard.note_frame(scene)
     where = scene.session_uid, [bool(each.background_set) for each in bpy.data.scenes]
     regrouped = edited and depsgraph.id_type_updated("COLLECTION")
-    if not bake_guard.PAUSED and (where != checks.evaluated_last or regrouped):
+    if not bake_guard.OWN_WRITE and (where != checks.evaluated_last or regrouped):
         checks.evaluated_last = where
         bake_guard.release_strays()
     if edited:

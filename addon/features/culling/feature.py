@@ -21,7 +21,7 @@ class Culling(Feature):
         if change is Change.LOAD:  # an autosave skips the save handlers
             visibility.restore_everything()
         if change.replaces_data:
-            bake_guard.mend()
+            bake_guard.repair()
             bake_watch.watch()
             (viewport.show_strays if change is Change.APPEND else viewport.adopt_records)()
         elif change is Change.SCENE:
@@ -43,7 +43,7 @@ class Culling(Feature):
 
     @contextmanager
     def unculled(self) -> Iterator[None]:
-        with viewport.suspended(), render.PAUSED, bake_guard.lifted(bpy.data.scenes):
+        with viewport.suspended(), render.UNCULLED, bake_guard.lifted(bpy.data.scenes):
             yield
 
     def acts_in_renders(self) -> bool:

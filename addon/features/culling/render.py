@@ -26,7 +26,7 @@ from .render_layer import RenderLayer
 _LOCKED_BY_US = "octant_locked_interface"
 
 
-PAUSED = Hold()
+UNCULLED = Hold()  # renders show everything
 
 
 @dataclass
@@ -63,7 +63,7 @@ def finish() -> None:
 def begin_frame(scene: bpy.types.Scene) -> None:
     run = _Run.get()
     safe = scene.render.use_lock_interface or not bpy.app.is_job_running("RENDER")
-    if not (scene.octant.cull_render and safe) or PAUSED:
+    if not (scene.octant.cull_render and safe) or UNCULLED:
         return
     if not all(each.is_current(scene.view_layers[name]) for name, each in run.layers.items()):
         finish()

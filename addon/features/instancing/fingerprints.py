@@ -28,9 +28,8 @@ _READERS = {
     "FLOAT4X4": ("value", 16, "f4"),
 }
 _SELECTION, _EDITING_STATE = (".select_", ".uv_select_", ".vs.", ".es."), (".hide_", ".pn.")
-_NOT_SETTINGS = {
-    *("name", "tag", "use_fake_user", "use_extra_user", "texspace_location", "texspace_size")
-}
+_BOOKKEEPING = {"name", "tag", "use_fake_user", "use_extra_user"}
+_NOT_SETTINGS = _BOOKKEEPING | {"texspace_location", "texspace_size"}
 DIRECTIONS = ("position", "custom_normal")  # the attributes that applying a transform changes
 
 
@@ -109,7 +108,7 @@ def _settings() -> rna.Reader:
 
 
 def _filled(group: Any) -> tuple[Any, ...]:
-    """Custom properties for comparing, less the empty groups that reading an add-on's leaves."""
+    """Custom properties for comparing, without the empty groups that a mere read creates."""
     return tuple(pair for pair in rna.plain(group) if pair[1] != ()) if group else ()
 
 

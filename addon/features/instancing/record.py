@@ -179,7 +179,7 @@ class Recorder:
 
 
 def _id_of(collection: bpy.types.Collection) -> str:
-    """A collection's lasting id. A pointer would make Blender instance it, and append it too."""
+    """A collection's lasting id. With a pointer, Blender would treat it as instanced."""
     if COLLECTION_ID not in collection:
         collection[COLLECTION_ID] = uuid.uuid4().hex
     return collection[COLLECTION_ID]

@@ -137,7 +137,7 @@ def _write(obj: bpy.types.Object, values: dict[Input, Any]) -> None:
 
 
 def _lights(inventory: Inventory) -> list[tuple[bpy.types.Object, float]]:
-    """All that casts shadows, suns first, each with the size that the modifier expects."""
+    """The light sources, suns first, each with the size that the modifier expects."""
     found = []
     for obj in inventory.pick(inventory.table["is_light"]):
         light, to_world = obj.data, np.array(obj.matrix_world)

@@ -7,7 +7,7 @@ import numpy as np
 
 from ....core import wireframe
 from ....core.arrays import Floats
-from ....core.octree import Octree, State
+from ....core.octree import Octree, Overlap
 from ....core.wireframe import Lines
 from ...base import bulk
 from ...scene.inventory import limits_of
@@ -46,6 +46,8 @@ def octree_lines(obj: bpy.types.Object, context: bpy.types.Context) -> Lines:
     settings, places = context.scene.octant, shown_places(obj, context.view_layer.depsgraph)
     places = places[np.isfinite(places).all(axis=1)]
     tree = Octree(np.hstack([places, places]), limits=limits_of(context.scene))
-    inside = np.full(len(tree.nodes), State.INSIDE) if settings.overlay_colour == "STATE" else None
+    inside = (
+        np.full(len(tree.nodes), Overlap.INSIDE) if settings.overlay_colour == "STATE" else None
+    )
     depths = range(settings.overlay_min_depth, settings.overlay_max_depth + 1)
     return wireframe.draw_nodes(tree, inside, depths).placed(np.array(obj.matrix_world))

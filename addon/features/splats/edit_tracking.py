@@ -115,7 +115,7 @@ def _repair_edited() -> None:
 
 
 def _needs_checking(obj: bpy.types.Object) -> bool:
-    """Whether to check it now. An idle capture can wait, as it is selected before it is joined."""
+    """Whether to check it now, among many captures. One is selected before it is joined."""
     seen = _Seen.get()
     is_known = obj.session_uid in seen.snapshots and obj.data.session_uid in seen.sound
     return obj.select_get() or not is_known
@@ -137,7 +137,7 @@ def _repair(obj: bpy.types.Object, departed: list[Snapshot]) -> None:
             if note := repairing.repair(obj, departed):
                 seen.notes[obj.data.session_uid] = note
         except Exception as error:
-            obj.data[storage.STAMP]["fault"] = str(as_user_error(error, f'Mending "{obj.name}"'))
+            obj.data[storage.STAMP]["fault"] = str(as_user_error(error, f'Repairing "{obj.name}"'))
     seen.sound[obj.data.session_uid] = repairing.anchors_of(obj)
 
 

@@ -21,7 +21,7 @@ from . import importing, modifier_values, orientation, separating
 def export_splats(
     objects: list[bpy.types.Object], path: Path, up_axis: str = "AUTO", most: int = 0
 ) -> Job[int]:
-    """Write objects to a file, in the first one's axes if it can name them. Returns the count."""
+    """Write objects to a file, in the first one's axes if the format allows. Gives the count."""
     if not objects:
         raise OctantError(f"{path.name} was not written, as no splats are selected; select some.")
     up_axis = _up_axis_for(path, up_axis, orientation.up_axis(objects[0]))

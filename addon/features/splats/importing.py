@@ -24,6 +24,8 @@ def import_splats(
     paths: list[Path], quality: Quality = Quality.BALANCED, lod: bool = True, up_axis: str = "AUTO"
 ) -> Job[tuple[list[bpy.types.Object], list[str]]]:
     """Import files, changing Blender data only at the end. Returns objects and user notes."""
+    if not paths:
+        raise OctantError("No splat file was given; choose one.")
     captures = [open_file(path) for path in paths]
     loaded, done, total = [], 0, sum(capture.count for capture in captures)
     for capture in captures:
@@ -32,7 +34,7 @@ def import_splats(
             job = in_background(load(capture, quality, lod))
             loaded.append((yield from part(job, start / total, done / total)))
     axes = [each.up_axis if up_axis == "AUTO" else up_axis for each in captures]
-    with in_memory(capture.path), all_or_nothing():
+    with in_memory(paths[-1]), all_or_nothing():
         objects = list(map(add_object, (_name_of(each.path) for each in captures), loaded, axes))
     select_only(objects)
     feature.announce()

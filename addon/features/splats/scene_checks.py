@@ -34,8 +34,9 @@ class TooFewBounces:
 
 
 TOO_FEW_BOUNCES = TooFewBounces()
-PROBLEMS: list[ToneMapped | TooFewBounces] = [ToneMapped(), TOO_FEW_BOUNCES]
+Problem = ToneMapped | TooFewBounces
+PROBLEMS: list[Problem] = [ToneMapped(), TOO_FEW_BOUNCES]
 
 
-def problems(scene: bpy.types.Scene, splats: bpy.types.Object) -> list[ToneMapped | TooFewBounces]:
+def problems(scene: bpy.types.Scene, splats: bpy.types.Object) -> list[Problem]:
     return [problem for problem in PROBLEMS if problem.applies(scene, splats)]

@@ -1,7 +1,5 @@
 """What the active camera makes of a splat object, for the statistics, sidebar and overlay."""
 
-from dataclasses import dataclass, field
-
 import bpy
 import numpy as np
 
@@ -10,15 +8,12 @@ from ....core.splats.detail import cut, tree
 from ....core.splats.packing import POSITION
 from ....core.view import View
 from ....core.wireframe import Lines, draw_cut
-from ...base.handlers import run_timer
-from ...base.session import State
 from ...geometry.splats import materials, storage
 from ...scene import cameras
 from . import modifier_values, registry
 from .sorted import status
 
 _MOST_COUNTED = 1 << 17  # larger captures are sampled
-_PANEL_SECONDS = 0.3
 
 
 def camera_view(depsgraph: bpy.types.Depsgraph) -> View | None:
@@ -89,32 +84,3 @@ def bulk_bounds(obj: bpy.types.Object) -> Floats:
     """The (2, 3) corners of a box around a capture, without its floaters or its sky."""
     sample = sample_positions(obj)
     return np.percentile(sample, [2, 98], axis=1) if sample.size else np.zeros((2, 3))
-
-
-@dataclass
-class _PanelCounts(State):
-    survives_undo = True
-    by_object: dict[int, dict[str, int | str]] = field(default_factory=dict)
-
-
-def panel_counts(obj: bpy.types.Object) -> dict[str, int | str]:
-    """The sidebar's last counts. A timer brings new ones soon, so that drawing never counts."""
-    run_timer(_refresh_panel_counts, delay=_PANEL_SECONDS)
-    return _PanelCounts.get().by_object.get(obj.session_uid, {"In view": "", "Drawn": ""})
-
-
-def _refresh_panel_counts() -> None:
-    if bpy.app.is_job_running("RENDER"):
-        return
-    counts = _PanelCounts.get()
-    before, counts.by_object = counts.by_object, {}
-    for window in bpy.context.window_manager.windows:
-        obj, depsgraph = window.view_layer.objects.active, window.view_layer.depsgraph
-        if storage.info(obj) and depsgraph:
-            depsgraph.update()
-            counts.by_object[obj.session_uid] = {
-                "In view": in_view(obj, camera_view(depsgraph)),
-                "Drawn": drawn(obj, depsgraph),
-            }
-    if counts.by_object != before:
-        cameras.redraw_viewports("UI")

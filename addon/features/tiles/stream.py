@@ -94,6 +94,13 @@ class Stream:
         radius = float(reach * np.linalg.norm(matrix[:3, :3], 2))
         return geodesy.moved(centre, matrix), max(radius, 1e-3)
 
+    def move_origin_to_cursor(self, root: bpy.types.Object, scene: bpy.types.Scene) -> None:
+        if not self.is_on_earth or not root.matrix_world.determinant():
+            raise OctantError(f'"{root.name}" has no place on Earth; move its root object instead.')
+        place = geodesy.moved(np.array(scene.cursor.location), np.linalg.inv(self.to_world(root)))
+        origin.store(scene, geodesy.Origin.at(place))
+        scene.cursor.location = root.matrix_world.translation  # it moves with that place
+
     def tick(
         self, viewers: Sequence[Viewer], rules: Rules, limits: Limits, ahead: Sequence[Viewer] = ()
     ) -> None:

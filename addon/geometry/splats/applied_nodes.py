@@ -21,7 +21,7 @@ class AppliedFields:
         return geometry.graph.choose(self.exists, _transformed(geometry, self.inverse), geometry)
 
     def to_mesh(self, geometry: Value, as_instance: bool = False) -> Value:
-        """Move geometry to the mesh's frame. Native splats turn whole only as an instance."""
+        """Move geometry to the mesh's frame. Native shapes and harmonics turn only as instances."""
         moved = geometry.then("GeometryNodeGeometryToInstance") if as_instance else geometry
         return geometry.graph.choose(self.exists, _transformed(moved, self.matrix), geometry)
 

@@ -10,8 +10,9 @@ from ..camera_nodes import active_camera
 from . import controls, output_nodes
 from .applied_nodes import applied_transform, without_spares
 from .crop_nodes import crop_object
+from .dot_nodes import dots
 from .edit_nodes import kept_points, restyled
-from .select_nodes import dots, selection
+from .select_nodes import selection
 from .unpack_nodes import unpack
 
 

@@ -1,4 +1,4 @@
-"""Which stored splats are drawn: `core.splats.detail.cut` in nodes, and the dots to click."""
+"""Which stored splats are drawn: `core.splats.detail.cut` in nodes."""
 
 from ....core.splats.detail import cut, tree
 from ...base.nodes.graph import Graph, Value
@@ -9,7 +9,6 @@ from .crop_nodes import CropFields
 
 _RANK = "rank"
 _SAMPLING = 32
-MOST_DOTS = 4096
 
 
 @grouped("Count of Merged Splats")
@@ -123,18 +122,3 @@ def _thinned(g: Graph, count: Value, budget: Value) -> Value:
     rate = rate.then("FunctionNodeFloatToInt", rounding_mode="FLOOR")
     step = g.math("MODULO", g.node("GeometryNodeInputIndex"), period) * rate
     return g.choose((budget > 0) & (budget < count), g.math("MODULO", step, period) < rate, True)
-
-
-def dots_of(count: int) -> tuple[int, int]:
-    """How many of `count` original splats get a dot, and how far apart, from the last row back."""
-    return min(count, MOST_DOTS), max(count // MOST_DOTS, 1)
-
-
-def dots(g: Graph, stored: Value, crop: CropFields) -> Value:
-    with g.frame("Dots for the sorted viewport"):
-        rows, position = count_of(stored), g.node("GeometryNodeInputPosition")
-        count = rows - merged_count(g, stored)
-        stride = g.math("MAXIMUM", g.math("DIVIDE_FLOOR", count, MOST_DOTS), 1)
-        places = g.sample(stored, position, rows - 1 - g.node("GeometryNodeInputIndex") * stride)
-        points = g.math("MINIMUM", count, MOST_DOTS).then("GeometryNodePoints", places)
-        return points.then("GeometryNodePointsToVertices", crop.touches(position, 0.0))

@@ -110,7 +110,7 @@ def read(obj: bpy.types.Object) -> StoredSplats:
 def read_attributes(
     obj: bpy.types.Object, names: list[str] | None = None, own_frame: bool = True
 ) -> Attributes:
-    """Read `names` or all attributes. Without `own_frame`, centres are in the object's space."""
+    """Read those of `names` that exist, or all. Without `own_frame`, in the object's space."""
     stamp = obj.data[STAMP]
     attributes = read_rows(obj, _layout(stamp), slice(None), names, stamp["version"])
     if own_frame and POSITION in attributes:

@@ -16,10 +16,8 @@ from ...reading import damaged_on, parse_json, printable
 
 MAX_MEMBER_BYTES = 2 << 30  # of one image or document, decompressed
 # zipfile has no one error for a bad archive.
-_ZIP_ERRORS = (
-    *(zipfile.BadZipFile, zlib.error, lzma.LZMAError),
-    *(RuntimeError, ValueError, OverflowError, OSError),
-)
+_DECODER_ERRORS = zipfile.BadZipFile, zlib.error, lzma.LZMAError
+_ZIP_ERRORS = *_DECODER_ERRORS, RuntimeError, ValueError, OverflowError, OSError
 
 
 @dataclass(frozen=True)

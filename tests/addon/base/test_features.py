@@ -52,7 +52,7 @@ def test_render_hooks_run_in_order_and_culling_restores_whichever_fails(scene, b
     expected = [f"{name} {hook}" for hook in ("begin", "frame", "evaluated") for name in "az"]
     assert calls == expected + ([] if fails == "begin" else ["z end", "a end"])
     assert octant.stats(scene).render.objects_culled == 1 and not behind.hide_render
-    assert [record.exc_info[0] for record in bugs] == [KeyError] * (2 if fails else 0)
+    assert [record.exc_info[0] for record in bugs] == [KeyError] * bool(fails)
     bugs.clear()
 
 
@@ -85,3 +85,23 @@ def test_evaluating_other_frames_leaves_foreign_handlers_attached_and_uncalled(s
         assert foreign in handlers
     handlers.remove(foreign)
     assert not calls
+
+
+def test_a_failing_feature_is_logged_once_and_leaves_the_others_their_statistics(scene, bugs):
+    class Broken(Feature):
+        def acts_in_renders(self):
+            raise KeyError("renders")
+
+        def add_stats(self, stats, view_layer):
+            raise KeyError("statistics")
+
+    scenes.camera()
+    scenes.cube("Behind", (0, -50, 0))
+    scenes.set_up_render(scene, size=(8, 8), samples=1)
+    feature.active.insert(0, Broken())
+    scene.octant.cull_render = True
+    for _ in range(2):
+        bpy.ops.render.render()
+        assert octant.stats(scene).render.objects_culled == 1
+    assert sorted(str(record.exc_info[1]) for record in bugs) == ["'renders'", "'statistics'"]
+    bugs.clear()

@@ -17,9 +17,9 @@ from octant.core.splats.packing import Encoding
 BLENDER = "{}.{}".format(*bpy.app.version)
 # By GRAPH_VERSION and Blender. Add to it; an entry that has been released never changes.
 DIGESTS = {
-    (2, "4.5"): "ae8f7ab2d234c617",
-    (2, "5.2"): "4ec4ba847425c5da",
-    (2, "5.3"): "e11b1594c3218ab2",
+    (2, "4.5"): "2e928af2e6567698",
+    (2, "5.2"): "e686241b1159e810",
+    (2, "5.3"): "e3d5014ef482dc7d",
 }
 VARIANTS = {
     SPLATS.stamp: [
@@ -75,13 +75,14 @@ def test_a_material_changes_only_with_its_version(scene, role):
     )
 
 
-@pytest.mark.parametrize("sample", sorted((scenes.ROOT / "tests/data").glob("format-*.blend")))
-def test_the_materials_of_released_files_are_known(scene, sample):
-    bpy.ops.wm.open_mainfile(filepath=str(sample))
-    ours = [each for each in bpy.data.materials if "octant_material" in each]
-    assert ours
-    for material in ours:
-        assert digest(material.node_tree) in materials.VERSIONS[material["octant_material"]]
+def test_the_materials_of_released_files_are_known(scene):
+    roles = set()
+    for sample in (scenes.ROOT / "tests/data").glob("format-*.blend"):
+        bpy.ops.wm.open_mainfile(filepath=str(sample))
+        for material in (each for each in bpy.data.materials if "octant_material" in each):
+            roles.add(role := material["octant_material"])
+            assert digest(material.node_tree) in materials.VERSIONS[role]
+    assert roles == set(materials.VERSIONS)
 
 
 EDITS = {

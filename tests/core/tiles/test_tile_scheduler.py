@@ -15,7 +15,7 @@ from octant import OctantError
 from octant.core.tiles import selection, tileset
 from octant.core.tiles.scheduler import Decoded, Limits, Scheduler
 from octant.core.tiles.selection import Rules
-from octant.core.tiles.tile import File, State
+from octant.core.tiles.tile import File, TileState
 
 LEVELS, TILE_BYTES = 5, 1000
 LOW = viewer((-300, -300, 30), (0, 0, 0))
@@ -82,7 +82,7 @@ class Rig(Shelf):
     def tick(self, *viewers, rules=None, ahead=()):
         self.scheduler.tick(viewers, rules or Rules(), self.limits, ahead)
         assert self.visible == set(self.scheduler.shown)
-        assert all((t.state is State.VISIBLE) == (t in self.visible) for t in self.held)
+        assert all((t.state is TileState.VISIBLE) == (t in self.visible) for t in self.held)
 
     def settle(self, *viewers, failing=(), **options):
         for _ in range(2000):
@@ -192,7 +192,7 @@ def test_added_tiles_show_with_their_parents(document):
 def test_a_failed_tile_is_covered_by_its_parent_until_a_retry(document):
     rig = Rig(document())
     assert "1-0-0.glb" in rig.settle(LOW, failing=["2-1-1.glb", "3-2-2.glb", "4-4-4.glb"])
-    assert rig.scheduler.counts()[State.FAILED] == 3
+    assert rig.scheduler.counts()[TileState.FAILED] == 3
     rig.scheduler.retry(rig.scheduler.failed)
     assert rig.settle(LOW) == Rig(document()).settle(LOW)
 
@@ -200,7 +200,7 @@ def test_a_failed_tile_is_covered_by_its_parent_until_a_retry(document):
 def test_requests_are_cancelled_when_the_view_leaves(document):
     rig = Rig(document())
     rig.tick(LOW)
-    assert rig.scheduler.counts()[State.QUEUED] > 20
+    assert rig.scheduler.counts()[TileState.QUEUED] > 20
     assert rig.settle(HIGH) == ["0-0-0.glb"]
     assert len(rig.fetched) == rig.limits.fetches and list(rig.held) == [rig.root]
 

@@ -13,7 +13,7 @@ from .....core.splats.detail import cut
 from .....core.splats.edits import LEVEL_COLOURS, Edits, stretch_of
 from .....core.view import Projection, View
 from ....geometry.splats import storage
-from ....geometry.splats.select_nodes import dots_of
+from ....geometry.splats.dot_nodes import dots_of
 from .. import modifier_values, registry
 from . import programs, textures
 from .upload import Uploaded, upload

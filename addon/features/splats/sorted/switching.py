@@ -36,7 +36,6 @@ def sync() -> None:
     drawing.attach(bool(wanted))
     for handlers in _HANDLERS:
         handlers.attach(bool(objects) and not bpy.app.background)
-    run_timer(_poll_for_still, bool(wanted) and not _renders_open_a_window())
 
 
 def show_geometry() -> None:
@@ -71,8 +70,7 @@ def _geometry_reason(obj: bpy.types.Object) -> str:
 def _window_state() -> object:
     """What `sync` depends on that changes with no depsgraph update, but with a redraw."""
     scenes = [window.scene.session_uid for window in bpy.context.window_manager.windows]
-    renders = _has_rendered_view(), _in_modal_viewport_render(), _renders_open_a_window()
-    return scenes, renders, Status.get().failure
+    return scenes, _has_rendered_view(), _in_modal_viewport_render(), Status.get().failure
 
 
 def _has_rendered_view() -> bool:
@@ -81,10 +79,6 @@ def _has_rendered_view() -> bool:
 
 def _in_modal_viewport_render() -> bool:
     return any("RENDER_OT_opengl" in w.modal_operators for w in bpy.context.window_manager.windows)
-
-
-def _renders_open_a_window() -> bool:
-    return bpy.context.preferences.view.render_display_type == "WINDOW"
 
 
 def _sync_after_renders() -> float | None:
@@ -118,18 +112,12 @@ def _before_frame(*_: object) -> None:
 def _before_still() -> None:
     """Show geometry in Viewport Render Image, which draws at the next event and evaluates nothing.
 
-    Its window is drawn first, so this runs in the Image Editor's draw handler.
+    The Image Editor that will show it is drawn first, so this runs in that editor's draw handler.
     """
     if _in_modal_viewport_render() and any(obj.octant.drawn_sorted for obj in registry.objects()):
         show_geometry()
         for window in bpy.context.window_manager.windows:
             window.view_layer.update()
-
-
-def _poll_for_still() -> float:
-    """Stand in for that draw handler where no window opens: only timers run before the still."""
-    _before_still()
-    return 0
 
 
 _HANDLERS = (

@@ -6,7 +6,7 @@ import bpy
 import gpu
 import numpy as np
 
-from .....core.splats import loading, packing
+from .....core.splats import packing, repacking
 from .....core.splats.detail import tree
 from ....geometry.splats import storage
 from . import textures
@@ -25,7 +25,7 @@ class Uploaded:
 
 def upload(obj: bpy.types.Object) -> Uploaded:
     info = storage.required_info(obj)
-    packed = loading.as_packed(storage.read_attributes(obj), info.layout)
+    packed = repacking.as_packed(storage.read_attributes(obj), info.layout)
     position = packed.pop(packing.POSITION)
     shift, absent = (len(position).bit_length() + 1) // 2, np.zeros(len(position), np.int32)
     sh = [packing.SH.format(k) for k in range(info.layout.sh_words)]
