@@ -85,8 +85,8 @@ def viewport_renders(wall):
         yield 1
         playblast(mode, **options)
         yield
-        for place in (300, 800):  # a still waits for an event in its window
-            xdotool(f"mousemove {place + len(name)} 500")
+        for each in windows:  # a still waits for an event in its window
+            xdotool(f"mousemove {each.x + 100 + len(name)} {1000 - each.y - each.height // 2}")
         name += "0001.png" if "animation" in options else ".png"
         yield from until((FOLDER / name).exists)
         yield from until(lambda: not any(each.modal_operators for each in windows))
