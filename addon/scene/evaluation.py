@@ -16,7 +16,7 @@ def at_other_frames(
 ) -> Iterator[Callable[[float], bpy.types.Depsgraph]]:
     """Yields a function from a frame to a depsgraph that holds these objects and little else.
 
-    No frame handler runs, and nothing is written back to the objects.
+    Nothing is written back to the objects, and no frame handler hears of those frames.
     """
     with SILENT, ExitStack() as undo:
         scratch = bpy.data.scenes.new(".Octant Scratch")
@@ -25,6 +25,8 @@ def at_other_frames(
             setattr(scratch.render, name, getattr(scene.render, name))
         # Unlike `update`, this makes a depsgraph that is not active, and `frame_set` has handlers.
         scratch.statistics(layer := scratch.view_layers[0])
+        if not layer.depsgraph:  # the interface is locked; handlers hear of the present frame
+            scratch.frame_set(scene.frame_current, subframe=scene.frame_subframe)
         for obj in objects:
             # An object that is disabled in viewports is evaluated only for another's sake.
             follower = bpy.data.objects.new(".Octant Scratch", None)

@@ -37,7 +37,7 @@ def render(locked=True, **options):
 
 def steps():
     bpy.context.preferences.view.render_display_type = "NONE"
-    bpy.app.handlers.render_pre.insert(0, ask)
+    bpy.app.handlers.render_init.insert(0, ask)
     render()
     time.sleep(5)
     assert not answers
@@ -50,6 +50,7 @@ def steps():
     assert answers == [True, False] and time.monotonic() - began < 30
     yield
 
+    bpy.app.handlers.render_pre.insert(0, ask)
     render(locked=False, animation=True)  # Blender does not quit while it is locked
     yield from until(lambda: answers.count(True) > 2)
     assert threads == {threading.main_thread()}

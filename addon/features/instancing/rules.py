@@ -93,7 +93,7 @@ def exempt_instanced(scene: bpy.types.Scene) -> None:
 
 
 def forget_scene_ids() -> None:
-    for scene in () if CULLER.is_in_file() else bpy.data.scenes:
+    for scene in () if CULLER.users() else bpy.data.scenes:
         scene.pop(SCENE_ID, None)
 
 

@@ -74,7 +74,8 @@ class Rig(Shelf):
     def complete(self, index=0, fails=False):
         future, tile, cancelled, result = self.running.pop(index % len(self.running))
         if fails:
-            cancelled.set()
+            if self.current.get(tile) is cancelled:
+                del self.current[tile]
             future.set_exception(OctantError(f"{tile.name} is gone."))
         else:
             future.set_result(result)

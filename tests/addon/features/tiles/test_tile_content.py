@@ -16,7 +16,7 @@ from tile_scenes import drawn_points, faults, look, stream
 
 import octant
 from octant.addon.features.tiles import registry
-from octant.core.tiles.volumes import Volumes
+from octant.core.tiles.volumes import Volumes, sphere_around
 
 UNREADABLE = {
     "tools/TilesetOfTilesets": "glTF 1.0",
@@ -49,7 +49,8 @@ def test_every_sample_lies_inside_its_volumes_or_is_listed(scene, samples):
                 points = drawn_points(live.store.objects_of([tile]))
                 to_tileset, volume = np.linalg.inv(live.to_world(root)), Volumes([tile.volume])
                 points = points[:: len(points) // 40 + 1] @ to_tileset[:3, :3].T + to_tileset[:3, 3]
-                beyond = max(volume.distances(point)[0] for point in points) / volume.reach[0]
+                beyond = max(volume.distances(point)[0] for point in points)
+                beyond /= sphere_around(tile.volume)[1]
                 outside[name], checked = max(beyond, outside.get(name, 0)), checked + 1
         assert name in outside or name in failed, name
         bpy.data.objects.remove(root)
