@@ -30,7 +30,8 @@ def blender(request, tmp_path_factory):
         screen += ["bash", "-c", WITH_INPUT, f"{screen_folder}/input"]
         done = subprocess.run(
             [*(screen if screen_folder else []), PROGRAM, *map(str, arguments)],
-            env=child_environment(BLENDER_USER_RESOURCES=str(home)),
+            # Two versions of Mesa that share a shader cache resize its index under each other.
+            env=child_environment(BLENDER_USER_RESOURCES=str(home), XDG_CACHE_HOME=str(home)),
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
