@@ -272,8 +272,10 @@ def test_taking_octant_out_leaves_the_twin(scene, tmp_path, capfd):
         tree.use_fake_user = True
     bpy.data.libraries.write(str(tmp_path / "nodes.blend"), set(bpy.data.node_groups))
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "awkward.blend"))
-    with bpy.data.libraries.load(str(tmp_path / "nodes.blend"), set_fake=True) as (stored, wanted):
+    with bpy.data.libraries.load(str(tmp_path / "nodes.blend")) as (stored, wanted):
         wanted.node_groups = stored.node_groups
+    for tree in wanted.node_groups:
+        tree.use_fake_user = True
     start, played = scenes.save(tmp_path / "start.blend"), []
 
     days = settings(

@@ -13,7 +13,7 @@ import bpy
 
 from ...base import animation, bulk
 from ...base.session import Hold, State
-from ...scene import links
+from ...scene import links, view_layers
 from . import bake_keys, bake_record
 from .bake_keys import Baked
 from .bake_record import Unbaked
@@ -29,11 +29,27 @@ class _Lifts(State):
 
 @dataclass
 class _Frames(State):
-    by_scene: dict[int, float] = field(default_factory=dict)  # the last one evaluated
+    # The frame whose keys last set the flags, and the view layer whose objects they reached.
+    by_scene: dict[int, tuple[float, str]] = field(default_factory=dict)
 
 
 def note_frame(scene: bpy.types.Scene) -> None:
-    _Frames.get().by_scene[scene.session_uid] = scene.frame_float
+    _Frames.get().by_scene[scene.session_uid] = scene.frame_float, view_layers.active_in(scene).name
+
+
+def _apply_frame(scene: bpy.types.Scene) -> None:
+    """Set the keyed flags of a scene that is not shown, so that a user's change stands out."""
+    if (record := bake_record.of(scene)) and not (record.lifted or OWN_WRITE):
+        keyed = [each for each in baked_in(scene) if each.strips]
+        bake_keys.lift([each for each in keyed if not each.is_hidden_at(scene.frame_float)])
+        bake_keys.reapply(keyed, scene.frame_float)
+        note_frame(scene)
+
+
+def doubt_frame(scene: bpy.types.Scene) -> None:
+    """Follow an evaluation of a scene that is not shown, whose keys may not reach the objects."""
+    if _Frames.get().by_scene.get(scene.session_uid, (None, ""))[0] != scene.frame_float:
+        _Frames.get().by_scene.pop(scene.session_uid, None)
 
 
 def repair() -> None:
@@ -42,6 +58,8 @@ def repair() -> None:
     for scene in bpy.data.scenes:
         if not _Lifts.get().by_scene[scene.session_uid]:
             _reapply(scene)
+        if scene != bpy.context.scene:
+            _apply_frame(scene)
 
 
 @contextmanager
@@ -78,21 +96,21 @@ def baked_by_libraries() -> list[Baked]:
 
 def yield_to_user(scene: bpy.types.Scene) -> None:
     """Take out of the bake the objects whose visibility the user has changed or keyed."""
-    record, frame = bake_record.of(scene), _Frames.get().by_scene.get(scene.session_uid)
+    record = bake_record.of(scene)
     if not record or record.lifted or OWN_WRITE or scene.library:
         return
     # The keys have set the flags only of objects that the viewport evaluates.
-    layer = bpy.context.view_layer if bpy.context.scene == scene else None
-    evaluated = set(bulk.uids(layer.objects).tolist()) if layer and frame is not None else set()
+    frame, name = _Frames.get().by_scene.get(scene.session_uid, (0, ""))
+    layer = scene.view_layers.get(name)
+    evaluated = set(bulk.uids(layer.objects).tolist()) if layer else set()
     # Writing an object's disable flag is an update of every collection.
-    flags_written = bool(
-        layer and layer.depsgraph and layer.depsgraph.id_type_updated("COLLECTION")
-    )
+    depsgraph = bpy.context.view_layer.depsgraph
+    flags_written = bool(depsgraph and depsgraph.id_type_updated("COLLECTION"))
     edited = []
     for baked in baked_in(scene):
         known = baked.obj.session_uid in evaluated
         known &= "hide_viewport" in baked.flags or not baked.obj.hide_viewport
-        hidden = baked.is_hidden_at(frame or 0) if known or not baked.strips else None
+        hidden = baked.is_hidden_at(frame) if known or not baked.strips else None
         if (ours := _untouched_flags(baked, hidden, flags_written)) != baked.flags:
             edited.append(replace(baked, flags=ours))
     _release(scene, [(each, Unbaked.EDITED) for each in edited])

@@ -73,7 +73,8 @@ def _before_update(scene: bpy.types.Scene, *_: object) -> None:
     if main_thread.is_current() and bpy.context.scene == scene:
         depsgraph = bpy.context.view_layer.depsgraph
         if depsgraph and any(map(depsgraph.id_type_updated, ("COLLECTION", "ACTION"))):
-            bake_guard.yield_to_user(scene)
+            for each in bpy.data.scenes:
+                bake_guard.yield_to_user(each)
 
 
 def _after_update(depsgraph: bpy.types.Depsgraph, edited: bool) -> None:
@@ -82,6 +83,8 @@ def _after_update(depsgraph: bpy.types.Depsgraph, edited: bool) -> None:
         return
     if depsgraph.view_layer == bpy.context.view_layer:
         bake_guard.note_frame(scene)
+    elif scene != bpy.context.scene:
+        bake_guard.doubt_frame(scene)
     where = scene.session_uid, [bool(each.background_set) for each in bpy.data.scenes]
     regrouped = edited and depsgraph.id_type_updated("COLLECTION")
     if not bake_guard.OWN_WRITE and (where != checks.evaluated_last or regrouped):

@@ -9,6 +9,7 @@ import bpy
 from bpy.props import EnumProperty
 
 from ....core.stats import Stats
+from ...base import removal
 from ...base.feature import Change, Context, FarmPlan, Feature, OverlayLayer
 from ...geometry.instancer_nodes import INSTANCER
 from . import repairing, rules, statistics
@@ -32,6 +33,8 @@ class Instancing(Feature):
     settings = {"Scene": SceneSettings}
 
     def sync(self, change: Change) -> None:
+        if change is Change.LOAD:
+            removal.note_loaded()
         if change is Change.APPEND:
             repairing.unlink_sources()
         if change.replaces_data:

@@ -6,7 +6,7 @@ import bpy
 import numpy as np
 
 from ....core.progress import Job
-from ...base import feature, rna
+from ...base import feature, removal, rna
 from ...base.selection import select_only
 from ...base.transactions import all_or_nothing
 from ...geometry import instancer_nodes
@@ -36,8 +36,9 @@ def instance(groups: list[Group]) -> Job[list[bpy.types.Object]]:
         finally:
             record.forget_unused_ids()
         meshes = [template.data, *(mesh for group in groups for mesh in group.needless)]
-        bpy.data.batch_remove([template, *(obj for group in groups for obj in group.objects)])
-        bpy.data.batch_remove(meshes)
+        objects = [template, *(obj for group in groups for obj in group.objects)]
+        removal.remove(objects, bpy.data.objects)
+        removal.remove(meshes, bpy.data.meshes)
         select_only(instancers)
     feature.announce()
     rules.refresh(scene)
@@ -55,7 +56,7 @@ def link(objects: list[bpy.types.Object], duplicates: Duplicates) -> int:
             obj.data = twin
             replaced.append(mesh)
     unused = {mesh for mesh in replaced if not mesh.users}
-    bpy.data.batch_remove(unused)
+    removal.remove(unused, bpy.data.meshes)
     return len(unused)
 
 

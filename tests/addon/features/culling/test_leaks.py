@@ -162,6 +162,24 @@ def test_clear_keeps_what_the_user_changed(scene, shot):
     assert list(hero.animation_data.nla_tracks[0].strips) == [own]
 
 
+@pytest.mark.parametrize("before", ["nothing", "reopen", "other frame"])
+def test_a_change_made_from_another_scene_is_kept_and_no_other(scene, shot, tmp_path, before):
+    names = scene.name, shot[1].name
+    O.bake()
+    scene.frame_set(20)
+    bpy.context.window.scene = bpy.data.scenes.new("Elsewhere")
+    if before == "reopen":
+        bpy.ops.wm.open_mainfile(filepath=str(scenes.save(tmp_path / "shot.blend")))
+    scene, later = bpy.data.scenes[names[0]], bpy.data.objects[names[1]]
+    if before == "other frame":
+        scene.frame_set(1)
+    else:
+        later.hide_render = True
+    bpy.context.view_layer.update()
+    with octant.unculled():
+        assert flags(later) == [(False, before != "other frame")]
+
+
 def sun():
     return bpy.data.objects["Sun"]
 
