@@ -179,6 +179,7 @@ def final_state(folder):
         bpy.context.window.scene = scene
         for each in scene.view_layers:
             bpy.context.window.view_layer = each
+            each.update()  # only then does its evaluation reach the objects
             scene.frame_set(2)
             scene.frame_set(1)
     state = snapshots.of_file()

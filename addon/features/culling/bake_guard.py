@@ -47,7 +47,7 @@ def _apply_frame(scene: bpy.types.Scene) -> None:
 
 
 def doubt_frame(scene: bpy.types.Scene) -> None:
-    """Follow an evaluation of a scene that is not shown, whose keys may not reach the objects."""
+    """Follow an evaluation of a layer that is not shown, whose keys may not reach the objects."""
     if _Frames.get().by_scene.get(scene.session_uid, (None, ""))[0] != scene.frame_float:
         _Frames.get().by_scene.pop(scene.session_uid, None)
 

@@ -83,7 +83,7 @@ def _after_update(depsgraph: bpy.types.Depsgraph, edited: bool) -> None:
         return
     if depsgraph.view_layer == bpy.context.view_layer:
         bake_guard.note_frame(scene)
-    elif scene != bpy.context.scene:
+    else:
         bake_guard.doubt_frame(scene)
     where = scene.session_uid, [bool(each.background_set) for each in bpy.data.scenes]
     regrouped = edited and depsgraph.id_type_updated("COLLECTION")

@@ -180,6 +180,19 @@ def test_a_change_made_from_another_scene_is_kept_and_no_other(scene, shot, tmp_
         assert flags(later) == [(False, before != "other frame")]
 
 
+def test_keys_played_by_another_layer_are_not_taken_for_the_users(scene, shot):
+    O.bake()
+    bpy.context.window.view_layer = scene.view_layers.new("Second")
+    bpy.context.view_layer.update()
+    O.bake()
+    for frame in (20, 1):
+        with octant.unculled():
+            pass
+        scene.frame_set(frame)
+    O.clear_bake()
+    assert flags(*shot) == [(False, False)] * 2
+
+
 def sun():
     return bpy.data.objects["Sun"]
 
