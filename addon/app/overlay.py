@@ -32,9 +32,17 @@ class OverlaySettings:
             name="Colour",
             description="What the colour of a node shows",
             items=[
-                ("STATE", "State", "Green: seen, shown. Yellow: crossing, due. Red: out, failed"),
+                (
+                    "STATE",
+                    "State",
+                    "Green: in view, shown. Yellow: crossing, due. Red: out, failed",
+                ),
                 ("DEPTH", "Depth", "One colour for each level of the tree"),
-                ("ERROR", "Error", "Tiles from green to yellow by error, and red above the limit"),
+                (
+                    "ERROR",
+                    "Error",
+                    "Tiles from green to yellow by their error, and red above the limit",
+                ),
             ],
             **_OVERLAY,
         )

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import bpy
 
-from . import bulk
+from . import bulk, visibility
 from .session import State
 
 
@@ -33,8 +33,7 @@ def remove(blocks: Collection[bpy.types.ID], home: bpy.types.bpy_prop_collection
         for collection in (*bpy.data.collections, *(scene.collection for scene in bpy.data.scenes)):
             for obj in fresh.intersection(collection.objects):
                 collection.objects.unlink(obj)
-        for layer in (layer for scene in bpy.data.scenes for layer in scene.view_layers):
-            _ = layer.objects.active  # reading it brings the bases up to date
+        visibility.resync_all()
         users = bpy.data.user_map(subset=fresh)
         fresh = {block for block in fresh if not (users[block] or block.users)}
     bpy.data.batch_remove([block for block in blocks if block not in fresh])

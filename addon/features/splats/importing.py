@@ -43,8 +43,7 @@ def import_splats(
 
 
 def open_file(path: Path) -> Capture:
-    if not bpy.app.binary_path:  # the bpy module keeps OpenImageIO off the path
-        bpy.utils.expose_bundled_modules()
+    bpy.utils.expose_bundled_modules()  # the bpy module keeps OpenImageIO off the path
     return open_capture(path)
 
 

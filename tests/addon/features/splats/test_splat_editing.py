@@ -7,7 +7,18 @@ import captures
 import numpy as np
 import pytest
 import scenes
-from splat_scenes import drawn_count, import_splats, needs_native
+from splat_edits import (
+    SAME_DB,
+    add_crop,
+    assert_among,
+    assert_unchanged,
+    control,
+    crop_of,
+    edit,
+    join,
+    select,
+)
+from splat_scenes import drawn_count, needs_native
 
 import bmesh  # isort: skip (as a module, it exists only after bpy)
 
@@ -15,108 +26,8 @@ import octant
 from octant.addon.features.splats import edit_tracking, statistics
 from octant.addon.geometry.splats import controls, storage
 from octant.core.splats import assembling
-from octant.core.splats.covariance import covariance_of
 
 QUALITIES = ["BALANCED", "COMPACT", "LOSSLESS"]
-SAME_DB = 45
-
-
-@pytest.fixture
-def add(scene, splat_nodes, tmp_path):
-    """Imports a capture of needles whose colour depends strongly on the view."""
-    scenes.set_up_render(scene, size=(48, 48), samples=2)
-    scene.cycles.transparent_max_bounces = scene.cycles.min_transparent_bounces = 256
-    scenes.camera(location=(0, -9, 0))
-
-    def imported(count=300, degree=3, seed=0, flat=False, place=None, **options):
-        values = captures.columns(count, degree, seed)
-        values["scale_0"] += 1.2
-        values["y"] *= not flat
-        values |= {name: column * 3 for name, column in values.items() if "rest" in name}
-        obj = import_splats(captures.write_ply(tmp_path / f"scan{seed}.ply", values), **options)
-        obj.octant.output = "INSTANCES"  # Blender's own splats get new noise from any rounding
-        if place:
-            obj.location, obj.rotation_euler, obj.scale = place
-        return obj
-
-    return imported
-
-
-@pytest.fixture
-def look(tmp_path):
-    """The render, and every capture of the scene as an export gives it."""
-
-    def seen(render=True):
-        picture = scenes.render(tmp_path) if render else None
-        objects = bpy.context.view_layer.objects
-        selected, active = list(objects.selected), objects.active
-        select(*filter(storage.info, objects))
-        bpy.ops.octant.export_splats(filepath=str(tmp_path / "out.ply"), up_axis="Z")
-        select(*selected)
-        objects.active = active
-        return picture, captures.read(tmp_path / "out.ply")
-
-    return seen
-
-
-def select(*objects):
-    for obj in bpy.context.view_layer.objects:
-        obj.select_set(obj in objects)
-    bpy.context.view_layer.objects.active = objects[0] if objects else None
-
-
-def join(*objects):
-    select(*objects)
-    assert bpy.ops.object.join("EXEC_DEFAULT", True) == {"FINISHED"}
-    return objects[0]
-
-
-def control(obj, **values):
-    for name, value in values.items():
-        getattr(controls, name.upper()).set(storage.modifier_of(obj), value)
-
-
-def crop_of(obj):
-    return controls.CROP.get(storage.modifier_of(obj))
-
-
-def add_crop(obj):
-    select(obj)
-    bpy.ops.octant.add_crop()
-    crop_of(obj).scale *= 0.6
-    return crop_of(obj)
-
-
-def edit(obj, change):
-    select(obj)
-    bpy.ops.object.mode_set(mode="EDIT")
-    mesh = bmesh.from_edit_mesh(obj.data)
-    mesh.verts.ensure_lookup_table()
-    bpy.ops.mesh.select_all(action="DESELECT")
-    change(mesh)
-    bpy.ops.object.mode_set(mode="OBJECT")
-
-
-def assert_among(splats, others, tolerance=1e-3):
-    rows = np.square(splats.position[:, :, None] - others.position[:, None]).sum(0).argmin(1)
-    ours, theirs = (
-        (
-            s.position,
-            covariance_of(np.exp(s.log_scale), s.unit_rotation),
-            s.opacity,
-            s.with_sh_degree(3).sh,
-        )
-        for s in (splats, others[rows])
-    )
-    for pair in zip(ours, theirs, strict=True):
-        np.testing.assert_allclose(*pair, atol=tolerance, rtol=tolerance)
-
-
-def assert_unchanged(after, before, least_db=SAME_DB, tolerance=1e-3):
-    assert len(after[1]) == len(before[1])
-    assert_among(after[1], before[1], tolerance)
-    if after[0] is not None:
-        assert before[0].max() > 0.1 and scenes.psnr(after[0], before[0]) > least_db
 
 
 @pytest.mark.parametrize(("quality", "lod"), [("BALANCED", 1), ("COMPACT", 1), ("LOSSLESS", 0)])
@@ -417,45 +328,3 @@ def test_a_crop_that_the_user_shares_stays_shared(add):
     control(second, crop=add_crop(first))
     bpy.context.view_layer.update()
     assert crop_of(second) == crop_of(first)
-
-
-@pytest.mark.parametrize("link", [None, False, True])
-def test_format_1_is_upgraded_unless_it_is_linked(scene, look, link):
-    path = str(scenes.ROOT / "tests/data/format-1.blend")
-    if link is None:
-        bpy.ops.wm.open_mainfile(filepath=path)
-    else:
-        with bpy.data.libraries.load(path, link=link) as (stored, wanted):
-            wanted.objects = stored.objects
-        for obj in filter(storage.info, wanted.objects):
-            scene.collection.objects.link(obj)
-    objects = [obj for obj in bpy.context.scene.objects if storage.info(obj)]
-    before = look(False)
-    assert {obj.data[storage.STAMP]["version"] for obj in objects} == {1 if link else 2}
-    assert all(drawn_count(obj) for obj in objects)
-    if not link:
-        select(*objects)
-        bpy.ops.object.transform_apply()
-        assert_unchanged(look(False), before)
-        assert storage.info(join(*objects)).count == len(before[1])
-        assert_unchanged(look(False), before)
-
-
-def test_an_old_lossless_mesh_draws_alike_linked_and_upgraded(scene, add, look, tmp_path):
-    obj = add(quality="LOSSLESS")
-    before, old = look(), obj.data.copy()
-    for name in [each.name for each in old.attributes if each.name.startswith("octant_anchor")]:
-        old.attributes.remove(old.attributes[name])
-    for name in [each.name for each in old.attributes if each.name.endswith("_float")]:
-        old.attributes[name].name = name.removesuffix("_float")
-    old[storage.STAMP]["version"] = 1
-    bpy.data.libraries.write(path := str(tmp_path / "old.blend"), {old})
-    for link in (False, True):
-        with bpy.data.libraries.load(path, link=link) as (stored, wanted):
-            wanted.meshes = stored.meshes
-        obj.data = wanted.meshes[0]
-        assert_unchanged(look(), before)
-        assert obj.data[storage.STAMP]["version"] == 2 - link
-    join(add(seed=1, quality="LOSSLESS"), obj)
-    with pytest.raises(RuntimeError, match="make them local first"):
-        look(False)
