@@ -1,0 +1,1 @@
+"""Measuring what a picture needs, by following light through a cheap version of the scene."""
