@@ -5,6 +5,7 @@ import bpy
 from ..addon.base import stamps
 from ..addon.features.instancing import cull_nodes, report, rules, statistics
 from ..addon.features.instancing.report import Line
+from ..addon.geometry import hidden_cells
 from ..addon.geometry.splats import storage
 from .base import SidebarPanel, notice, stat_rows, wrapped
 
@@ -65,7 +66,7 @@ class OCTANT_PT_instancer(SidebarPanel):
             shown, total = statistics.counts(obj)
             stat_rows(layout, {"Instances": total, "Shown": shown})
             column = layout.column(heading="Cull", align=True)
-            for control in (cull_nodes.VIEWPORT, cull_nodes.RENDER):
+            for control in (cull_nodes.VIEWPORT, hidden_cells.RENDER):
                 column.prop(*control.slot(modifier), text=control.name)
             if reason := rules.KeptInRenders.get().reasons.get(obj.session_uid):
                 notice(layout, "Renders keep them all:", reason)

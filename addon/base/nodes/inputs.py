@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import bpy
+import numpy as np
 
 HIDDEN = {"hide_in_modifier": True}
 
@@ -102,6 +103,11 @@ class Input:
         else:
             owner[name[2:-2]] = value
         modifier.id_data.update_tag()
+
+    def update(self, modifier: bpy.types.NodesModifier, value: Any) -> None:
+        """Set the value only if it differs, since Blender then evaluates the object again."""
+        if self.get(modifier) != (np.float32(value) if isinstance(value, float) else value):
+            self.set(modifier, value)
 
     @contextmanager
     def overridden(self, modifier: bpy.types.NodesModifier, value: Any) -> Iterator[None]:

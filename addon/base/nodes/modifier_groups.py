@@ -6,7 +6,7 @@ from typing import Any
 
 import bpy
 
-from .. import session
+from .. import bulk, session
 from ..session import State
 from . import layout
 from .graph import Graph, Value
@@ -23,8 +23,48 @@ class _Users(State):
 
 
 @dataclass(frozen=True)
-class ModifierGroup:
+class StampedGroup:
+    """Finds the modifiers whose group has a stamp, without knowing how to build it."""
+
     stamp: str
+
+    def is_in_file(self) -> bool:
+        return bool(self._trees())
+
+    def on(self, obj: bpy.types.Object | None) -> bpy.types.NodesModifier | None:
+        return next(filter(self._is_ours, obj.modifiers), None) if obj else None
+
+    def all_on(self, obj: bpy.types.Object) -> list[bpy.types.NodesModifier]:
+        return list(filter(self._is_ours, obj.modifiers))
+
+    def users(self) -> list[bpy.types.Object]:
+        """The objects with this modifier. Searching by group is free in a file that has none."""
+        trees = self._trees()
+        users = bpy.data.user_map(subset=trees, value_types={"OBJECT"}).values() if trees else ()
+        return sorted(filter(self.on, set().union(*users)), key=lambda obj: obj.name_full)
+
+    def users_in(self, scene: bpy.types.Scene) -> list[bpy.types.Object]:
+        users = self.users()
+        members = set(bulk.uids(scene.objects).tolist()) if users else set()
+        return [obj for obj in users if obj.session_uid in members]
+
+    def recent_users(self) -> list[bpy.types.Object]:
+        """`users` for drawing: searched for again only when user or object counts change."""
+        counts = [(t.session_uid, t.users) for t in self._trees()], len(bpy.data.objects)
+        recent = _Users.get().by_stamp
+        if recent.get(self.stamp, (None, []))[0] != counts:
+            recent[self.stamp] = counts, self.users()
+        return recent[self.stamp][1]
+
+    def _is_ours(self, modifier: bpy.types.Modifier) -> bool:
+        return modifier.type == "NODES" and self.stamp in (modifier.node_group or ())
+
+    def _trees(self) -> list[bpy.types.GeometryNodeTree]:
+        return [tree for tree in bpy.data.node_groups if self.stamp in tree]
+
+
+@dataclass(frozen=True)
+class ModifierGroup(StampedGroup):
     title: str
     description: str
     inputs: Sequence[Input]
@@ -32,9 +72,6 @@ class ModifierGroup:
 
     def __post_init__(self) -> None:
         _ALL.append(self)
-
-    def is_in_file(self) -> bool:
-        return bool(self._trees())
 
     def add_to(
         self, obj: bpy.types.Object, suffix: str = "", **variant: Any
@@ -51,26 +88,6 @@ class ModifierGroup:
             modifier.id_data.driver_remove(control.path(modifier))
         modifier.id_data.modifiers.remove(modifier)
 
-    def on(self, obj: bpy.types.Object | None) -> bpy.types.NodesModifier | None:
-        return next(filter(self._is_ours, obj.modifiers), None) if obj else None
-
-    def all_on(self, obj: bpy.types.Object) -> list[bpy.types.NodesModifier]:
-        return list(filter(self._is_ours, obj.modifiers))
-
-    def users(self) -> list[bpy.types.Object]:
-        """The objects with this modifier. Searching by group is free in a file that has none."""
-        trees = self._trees()
-        users = bpy.data.user_map(subset=trees, value_types={"OBJECT"}).values() if trees else ()
-        return sorted(filter(self.on, set().union(*users)), key=lambda obj: obj.name_full)
-
-    def recent_users(self) -> list[bpy.types.Object]:
-        """`users` for drawing: searched for again only when user or object counts change."""
-        counts = [(t.session_uid, t.users) for t in self._trees()], len(bpy.data.objects)
-        recent = _Users.get().by_stamp
-        if recent.get(self.stamp, (None, []))[0] != counts:
-            recent[self.stamp] = counts, self.users()
-        return recent[self.stamp][1]
-
     def update(self) -> None:
         """Rebuild groups made by other versions: a node that Blender lacks empties the output."""
         for tree in self._trees():
@@ -86,12 +103,6 @@ class ModifierGroup:
         for control in self.inputs:
             control.repair_paths(modifier)
             control.drive(modifier)
-
-    def _is_ours(self, modifier: bpy.types.Modifier) -> bool:
-        return modifier.type == "NODES" and self.stamp in (modifier.node_group or ())
-
-    def _trees(self) -> list[bpy.types.GeometryNodeTree]:
-        return [tree for tree in bpy.data.node_groups if self.stamp in tree]
 
     def tree(self, suffix: str, variant: dict[str, Any]) -> bpy.types.GeometryNodeTree:
         for tree in self._trees():

@@ -8,10 +8,10 @@ from ...base.nodes.graph import Graph, Value
 from ...base.nodes.groups import grouped
 from ...base.nodes.inputs import HIDDEN, Driven, Input
 from ...base.nodes.modifier_groups import ModifierGroup
-from ...geometry import camera_nodes
+from ...geometry import camera_nodes, cell_nodes, hidden_cells
+from ...geometry.hidden_cells import HOME, NEVER_CULL, RENDER, SCENE_ID
 
 MOST_LIGHTS = 8
-SCENE_ID = "octant_scene_id"
 _NEVER = 1e7  # shadow lengths beyond this stand for infinity
 
 VIEWPORT = Input(
@@ -19,9 +19,6 @@ VIEWPORT = Input(
     "Bool",
     "Leave out of the viewport what the active camera does not need. Off shows every instance",
     {"default_value": True},
-)
-RENDER = Input(
-    "Render", "Bool", "Leave out of renders what each frame does not need", {"default_value": True}
 )
 
 
@@ -33,16 +30,15 @@ MARGIN = _from_scene("Margin")
 KEEP_DISTANCE = _from_scene("Keep Distance")
 MAX_DISTANCE = _from_scene("Max Distance")
 MIN_PIXELS = _from_scene("Min Pixels")
-PADDING = _from_scene("Padding")  # in an instance's own space, for what its bounds leave out
+# In an instance's own space, for what its bounds leave out. It is negative where that is unknown.
+PADDING = _from_scene("Padding")
 FLOOR = _from_scene("Floor")  # no shadow shows below this height
-NEVER_CULL = _from_scene("Never Cull", "Bool")
 RENDER_NEEDS_ALL = _from_scene("Render Needs All", "Bool")
-# Nodes cannot tell that another scene or file has placed their object elsewhere, so they cull only
-# in the scene that their rules came from.
-HOME = _from_scene("Home Scene")
 _SCENE = Input(
     "Scene", "Float", "Driven by the scene", HIDDEN, driven=Driven("id", {"id": f'["{SCENE_ID}"]'})
 )
+_BLUR = Driven("blur", {"blur": "render.use_motion_blur"})  # the rules know only one moment
+_BLURRED = Input("Motion Blur", "Float", "Driven by the scene", HIDDEN, driven=_BLUR)
 LIGHTS = [
     # A lamp's size is its radius. A sun's is minus one, less the tangent of its angular radius.
     (_from_scene(f"Light {k}", "Object"), _from_scene(f"Light {k} Size"))
@@ -50,6 +46,8 @@ LIGHTS = [
 ]
 _INPUTS = [VIEWPORT, RENDER, MARGIN, KEEP_DISTANCE, MAX_DISTANCE, MIN_PIXELS, PADDING, FLOOR]
 _INPUTS += [NEVER_CULL, RENDER_NEEDS_ALL, *chain(*LIGHTS), *camera_nodes.INPUTS, HOME, _SCENE]
+_INPUTS += [hidden_cells.MEASURED, hidden_cells.MEASURING]
+_INPUTS += [hidden_cells.BAKED, hidden_cells.BAKE_LIFTED, _BLURRED]
 
 
 @dataclass
@@ -69,18 +67,26 @@ def _build(g: Graph, geometry: Value) -> Value:
         outside = g.math("MAXIMUM", low, high).largest() - spheres.radius
         needed = outside <= g.input(KEEP_DISTANCE)
     needed = _or_shading(g, needed, geometry, spheres, sight)
+    with g.frame("Measured cells, in place of those rules"):
+        in_viewport, cells = g.node("GeometryNodeIsViewport"), _hidden_cells(g)
+        measured = g.choose(in_viewport, g.input(hidden_cells.MEASURING), cell_nodes.is_list(cells))
+        listed = g.choose(in_viewport, False, cell_nodes.is_in_cell(g, cells))
+        needed = g.choose(measured, ~listed, needed | ~spheres.known)
     with g.frame("Too far or too small"):
         seen = spheres.centre.then("FunctionNodeTransformPoint", sight.to_camera)
         distance = g.math("LENGTH", seen) - spheres.radius
         farthest, fewest = g.input(MAX_DISTANCE), g.input(MIN_PIXELS)
-        needed = g.choose(farthest > 0.0, needed & (distance <= farthest), needed)
+        needed = g.choose(
+            farthest > 0.0, needed & ((distance <= farthest) | ~spheres.known), needed
+        )
         shrinking = g.choose(sight.flat, sight.nearest, g.math("MAXIMUM", distance, 1e-9))
         large = 2 * spheres.radius * sight.focal >= fewest * shrinking
-        needed = g.choose(fewest > 0.0, needed & large, needed) | ~spheres.known
+        needed = g.choose(fewest > 0.0, needed & (large | ~spheres.known), needed)
 
     with g.frame("Cull"):
-        in_render = g.input(RENDER) & ~g.input(RENDER_NEEDS_ALL)
-        on = g.choose(g.node("GeometryNodeIsViewport"), g.input(VIEWPORT), in_render)
+        unsure = g.input(RENDER_NEEDS_ALL) | (g.input(_BLURRED) > 0.0)
+        in_render = g.input(RENDER) & (measured | ~unsure)
+        on = g.choose(in_viewport, g.input(VIEWPORT) | measured, in_render)
         on &= g.input(HOME).equals(g.input(_SCENE))
         # Random colours and motion blur follow an instance's id, which is otherwise its index.
         numbered = g.store(geometry, "id", g.node("GeometryNodeInputID"), domain="INSTANCE")
@@ -92,6 +98,15 @@ def _build(g: Graph, geometry: Value) -> Value:
             g.feed(words.inputs[1], part)
         g.add("GeometryNodeWarning", True, Value(g, words.outputs[0]), warning_type="INFO")
         return result
+
+
+def _hidden_cells(g: Graph) -> Value:
+    """The list that a running render has given, or else the bake's for this frame."""
+    live, baked = (
+        g.input(each).then("GeometryNodeObjectInfo")["Geometry"]
+        for each in (hidden_cells.MEASURED, hidden_cells.BAKED)
+    )
+    return g.choose(cell_nodes.is_list(live) | g.input(hidden_cells.BAKE_LIFTED), live, baked)
 
 
 def _count_as_text(geometry: Value) -> Value:
@@ -106,7 +121,8 @@ def _spheres(g: Graph, sight: camera_nodes.SightFields) -> _Spheres:
         low, high = bounds["Min"], bounds["Max"]
         half = g.math("MULTIPLY_ADD", high - low, 0.5, g.input(PADDING))
         centre = ((low + high) * 0.5).then("FunctionNodeTransformPoint", matrix)
-        return _Spheres(centre, _radius(g, half, matrix) * sight.stretch, half.largest() > 0.0)
+        known = (half.largest() > 0.0) & (g.input(PADDING) >= 0.0)
+        return _Spheres(centre, _radius(g, half, matrix) * sight.stretch, known)
 
 
 @grouped("Radius of a Placed Box")

@@ -11,6 +11,7 @@ from bpy.props import EnumProperty
 from ....core.stats import Stats
 from ...base import removal
 from ...base.feature import Change, Context, FarmPlan, Feature, OverlayLayer
+from ...geometry import hidden_cells
 from ...geometry.instancer_nodes import INSTANCER
 from . import repairing, rules, statistics
 from .cull_nodes import CULLER
@@ -35,6 +36,8 @@ class Instancing(Feature):
     def sync(self, change: Change) -> None:
         if change is Change.LOAD:
             removal.note_loaded()
+        if change.replaces_data:  # an autosave can catch a render's cells
+            hidden_cells.release()
         if change is Change.APPEND:
             repairing.unlink_sources()
         if change.replaces_data:
@@ -43,6 +46,9 @@ class Instancing(Feature):
             rules.exempt_instanced(bpy.context.scene)
         repairing.attach_handlers()
 
+    def stop(self) -> None:
+        hidden_cells.release()
+
     def rule_changed(self, block: bpy.types.ID, reread: bool) -> None:
         if block.id_type == "SCENE":
             (rules.refresh if reread else rules.copy_settings)(block)
@@ -50,7 +56,8 @@ class Instancing(Feature):
             rules.refresh(bpy.context.scene)
 
     def saving(self) -> Context:
-        return self.rendering(bpy.context.scene)
+        rules.refresh(bpy.context.scene)
+        return nullcontext()
 
     def unculled(self) -> Context:
         return rules.showing_all()
@@ -59,8 +66,7 @@ class Instancing(Feature):
         return CULLER.is_in_file()
 
     def rendering(self, scene: bpy.types.Scene) -> Context:
-        rules.refresh(scene)
-        return nullcontext()
+        return rules.rendering(scene)
 
     def prepare(self, plan: FarmPlan) -> None:
         plan.commits.append(partial(rules.refresh, plan.scene))

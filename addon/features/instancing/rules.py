@@ -17,11 +17,13 @@ from ....core import boxes as box
 from ...base import bulk
 from ...base.nodes.inputs import Input
 from ...base.session import Hold, State
+from ...geometry import hidden_cells
+from ...geometry.hidden_cells import HOME, NEVER_CULL, SCENE_ID
 from ...scene import bounds, links, surfaces, view_layers
 from ...scene.inventory import Inventory
 from ...scene.lights import is_boundless, lamp_radius, sun_spread
 from . import cull_nodes as inputs
-from .cull_nodes import CULLER, MOST_LIGHTS, SCENE_ID
+from .cull_nodes import CULLER, MOST_LIGHTS
 
 _NO_FLOOR = -1e9
 
@@ -41,54 +43,99 @@ def copy_settings(scene: bpy.types.Scene) -> None:
     settings = scene.octant
     values = {inputs.MARGIN: settings.margin, inputs.KEEP_DISTANCE: settings.keep_distance}
     values |= {inputs.MAX_DISTANCE: settings.max_distance, inputs.MIN_PIXELS: settings.min_pixels}
-    for obj in _culled_in(scene):
+    for obj in CULLER.users_in(scene):
         _write(obj, values)
 
 
 def refresh(scene: bpy.types.Scene) -> None:
     """Copy all rules into the modifiers. Lights, mirrors and bounds take reading the scene."""
+    if objects := _admit(scene):
+        _copy_surroundings(scene, objects)
+
+
+@contextmanager
+def rendering(scene: bpy.types.Scene) -> Iterator[None]:
+    """Get the modifiers ready for a render. Those that it measures need little of the scene."""
+    objects, settings = _admit(scene), scene.octant
+    is_measured = settings.cull_render and hidden_cells.is_measured(scene)
+    measured = hidden_cells.scatters(scene) if is_measured and objects else []
+    ruled = [obj for obj in set(objects) - set(measured) if _culls_renders(obj)]
+    if ruled or (measured and (settings.max_distance or settings.min_pixels)):
+        _copy_surroundings(scene, objects)
+    try:
+        for obj in measured:  # should no measurement come, their rules are out of date
+            hidden_cells.hide(obj, None)
+        yield
+    finally:
+        hidden_cells.release()
+
+
+def _culls_renders(obj: bpy.types.Object) -> bool:
+    modifier = CULLER.on(obj)
+    return bool(modifier and modifier.show_render and not NEVER_CULL.get(modifier))
+
+
+def _admit(scene: bpy.types.Scene) -> list[bpy.types.Object]:
+    """Make the scene the home of its modifiers, say which may cull, and return their objects."""
     exempt_instanced(scene)
-    if not (objects := _culled_in(scene)):
-        return
+    if not (objects := CULLER.users_in(scene)):
+        return []
     if SCENE_ID not in scene:
         _identify(scene)
     copy_settings(scene)
-    depsgraph = view_layers.evaluated(view_layers.active_in(scene))
+    opted_out = set(links.opted_out_collections().tolist())
+    repeated = links.instanced_among(objects)  # a copy would show what was culled for this place
+    for obj in objects:
+        never = links.never_cull(obj) or obj.session_uid in opted_out or obj in repeated
+        _write(obj, {HOME: float(scene[SCENE_ID]), NEVER_CULL: never or bool(_SHOWING_ALL)})
+    return objects
+
+
+def _copy_surroundings(scene: bpy.types.Scene, objects: list[bpy.types.Object]) -> None:
+    layer = view_layers.active_in(scene)
+    depsgraph = view_layers.evaluated(layer)
     inventory = Inventory(depsgraph, lit=True)
     lights = _lights(inventory) if scene.octant.keep_shadows else []
     floor = inventory.boxes[inventory.known, 2].min(initial=-_NO_FLOOR)
     shared: dict[Input, Any] = {
-        inputs.FLOOR: _NO_FLOOR if is_boundless(inventory, scene) else float(floor),
-        inputs.HOME: float(scene[SCENE_ID]),
+        inputs.FLOOR: _NO_FLOOR if is_boundless(inventory, scene) else float(floor)
     }
     for slots, light in zip(inputs.LIGHTS, [*lights, *[(None, 0.0)] * MOST_LIGHTS], strict=False):
         shared |= dict(zip(slots, light, strict=True))
-    has_mirrors = bool(inventory.table["reflects"].any())
+    has_mirrors, layers_differ = bool(inventory.table["reflects"].any()), _renders_more_than(layer)
 
-    opted_out = set(links.opted_out_collections().tolist())
-    repeated = links.instanced_among(objects)
     for obj, (padding, surface) in zip(objects, _sources(objects, depsgraph), strict=True):
         causes = {
+            "motion blur is on": scene.render.use_motion_blur,
+            "view layers differ": layers_differ,
             "they give light": surface.emits,
             "the scene has mirrors": (has_mirrors or surface.reflects)
             and scene.octant.keep_distance,
             f"over {MOST_LIGHTS} lights shine": len(lights) > MOST_LIGHTS,
         }
         reason = KeptInRenders.get().reasons[obj.session_uid] = next(filter(causes.get, causes), "")
-        never = links.never_cull(obj) or obj.session_uid in opted_out or not math.isfinite(padding)
-        own = {inputs.PADDING: 0.0 if never else padding, inputs.RENDER_NEEDS_ALL: bool(reason)}
-        # A copy elsewhere would show what was culled for this one's place.
-        never = never or obj in repeated or bool(_SHOWING_ALL)
-        _write(obj, shared | own | {inputs.NEVER_CULL: never})
+        known = padding if math.isfinite(padding) else -1.0
+        _write(obj, shared | {inputs.PADDING: known, inputs.RENDER_NEEDS_ALL: bool(reason)})
+
+
+def _renders_more_than(read: bpy.types.ViewLayer) -> bool:
+    """Whether a rendered layer may have lights or mirrors that reading this one does not find."""
+    rendered = [layer for layer in read.id_data.view_layers if layer.use]
+    known = bulk.uids(read.objects)
+    return any(
+        surfaces.Materials().surface(filter(None, [layer.material_override])) != surfaces.Surface()
+        or not np.isin(bulk.uids(layer.objects), known).all()
+        for layer in rendered
+    )
 
 
 def exempt_instanced(scene: bpy.types.Scene) -> None:
     """Stop the culling of whatever is repeated elsewhere, as in a collection instance."""
     users = CULLER.users()
     for obj in links.instanced_among(users) if users else ():
-        _write(obj, {inputs.NEVER_CULL: True})
+        _write(obj, {NEVER_CULL: True})
         # That is not saved for a linked one, whose file this scene may have been copied from.
-        if obj.library and inputs.HOME.get(CULLER.on(obj)) == scene.get(SCENE_ID, 0):
+        if obj.library and HOME.get(CULLER.on(obj)) == scene.get(SCENE_ID, 0):
             _identify(scene)
 
 
@@ -100,20 +147,20 @@ def forget_scene_ids() -> None:
 def _identify(scene: bpy.types.Scene) -> None:
     before, scene[SCENE_ID] = scene.get(SCENE_ID, 0), random.SystemRandom().randrange(1, 2**24)
     scene.update_tag()
-    for obj in _culled_in(scene):
-        if inputs.HOME.get(CULLER.on(obj)) == before:
-            _write(obj, {inputs.HOME: float(scene[SCENE_ID])})
+    for obj in CULLER.users_in(scene):
+        if HOME.get(CULLER.on(obj)) == before:
+            _write(obj, {HOME: float(scene[SCENE_ID])})
 
 
 @contextmanager
 def showing_all() -> Iterator[None]:
     """Show every instance, in the viewport and in renders. The block may change anything."""
-    culling = {o.session_uid for o in CULLER.users() if not inputs.NEVER_CULL.get(CULLER.on(o))}
+    culling = {o.session_uid for o in CULLER.users() if not NEVER_CULL.get(CULLER.on(o))}
 
     def write(never: bool) -> None:
         for obj in CULLER.users():
             if obj.session_uid in culling:
-                _write(obj, {inputs.NEVER_CULL: never})
+                _write(obj, {NEVER_CULL: never})
 
     try:
         with _SHOWING_ALL:
@@ -123,17 +170,10 @@ def showing_all() -> Iterator[None]:
         write(False)
 
 
-def _culled_in(scene: bpy.types.Scene) -> list[bpy.types.Object]:
-    users = CULLER.users()
-    members = set(bulk.uids(scene.objects).tolist()) if users else set()
-    return [obj for obj in users if obj.session_uid in members]
-
-
 def _write(obj: bpy.types.Object, values: dict[Input, Any]) -> None:
     modifier = CULLER.on(obj)
     for control, value in values.items():
-        if control.get(modifier) != (np.float32(value) if isinstance(value, float) else value):
-            control.set(modifier, value)
+        control.update(modifier, value)
 
 
 def _lights(inventory: Inventory) -> list[tuple[bpy.types.Object, float]]:
