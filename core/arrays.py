@@ -1,6 +1,7 @@
 """Array types and index arithmetic shared by the hierarchies."""
 
-from typing import Any
+from dataclasses import dataclass, fields
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,3 +36,22 @@ def morton(cells: Ints) -> Ints:
             bits &= mask
         code |= bits << axis
     return code
+
+
+@dataclass(eq=False)
+class Columns:
+    """Arrays of one length, which are picked from and joined together."""
+
+    def _arrays(self) -> list[NDArray[Any]]:
+        return [getattr(self, each.name) for each in fields(self)]
+
+    def __len__(self) -> int:
+        return len(self._arrays()[0])
+
+    def __getitem__(self, rows: Ints | Mask) -> Self:
+        rows = np.flatnonzero(rows) if rows.dtype == bool else rows
+        return type(self)(*(array.take(rows, axis=0) for array in self._arrays()))
+
+    @classmethod
+    def joined(cls, parts: list[Self]) -> Self:
+        return cls(*map(np.concatenate, zip(*(part._arrays() for part in parts), strict=True)))

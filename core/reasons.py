@@ -8,6 +8,8 @@ from .arrays import Ints, Mask
 
 
 class Reason(IntEnum):
+    """Where parts of an object differ, it gets the first of their reasons."""
+
     NONE = 0  # nothing to draw, or not decided
     USER_HIDDEN = auto()
     IN_VIEW = auto()
@@ -16,13 +18,16 @@ class Reason(IntEnum):
     UNKNOWN_BOUNDS = auto()
     OWN_VISIBILITY = auto()
     NOT_WORTH_HIDING = auto()
-    SHADOW = auto()
     EMISSIVE = auto()
-    NEARBY = auto()
     REFLECTED = auto()
+    SHADOW = auto()
+    SKY = auto()
+    BOUNCE = auto()
+    NEARBY = auto()
     NEEDED = auto()
     SIMULATED = auto()
     MOTION_BLUR = auto()
+    COVERED = auto()
     OUTSIDE = auto()
     TOO_FAR = auto()
     TOO_SMALL = auto()
@@ -37,19 +42,22 @@ LABELS = {
     Reason.OWN_VISIBILITY: "Keyed visibility",
     Reason.NOT_WORTH_HIDING: "Cheaper to keep",
     Reason.SHADOW: "Casts a shadow",
+    Reason.SKY: "Blocks the sky",
+    Reason.BOUNCE: "Bounces light",
     Reason.EMISSIVE: "Gives light",
     Reason.NEARBY: "Near the view",
     Reason.REFLECTED: "Seen in a mirror",
     Reason.NEEDED: "Used by others",
     Reason.SIMULATED: "In a simulation",
     Reason.MOTION_BLUR: "Motion blur",
+    Reason.COVERED: "Covered",
     Reason.OUTSIDE: "Out of view",
     Reason.TOO_FAR: "Too far",
     Reason.TOO_SMALL: "Too small",
 }
 
 
-_CULLED = np.isin(list(Reason), [Reason.OUTSIDE, Reason.TOO_FAR, Reason.TOO_SMALL])
+_CULLED = np.isin(list(Reason), [Reason.COVERED, Reason.OUTSIDE, Reason.TOO_FAR, Reason.TOO_SMALL])
 _KEPT = ~_CULLED & ~np.isin(list(Reason), [Reason.NONE, Reason.USER_HIDDEN])
 
 

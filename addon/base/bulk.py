@@ -29,6 +29,12 @@ def floats(items: bpy.types.bpy_prop_collection, name: str, width: int) -> Float
     return values.reshape(-1, width)
 
 
+def ints(items: bpy.types.bpy_prop_collection, name: str, *width: int) -> Ints:
+    values = np.empty((len(items), *width), np.int32)
+    items.foreach_get(name, values.ravel())
+    return values
+
+
 def matrices(items: bpy.types.bpy_prop_collection, name: str) -> Floats:
     return floats(items, name, 16).reshape(-1, 4, 4).swapaxes(1, 2)  # Blender stores columns
 

@@ -57,6 +57,12 @@ class DrawHandler:
             self._handle = self._space.draw_handler_remove(self._handle, "WINDOW")
 
 
+def has_foreign(*events: str) -> bool:
+    """Whether a script or another add-on handles any of these events."""
+    ours = [h for each in _attached if isinstance(each, Handlers) for h in each._attached.values()]
+    return any(each not in ours for event in events for each in getattr(bpy.app.handlers, event))
+
+
 def detach_all() -> None:
     for each in list(_attached):
         each.attach(False)

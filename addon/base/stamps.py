@@ -16,6 +16,10 @@ def is_instancer(obj: bpy.types.Object | None) -> bool:
     return bool(obj and obj.type == "MESH" and INSTANCER in obj)
 
 
+def is_splats(obj: bpy.types.Object) -> bool:
+    return any(SPLAT_GROUP in (getattr(m, "node_group", None) or ()) for m in obj.modifiers)
+
+
 def is_tile(obj: bpy.types.Object) -> bool:
     return TILE in obj or FROZEN_TILE in obj
 
@@ -33,6 +37,10 @@ def culls_itself(obj: bpy.types.Object) -> bool:
     """Whether a modifier of ours thins it by the view, so its evaluated bounds say nothing."""
     trees = (getattr(modifier, "node_group", None) or () for modifier in obj.modifiers)
     return any(SPLAT_GROUP in tree or CULLING_GROUP in tree for tree in trees)
+
+
+def is_culler(modifier: bpy.types.Modifier) -> bool:
+    return CULLING_GROUP in (getattr(modifier, "node_group", None) or ())
 
 
 def is_own_modifier(modifier: bpy.types.Modifier) -> bool:

@@ -35,11 +35,6 @@ BAKE_LIFTED = Input("Bake Lifted", "Bool", "Set by Octant while its bake must no
 _SHOWING_ALL = Hold()
 
 
-def is_measured(scene: bpy.types.Scene) -> bool:
-    """Whether culling this scene's renders, or baking it, finds cells in place of the rules."""
-    return getattr(scene.octant, "method", "RULES") == "MEASURED"
-
-
 def scatters(scene: bpy.types.Scene) -> list[bpy.types.Object]:
     """The objects whose culling modifier may cull in this scene's renders, and comes last."""
     return [obj for obj in CULLERS.users_in(scene) if _obeys(obj, scene)]

@@ -153,7 +153,7 @@ class Measurer:
             result.add(Extent(mesh_box(mesh), _count(mesh), _data_materials(mesh)))
         for data in (geometry.pointcloud, geometry.curves):
             if data and data.points:
-                result.add(Extent(_point_box(data), 0, _data_materials(data)))
+                result.add(Extent(point_box(data), 0, _data_materials(data)))
         return result
 
     def _add_instances(self, result: Extent, geometry: bpy.types.GeometrySet, depth: int) -> None:
@@ -190,7 +190,7 @@ def _data_materials(data: bpy.types.ID) -> set[bpy.types.Material]:
     return {material.original for material in data.materials if material}
 
 
-def _point_box(data: bpy.types.PointCloud | bpy.types.Curves) -> Floats:
+def point_box(data: bpy.types.PointCloud | bpy.types.Curves) -> Floats:
     attributes = data.attributes
     names = [name for name in ("position", "handle_left", "handle_right") if name in attributes]
     points = np.concatenate([bulk.floats(attributes[name].data, "vector", 3) for name in names])

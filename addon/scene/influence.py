@@ -1,15 +1,15 @@
 """Traits that pass from a data-block to everything built on it, such as changing over time."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 import bpy
 
-from ..base import animation
+from ..base import animation, stamps
 
 _GEOMETRY_SOURCES = {
     *("OBJECT", "COLLECTION", "MESH", "KEY", "CURVE", "CURVES", "POINTCLOUD", "VOLUME", "META"),
     *("GREASEPENCIL", "GREASEPENCIL_V3", "ARMATURE", "LATTICE", "CAMERA", "PARTICLE"),
-    *("NODETREE", "TEXTURE", "IMAGE", "CACHEFILE", "MOVIECLIP"),
+    *("NODETREE", "TEXTURE", "IMAGE", "CACHEFILE", "MOVIECLIP", "LIGHT"),
 }
 _SIMULATING = {"CLOTH", "SOFT_BODY", "FLUID", "DYNAMIC_PAINT", "COLLISION"}
 _TIMED_MODIFIERS = {"WAVE", "BUILD", "MESH_CACHE", "MESH_SEQUENCE_CACHE", "OCEAN", "EXPLODE"}
@@ -27,8 +27,12 @@ class Influence:
             if block.id_type in _GEOMETRY_SOURCES
         }
 
-    def changing(self) -> list[int]:
-        return self._spread(lambda block: _is_timed(block) or _simulates(block))
+    def changing(self, measured: Collection[bpy.types.Object] = ()) -> list[int]:
+        """The culling modifier of a `measured` scatter does not follow the camera."""
+        return self._spread(lambda block: _is_timed(block, block in measured) or _simulates(block))
+
+    def with_keyed_visibility(self) -> list[int]:
+        return self._spread(lambda b: b.id_type == "OBJECT" and animation.keys_visibility(b))
 
     def simulated(self) -> list[int]:
         """The parts of simulations, which would change if one were hidden for a frame."""
@@ -43,7 +47,8 @@ class Influence:
         found = set(filter(is_source, self._users))
         pending = list(found)
         while pending:
-            if (block := pending.pop()).id_type in through:
+            # A culling modifier's own drivers tell that it changes.
+            if (block := pending.pop()).id_type in through and stamps.CULLING_GROUP not in block:
                 new = {user for user in self._users[block] - found if user in self._users}
                 found |= new
                 pending += new
@@ -54,10 +59,11 @@ def _has_node(block: bpy.types.ID, kinds: set[str]) -> bool:
     return block.id_type == "NODETREE" and any(node.bl_idname in kinds for node in block.nodes)
 
 
-def _is_timed(block: bpy.types.ID) -> bool:
-    if any(
-        not path.startswith("hide_") or block.id_type != "OBJECT" for path in animation.paths(block)
-    ):
+def _is_timed(block: bpy.types.ID, is_measured: bool) -> bool:
+    harmless = ["hide_"] if block.id_type == "OBJECT" else []
+    if is_measured:
+        harmless += [m.path_from_id() for m in block.modifiers if stamps.is_culler(m)]
+    if any(not path.startswith(tuple(harmless)) for path in animation.paths(block)):
         return True
     if block.id_type == "OBJECT":
         return any(modifier.type in _TIMED_MODIFIERS for modifier in block.modifiers)

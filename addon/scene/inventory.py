@@ -44,10 +44,19 @@ def limits_of(scene: bpy.types.Scene) -> Limits:
 
 
 class Inventory:
-    """What culling knows of each object, by row. `lit` also reads their materials."""
+    """What culling knows of each object, by row. `lit` also reads their materials.
 
-    def __init__(self, depsgraph: bpy.types.Depsgraph, lit: bool, for_render: bool = False) -> None:
-        self.lit, self.for_render = lit, for_render
+    With `supplied`, bounds that cannot be predicted are unknown until `supply` gives them.
+    """
+
+    def __init__(
+        self,
+        depsgraph: bpy.types.Depsgraph,
+        lit: bool,
+        for_render: bool = False,
+        supplied: bool = False,
+    ) -> None:
+        self.lit, self.for_render, self._supplied = lit, for_render, supplied
         self.objects: list[bpy.types.Object] = []
         self.table = np.zeros(0, _ROW)
         self.boxes: Floats = np.zeros((0, 6))  # in world space; NaN where unknown
@@ -139,6 +148,11 @@ class Inventory:
         self._distrusted = np.flatnonzero(rows)
         self._place(self._distrusted, self.boxes[rows])
 
+    def supply(self, boxes: Floats, triangles: Ints, emits: Mask) -> None:
+        """Take a closer reading of every row."""
+        self.table["triangles"], self.table["emits"] = triangles, emits & self.table["draws"]
+        self._place(np.arange(len(self)), boxes)
+
     def remeasure(self, rows: Ints, depsgraph: bpy.types.Depsgraph) -> bool:
         """Follow these objects to a new frame. False if none had to be followed."""
         table = self.table[rows]
@@ -181,6 +195,8 @@ class Inventory:
             ):
                 extent = bounds.Extent(predicted, bounds.triangles(obj, self.for_render))
                 extent.materials = bounds.slot_materials(obj) if self.lit else set()
+            elif self._supplied:
+                extent = bounds.Extent(bounds.UNKNOWN, materials=bounds.slot_materials(obj))
             else:
                 extent, matrix = measurer.extent(obj), evaluated.matrix_world
                 if not evaluated.is_evaluated:

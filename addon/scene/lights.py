@@ -1,4 +1,4 @@
-"""How far lamps spread their light, and where shadows can show."""
+"""Lamps: how far they spread their light, and where shadows can show."""
 
 import math
 
@@ -6,7 +6,9 @@ import bpy
 import numpy as np
 
 from ...core.arrays import Floats
+from ...core.tracing.lighting import Lamp
 from .inventory import Inventory
+from .shader_nodes import output_of
 
 
 def sun_spread(light: bpy.types.Light) -> float:
@@ -19,6 +21,28 @@ def lamp_radius(light: bpy.types.Light, matrix: Floats) -> float:
         oblong = light.shape in {"RECTANGLE", "ELLIPSE"}
         radius = math.hypot(light.size, light.size_y if oblong else light.size) / 2
     return radius * np.linalg.norm(matrix[:3, :3], axis=0).max(initial=1)
+
+
+def lamp_of(obj: bpy.types.Object, eevee: bool) -> Lamp:
+    """A lamp in its own space."""
+    light, linking = obj.data, obj.light_linking
+    power = abs(light.energy) * sum(light.color) / 3 * 2**light.exposure
+    if not eevee and (output := output_of(light, eevee)) and (shader := output.source()):
+        if shader.node.type == "EMISSION":
+            power *= shader["Color"].grey(1) * shader["Strength"].grey(1)
+    lamp = Lamp(power, linked=bool(linking.receiver_collection or linking.blocker_collection))
+    lamp = lamp._replace(shadows=light.use_shadow)
+    if light.type == "SUN":
+        return lamp._replace(sun=True, radius=sun_spread(light))
+    radius = float(lamp_radius(light, np.eye(4)))
+    if not light.normalize:
+        power *= light.area()
+    if light.type == "AREA":
+        half = math.pi / 2 if eevee else max(light.spread / 2, 0.02)
+        power /= math.pi * math.sin(half) ** 2
+        return lamp._replace(intensity=power, radius=radius, flat=True, cone=math.cos(half))
+    cone = math.cos(light.spot_size / 2) if light.type == "SPOT" else -1
+    return lamp._replace(intensity=power / (4 * math.pi), radius=radius, cone=cone)
 
 
 def is_boundless(inventory: Inventory, scene: bpy.types.Scene) -> bool:

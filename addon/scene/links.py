@@ -1,5 +1,7 @@
 """Which objects other data relies on."""
 
+from collections.abc import Iterable
+
 import bpy
 import numpy as np
 
@@ -7,13 +9,14 @@ from ...core.arrays import Ints
 from ..base import bulk, stamps
 
 
-def used_by_others() -> Ints:
+def used_by_others(but_instanced: bool = False) -> Ints:
     """The session uids of cutters, targets and instanced sources.
 
-    Disabling an instanced source removes its instances too. A plain parent does not count.
+    Disabling an instanced source removes its instances too. A plain parent does not count, and
+    with `but_instanced`, neither does a collection instance that nothing else uses.
     """
-    found: list[Ints] = [np.zeros(0, np.int32)]
-    direct = []
+    found: set[int] = set()
+    placed_by: dict[bpy.types.Collection, set[int]] = {}
     readers = {"OBJECT", "NODETREE", "PARTICLE", "CURVE", "CURVES"}
     for block, users in bpy.data.user_map(
         key_types={"OBJECT", "COLLECTION"}, value_types=readers
@@ -21,14 +24,38 @@ def used_by_others() -> Ints:
         if not users:
             continue
         if block.id_type == "COLLECTION":
-            found.append(bulk.uids(block.all_objects))
+            if but_instanced and all(_only_places(user, block) for user in users):
+                placed_by[block] = {user.session_uid for user in users}
+            else:
+                found.update(bulk.uids(block.all_objects).tolist())
             continue
         children = [user for user in users if getattr(user, "parent", None) == block]
         if len(children) < len(users - {block}):
-            direct.append(block.session_uid)
+            found.add(block.session_uid)
         if block.instance_type in {"VERTS", "FACES"}:
-            direct += [child.session_uid for child in block.children_recursive]
-    return np.concatenate([*found, np.array(direct, np.int32)])
+            found.update(child.session_uid for child in block.children_recursive)
+    while used := [each for each, empties in placed_by.items() if not empties.isdisjoint(found)]:
+        for collection in used:
+            del placed_by[collection]
+            found.update(bulk.uids(collection.all_objects).tolist())
+    return np.array(list(found), np.int32)
+
+
+def _only_places(user: bpy.types.ID, collection: bpy.types.Collection) -> bool:
+    return (
+        user.id_type == "OBJECT" and user.type == "EMPTY" and user.instance_collection == collection
+    )
+
+
+def with_members(objects: Iterable[bpy.types.Object]) -> set[bpy.types.Object]:
+    """The objects, and those in the collections that they instance, however deep."""
+    found, pending, met = set(), list(objects), set()
+    while pending:
+        found.add(obj := pending.pop())
+        if obj.instance_type == "COLLECTION" and (held := obj.instance_collection):
+            pending += () if held in met else held.all_objects
+            met.add(held)
+    return found
 
 
 def in_other_scenes(scene: bpy.types.Scene) -> Ints:
@@ -36,6 +63,12 @@ def in_other_scenes(scene: bpy.types.Scene) -> Ints:
     if any(other.background_set == scene for other in bpy.data.scenes):
         others.append(bulk.uids(scene.objects))
     return np.concatenate([np.zeros(0, np.int32), *others])
+
+
+def from_libraries() -> Ints:
+    """The session uids of the linked and overridden objects."""
+    objects = bpy.data.objects if bpy.data.libraries else ()
+    return np.array([o.session_uid for o in objects if o.library or o.override_library], np.int32)
 
 
 def in_assets() -> Ints:

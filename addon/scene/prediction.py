@@ -34,6 +34,14 @@ class Predictor:
             self._matrices[obj] = self._fixed_matrix(obj)
         return self._matrices[obj]
 
+    def is_keyed(self, obj: bpy.types.Object) -> bool:
+        """Whether keys alone place it, so that any depsgraph finds it in the same place."""
+        if obj.constraints or obj.rigid_body or (obj.animation_data and obj.animation_data.drivers):
+            return False
+        parent = obj.parent
+        plain = not parent or (obj.parent_type == "OBJECT" and parent.type != "CURVE")
+        return plain and (not parent or self.is_keyed(parent))
+
     def box(self, obj: bpy.types.Object) -> Floats | None:
         """The box that holds the object at every frame, in its own space, if there is one."""
         if (
@@ -95,8 +103,16 @@ def _wave(wave: bpy.types.WaveModifier, before: Floats) -> Floats:
 def _displace(displace: bpy.types.DisplaceModifier, before: Floats) -> Floats:
     if displace.space != "LOCAL" or not _stays_in_unit_range(displace.texture):
         return bounds.UNKNOWN
-    spread = 1 + animation.largest(displace, "mid_level")
-    return box.grown(before, animation.largest(displace, "strength") * spread)
+    return box.grown(before, displacement(displace))
+
+
+def displacement(displace: bpy.types.DisplaceModifier) -> float:
+    """How far it moves a point along any axis, given a texture that stays between 0 and 1."""
+    middle = displace.mid_level
+    spread = max(abs(middle), abs(1 - middle))
+    if displace.id_data.animation_data:
+        spread = 1 + animation.largest(displace, "mid_level")
+    return animation.largest(displace, "strength") * spread
 
 
 def _simple_deform(deform: bpy.types.SimpleDeformModifier, before: Floats) -> Floats:

@@ -1,15 +1,18 @@
 """Every view that makes up a rendered frame: across the lens, both eyes, the whole shutter."""
 
 import math
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import bpy
 import numpy as np
 
-from ...core.view import View
+from ...core.tracing.rays import Lens
+from ...core.view import Projection, View
 from . import cameras, evaluation
 
 _SHUTTER_SAMPLES = 5
+_WIDEST_TURN = 0.2  # radians; a frame that turns farther is taken to see all around
 _SHUTTER_OPENS = {"START": 0.0, "CENTER": -0.5, "END": -1.0}
 
 
@@ -34,28 +37,61 @@ def moments(scene: bpy.types.Scene, frame: float) -> list[float]:
     return np.linspace(opens, opens + shutter, _SHUTTER_SAMPLES).tolist()
 
 
-def render_views(
-    camera: bpy.types.Object, depsgraph: bpy.types.Depsgraph, moves: bool
-) -> list[View]:
+@dataclass
+class Exposure:
+    """One camera over the whole shutter."""
+
+    views: list[View]  # at evenly spaced moments
+    aperture: float  # how far aside of the eye a ray can start
+    focus: float
+    tilt: float  # the angle by which that turns it
+
+    def frames(self) -> list[View]:
+        """Views that together hold everything that the camera can see."""
+        views = [v.widened(self.aperture, self.tilt) if self.aperture else v for v in self.views]
+        return [view.widened(*self._half_step()) for view in views] if len(views) > 1 else views
+
+    def lenses(self) -> list[Lens]:
+        return [Lens(view, self.aperture, self.focus) for view in self.views]
+
+    def as_one(self) -> tuple[View, float]:
+        """A view with the directions of all its rays, and how far from its eye they start."""
+        middle, (slip, turn) = self.views[len(self.views) // 2], self._half_step()
+        offset, angle = np.max([middle.step_to(view) for view in self.views], axis=0)
+        offset, angle = offset + slip + self.aperture, angle + turn + self.tilt
+        if len(self.views) == 1 and not self.aperture:
+            return middle, 0.0
+        low, high = np.min([v.low for v in self.views], 0), np.max([v.high for v in self.views], 0)
+        near = max(view.near for view in self.views) * math.hypot(1, *np.maximum(-low, high))
+        view = replace(middle, low=low, high=high)
+        if angle > _WIDEST_TURN and view.projection is Projection.PERSPECTIVE:
+            view = replace(view, projection=Projection.PANORAMIC)
+        return replace(view.widened(0, angle), near=near * (1 + angle)), float(offset) + 1e-9
+
+    def _half_step(self) -> tuple[float, float]:
+        steps = [a.step_to(b) for a, b in pairwise(self.views)]
+        offset, angle = np.max([(0, 0), *steps], axis=0) / 2
+        return offset, angle
+
+
+def exposure(camera: bpy.types.Object, depsgraph: bpy.types.Depsgraph, moves: bool) -> Exposure:
     scene = depsgraph.scene_eval
-    if not (moves and scene.render.use_motion_blur):
-        return [through_the_lens(camera, scene, depsgraph)]
-    with evaluation.at_other_frames([camera], scene) as depsgraph_at:
-        samples = [
-            through_the_lens(camera, scene, depsgraph_at(moment))
-            for moment in moments(scene, scene.frame_float)
-        ]
-    steps = [a.step_to(b) for a, b in pairwise(samples)]
-    offset, angle = np.max(steps, axis=0) / 2
-    return [view.widened(offset, angle) for view in samples]
+    found = through_the_lens(camera, scene, depsgraph)
+    if moves and scene.render.use_motion_blur:
+        with evaluation.at_other_frames([camera], scene) as depsgraph_at:
+            found.views = [
+                cameras.camera_view(camera, scene, depsgraph_at(moment))
+                for moment in moments(scene, scene.frame_float)
+            ]
+    return found
 
 
 def through_the_lens(
     camera: bpy.types.Object, scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph
-) -> View:
+) -> Exposure:
     view = cameras.camera_view(camera, scene, depsgraph)
     data = camera.evaluated_get(depsgraph).data
-    offset = angle = 0.0
+    offset, angle, focus = 0.0, 0.0, math.inf
     if data.dof.use_dof:
         focal_length = 1 if data.type == "ORTHO" else data.lens / 1000
         offset = focal_length / max(2 * data.dof.aperture_fstop, 1e-5)
@@ -70,4 +106,4 @@ def through_the_lens(
     if scene.render.use_multiview and scene.render.views_format == "STEREO_3D":
         offset += data.stereo.interocular_distance
         angle += math.atan2(data.stereo.interocular_distance, data.stereo.convergence_distance)
-    return view.widened(offset, angle) if offset else view
+    return Exposure([view], offset, focus, angle)

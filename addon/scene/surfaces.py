@@ -71,11 +71,17 @@ def connected_nodes(tree: bpy.types.NodeTree) -> Iterator[bpy.types.Node]:
                 yield from connected_nodes(node.node_tree)
 
 
-def _varies(socket: bpy.types.NodeSocket) -> bool:
+def has_nodes(owner: bpy.types.ID) -> bool:
+    return bool(owner.node_tree and (bpy.app.version >= (5, 0) or owner.use_nodes))
+
+
+def is_animated(socket: bpy.types.NodeSocket) -> bool:
     data = socket.id_data.animation_data
-    return socket.is_linked or bool(
-        data and socket.path_from_id("default_value") in paths(socket.id_data)
-    )
+    return bool(data and socket.path_from_id("default_value") in paths(socket.id_data))
+
+
+def _varies(socket: bpy.types.NodeSocket) -> bool:
+    return socket.is_linked or is_animated(socket)
 
 
 def _can_exceed(socket: bpy.types.NodeSocket, level: float) -> bool:

@@ -17,11 +17,12 @@ from ....core.reasons import Reason, is_culled, is_kept
 from ...base import bulk, feature
 from ...base.feature import Change
 from ...base.temporary import returning_to_frame
+from ...geometry import hidden_cells
 from ...scene import cameras, links
 from ...scene.camera_fingerprint import fingerprint
 from . import bake_guard, bake_keys, bake_record, cullers, scene_fingerprint, viewport
 from .bake_record import Bake, Unbaked
-from .render_layer import RenderLayer
+from .render_layer import RenderScene
 
 LONGEST_GAP = 6  # frames
 MOST_CELLS = 2_000_000_000  # frames times objects, at a byte each
@@ -145,18 +146,20 @@ def _visibility(scene: bpy.types.Scene, frames: range) -> Job[tuple[Mask, Mask]]
     uids = bulk.uids(scene.objects)
     by_uid = np.argsort(uids)
     layers = [layer for layer in scene.view_layers if layer.use] or list(scene.view_layers)
-    layers_read: list[RenderLayer] = []
     visible, keyed = np.empty((len(frames), len(uids)), bool), np.zeros(len(uids), bool)
-    for step, frame in enumerate(frames):
-        scene.frame_set(frame)
-        layers_read = layers_read or [RenderLayer(layer.depsgraph) for layer in layers]
-        culled, needed = np.zeros((2, len(uids)), bool)
-        for layer, read in zip(layers, layers_read, strict=True):
-            reasons = read.reasons(layer.depsgraph)
-            columns = by_uid[np.searchsorted(uids, read.inventory.table["uid"], sorter=by_uid)]
-            culled[columns] |= is_culled(reasons)
-            keyed[columns] |= reasons == Reason.OWN_VISIBILITY
-            needed[columns] |= is_kept(reasons)
-        visible[step] = needed | ~culled
-        yield (step + 1) / len(frames)
+    read = RenderScene(scene, rendering=False)
+    with hidden_cells.showing_all(read.scatters):
+        for step, frame in enumerate(frames):
+            scene.frame_set(frame)
+            culled, needed = np.zeros((2, len(uids)), bool)
+            for layer in layers:
+                needs = read.needs(layer.depsgraph)
+                rows = np.flatnonzero(np.isin(needs.uids, uids))
+                columns = by_uid[np.searchsorted(uids, needs.uids[rows], sorter=by_uid)]
+                reasons = needs.reasons[rows]
+                culled[columns] |= is_culled(reasons)
+                keyed[columns] |= reasons == Reason.OWN_VISIBILITY
+                needed[columns] |= is_kept(reasons)
+            visible[step] = needed | ~culled
+            yield (step + 1) / len(frames)
     return visible, keyed

@@ -3,10 +3,10 @@
 import bpy
 import numpy as np
 
-from ....core import boxes as box
 from ....core.arrays import Ints, Mask
 from ....core.octree import Hits
 from ....core.reasons import Reason, is_culled
+from ....core.tracing.needs import limited
 from ....core.view import View
 from ...scene.inventory import Inventory
 from .lighting import keep_indirect
@@ -33,7 +33,8 @@ def decide(
     if inventory.lit and views:
         keep_indirect(reasons, user_hidden, inventory, framed, depsgraph)
     if views and (settings.max_distance > 0 or settings.min_pixels > 0):
-        _apply_limits(reasons, inventory, views, settings)
+        limits = limited(inventory.boxes, views, settings.max_distance, settings.min_pixels)
+        reasons = np.where(np.isin(reasons, _LIMITED) & is_culled(limits), limits, reasons)
         keep(reasons, glows, Reason.EMISSIVE)
     keep(reasons, table["keyed_visibility"], Reason.OWN_VISIBILITY)
     keep(reasons, table["never_cull"] | inventory.in_opted_out_collection, Reason.OPTED_OUT)
@@ -43,16 +44,3 @@ def decide(
 def keep(reasons: Ints, rows: Mask, reason: Reason) -> None:
     """Spare those of `rows` that would be culled."""
     reasons[rows & is_culled(reasons)] = reason
-
-
-def _apply_limits(
-    reasons: Ints, inventory: Inventory, views: list[View], settings: bpy.types.PropertyGroup
-) -> None:
-    rows = np.flatnonzero(np.isin(reasons, _LIMITED))
-    boxes = inventory.boxes[rows]
-    distances = [box.distances(boxes, view.eye) for view in views]
-    scales = [view.pixels_per_unit(d) for view, d in zip(views, distances, strict=True)]
-    pixels = 2 * box.radii(boxes) * np.max(scales, axis=0)
-    reasons[rows[pixels < settings.min_pixels]] = Reason.TOO_SMALL
-    if settings.max_distance > 0:
-        reasons[rows[np.min(distances, axis=0) > settings.max_distance]] = Reason.TOO_FAR

@@ -9,19 +9,21 @@ import time
 from dataclasses import dataclass, field
 
 import bpy
+import numpy as np
 
 from ....core.arrays import Mask
 from ....core.reasons import Reason, is_culled
 from ....core.stats import Stats
-from ...base import animation, visibility
+from ...base import animation, handlers, visibility
 from ...base.session import Hold, State
-from ...scene import links
-from ...scene.inventory import Inventory
+from ...geometry import hidden_cells
+from ...scene import links, method
 from ...scene.prediction import Predictor
 from . import results
 from .decision import keep
 from .hidden_set import LARGE_LAYER
-from .render_layer import RenderLayer
+from .measured import Needs
+from .render_layer import RenderScene
 
 _LOCKED_BY_US = "octant_locked_interface"
 
@@ -32,7 +34,7 @@ UNCULLED = Hold()  # renders show everything
 @dataclass
 class _Run(State):
     scene: bpy.types.Scene | None = None  # the one being rendered with culling
-    layers: dict[str, RenderLayer] = field(default_factory=dict)  # by name
+    read: RenderScene | None = None
     hidden: set[bpy.types.Object] = field(default_factory=set)
     done: set[str] = field(default_factory=set)  # layers of this frame; motion blur revisits them
 
@@ -41,6 +43,11 @@ class _Run(State):
             "hide_render", list(objects - self.hidden), list(self.hidden - objects)
         )
         self.hidden = objects
+
+    def show_all(self) -> None:
+        self.hide_only(set())
+        for obj in self.read.scatters if self.read else ():
+            hidden_cells.hide(obj, None)
 
 
 def lock_interface(scene: bpy.types.Scene) -> None:
@@ -56,70 +63,79 @@ def unlock_interface(scene: bpy.types.Scene) -> None:
 
 def finish() -> None:
     if (run := _Run.get()).scene:
-        run.scene, run.layers, run.hidden = None, {}, set()
+        run.scene, run.read, run.hidden = None, None, set()
         visibility.restore_flag("hide_render", bpy.data.objects)
 
 
 def begin_frame(scene: bpy.types.Scene) -> None:
-    run = _Run.get()
-    safe = scene.render.use_lock_interface or not bpy.app.is_job_running("RENDER")
-    if not (scene.octant.cull_render and safe) or UNCULLED:
+    run, objects_stay = _Run.get(), not scene.octant.cull_render
+    if UNCULLED or not method.may_change_render(scene):
         return
-    if not all(each.is_current(scene.view_layers[name]) for name, each in run.layers.items()):
+    if objects_stay and not (method.is_measured(scene) and hidden_cells.scatters(scene)):
+        return
+    # A script that runs at each frame may change any shape that has been read.
+    if run.read and (not run.read.is_current(scene) or (run.read.proxies and _scripts_run())):
+        for obj in run.read.scatters:
+            hidden_cells.hide(obj, None)
         finish()
-    if not run.scene:
-        run.scene = scene
-        run.hide_only(_worth_hiding_early(scene))
+    if not run.read:
+        run.scene, run.read = scene, RenderScene(scene, True, objects_stay)
+        run.hide_only(set() if objects_stay else _worth_hiding_early(scene, run.read))
     run.done.clear()
-    moving = {
-        obj for each in run.layers.values() for obj in each.inventory.pick(each.unpredictable)
-    }
-    run.hide_only(run.hidden - moving)
+    run.hide_only(run.hidden - (moving := run.read.to_evaluate()))
+    for obj in moving.intersection(run.read.scatters):
+        hidden_cells.hide(obj, None)
+
+
+def _scripts_run() -> bool:
+    return handlers.has_foreign("frame_change_pre", "frame_change_post", "render_pre")
 
 
 def cull_layer(depsgraph: bpy.types.Depsgraph) -> None:
     run = _Run.get()
-    if depsgraph.scene != run.scene:  # the compositor or the sequencer wants another scene
+    if not run.read or depsgraph.scene != run.scene:  # the compositor may want another scene
         run.hide_only(set())
     elif depsgraph.view_layer.name not in run.done:
         run.done.add(depsgraph.view_layer.name)
-        _cull(run, depsgraph)
+        try:
+            _cull(run, run.read, depsgraph)
+        except BaseException:
+            run.show_all()  # a fault here must not cost the picture
+            raise
 
 
-def _worth_hiding_early(scene: bpy.types.Scene) -> set[bpy.types.Object]:
-    predictor, needed = Predictor(), set(links.used_by_others().tolist())
+def _worth_hiding_early(scene: bpy.types.Scene, read: RenderScene) -> set[bpy.types.Object]:
+    predictor = read.proxies.predictor if read.proxies else Predictor()
+    needed = set(read.kept[Reason.NEEDED].tolist())
     return {
         obj
-        for obj in scene.objects
+        for obj in (links.with_members(scene.objects) if read.proxies else scene.objects)
         if obj.modifiers and not obj.hide_render and obj.session_uid not in needed
         if not animation.keys_visibility(obj)
         if predictor.matrix(obj) and predictor.box(obj) is not None
     }
 
 
-def _cheaper_to_render(inventory: Inventory) -> Mask:
+def _cheaper_to_render(needs: Needs, read: RenderScene) -> Mask:
     """The linked objects not worth hiding: each costs a triangle for every ten in the layer."""
-    light = inventory.table["triangles"] * 10 < len(inventory)
-    return ~inventory.table["editable"] & light & (len(inventory) > LARGE_LAYER)
+    count = len(needs.objects)
+    return np.isin(needs.uids, read.linked) & (needs.triangles * 10 < count) & (count > LARGE_LAYER)
 
 
-def _cull(run: _Run, depsgraph: bpy.types.Depsgraph) -> None:
-    start, name = time.perf_counter(), depsgraph.view_layer.name
-    try:
-        if name not in run.layers:
-            run.layers[name] = RenderLayer(depsgraph)
-        inventory = run.layers[name].inventory
-        reasons = run.layers[name].reasons(depsgraph)
-        keep(reasons, _cheaper_to_render(inventory), Reason.NOT_WORTH_HIDING)
-    except BaseException:
-        run.hide_only(set())  # a fault here must not cost the picture
-        raise
+def _cull(run: _Run, read: RenderScene, depsgraph: bpy.types.Depsgraph) -> None:
+    start = time.perf_counter()
+    needs = read.needs(depsgraph)
+    keep(needs.reasons, _cheaper_to_render(needs, read), Reason.NOT_WORTH_HIDING)
     decided = time.perf_counter()
-    run.hide_only(set(inventory.pick(is_culled(reasons))))
-    stats = Stats.of_objects(reasons, inventory.table["triangles"])
-    stats.tree_depth = inventory.tree.depth
-    stats.query_ms, stats.apply_ms = (
-        (decided - start) * 1000,
-        (time.perf_counter() - decided) * 1000,
-    )
-    results.of(run.scene).render = results.RenderPass(stats, inventory.table["uid"].copy(), reasons)
+    run.hide_only({needs.objects[row] for row in np.flatnonzero(is_culled(needs.reasons)).tolist()})
+    for obj in read.scatters:
+        hidden_cells.hide(obj, needs.cells.get(obj))
+    if read.objects_stay:
+        return
+    stats = Stats.of_objects(needs.reasons, needs.triangles)
+    stats.tree_depth = read.layers[depsgraph.view_layer.name].inventory.tree.depth
+    stats.query_ms = (decided - start) * 1000
+    stats.apply_ms = (time.perf_counter() - decided) * 1000
+    found = results.of(run.scene)
+    found.render = results.RenderPass(stats, needs.uids, needs.reasons)
+    found.findings = needs.findings

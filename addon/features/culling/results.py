@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import bpy
 
 from ....core.arrays import Ints
+from ....core.findings import Findings
 from ....core.stats import Stats
 from ...base.session import State
 
@@ -20,6 +21,7 @@ class RenderPass:
 @dataclass
 class Results:
     render: RenderPass | None = None
+    findings: Findings | None = None  # of the last frame that was measured
     verified_db: dict[int, float] | None = None  # by frame
     playback_ms: tuple[float, float] | None = None  # a frame, with culling off and on
     stale_bake: str | None = None  # why the last render did not use the bake

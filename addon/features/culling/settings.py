@@ -64,6 +64,25 @@ class SceneSettings:
             update=_render_switched,
             options=set(),
         )
+        method: EnumProperty(
+            name="Method",
+            description="How renders, Bake and Prepare find what a picture needs",
+            items=[
+                (
+                    "MEASURED",
+                    "Measured",
+                    "Follow light through a cheap version of the scene, and hide what gives the "
+                    "picture nothing",
+                ),
+                (
+                    "RULES",
+                    "Rules",
+                    "Guess from bounding boxes and materials. It hides nothing that is covered, "
+                    "and can miss the sky's shadows and faint reflections",
+                ),
+            ],
+            **_RULE,
+        )
         follow: EnumProperty(
             name="Follow",
             description="The view that decides what the viewport shows",

@@ -19,7 +19,7 @@ from ...base.nodes.inputs import Input
 from ...base.session import Hold, State
 from ...geometry import hidden_cells
 from ...geometry.hidden_cells import HOME, NEVER_CULL, SCENE_ID
-from ...scene import bounds, links, surfaces, view_layers
+from ...scene import bounds, links, method, surfaces, view_layers
 from ...scene.inventory import Inventory
 from ...scene.lights import is_boundless, lamp_radius, sun_spread
 from . import cull_nodes as inputs
@@ -57,7 +57,7 @@ def refresh(scene: bpy.types.Scene) -> None:
 def rendering(scene: bpy.types.Scene) -> Iterator[None]:
     """Get the modifiers ready for a render. Those that it measures need little of the scene."""
     objects, settings = _admit(scene), scene.octant
-    is_measured = settings.cull_render and hidden_cells.is_measured(scene)
+    is_measured = method.is_measured(scene) and method.may_change_render(scene)
     measured = hidden_cells.scatters(scene) if is_measured and objects else []
     ruled = [obj for obj in set(objects) - set(measured) if _culls_renders(obj)]
     if ruled or (measured and (settings.max_distance or settings.min_pixels)):

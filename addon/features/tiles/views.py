@@ -77,7 +77,7 @@ def rendered(stream: Stream, scene: bpy.types.Scene, frame: float) -> list[Viewe
                 depsgraph = depsgraph_at(moment)
                 # The widened view covers both eyes and the lens, and the plain one is nearer.
                 plain = cameras.camera_view(camera, scene, depsgraph)
-                wide = render_views.through_the_lens(camera, scene, depsgraph)
+                wide = render_views.through_the_lens(camera, scene, depsgraph).frames()[0]
                 both = [plain] if wide.same_as(plain) else [plain, wide]
                 found += viewers(both, stream.to_world(root.evaluated_get(depsgraph)), scene)
     return found

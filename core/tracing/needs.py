@@ -1,0 +1,96 @@
+"""Why each unit of a stage is kept or hidden."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .. import boxes as box
+from ..arrays import Floats, Ints, Mask
+from ..reasons import Reason, is_culled
+from ..view import View
+from .caster import MakeCaster, Ray
+from .contribution import Contribution, measure
+from .coverage import may_be_seen
+from .models import Trait
+from .rays import Route
+from .stage import Stage
+
+BY_ROUTE = np.array(
+    [Reason.IN_VIEW, Reason.REFLECTED, Reason.SHADOW, Reason.SKY, Reason.BOUNCE, Reason.EMISSIVE]
+)
+_BY_TRAIT = {
+    Trait.EMITS: Reason.EMISSIVE,
+    Trait.KEYED: Reason.OWN_VISIBILITY,
+    Trait.OPTED_OUT: Reason.OPTED_OUT,
+    Trait.FUSED: Reason.NEEDED,
+    Trait.DEFORMS: Reason.MOTION_BLUR,
+}
+
+
+@dataclass
+class Shot:
+    """What looks at a stage, and the user's wishes."""
+
+    frames: list[View]  # that together hold all that is seen, margin included
+    eyes: list[tuple[View, float]]  # for proofs of cover, each with how far it may stray
+    keep_shadows: bool
+    keep_distance: float
+
+
+def unproven(stage: Stage, shot: Shot, framed: Mask, staying: Mask) -> Mask:
+    """Those of the `framed` units that no `staying` one is shown to cover."""
+    rows, seen = np.flatnonzero(framed), np.zeros(len(framed), bool)
+    for view, offset in shot.eyes:
+        occluders = stage.occluders(view, staying)
+        seen[rows] |= may_be_seen(view, offset, occluders, stage.boxes[rows])
+    return seen if shot.eyes else framed
+
+
+def decide(
+    stage: Stage, shot: Shot, framed: Mask, given: Ints, make_caster: MakeCaster
+) -> tuple[Ints, Contribution]:
+    """Each unit's reason. A reason in `given` stands unless the picture gives a better one."""
+    units, copies = stage.model.units, stage.model.copies
+    known, limited = np.isfinite(stage.boxes[:, 0]), is_culled(given)
+    for_camera = np.bincount(copies.units, copies.rays & Ray.CAMERA, len(units)) > 0
+    seen = unproven(stage, shot, framed & for_camera & ~limited, ~limited)
+
+    reasons = np.where(
+        given != Reason.NONE, given, np.where(framed, Reason.COVERED, Reason.OUTSIDE)
+    )
+    reasons[seen] = Reason.IN_VIEW
+    reasons[units.have(Trait.BOUNDLESS)] = Reason.UNKNOWN_BOUNDS
+    for trait, reason in _BY_TRAIT.items():
+        reasons[units.have(trait) & is_culled(reasons)] = reason
+    reasons[~known & is_culled(reasons)] = Reason.OUTSIDE  # it draws nothing
+
+    near = np.zeros(len(units), bool)
+    for frame in shot.frames if shot.keep_distance > 0 else ():
+        near |= frame.frustum().grown(shot.keep_distance).touches(stage.boxes)
+    counted = np.ones((len(units), len(Route)), bool)
+    counted[:, Route.SHADOW] = counted[:, Route.SKY] = shot.keep_shadows
+    counted[:, Route.MIRRORED] = counted[:, Route.BOUNCE] = shot.keep_distance > 0
+    counted[:, Route.BOUNCE] &= near | shot.keep_shadows
+    counted[framed], counted[limited] = True, False
+    found = measure(stage, ~is_culled(reasons), counted, make_caster)
+
+    open_ = is_culled(reasons) & ~limited
+    gives = found.shares.any(axis=1)
+    reasons[open_ & near & ~framed & found.in_sight] = Reason.NEARBY
+    routes = BY_ROUTE[found.routes(counted)]
+    reasons = np.where(open_ & found.needed, routes, reasons)
+    if (units.have(Trait.PORTAL) & (gives | seen)).any():
+        reasons[is_culled(reasons) & ~limited] = Reason.REFLECTED
+    return reasons.astype(np.int8), found
+
+
+def limited(boxes: Floats, views: list[View], max_distance: float, min_pixels: float) -> Ints:
+    """The reason for each box that is too far or too small, and none for the others."""
+    reasons = np.zeros(len(boxes), np.int8)
+    if views and (max_distance > 0 or min_pixels > 0):
+        distances = [box.distances(boxes, view.eye) for view in views]
+        scales = [view.pixels_per_unit(d) for view, d in zip(views, distances, strict=True)]
+        reasons[2 * box.radii(boxes) * np.max(scales, axis=0) < min_pixels] = Reason.TOO_SMALL
+        if max_distance > 0:
+            reasons[np.min(distances, axis=0) > max_distance] = Reason.TOO_FAR
+    return reasons
