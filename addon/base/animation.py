@@ -35,6 +35,13 @@ def paths(block: bpy.types.ID) -> set[str]:
     return {curve.data_path for curve in curves(block)}
 
 
+def plays_plainly(data: bpy.types.AnimData) -> bool:
+    """Whether the action's curves give their own values, at their own frames."""
+    blending = data.action_blend_type, data.action_extrapolation, data.action_influence
+    solo = any(track.is_solo for track in data.nla_tracks)
+    return blending == ("REPLACE", "HOLD", 1) and not (data.use_tweak_mode or solo)
+
+
 def keys_visibility(obj: bpy.types.Object) -> bool:
     return bool(obj.animation_data and paths(obj) & {"hide_viewport", "hide_render"})
 

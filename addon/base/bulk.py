@@ -6,6 +6,7 @@ from typing import Any
 
 import bpy
 import numpy as np
+from mathutils import Matrix
 from numpy.typing import NDArray
 
 from ...core.arrays import Floats, Ints, Mask
@@ -77,3 +78,8 @@ def set_attribute(
     field = {"FLOAT_VECTOR": "vector", "FLOAT_COLOR": "color"}.get(data_type, "value")
     flat = np.ascontiguousarray(values, np.int32 if data_type == "INT" else np.float32).ravel()
     attribute.data.foreach_set(field, flat)
+
+
+def array_of(matrices: list[Matrix]) -> Floats:
+    """Matrices as an array, several times faster than numpy would convert them."""
+    return np.array([[row[:] for row in matrix] for matrix in matrices], float).reshape(-1, 4, 4)

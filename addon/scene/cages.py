@@ -8,7 +8,7 @@ import numpy as np
 
 from ...core import boxes as box
 from ...core.arrays import Floats, Ints
-from ...core.tracing.shapes import Shape, areas, dots, lengths, unit
+from ...core.tracing.shapes import Shape, dots, face_vectors, lengths, unit
 from ..base import animation, bulk
 from . import prediction
 from .finishes import PLAIN, Finishes
@@ -99,16 +99,16 @@ def _bends(
     mesh: bpy.types.Mesh, shape: Shape, corners: Ints, modifiers: Sequence[bpy.types.Modifier]
 ) -> Floats:
     points = shape.vertices[shape.triangles]
-    flat = unit(np.cross(points[:, 1] - points[:, 0], points[:, 2] - points[:, 0]))
+    flat = face_vectors(points)
     if any(map(_rounds, modifiers)):
         shaded = bulk.floats(mesh.vertex_normals, "vector", 3)[shape.triangles]
     else:
         shaded = bulk.floats(mesh.corner_normals, "vector", 3)[corners]
-    bends = lengths(shaded - flat[:, None]).max(axis=1)
+    bends = lengths(shaded - unit(flat)[:, None]).max(axis=1)
     levels = sum(m.render_levels for m in modifiers if m.type == "SUBSURF")
     height = sum(prediction.displacement(m) for m in modifiers if m.type == "DISPLACE")
     height += sum(abs(m.height) for m in modifiers if m.type == "WAVE")
-    return bends + np.minimum(height * 2**levels / np.sqrt(areas(points) + 1e-20), 0.5)
+    return bends + np.minimum(height * 2**levels / np.sqrt(lengths(flat) / 2 + 1e-20), 0.5)
 
 
 def _mirror(shape: Shape, modifier: bpy.types.MirrorModifier) -> None:

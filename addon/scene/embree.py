@@ -59,7 +59,7 @@ def fault() -> str:
     """Why there is no ray caster in this Blender, or nothing if there is one."""
     try:
         flat = np.array([[0, 0, 0], [4, 0, 0], [0, 4, 0]])
-        caster = EmbreeCaster(np.array([flat + (0, 0, 1), flat + (0, 0, 2)]), np.array([1, 3]))
+        caster = EmbreeCaster(flat + np.array([[[0, 0, 1]], [[0, 0, 2]]]), np.array([1, 3]))
         rays = np.tile([1.0, 1, 0], (3, 1)), np.tile([0.0, 0, 1], (3, 1)), np.full(3, 9.0)
         distances, triangles = caster.first_hits(*rays, np.array([1, 2, 4]))
     except (OSError, AttributeError):

@@ -120,9 +120,10 @@ def _mixed(a: Finish, b: Finish, share: float) -> Finish:
 
 def _added(a: Finish, b: Finish) -> Finish:
     sharp = [each.roughness for each in (a, b) if each.gloss or each.refraction]
-    sums = {name: getattr(a, name) + getattr(b, name) for name in _MIXED}
+    sums: dict[str, Any] = {name: min(getattr(a, name) + getattr(b, name), 1) for name in _MIXED}
+    sums["emission"] = a.emission + b.emission
     return Finish(
-        **{name: sums[name] if name == "emission" else min(sums[name], 1) for name in sums},
+        **sums,
         roughness=min(sharp, default=0),
         ior=a.ior if a.refraction >= b.refraction else b.ior,
         translucent=a.translucent or b.translucent,

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import bpy
 import numpy as np
-from mathutils import Matrix
 
 from ...core import boxes as box
 from ...core.arrays import Floats, Ints, Mask
@@ -46,7 +45,7 @@ def limits_of(scene: bpy.types.Scene) -> Limits:
 class Inventory:
     """What culling knows of each object, by row. `lit` also reads their materials.
 
-    With `supplied`, bounds that cannot be predicted are unknown until `supply` gives them.
+    With a `shared` predictor, bounds that it cannot tell are unknown until `supply` gives them.
     """
 
     def __init__(
@@ -54,9 +53,9 @@ class Inventory:
         depsgraph: bpy.types.Depsgraph,
         lit: bool,
         for_render: bool = False,
-        supplied: bool = False,
+        shared: prediction.Predictor | None = None,
     ) -> None:
-        self.lit, self.for_render, self._supplied = lit, for_render, supplied
+        self.lit, self.for_render, self._shared = lit, for_render, shared
         self.objects: list[bpy.types.Object] = []
         self.table = np.zeros(0, _ROW)
         self.boxes: Floats = np.zeros((0, 6))  # in world space; NaN where unknown
@@ -163,7 +162,8 @@ class Inventory:
             evaluated = [obj.evaluated_get(depsgraph) for obj in self.pick(rows[plain])]
             local = np.array([bounds.own_box(obj) for obj in evaluated])
             self._place(
-                rows[plain], box.transformed(local, _array([o.matrix_world for o in evaluated]))
+                rows[plain],
+                box.transformed(local, bulk.array_of([o.matrix_world for o in evaluated])),
             )
         return bool(moving.any())
 
@@ -177,7 +177,7 @@ class Inventory:
 
     def _read(self, rows: Ints, depsgraph: bpy.types.Depsgraph) -> Floats:
         """Fill in the table, and return the world boxes."""
-        measurer, predictor = bounds.Measurer(depsgraph), prediction.Predictor()
+        measurer, predictor = bounds.Measurer(depsgraph), self._shared or prediction.Predictor()
         materials = surfaces.Materials()
         records, local, matrices, padding = [], [], [], []
         for obj in self.pick(rows):
@@ -195,7 +195,7 @@ class Inventory:
             ):
                 extent = bounds.Extent(predicted, bounds.triangles(obj, self.for_render))
                 extent.materials = bounds.slot_materials(obj) if self.lit else set()
-            elif self._supplied:
+            elif self._shared:
                 extent = bounds.Extent(bounds.UNKNOWN, materials=bounds.slot_materials(obj))
             else:
                 extent, matrix = measurer.extent(obj), evaluated.matrix_world
@@ -227,7 +227,7 @@ class Inventory:
             )
             records.append(row)
         self.table[rows] = np.array(records, _ROW)
-        poses = _array(matrices)
+        poses = bulk.array_of(matrices)
         # Displacement is measured in the object's space or the world's, whichever is larger.
         scales = np.linalg.norm(poses[:, :3, :3], axis=1).max(axis=1, initial=1)
         world = box.grown(box.transformed(np.reshape(local, (-1, 6)), poses), padding * scales)
@@ -238,8 +238,3 @@ class Inventory:
 def _lasting(view_layer: bpy.types.ViewLayer) -> Mask:
     """The layer's objects but for streamed tiles, which come and go by their own rules."""
     return ~bulk.flags(view_layer.objects, "is_runtime_data")
-
-
-def _array(matrices: list[Matrix]) -> Floats:
-    """Matrices as an array, several times faster than numpy would convert them."""
-    return np.array([[row[:] for row in matrix] for matrix in matrices], float).reshape(-1, 4, 4)

@@ -27,9 +27,9 @@ def lamp_of(obj: bpy.types.Object, eevee: bool) -> Lamp:
     """A lamp in its own space."""
     light, linking = obj.data, obj.light_linking
     power = abs(light.energy) * sum(light.color) / 3 * 2**light.exposure
-    if not eevee and (output := output_of(light, eevee)) and (shader := output.source()):
-        if shader.node.type == "EMISSION":
-            power *= shader["Color"].grey(1) * shader["Strength"].grey(1)
+    shader = not eevee and (output := output_of(light, eevee)) and output.source()
+    if shader and shader.node.type == "EMISSION":
+        power *= shader["Color"].grey(1) * shader["Strength"].grey(1)
     lamp = Lamp(power, linked=bool(linking.receiver_collection or linking.blocker_collection))
     lamp = lamp._replace(shadows=light.use_shadow)
     if light.type == "SUN":

@@ -18,7 +18,7 @@ _WITHIN_INPUT = {
     *("VERTEX_WEIGHT_EDIT", "VERTEX_WEIGHT_MIX", "VERTEX_WEIGHT_PROXIMITY"),
 }
 _UNIT_TEXTURES = {"CLOUDS", "WOOD", "MARBLE", "BLEND", "STUCCI", "NOISE", "MAGIC"}
-_HARMLESS_PATHS = ("modifiers[", "color", '["', "hide_")
+HARMLESS_PATHS = ("modifiers[", "color", '["', "hide_")
 
 
 class Predictor:
@@ -26,6 +26,7 @@ class Predictor:
 
     def __init__(self) -> None:
         self._matrices: dict[bpy.types.Object, Matrix | None] = {}
+        self._boxes: dict[bpy.types.Object, Floats | None] = {}
         self._mesh_boxes: dict[bpy.types.Mesh, Floats | None] = {}
 
     def matrix(self, obj: bpy.types.Object) -> Matrix | None:
@@ -34,16 +35,13 @@ class Predictor:
             self._matrices[obj] = self._fixed_matrix(obj)
         return self._matrices[obj]
 
-    def is_keyed(self, obj: bpy.types.Object) -> bool:
-        """Whether keys alone place it, so that any depsgraph finds it in the same place."""
-        if obj.constraints or obj.rigid_body or (obj.animation_data and obj.animation_data.drivers):
-            return False
-        parent = obj.parent
-        plain = not parent or (obj.parent_type == "OBJECT" and parent.type != "CURVE")
-        return plain and (not parent or self.is_keyed(parent))
-
     def box(self, obj: bpy.types.Object) -> Floats | None:
         """The box that holds the object at every frame, in its own space, if there is one."""
+        if obj not in self._boxes:
+            self._boxes[obj] = self._lasting_box(obj)
+        return self._boxes[obj]
+
+    def _lasting_box(self, obj: bpy.types.Object) -> Floats | None:
         if (
             obj.type != "MESH"
             or obj.instance_type != "NONE"
@@ -69,14 +67,17 @@ class Predictor:
         if obj.constraints or obj.rigid_body:
             return None
         if obj.animation_data and not all(
-            p.startswith(_HARMLESS_PATHS) for p in animation.paths(obj)
+            p.startswith(HARMLESS_PATHS) for p in animation.paths(obj)
         ):
             return None
         if not (parent := obj.parent):
             return obj.matrix_basis.copy()
-        plain = obj.parent_type == "OBJECT" and parent.type != "CURVE"  # a curve can be a path
-        above = self.matrix(parent) if plain else None
+        above = self.matrix(parent) if has_plain_parent(obj) else None
         return above and above @ obj.matrix_parent_inverse @ obj.matrix_basis
+
+
+def has_plain_parent(obj: bpy.types.Object) -> bool:
+    return obj.parent_type == "OBJECT" and obj.parent.type != "CURVE"  # a curve can be a path
 
 
 def deforms_every_frame(obj: bpy.types.Object) -> bool:

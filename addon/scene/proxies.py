@@ -1,4 +1,4 @@
-"""Reading objects as cheap stand-ins for tracing, without evaluating those that can be predicted."""
+"""Reading objects as cheap stand-ins for tracing, without evaluating predictable ones."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -8,7 +8,7 @@ import bpy
 import numpy as np
 
 from ...core import boxes as box
-from ...core.arrays import Floats
+from ...core.arrays import Floats, Ints
 from ...core.tracing import cells, models
 from ...core.tracing.caster import Ray
 from ...core.tracing.lighting import LAMP
@@ -17,6 +17,7 @@ from ...core.tracing.shapes import Shape
 from ..base import animation, bulk, stamps, visibility
 from . import bounds, cages, lights, links
 from .finishes import Finishes
+from .keyed_poses import KeyedPoses
 from .prediction import Predictor
 
 _ALL_TRIANGLES, _FEWEST_TRIANGLES, _MOST_TRIANGLES = 3_000_000, 2_000, 200_000
@@ -51,6 +52,7 @@ class Proxies:
     ) -> None:
         self.eevee = scene.render.engine != "CYCLES"
         self.finishes, self.predictor = Finishes(self.eevee), Predictor()
+        self.poses = KeyedPoses(self.predictor, scene)
         self.scatters, self.varying, self.blurred = set(scatters), varying, blurred
         self.members: dict[int, bpy.types.Object] = {}  # of instanced collections, by uid
         self.evaluated_every_frame: set[bpy.types.Object] = set()
@@ -67,6 +69,9 @@ class Proxies:
         self._depsgraph, frame = depsgraph, depsgraph.scene_eval.frame_float
         if frame != self._frame:
             self._frame, self._now = frame, {}
+
+    def needs_no_evaluation(self, obj: bpy.types.Object) -> bool:
+        return bool(self.poses.of(obj)) and self.predictor.box(obj) is not None
 
     def cells_of(self, scatter: bpy.types.Object) -> cells.Cells | None:
         found = self.placement(scatter)
@@ -86,14 +91,13 @@ class Proxies:
             if evaluated.hide_render and evaluated.is_evaluated:
                 return None
             traits |= Trait.KEYED
-        matrix = self.predictor.matrix(obj)
-        if uid in self.varying and not (matrix and self.predictor.box(obj) is not None):
+        if uid in self.varying and not self.needs_no_evaluation(obj):
             self.evaluated_every_frame.add(obj)
-        if depth > _DEEPEST_NESTING or not (matrix or evaluated.is_evaluated):
+        matrix = (known := self.poses.of(obj)) and known(self._frame)
+        readable = evaluated.is_evaluated and uid not in self._unlike_render
+        if depth > _DEEPEST_NESTING or not (matrix or readable):
             return Placement(_MISSING)
-        if not matrix and uid in self._unlike_render and not self.predictor.is_keyed(obj):
-            return Placement(_MISSING)
-        rays = sum(ray for name, ray in _RAYS.items() if getattr(evaluated, name))
+        rays: int = sum(ray for name, ray in _RAYS.items() if getattr(evaluated, name))
         steady = not (uid in self.blurred or evaluated.is_shadow_catcher or traits & Trait.KEYED)
         if obj.parent and obj.parent.instance_type in {"VERTS", "FACES"}:
             steady = False
@@ -202,7 +206,7 @@ class Proxies:
         if instances and instances.points:
             more = bulk.matrices(instances.attributes["instance_transform"].data, "value")
             which = bulk.ints(instances.attributes[".reference_index"].data, "value")
-            cell_of = np.full(len(more), -1, np.int32)
+            cell_of: Ints = np.full(len(more), -1, np.int32)
             if whole and obj.original in self.scatters:
                 grid, cell_of = cells.of(more[:, :3, 3])
             source_of = np.concatenate([source_of, which + len(sources)])

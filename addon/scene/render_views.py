@@ -61,7 +61,8 @@ class Exposure:
         offset, angle = offset + slip + self.aperture, angle + turn + self.tilt
         if len(self.views) == 1 and not self.aperture:
             return middle, 0.0
-        low, high = np.min([v.low for v in self.views], 0), np.max([v.high for v in self.views], 0)
+        corners = np.array([(view.low, view.high) for view in self.views], float)
+        low, high = corners[:, 0].min(axis=0), corners[:, 1].max(axis=0)
         near = max(view.near for view in self.views) * math.hypot(1, *np.maximum(-low, high))
         view = replace(middle, low=low, high=high)
         if angle > _WIDEST_TURN and view.projection is Projection.PERSPECTIVE:

@@ -12,7 +12,8 @@ from ...core.tracing import models
 from ...core.tracing.caster import Ray
 from ...core.tracing.models import Model, Trait
 from ...core.tracing.stage import Stage, boxes_of
-from . import evaluation, render_views
+from ..base import bulk
+from . import render_views
 from .inventory import Inventory
 from .proxies import Proxies
 from .sky import sky_of
@@ -88,26 +89,18 @@ class Staging:
 
     def _sweep(self, model: Model, boxes: Floats, scene: bpy.types.Scene) -> None:
         """Stretch the boxes of what moves over the whole shutter, or mark it if that is unknown."""
-        predictor, units = self._proxies.predictor, model.units
-        moving = {
-            row: obj
-            for row, obj in zip(
-                np.flatnonzero(self._blurred), self._inventory.pick(self._blurred), strict=True
-            )
-            if not predictor.matrix(obj)
-        }
-        keyed = {row: obj for row, obj in moving.items() if predictor.is_keyed(obj)}
-        units.traits[np.isin(units.owners, list(moving.keys() - keyed.keys()))] |= np.uint8(
-            Trait.DEFORMS
+        proxies, units = self._proxies, model.units
+        blurred = zip(
+            np.flatnonzero(self._blurred), self._inventory.pick(self._blurred), strict=True
         )
+        moving = {row: proxies.poses.of(o) for row, o in blurred if not proxies.predictor.matrix(o)}
+        keyed = {row: pose for row, pose in moving.items() if pose}
+        unknown = list(moving.keys() - keyed.keys())
+        units.traits[np.isin(units.owners, unknown)] |= np.uint8(Trait.DEFORMS)
         if not keyed:
             return
-        now, poses = scene.frame_float, []
-        with evaluation.at_other_frames(keyed.values(), scene) as depsgraph_at:
-            for depsgraph in map(depsgraph_at, [now, *render_views.moments(scene, now)]):
-                poses.append(
-                    [np.array(o.evaluated_get(depsgraph).matrix_world) for o in keyed.values()]
-                )
+        moments = [scene.frame_float, *render_views.moments(scene, scene.frame_float)]
+        poses = [bulk.array_of([pose(moment) for pose in keyed.values()]) for moment in moments]
         rows = np.flatnonzero(np.isin(units.owners, list(keyed)))
         which, (present, *others) = (
             np.searchsorted(list(keyed), units.owners[rows]),

@@ -98,17 +98,17 @@ class _Grid:
     def draw(self, occluders: Occluders, offset: float) -> None:
         points = self._project(occluders.vertices)
         corners = points[occluders.triangles]
-        low, high = self._rectangles(corners)
+        lowest, highest = self._rectangles(corners)
         edges = np.cross(np.roll(corners, -1, axis=1), np.roll(corners, -2, axis=1))
         volume = dots(edges[:, 0], corners[:, 0])
         sound = np.abs(volume) > 1e-7 * np.abs(corners[..., 2]).max(axis=1, initial=0) ** 3
-        rows = np.flatnonzero(sound & (high >= 0).all(axis=1) & (low < self._size).all(axis=1))
+        rows = np.flatnonzero(
+            sound & (highest >= 0).all(axis=1) & (lowest < self._size).all(axis=1)
+        )
         if not len(rows):
             return
         sheets, outline = _sheets(occluders.triangles[rows], volume[rows] > 0)
-        low, high = (
-            np.floor(each[rows].clip(0, self._size - 1)).astype(int) for each in (low, high)
-        )
+        low, high = np.floor(np.clip([lowest[rows], highest[rows]], 0, self._size - 1)).astype(int)
         # Barycentric coordinates over depth, as linear functions of the cell.
         planes, corners = edges[rows] / volume[rows, None, None], corners[rows]
         tests = (high - low + 1).prod(axis=1)
@@ -135,7 +135,7 @@ class _Grid:
     def _sheet_depths(
         self, planes: Floats, outline: Mask, depths: Floats, low: Ints, high: Ints, error: float
     ) -> Floats:
-        """How far a sheet reaches in each cell of its rectangle; infinite where it may not cover."""
+        """How far a sheet reaches in each cell of its rectangle; infinite where it may be open."""
         triangle, x, y = _touched_cells(planes, low, high)
         corner = low.min(axis=0)
         size = high.max(axis=0) + 1 - corner
@@ -168,8 +168,8 @@ class _Grid:
         low, high = self._rectangles(corners)
         first, last = self._frame
         inside = (high >= first).all(axis=1) & (low <= last).all(axis=1)
-        low, high = (np.floor(each.clip(first, last)).astype(int) for each in (low, high))
-        farthest = _largest_within(self.depths, low, np.maximum(low, high))
+        starts, ends = np.floor(np.clip([low, high], first, last)).astype(int)
+        farthest = _largest_within(self.depths, starts, np.maximum(starts, ends))
         return inside & ~(corners[..., 2].min(axis=1) > farthest * (1 + 1e-9) + 1e-4)
 
 

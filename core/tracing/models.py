@@ -104,17 +104,17 @@ def scattered(
             if piece.lamps is not None:
                 lamps.append(placed(piece.lamps, matrices[rows], unit_of[rows]))
     sizes = np.array([piece.triangles for piece in pieces], float)
-    units = Units.of(traits, np.bincount(unit_of, sizes[source_of], unit_count))
+    units = Units.of(traits, np.bincount(unit_of, sizes[source_of], unit_count).astype(int))
     copies = copies if drawn.all() else copies[drawn[source_of]]
     return Model(shapes, copies, np.concatenate(lamps), units)
 
 
 def assembled(placements: list[Placement]) -> Model:
     """The placements in one space. A unit's owner is the index of the one that it came with."""
-    groups: defaultdict[Model | None, list[int]] = defaultdict(list)
-    for index, placement in enumerate(placements):
-        groups[placement.what if isinstance(placement.what, Model) else None].append(index)
-    models, single = [], groups.pop(None, [])
+    groups: defaultdict[Model, list[int]] = defaultdict(list)
+    models, single = [], list[int]()
+    for index, (what, *_) in enumerate(placements):
+        (groups[what] if isinstance(what, Model) else single).append(index)
     for model, owners in groups.items():
         count, units = len(owners), model.units
         if count == 1 or (

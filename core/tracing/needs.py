@@ -9,8 +9,9 @@ from ..arrays import Floats, Ints, Mask
 from ..reasons import Reason, is_culled
 from ..view import View
 from .caster import MakeCaster, Ray
-from .contribution import Contribution, measure
+from .contribution import Contribution
 from .coverage import may_be_seen
+from .measurement import measure
 from .models import Trait
 from .rays import Route
 from .stage import Stage
@@ -77,7 +78,7 @@ def decide(
     open_ = is_culled(reasons) & ~limited
     gives = found.shares.any(axis=1)
     reasons[open_ & near & ~framed & found.in_sight] = Reason.NEARBY
-    routes = BY_ROUTE[found.routes(counted)]
+    routes = BY_ROUTE[found.routes()]
     reasons = np.where(open_ & found.needed, routes, reasons)
     if (units.have(Trait.PORTAL) & (gives | seen)).any():
         reasons[is_culled(reasons) & ~limited] = Reason.REFLECTED

@@ -10,7 +10,7 @@ from ..arrays import Columns, Floats, Ints, Mask
 from .caster import Caster, Ray
 from .lighting import on_sphere
 from .rays import Rays, Route
-from .shapes import dots, unit
+from .shapes import Finish, dots, face_vectors, unit
 from .soup import Soup
 
 _MOST_WAVES = 14
@@ -38,7 +38,7 @@ class Tracer:
         self, soup: Soup, finishes: NDArray[Any], caster: Caster, rng: np.random.Generator
     ) -> None:
         self.soup, self.caster, self._rng = soup, caster, rng
-        self._finishes = {name: finishes[name].astype(np.float32) for name in finishes.dtype.names}
+        self._finishes = {name: finishes[name].astype(np.float32) for name in Finish._fields}
         clear = self._finishes["clear"][soup.finishes]
         self.clear = np.where(soup.faithful, clear, np.maximum(clear, np.float32(_LEAK)))
         # Light gets through glass by refraction in Cycles, and unbent in EEVEE.
@@ -72,8 +72,7 @@ class Tracer:
         soup, rng, count = self.soup, self._rng, len(rays)
         finish = soup.finishes[triangles]
         of = {name: column[finish] for name, column in self._finishes.items()}
-        a, b, c = soup.triangles[triangles].swapaxes(0, 1)
-        normals = unit(np.cross(b - a, c - a))
+        normals = unit(face_vectors(soup.triangles.take(triangles, axis=0)))
         entering = dots(normals, rays.directions) < 0
         normals[~entering] *= -1
         places = rays.origins + rays.directions * distances[:, None]

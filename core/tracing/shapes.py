@@ -107,10 +107,19 @@ def stretches(matrices: Floats) -> Floats:
     return np.sqrt(np.abs(linear.swapaxes(1, 2) @ linear).sum(axis=2).max(axis=1))
 
 
+def cross(a: Floats, b: Floats) -> Floats:
+    """`np.cross` for vectors of one shape, at a fifth of its cost for a few."""
+    (ax, ay, az), (bx, by, bz) = a.T, b.T
+    return np.array([ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx]).T
+
+
+def face_vectors(triangles: Floats) -> Floats:
+    """Each triangle's normal, as long as twice its area."""
+    return cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0])
+
+
 def areas(triangles: Floats) -> Floats:
-    return (
-        lengths(np.cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0])) / 2
-    )
+    return lengths(face_vectors(triangles)) / 2
 
 
 def dots(a: Floats, b: Floats) -> Floats:

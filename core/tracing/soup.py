@@ -1,6 +1,7 @@
 """Flattening placed shapes into a bounded number of triangles.
 
-A copy that gets fewer triangles than it has is drawn as a sample of them, enlarged to keep its area.
+A copy that gets fewer triangles than it has is drawn as a sample of them, enlarged to keep its
+area.
 """
 
 import math
@@ -104,7 +105,7 @@ def _rate(importance: Floats, sizes: Floats, budget: int) -> float:
 def _enlarged(
     triangles: Floats, area: Floats, table: "_Table", shapes: Ints
 ) -> tuple[Floats, Floats]:
-    """Triangles grown towards `area` but not past their shape, and by what factor they fall short."""
+    """Triangles grown towards `area` but not past their shape, and how far they fall short."""
     middles = triangles.mean(axis=1, keepdims=True)
     spokes = triangles - middles
     needed = np.sqrt(area / np.maximum(areas(triangles), 1e-30))

@@ -38,7 +38,7 @@ class Stage:
         return copies.steady & (copies.rays & Ray.CAMERA != 0) & exact[copies.shapes]
 
     def occluders(self, view: View, staying: Mask) -> Occluders:
-        """The opaque triangles of the `staying` units that cover most of the view for their cost."""
+        """The opaque triangles of the `staying` units that cover most for their cost."""
         shapes, copies = self.model.shapes, self.model.copies
         low, high = self.copy_boxes[:3], self.copy_boxes[3:]
         eye = view.eye.astype(np.float32)[:, None]
@@ -64,13 +64,13 @@ class Stage:
             triangles.append(shape.triangles[opaque[shape.finishes]] + first)
             errors.append(np.full(len(triangles[-1]), shape.error * scale))
             first += len(shape.vertices)
-        return Occluders(*map(np.concatenate, (vertices, triangles, errors)))
+        return Occluders(np.vstack(vertices), np.vstack(triangles), np.concatenate(errors))
 
 
 def boxes_of(model: Model) -> tuple[Floats, Floats]:
     """The boxes of a model's copies, as (6, n), and those of its units."""
     copy_boxes, count = model.copies.boxes(model.shapes), len(model.units)
-    boxes = np.repeat(np.float32([np.inf, -np.inf]), 3)[:, None].repeat(count, axis=1)
+    boxes = np.repeat(np.array([np.inf, -np.inf], np.float32), 3)[:, None].repeat(count, axis=1)
     with np.errstate(invalid="ignore"):
         for axis, extreme in enumerate([np.minimum] * 3 + [np.maximum] * 3):
             extreme.at(boxes[axis], model.copies.units, copy_boxes[axis])

@@ -94,7 +94,7 @@ class MeasuredLayer:
     def _inform_inventory(self, stage: Stage) -> None:
         units, count = stage.model.units, len(self._inventory)
         boxes = _boxes_by_owner(stage, count)
-        triangles = np.bincount(units.owners + 1, units.triangles, count + 1)[1:]
+        triangles = np.bincount(units.owners + 1, units.triangles, count + 1)[1:].astype(int)
         emits = np.bincount(units.owners + 1, units.have(Trait.EMITS), count + 1)[1:] > 0
         self._inventory.supply(boxes, triangles, emits)
 
@@ -143,7 +143,9 @@ class MeasuredLayer:
         own[table["is_light"]] = Reason.NONE
         # A member's triangles are its instance's too, and must be saved only once.
         placed = ~is_culled(np.append(own, Reason.NONE)[units.owners[in_member]])
-        triangles = np.bincount(as_member, units.triangles[in_member] * placed, len(every))
+        triangles = np.bincount(as_member, units.triangles[in_member] * placed, len(every)).astype(
+            int
+        )
         triangles[: len(inventory)] += table["triangles"]
         objects = inventory.objects + [self._proxies.members[uid] for uid in others.tolist()]
         cells = self._unneeded_cells(units, reasons)

@@ -105,14 +105,18 @@ def cull_layer(depsgraph: bpy.types.Depsgraph) -> None:
 
 
 def _worth_hiding_early(scene: bpy.types.Scene, read: RenderScene) -> set[bpy.types.Object]:
-    predictor = read.proxies.predictor if read.proxies else Predictor()
-    needed = set(read.kept[Reason.NEEDED].tolist())
+    predictor, needed = Predictor(), set(read.kept[Reason.NEEDED].tolist())
+
+    def is_known(obj: bpy.types.Object) -> bool:
+        if read.proxies:
+            return read.proxies.needs_no_evaluation(obj)
+        return bool(predictor.matrix(obj)) and predictor.box(obj) is not None
+
     return {
         obj
         for obj in (links.with_members(scene.objects) if read.proxies else scene.objects)
         if obj.modifiers and not obj.hide_render and obj.session_uid not in needed
-        if not animation.keys_visibility(obj)
-        if predictor.matrix(obj) and predictor.box(obj) is not None
+        if not animation.keys_visibility(obj) and is_known(obj)
     }
 
 

@@ -61,7 +61,9 @@ class RenderLayer:
     def __init__(self, shared: RenderScene, depsgraph: bpy.types.Depsgraph) -> None:
         self._changing, self._kept, proxies = shared.changing, shared.kept, shared.proxies
         self._objects_stay = shared.objects_stay
-        self.inventory = inventory = Inventory(depsgraph, True, True, supplied=bool(proxies))
+        self.inventory = inventory = Inventory(
+            depsgraph, True, True, proxies.predictor if proxies else None
+        )
         predictable = inventory.table["predictable"]
         # Only evaluating these tells where they are at a frame.
         self.unpredictable = inventory.mask_of(list(self._changing)) & ~predictable
