@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import bpy
 
 from ...core.progress import Job
-from ..base import feature, main_thread
+from ..base import feature, main_thread, visibility
 from ..base.handlers import Handlers
 from ..base.session import State
 
@@ -37,6 +37,7 @@ def watch() -> None:
 def _begin(scene: bpy.types.Scene, *_: object) -> None:
     def enter() -> None:
         _Render.get().close()
+        visibility.resync_all()
         _Render.get().undo = feature.entered(lambda each: each.rendering(scene))
         _FRAME_HANDLERS.attach()
 

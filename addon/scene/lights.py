@@ -23,15 +23,18 @@ def lamp_radius(light: bpy.types.Light, matrix: Floats) -> float:
     return radius * np.linalg.norm(matrix[:3, :3], axis=0).max(initial=1)
 
 
+def is_linked(obj: bpy.types.Object) -> bool:
+    return bool(obj.light_linking.receiver_collection or obj.light_linking.blocker_collection)
+
+
 def lamp_of(obj: bpy.types.Object, eevee: bool) -> Lamp:
     """A lamp in its own space."""
-    light, linking = obj.data, obj.light_linking
+    light = obj.data
     power = abs(light.energy) * sum(light.color) / 3 * 2**light.exposure
     shader = not eevee and (output := output_of(light, eevee)) and output.source()
     if shader and shader.node.type == "EMISSION":
         power *= shader["Color"].grey(1) * shader["Strength"].grey(1)
-    lamp = Lamp(power, linked=bool(linking.receiver_collection or linking.blocker_collection))
-    lamp = lamp._replace(shadows=light.use_shadow)
+    lamp = Lamp(power, shadows=light.use_shadow, linked=is_linked(obj))
     if light.type == "SUN":
         return lamp._replace(sun=True, radius=sun_spread(light))
     radius = float(lamp_radius(light, np.eye(4)))

@@ -13,7 +13,7 @@ def used_by_others(but_instanced: bool = False) -> Ints:
     """The session uids of cutters, targets and instanced sources.
 
     Disabling an instanced source removes its instances too. A plain parent does not count, and
-    with `but_instanced`, neither does a collection instance that nothing else uses.
+    with `but_instanced`, neither does light linking, or a collection instance that nothing uses.
     """
     found: set[int] = set()
     placed_by: dict[bpy.types.Collection, set[int]] = {}
@@ -24,7 +24,7 @@ def used_by_others(but_instanced: bool = False) -> Ints:
         if not users:
             continue
         if block.id_type == "COLLECTION":
-            if but_instanced and all(_only_places(user, block) for user in users):
+            if but_instanced and all(map(_only_places, users)):
                 placed_by[block] = {user.session_uid for user in users}
             else:
                 found.update(bulk.uids(block.all_objects).tolist())
@@ -41,10 +41,9 @@ def used_by_others(but_instanced: bool = False) -> Ints:
     return np.array(list(found), np.int32)
 
 
-def _only_places(user: bpy.types.ID, collection: bpy.types.Collection) -> bool:
-    return (
-        user.id_type == "OBJECT" and user.type == "EMPTY" and user.instance_collection == collection
-    )
+def _only_places(user: bpy.types.ID) -> bool:
+    """Whether it can use a collection only to instance it, or to link its light."""
+    return user.id_type == "OBJECT" and user.type in {"EMPTY", "LIGHT"}
 
 
 def with_members(objects: Iterable[bpy.types.Object]) -> set[bpy.types.Object]:

@@ -51,7 +51,7 @@ class Staging:
             copy_boxes, boxes = np.hstack([copy_boxes, more_copies]), np.vstack([boxes, more])
         finishes = proxies.finishes.table(depsgraph.view_layer.material_override)
         stage = Stage(model, copy_boxes, boxes, finishes, sky_of(depsgraph, proxies.eevee))
-        stage.white = 2**-scene.view_settings.exposure
+        stage.white, stage.all_linked = 2**-scene.view_settings.exposure, proxies.links_light
         if proxies.eevee and self._probes:
             probes = (each.evaluated_get(depsgraph) for each in self._probes)
             stage.probes = np.array([each.matrix_world.translation for each in probes])

@@ -14,7 +14,7 @@ from .lighting import LAMP, on_sphere
 from .paths import Hits, Tracer
 from .rays import Rays, Route, from_camera, leaving
 from .shadows import Crossings, crossings, glows, pierce, shadow_rays
-from .shapes import BOX_TRIANGLES, areas, dots, lengths, unit
+from .shapes import BOX_TRIANGLES, dots, lengths, unit
 from .soup import Soup, flattened
 from .stage import Stage
 
@@ -37,8 +37,7 @@ class _Measurement:
         paths = int(np.clip(self._pixel_count / PIXELS_A_PATH, FEWEST_PATHS, MOST_PATHS))
         if view.projection is Projection.PANORAMIC:
             self._pixel_count *= 4  # the picture may be a small part of the sphere that is traced
-        distances = lengths(box.centres(self._boxes)) + box.radii(self._boxes)
-        self._gaps = math.sqrt(self._pixel_count / paths) / view.pixels_per_unit(distances)
+        self._view, self._spacing = view, math.sqrt(self._pixel_count / paths)  # of rays, in pixels
 
         soup = flattened(
             stage.model.shapes, stage.model.copies, self._importance(view.eye), _TRIANGLES, view.eye
@@ -49,6 +48,7 @@ class _Measurement:
         lamps = np.concatenate([stage.model.lamps, np.array(stage.sky.suns, LAMP)])
         lamps["position"] -= view.eye
         lamps = np.concatenate([lamps, glows(soup, stage.finishes)])
+        lamps["linked"] |= stage.all_linked
         shadows, lamp = shadow_rays(lamps, rays, hits, rng)
         blocked, passed = pierce(self._tracer, shadows, lamps[["shadows", "linked"]][lamp])
         # A linked lamp may light little of the picture, so it must not make the rest seem dim.
@@ -138,7 +138,7 @@ class _Measurement:
         found, soup = self.found, self._tracer.soup
         rows = np.flatnonzero(found.needed[soup.units] & (self._tracer.unshading == 0))
         if len(rows) > _BLOCKERS:
-            rows = rows[np.argpartition(areas(soup.triangles[rows]), -_BLOCKERS)[-_BLOCKERS:]]
+            rows = rows[np.argpartition(soup.areas[rows], -_BLOCKERS)[-_BLOCKERS:]]
         staying = self._make_caster(soup.triangles[rows], soup.rays[rows])
 
         def is_open(asked: Rays) -> Mask:
@@ -182,14 +182,21 @@ class _Measurement:
 
     def _catch_small(self, by_route: dict[Route, Rays]) -> None:
         """Send the sharp rays at boxes too wide to slip between them, for what they have missed."""
+        soup, starts = self._tracer.soup, np.vstack([rays.origins for rays in by_route.values()])
+        if not len(starts):
+            return
         units = np.flatnonzero(~self.found.needed & np.isfinite(self._boxes[:, 0]))
         centres, extents = box.centres(self._boxes[units]), box.extents(self._boxes[units])
         # What is mirrored, or casts a shadow, is farther along its ray than it is from the eye.
-        wide = np.maximum(extents, 2 * self._gaps[units, None])
-        filled = _surface(extents) / _surface(wide)
-        # A large box says little of what is in it, and rays have had their chance to hit that.
-        small = filled < 1
-        units, centres, wide, filled = units[small], centres[small], wide[small], filled[small]
+        along = lengths(centres) + 2 * np.quantile(lengths(starts), 0.75)
+        gaps = 1.5 * self._spacing / self._view.pixels_per_unit(along)
+        # A wire has far less surface than its box. A sheet has two sides.
+        drawn = 2 * np.bincount(soup.units, soup.areas * soup.boost, len(self._boxes))[units]
+        area = np.minimum(_surface(extents), np.where(drawn > 0, drawn, np.inf))
+        # Rays have had their chance to hit the rest.
+        small = area < _surface(np.tile(gaps[:, None], 3))
+        wide = np.maximum(extents, gaps[:, None])[small]
+        units, centres, filled = units[small], centres[small], area[small] / _surface(wide)
         corners = box.corners(np.hstack([centres - wide, centres + wide]))
         triangles = corners[:, BOX_TRIANGLES].reshape(-1, 3, 3)
         caster = self._make_caster(triangles, np.full(len(triangles), Ray.ANY, np.uint8))
@@ -212,4 +219,4 @@ class _Measurement:
 
 
 def _surface(extents: Floats) -> Floats:
-    return dots(extents, np.roll(extents, 1, axis=1)) + 1e-30
+    return 8 * dots(extents, np.roll(extents, 1, axis=1)) + 1e-30

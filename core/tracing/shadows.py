@@ -12,7 +12,7 @@ from .caster import Caster, Ray
 from .lighting import LAMP, towards_lamps
 from .paths import Hits, Tracer, clearance
 from .rays import Rays, Route
-from .shapes import areas, face_vectors, unit
+from .shapes import face_vectors, unit
 from .soup import Soup
 
 _MOST_LAYERS, _GLOWS = 6, 512
@@ -89,7 +89,7 @@ def pierce(tracer: Tracer, shadows: Rays, lamps: NDArray[Any]) -> tuple[Crossing
 def glows(soup: Soup, finishes: NDArray[Any]) -> NDArray[Any]:
     """Lamps that stand for the emitting triangles, spaced evenly through their power."""
     rows = np.flatnonzero(finishes["emission"][soup.finishes] > 0)
-    area = areas(soup.triangles[rows])
+    area = soup.areas[rows]
     running = np.cumsum(area * soup.boost[rows] * finishes["emission"][soup.finishes[rows]])
     if not (len(rows) and running[-1] > 0):
         return np.zeros(0, LAMP)

@@ -6,6 +6,7 @@ area.
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -29,6 +30,10 @@ class Soup:
     faithful: Mask  # the rendered surface is close to it
     bend: Floats
     boost: Floats  # how many times its own area it stands for
+
+    @cached_property
+    def areas(self) -> Floats:
+        return areas(self.triangles)
 
 
 def flattened(
@@ -71,7 +76,7 @@ def merged(shapes: list[Shape], copies: Copies) -> Shape | None:
     soup = flattened(
         shapes, copies, np.nan_to_num(box.radii(boxes), nan=1) ** 2, _MERGED_TRIANGLES, np.zeros(3)
     )
-    area = areas(soup.triangles)
+    area = soup.areas
     boost = float(dots(area, soup.boost) / area.sum()) if area.any() else 1.0
     corners = soup.triangles.reshape(-1, 3)
     indices = np.arange(len(corners)).reshape(-1, 3)

@@ -29,6 +29,7 @@ class Stage:
     sky: Sky = field(default_factory=Sky)
     lenses: list[Lens] = field(default_factory=list)
     white: float = 1.0  # the radiance that the picture shows as white
+    all_linked: bool = False  # any light may pass by any object
     probes: Floats = field(default_factory=lambda: np.zeros((0, 3)))  # that capture reflections
 
     @cached_property

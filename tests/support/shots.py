@@ -133,3 +133,13 @@ TRAPS = {
     render_only_modifier: "IN_VIEW",
     instanced_source: "NEEDED",
 }
+MEASURED = TRAPS | {bounce: "BOUNCE", fast_object: "IN_VIEW", instanced_source: "IN_VIEW"}
+
+
+def reason_of(name):
+    """Why the last render kept or culled an object."""
+    from octant.addon.features.culling import results
+    from octant.core.reasons import Reason
+
+    rendered = results.of(bpy.context.scene).render
+    return Reason(rendered.reasons[rendered.uids == bpy.data.objects[name].session_uid][0]).name

@@ -95,6 +95,7 @@ def cull_layer(depsgraph: bpy.types.Depsgraph) -> None:
     run = _Run.get()
     if not run.read or depsgraph.scene != run.scene:  # the compositor may want another scene
         run.hide_only(set())
+        _animate_arrivals(depsgraph)
     elif depsgraph.view_layer.name not in run.done:
         run.done.add(depsgraph.view_layer.name)
         try:
@@ -102,6 +103,15 @@ def cull_layer(depsgraph: bpy.types.Depsgraph) -> None:
         except BaseException:
             run.show_all()  # a fault here must not cost the picture
             raise
+        finally:
+            _animate_arrivals(depsgraph)
+
+
+def _animate_arrivals(depsgraph: bpy.types.Depsgraph) -> None:
+    """What joins a depsgraph after its change of frame would keep the viewport's keyed values."""
+    for action, users in bpy.data.user_map(subset=bpy.data.actions[:]).items():
+        if not all(user.evaluated_get(depsgraph).is_evaluated for user in users):
+            action.update_tag(refresh={"TIME"})
 
 
 def _worth_hiding_early(scene: bpy.types.Scene, read: RenderScene) -> set[bpy.types.Object]:

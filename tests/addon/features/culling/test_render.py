@@ -3,17 +3,12 @@ import pytest
 import scenes
 import shots
 from scenes import AHEAD, BEHIND, animate, cube, psnr, render, user_state
+from shots import reason_of
 
 import octant
 from octant.addon.app import verify
 from octant.addon.app.cli import parser
 from octant.addon.features.culling import render_layer, results
-from octant.core.reasons import Reason
-
-
-def reason_of(name):
-    rendered = results.of(bpy.context.scene).render
-    return Reason(rendered.reasons[rendered.uids == bpy.data.objects[name].session_uid][0]).name
 
 
 @pytest.mark.parametrize("trap", shots.TRAPS)
@@ -22,8 +17,9 @@ def test_the_picture_stays_right(scene, tmp_path, trap):
     trap(scene)
     before, full = user_state(), render(tmp_path)
     scene.octant.cull_render = True
-    assert psnr(full, render(tmp_path)) > 45
-    assert (reason_of("Witness"), reason_of("Distant")) == (shots.TRAPS[trap], "OUTSIDE")
+    for scene.octant.method, reasons in (("RULES", shots.TRAPS), ("MEASURED", shots.MEASURED)):
+        assert psnr(full, render(tmp_path)) > 45
+        assert (reason_of("Witness"), reason_of("Distant")) == (reasons[trap], "OUTSIDE")
     assert user_state() == before and len(bpy.data.scenes) == 1
 
     scene.octant.cull_render, bpy.data.objects["Witness"].hide_render = False, True
@@ -55,6 +51,19 @@ def test_animation_with_movers_and_a_cut(scene, tmp_path, engine, persistent):
     assert len(full) == 4 and min(map(psnr, full, culled)) > 40
     assert octant.stats(scene).render.objects_culled > 12
     assert user_state() == before
+
+
+@pytest.mark.parametrize("method", ["RULES", "MEASURED"])
+def test_an_object_that_comes_into_view_has_its_material_of_that_frame(scene, tmp_path, method):
+    scenes.pan(shots.street(scene), 2, 90)
+    nodes = scenes.material(late := cube("Late", (-10, 0, 2)), Base_Color=(1, 0, 0, 1)).node_tree
+    late.modifiers.new("Bevel", "BEVEL")
+    animate(nodes.nodes["Principled BSDF"].inputs["Alpha"], "default_value", {1: 0, 2: 1})
+    scene.frame_set(1)
+    scene.frame_start = scene.frame_end = 2
+    full = render_animation(tmp_path, "full")
+    scene.octant.cull_render, scene.octant.method = True, method
+    assert psnr(*full, *render_animation(tmp_path, "culled")) > 45 and full[0].any()
 
 
 def test_culled_objects_are_really_left_out(scene, tmp_path):
@@ -137,7 +146,7 @@ def test_a_fault_in_culling_costs_no_picture(scene, tmp_path, monkeypatch, bugs)
     shots.street(scene)
     bpy.data.objects["Prop"].modifiers.new("Bevel", "BEVEL")
     full, scene.octant.cull_render = render(tmp_path), True
-    monkeypatch.setattr(render_layer.RenderLayer, "reasons", None)
+    monkeypatch.setattr(render_layer.RenderLayer, "needs", None)
     assert psnr(full, render(tmp_path)) > 60
     assert bugs.pop().exc_info[0] is TypeError
 
