@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import bpy
 from bpy.props import BoolProperty, EnumProperty
 
-from ..addon.features.culling import selecting, viewport
+from ..addon.features.culling import explaining, selecting, viewport
 from ..core.reasons import LABELS, Reason
 from .base import Operator
 
@@ -46,6 +46,18 @@ class OCTANT_OT_restore(Operator):
         context.scene.octant.cull_viewport = False  # its update restores, even if it was off
 
 
+class OCTANT_OT_trace_frame(Operator):
+    """Find what a render of this frame would keep and why, without rendering or hiding anything"""
+
+    bl_idname = "octant.trace_frame"
+    bl_label = "Trace Frame"
+
+    def run(self, context: bpy.types.Context) -> None:
+        stats = explaining.trace_frame(context.view_layer)
+        total = stats.objects_culled + stats.objects_shown
+        self.report({"INFO"}, f"A render would cull {stats.objects_culled:,} of {total:,} objects")
+
+
 class OCTANT_OT_select_by_reason(Operator):
     """Reveal and select the objects that were kept or culled for this reason"""
 
@@ -75,4 +87,10 @@ class OCTANT_OT_select_by_reason(Operator):
         self.report({"INFO"}, f"{count:,} objects selected")
 
 
-CLASSES = [OCTANT_OT_build_tree, OCTANT_OT_cull, OCTANT_OT_restore, OCTANT_OT_select_by_reason]
+CLASSES = [
+    OCTANT_OT_build_tree,
+    OCTANT_OT_cull,
+    OCTANT_OT_restore,
+    OCTANT_OT_trace_frame,
+    OCTANT_OT_select_by_reason,
+]

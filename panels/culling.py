@@ -5,7 +5,7 @@ import bpy
 from ..addon.app import exports
 from ..addon.features.culling import bake_record, cullers, results
 from ..addon.features.instancing import statistics
-from ..addon.scene import cameras
+from ..addon.scene import cameras, method
 from ..core.reasons import LABELS, Reason
 from ..core.stats import Stats
 from .base import SidebarPanel, notice, stat_rows, wrapped
@@ -20,6 +20,7 @@ class OCTANT_PT_culling(SidebarPanel):
         layout, settings = self.split_layout(), context.scene.octant
         column = layout.column(heading="Cull", align=True)
         column.prop(settings, "cull_viewport")
+        column.prop(settings, "cull_covered")
         column.prop(settings, "cull_render")
         if settings.cull_render and not context.scene.render.use_lock_interface:
             box = notice(
@@ -27,6 +28,9 @@ class OCTANT_PT_culling(SidebarPanel):
             )
             box.use_property_split = False
             box.prop(context.scene.render, "use_lock_interface")
+        layout.prop(settings, "method")
+        if settings.method == "MEASURED" and (obstacle := method.obstacle(context.scene)):
+            notice(layout, *wrapped(f"{obstacle}, so the rules decide"), icon="ERROR")
         layout.prop(settings, "follow")
         layout.prop(settings, "margin")
         camera = cameras.active_camera(context.scene)

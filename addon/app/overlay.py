@@ -1,6 +1,7 @@
 """The viewport overlay. Its batch is rebuilt only when what it shows has changed."""
 
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import blf
@@ -15,6 +16,7 @@ from ...core.wireframe import Lines
 from ..base import feature
 from ..base.handlers import DrawHandler
 from ..base.session import State
+from ..features.culling import results
 from ..scene import cameras
 
 _MOST_LABELS = 400
@@ -67,6 +69,15 @@ class OverlaySettings:
             default=True,
             **_OVERLAY,
         )
+        overlay_contribution: BoolProperty(
+            name="Routes",
+            description="Draw a box around each object of the traced frame, in the colour of the "
+            "route by which it reaches the picture, and stronger the more that it gives",
+            **_OVERLAY,
+        )
+        overlay_culled: BoolProperty(
+            name="Culled", description="Draw the boxes of culled objects too", **_OVERLAY
+        )
         overlay_frustum: BoolProperty(
             name="Frustum", description="Draw what the camera sees", default=True, **_OVERLAY
         )
@@ -88,8 +99,12 @@ def watch() -> None:
     """Attach the draw handlers while some scene shows the overlay."""
     _Drawings.get().by_region.clear()
     for handler in _HANDLERS:
-        handler.attach(any(scene.octant.show_overlay for scene in bpy.data.scenes))
+        handler.attach(any(map(_is_shown, bpy.data.scenes)))
     cameras.redraw_viewports()
+
+
+def _is_shown(scene: bpy.types.Scene) -> bool:
+    return scene.octant.show_overlay or scene.octant.overlay_contribution
 
 
 def _shader() -> gpu.types.GPUShader:
@@ -98,10 +113,15 @@ def _shader() -> gpu.types.GPUShader:
 
 def _current() -> _Drawing | None:
     context, drawings = bpy.context, _Drawings.get().by_region
-    if not (context.scene.octant.show_overlay and context.space_data.overlay.show_overlays):
+    if not (_is_shown(context.scene) and context.space_data.overlay.show_overlays):
         return None
     layers: list[feature.OverlayLayer] = []
-    feature.each(lambda each: layers.extend(each.overlay(context)))
+    settings, findings = context.scene.octant, results.of(context.scene).findings
+    if settings.show_overlay:
+        feature.each(lambda each: layers.extend(each.overlay(context)))
+    if settings.overlay_contribution and findings:
+        routes = partial(findings.lines, settings.overlay_culled)
+        layers.append(feature.OverlayLayer(findings, routes))
     keys, drawing = [layer.key for layer in layers], drawings.get(context.region.as_pointer())
     if not drawing or drawing.keys != keys:
         lines = Lines.joined([layer.lines() for layer in layers])

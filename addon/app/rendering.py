@@ -37,9 +37,9 @@ def watch() -> None:
 def _begin(scene: bpy.types.Scene, *_: object) -> None:
     def enter() -> None:
         _Render.get().close()
-        visibility.resync_all()
         _Render.get().undo = feature.entered(lambda each: each.rendering(scene))
         _FRAME_HANDLERS.attach()
+        visibility.resync_all()
 
     main_thread.call(enter)
 

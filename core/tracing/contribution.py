@@ -19,6 +19,7 @@ class Contribution:
         self.shares = np.zeros((count, len(Route)))  # of the picture's light
         self.sharp = np.zeros((count, len(Route)))  # in pixels, where it shows as a shape
         self.via = np.full((count, len(Route)), -1)  # the unit in the frame that shows most of it
+        self.refracted = np.zeros(count)  # the part of its mirrored share that is seen in glass
         self.pixels = np.zeros(count)  # its width, by the route that shows it largest
         self.needed = kept.copy()
         self.in_sight = np.zeros(count, bool)  # of the eye, were it to turn

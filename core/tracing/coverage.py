@@ -34,16 +34,23 @@ class Occluders:
     errors: Floats  # for each triangle, how far from it the rendered surface can be
 
 
-def may_be_seen(view: View, offset: float, occluders: Occluders, boxes: Floats) -> Mask:
-    """The boxes that are not shown to be covered, for an eye up to `offset` from the view's."""
-    if view.projection is Projection.ORTHOGRAPHIC and offset:
-        return np.ones(len(boxes), bool)  # its rays tilt, by an angle that is not given
-    seen = np.zeros(len(boxes), bool)
-    for face, slack in _perspectives(view):
-        grid = _Grid(face)
-        grid.draw(occluders, offset + slack)
-        seen |= grid.shows(box.grown(boxes, offset + slack))
-    return seen
+class Cover:
+    """What the occluders hide in a view, from an eye up to `offset` from the view's."""
+
+    def __init__(self, view: View, offset: float, occluders: Occluders) -> None:
+        self._grids: list[tuple[_Grid, float]] = []
+        if view.projection is Projection.ORTHOGRAPHIC and offset:
+            return  # its rays tilt, by an angle that is not given
+        for face, slack in _perspectives(view):
+            (grid := _Grid(face)).draw(occluders, offset + slack)
+            self._grids.append((grid, offset + slack))
+
+    def may_show(self, boxes: Floats) -> Mask:
+        """The boxes that are not shown to be covered."""
+        seen = np.full(len(boxes), not self._grids)
+        for grid, offset in self._grids:
+            seen |= grid.shows(box.grown(boxes, offset))
+        return seen
 
 
 def _perspectives(view: View) -> Iterator[tuple[View, float]]:

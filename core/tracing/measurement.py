@@ -125,6 +125,8 @@ class _Measurement:
         # A dark thing matters too, as it stands in the way of what is behind it.
         lit = np.maximum(weights, light / self._brightness) * hits.boost
         widths = rays.width[hits.rays] + rays.spread[hits.rays] * hits.distances
+        bent = (routes == Route.MIRRORED) & (rays.kinds[hits.rays] == Ray.TRANSMISSION)
+        self.found.refracted += np.bincount(hits.units + 1, lit * bent, len(self._boxes) + 1)[1:]
         for route in (Route.SEEN, Route.MIRRORED, Route.BOUNCE):
             rows = np.flatnonzero(routes == route)
             shares = (weights if route is Route.SEEN else lit)[rows]

@@ -10,7 +10,7 @@ from ..reasons import Reason, is_culled
 from ..view import View
 from .caster import MakeCaster, Ray
 from .contribution import Contribution
-from .coverage import may_be_seen
+from .coverage import Cover
 from .measurement import measure
 from .models import Trait
 from .rays import Route
@@ -43,7 +43,7 @@ def unproven(stage: Stage, shot: Shot, framed: Mask, staying: Mask) -> Mask:
     rows, seen = np.flatnonzero(framed), np.zeros(len(framed), bool)
     for view, offset in shot.eyes:
         occluders = stage.occluders(view, staying)
-        seen[rows] |= may_be_seen(view, offset, occluders, stage.boxes[rows])
+        seen[rows] |= Cover(view, offset, occluders).may_show(stage.boxes[rows])
     return seen if shot.eyes else framed
 
 

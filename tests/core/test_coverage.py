@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from octant.core import boxes as box
-from octant.core.tracing.coverage import Occluders, may_be_seen
+from octant.core.tracing.coverage import Cover, Occluders
 from octant.core.tracing.shapes import BOX_TRIANGLES
 from octant.core.view import Projection, View
 
@@ -41,7 +41,7 @@ def test_no_ray_reaches_a_covered_box(seed, projection, error):
     boxes = box.grown(np.tile(centres, 2), 10 ** rng.uniform(-4, 0, 200))
     occluders = Occluders(vertices, triangles, np.full(len(triangles), error))
     offset = 0 if projection is Projection.ORTHOGRAPHIC else error
-    covered = boxes[~may_be_seen(view, offset, occluders, boxes)]
+    covered = boxes[~Cover(view, offset, occluders).may_show(boxes)]
 
     ends = box.corners(covered).reshape(-1, 3)
     ends = ends[view.frustum().touches(np.tile(ends, 2))]
@@ -57,5 +57,5 @@ def test_most_of_what_is_covered_is_shown_to_be():
     points = rng.uniform((-7, -7, -25), (7, 7, -15), (500, 3))
     blocked = is_blocked(points * 0, points, vertices[triangles])
     occluders = Occluders(vertices, triangles, np.zeros(len(triangles)))
-    seen = may_be_seen(view, 0, occluders, box.grown(np.tile(points, 2), 0.01))
+    seen = Cover(view, 0, occluders).may_show(box.grown(np.tile(points, 2), 0.01))
     assert blocked.sum() > 100 and seen[blocked].mean() < 0.05

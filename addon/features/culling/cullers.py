@@ -50,6 +50,7 @@ def cull(
         culler.cull(depsgraph, may_disable(depsgraph.view_layer), pace, new_frame)
     if culler.stats is not before:
         waiting = pace is Pace.LIVE and Reason.NOT_WORTH_HIDING.name in culler.stats.reasons
+        waiting |= bool(culler.covering and culler.covering.is_due)
         Cullers.get().unsettled_since = time.monotonic() if waiting else None
         cameras.redraw_viewports()
 

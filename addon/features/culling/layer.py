@@ -8,13 +8,14 @@ import numpy as np
 
 from ....core.arrays import Ints, Mask
 from ....core.lookahead import Lookahead
-from ....core.reasons import Reason, is_culled
+from ....core.reasons import Reason, is_culled, is_kept
 from ....core.stats import Stats
 from ....core.view import View
 from ...base import bulk
 from ...scene import cameras
 from ...scene.inventory import Inventory
 from ...scene.view_layers import is_lit
+from . import covering
 from .decision import decide, keep
 from .hidden_set import HiddenSet
 
@@ -49,6 +50,7 @@ class LayerCuller:
         self.reasons: Ints = np.zeros(len(self.inventory), np.int8)
         self.stats = Stats(tree_depth=self.inventory.tree.depth)
         self.outdated = True  # something other than the views has changed since the last pass
+        self.covering: covering.Covering | None = None
         self._lookahead = Lookahead()
         self._spared = 0  # objects out of view that the last change left shown on purpose
 
@@ -79,6 +81,9 @@ class LayerCuller:
             extra.append(self.sync_with_layer(depsgraph))
         table = inventory.table
         rows, listed = inventory.rows_of(moved), inventory.rows_of(touched)
+        if self.covering:
+            repainted = edited and depsgraph.id_type_updated("MATERIAL")
+            self.covering.forget(None if repainted else np.union1d(rows, listed), not edited)
         rows = np.concatenate([rows, listed[table["instances"][listed]]])  # their sources moved
         waiting = np.flatnonzero(table["unevaluated"] & ~self.hidden.by_user)
         if not edited:
@@ -93,6 +98,8 @@ class LayerCuller:
             )
         rows = np.unique(np.concatenate([inventory.with_descendants(rows), waiting, *extra]))
         inventory.inspect(rows, depsgraph)
+        if self.covering:
+            self.covering.forget(rows)
         if table["instances"][rows].any():
             self.hidden.forget_links()
         self.outdated = True
@@ -123,16 +130,28 @@ class LayerCuller:
     ) -> None:
         start = time.perf_counter()
         views = followed_views(depsgraph, new_frame)
+        if (covering.is_wanted(depsgraph.view_layer) and not self.inventory.lit) != bool(
+            self.covering
+        ):
+            self.covering = None if self.covering else covering.Covering(self.inventory)
+            self.outdated = True
         if pace is Pace.LIVE and not self.outdated and not self.sees_anew(views):
             return
         if views and self.sees_anew(views):
             self._lookahead.record(views[0])
         reasons, hits = decide(self.inventory, views, self.hidden.by_user, depsgraph)
+        if self.covering:
+            coming = self._lookahead.views() if pace is Pace.LIVE else None
+            in_view, table = reasons == Reason.IN_VIEW, self.inventory.table
+            drawn = is_kept(reasons) | (reasons == Reason.OUTSIDE)
+            covered = self.covering.covered(views, coming, in_view, drawn, depsgraph)
+            spared = table["never_cull"] | self.inventory.in_opted_out_collection
+            reasons[covered & in_view & ~spared & ~table["keyed_visibility"]] = Reason.COVERED
         keep(reasons, self._in_use(depsgraph.view_layer), Reason.SELECTED)
         can_disable = self.hidden.can_disable(may_disable)
         unneeded = is_culled(reasons)
         if pace is Pace.LIVE:
-            hide = self._paced(unneeded, can_disable, views, depsgraph)
+            hide = self._paced(reasons, can_disable, views, depsgraph)
         else:
             self._spared = 0
             hide = unneeded if pace is Pace.EXACT else self.hidden.affordable(unneeded, can_disable)
@@ -158,10 +177,10 @@ class LayerCuller:
         return in_use
 
     def _paced(
-        self, unneeded: Mask, can_disable: Mask, views: list[View], depsgraph: bpy.types.Depsgraph
+        self, reasons: Ints, can_disable: Mask, views: list[View], depsgraph: bpy.types.Depsgraph
     ) -> Mask | None:
         """What to hide now, or None to change nothing: any change costs a depsgraph rebuild."""
-        hidden = self.hidden.hidden
+        hidden, unneeded = self.hidden.hidden, is_culled(reasons)
         overdue = (hidden & ~unneeded).any() or (self.hidden.disabled & ~can_disable).any()
         shown = self.inventory.table["draws"] & ~hidden & ~self.hidden.by_user
         surplus = np.count_nonzero(self.hidden.affordable(unneeded, can_disable) & shown)
@@ -169,7 +188,8 @@ class LayerCuller:
             return None
 
         def unneeded_by(others: list[View]) -> Mask:
-            return is_culled(decide(self.inventory, others, self.hidden.by_user, depsgraph)[0])
+            found = decide(self.inventory, others, self.hidden.by_user, depsgraph)[0]
+            return is_culled(found) | (reasons == Reason.COVERED)
 
         hide = unneeded & (hidden | unneeded_by([view.with_margin(_SLACK) for view in views]))
         if coming := self._lookahead.views():

@@ -11,7 +11,6 @@ from ....core.findings import Findings
 from ....core.reasons import Reason, is_culled
 from ....core.tracing import needs
 from ....core.tracing.cells import Cells
-from ....core.tracing.contribution import Contribution
 from ....core.tracing.models import Trait, Units
 from ....core.tracing.stage import Stage
 from ....core.view import View
@@ -79,7 +78,9 @@ class MeasuredLayer:
         self._allow_for_unread(given, stage, frames, depsgraph)
         framed = self._framed(stage, frames)
         reasons, found = needs.decide(stage, shot, framed, given, embree.EmbreeCaster)
-        return self._by_object(units, uids, reasons, found)
+        owners = np.append(self._inventory.table["uid"], -1)[units.owners]
+        findings = Findings(scene.frame_current, owners, uids, stage.boxes, reasons, found)
+        return self._by_object(units, findings)
 
     def _uids(self, units: Units) -> Ints:
         """The object that would be hidden for each unit."""
@@ -125,19 +126,21 @@ class MeasuredLayer:
         spared = (given == Reason.NONE) & ~is_culled(ruled)
         given[spared] = ruled[spared]
 
-    def _by_object(self, units: Units, uids: Ints, reasons: Ints, found: Contribution) -> Needs:
+    def _by_object(self, units: Units, findings: Findings) -> Needs:
         """An object gets the best reason of its units. A member's count for its instance too."""
-        inventory, table = self._inventory, self._inventory.table
+        inventory, table, reasons = self._inventory, self._inventory.table, findings.reasons
         in_member = np.flatnonzero(units.members >= 0)
         members = np.unique(units.members[in_member])
         others = np.setdiff1d(members, table["uid"])
         every = np.concatenate([table["uid"], others])
         order, owned = np.argsort(every), np.flatnonzero(units.owners >= 0)
         as_member = order[np.searchsorted(every, units.members[in_member], sorter=order)]
-        rows = np.concatenate([units.owners[owned], as_member])
-        findings = Findings.of_units(every, rows, np.append(owned, in_member), reasons, found, uids)
+        best = np.full(len(every), len(Reason), np.int8)
+        np.minimum.at(best, units.owners[owned], reasons[owned])
+        np.minimum.at(best, as_member, reasons[in_member])
+        best[best == len(Reason)] = Reason.NONE
 
-        own = findings.reasons[: len(inventory)]
+        own = best[: len(inventory)]
         absent = (own == Reason.NONE) & table["draws"]
         own[absent] = np.where(self._unrendered, Reason.USER_HIDDEN, Reason.OWN_VISIBILITY)[absent]
         own[table["is_light"]] = Reason.NONE
@@ -149,7 +152,7 @@ class MeasuredLayer:
         triangles[: len(inventory)] += table["triangles"]
         objects = inventory.objects + [self._proxies.members[uid] for uid in others.tolist()]
         cells = self._unneeded_cells(units, reasons)
-        return Needs(objects, every, findings.reasons, triangles, cells, members, findings)
+        return Needs(objects, every, best, triangles, cells, members, findings)
 
     def _unneeded_cells(self, units: Units, reasons: Ints) -> dict[bpy.types.Object, Cells]:
         found = {}

@@ -64,6 +64,12 @@ class SceneSettings:
             update=_render_switched,
             options=set(),
         )
+        cull_covered: BoolProperty(
+            name="Occlusion",
+            description="Also hide in the viewport what solid objects cover. It rests in X-ray, "
+            "wireframe, local view and lit viewports, and while it would cost more than it saves",
+            **_RULE,
+        )
         method: EnumProperty(
             name="Method",
             description="How renders, Bake and Prepare find what a picture needs",

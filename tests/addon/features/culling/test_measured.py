@@ -13,7 +13,7 @@ from scenes import add, animate, cube, material, psnr, render, user_state
 from shots import reason_of
 
 import octant
-from octant.addon.features.culling import results
+from octant.addon.features.culling import explaining, results
 from octant.addon.features.culling.render_layer import RenderScene
 from octant.addon.scene import embree
 from octant.addon.scene.keyed_poses import KeyedPoses
@@ -181,7 +181,7 @@ def mirror_in_another_layer(scene):
 @pytest.mark.parametrize("objects_too", [False, True])
 def test_a_scatter_is_measured_by_cell(scene, tmp_path, change, objects_too):
     shots.street(scene)
-    scene.cycles.samples, scene.cycles.max_bounces = 32, 1
+    scene.cycles.max_bounces = 1
     change(scene)
     places = [
         (x, y, 1) for x in range(-60, 60, 5) for y in range(-60, 60, 5) if abs(y) + abs(x) > 9
@@ -230,3 +230,25 @@ def test_the_keep_settings_keep_their_meaning(scene):
     assert [*map(reasons().get, names)] == ["SHADOW", "OUTSIDE", "OUTSIDE"]
     scene.octant.keep_shadows = False
     assert reasons()["Witness"] == "OUTSIDE"
+
+
+@pytest.mark.parametrize(
+    ("trap", "words"),
+    [
+        (shots.mirror, "Mirrored in Mirror"),
+        (shots.tower, "Casts a shadow on Floor"),
+        (shots.emitter, "Lights Floor"),
+        (shots.bounce, "Bounces light onto Floor"),
+        (lit_shots.roof, "Keeps the sky's light off Floor"),
+        (lit_shots.prism, "Seen through Prism"),
+        (lambda _: lit_shots.walled(), "Culled: covered"),
+    ],
+)
+def test_tracing_says_why_and_changes_nothing(scene, trap, words):
+    shots.street(scene)
+    trap(scene)
+    scene.octant.cull_viewport = True
+    before = user_state()
+    bpy.ops.octant.trace_frame()
+    assert explaining.explain(bpy.data.objects["Witness"], scene)[0] == words
+    assert user_state() == before

@@ -1,0 +1,158 @@
+"""Occlusion culling for the viewport.
+
+A proof of cover takes too long for every frame. It is made for all views near the coming ones,
+and stands until the view leaves those or an occluder changes.
+"""
+
+import math
+import time
+from dataclasses import dataclass, replace
+
+import bpy
+import numpy as np
+
+from ....core import boxes as box
+from ....core.arrays import Floats, Ints, Mask
+from ....core.lookahead import MOST_STEPS
+from ....core.payback import Payback
+from ....core.tracing import models
+from ....core.tracing.coverage import Cover
+from ....core.tracing.models import Piece, Placement
+from ....core.tracing.stage import Stage, boxes_of
+from ....core.view import View
+from ...scene import cages, cameras
+from ...scene.finishes import Finishes
+from ...scene.inventory import Inventory
+from ...scene.render_views import Exposure
+
+_MOST_OCCLUDERS, _MOST_TRIANGLES = 200, 60_000
+_SMALLEST_OCCLUDER = 0.05  # of the frame's width
+_OBJECT_TRIANGLES = 2000  # that take about as long to draw as one more object
+
+
+def is_wanted(view_layer: bpy.types.ViewLayer) -> bool:
+    spaces = (area.spaces.active for area in cameras.viewports(view_layer))
+    return view_layer.id_data.octant.cull_covered and not any(map(_sees_through, spaces))
+
+
+def _sees_through(space: bpy.types.SpaceView3D) -> bool:
+    shading = space.shading
+    return bool(
+        shading.type == "WIREFRAME"
+        or (shading.type == "SOLID" and (shading.show_xray or shading.show_backface_culling))
+        or space.local_view
+        or space.use_local_collections
+        or space.region_3d.use_clip_planes
+        or not space.show_object_viewport_mesh
+    )
+
+
+@dataclass
+class _Proof:
+    middle: View
+    slip: float
+    turn: float
+    cover: Cover
+    occluders: Ints
+    boxes: Floats  # as they were when `covered` was found
+    covered: Mask
+
+    def holds_for(self, view: View) -> bool:
+        slip, turn = self.middle.step_to(view)
+        same_lens = replace(view, to_world=self.middle.to_world).same_as(self.middle)
+        return same_lens and slip <= self.slip and turn <= self.turn + 1e-3
+
+    def covered_among(self, boxes: Floats) -> Mask:
+        moved = np.flatnonzero((boxes != self.boxes).any(axis=1))
+        rows = moved[np.isfinite(boxes[moved, 0])]
+        self.boxes[moved], self.covered[moved] = boxes[moved], False
+        self.covered[rows] = ~self.cover.may_show(boxes[rows])
+        return self.covered
+
+
+class Covering:
+    def __init__(self, inventory: Inventory) -> None:
+        self._inventory, self._payback = inventory, Payback()
+        self._proof: _Proof | None = None
+        self._restless: set[int] = set()  # rows that time has moved
+        self.is_due = False  # a proof is waiting for a pause
+
+    def forget(self, changed: Ints | None = None, by_time: bool = False) -> None:
+        """Drop the proof, or only if one of these rows is among its occluders."""
+        if self._proof and changed is not None:
+            changed = np.intersect1d(changed, self._proof.occluders)
+            self._restless.update(changed.tolist() if by_time else ())
+        if changed is None or len(changed):
+            self._proof = None
+
+    def covered(
+        self,
+        views: list[View],
+        coming: list[View] | None,
+        in_view: Mask,
+        drawn: Mask,
+        depsgraph: bpy.types.Depsgraph,
+    ) -> Mask:
+        """The rows that `drawn` ones cover. `coming` has the next views, or is None in a pause."""
+        boxes, proof, start = self._inventory.boxes, self._proof, time.perf_counter()
+        if coming is not None:
+            self._payback.frame(start, helped=bool(proof and proof.covered.any()))
+        if len(views) != 1:
+            return np.zeros(len(boxes), bool)
+        stands = proof and len(proof.boxes) == len(boxes) and drawn[proof.occluders].all()
+        if not (proof and stands and proof.holds_for(views[0])):
+            self._proof = proof = None
+            if coming is None or (coming and self._payback.is_worth_trying(MOST_STEPS)):
+                self._proof = proof = self._prove([*views, *(coming or ())], drawn, depsgraph)
+                load = (self._inventory.table["triangles"] + _OBJECT_TRIANGLES) * in_view
+                promise = load[proof.covered_among(boxes)].sum() / max(load.sum(), 1)
+                self._payback.worked(start, time.perf_counter(), promise, coming is None)
+        self.is_due = not proof
+        if not proof:
+            return np.zeros(len(boxes), bool)
+        return proof.covered_among(boxes) & ~self._inventory.table["in_front"]
+
+    def _prove(self, views: list[View], drawn: Mask, depsgraph: bpy.types.Depsgraph) -> _Proof:
+        middle, margin = views[len(views) // 2], depsgraph.scene.octant.margin
+        slip, turn = np.max([middle.step_to(view) for view in views], axis=0) * 1.1
+        wide, offset = Exposure([middle], slip, math.inf, turn).as_one()
+        wide = wide.with_margin(max(margin, 0.01))
+        finishes, rows, placements = Finishes(eevee=True), [], []
+        for row in self._candidates(wide, drawn).tolist():
+            obj = self._inventory.objects[row].evaluated_get(depsgraph)
+            if _is_solid(obj):
+                slots = [finishes.row_of(slot.material) for slot in obj.material_slots]
+                shape = cages.of_mesh(obj.data, slots, finishes, _MOST_TRIANGLES)
+                rows.append(row)
+                placements.append(Placement(Piece(shape), np.array(obj.matrix_world)))
+        model, table = models.assembled(placements), finishes.table()
+        table["opaque"] &= table["displacement"] == 0
+        occluders = Stage(model, *boxes_of(model), table).occluders(wide, np.ones(len(rows), bool))
+        cover, untested = (
+            Cover(wide, offset, occluders),
+            np.full_like(self._inventory.boxes, np.nan),
+        )
+        nothing = np.zeros(len(untested), bool)
+        return _Proof(middle, slip, turn, cover, np.array(rows, int), untested, nothing)
+
+    def _candidates(self, view: View, drawn: Mask) -> Ints:
+        """The objects that look largest for their triangles."""
+        inventory, table = self._inventory, self._inventory.table
+        rows = np.setdiff1d(inventory.tree.query(view.frustum()).ids, list(self._restless))
+        rows = rows[(drawn & ~table["heavy"] & ~table["keyed_visibility"])[rows]]
+        boxes, triangles = inventory.boxes[rows], table["triangles"][rows]
+        widths = 2 * box.radii(boxes) * view.pixels_per_unit(box.distances(boxes, view.eye))
+        widths = np.minimum(widths / max(view.size), 1)
+        order = np.argsort((triangles + 200) / (widths**2 + 1e-12), kind="stable")
+        order = order[(widths[order] > _SMALLEST_OCCLUDER) & (triangles[order] > 0)]
+        return rows[order[np.cumsum(triangles[order]) <= _MOST_TRIANGLES][:_MOST_OCCLUDERS]]
+
+
+def _is_solid(obj: bpy.types.Object) -> bool:
+    """Whether the viewport draws an evaluated object's own faces, and opaque."""
+    if not obj.is_evaluated or obj.type != "MESH" or obj.mode != "OBJECT":
+        return False
+    materials = (slot.material for slot in obj.material_slots if slot.material)
+    opaque = obj.color[3] == 1 and all(each.diffuse_color[3] == 1 for each in materials)
+    in_place = obj.show_instancer_for_viewport and not (obj.parent and obj.parent.is_instancer)
+    return opaque and in_place and obj.visible_camera and obj.display_type in {"SOLID", "TEXTURED"}
