@@ -22,7 +22,6 @@ class _Row(NamedTuple):
     is_light: bool
     streams: bool  # a tileset's root: its tiles are not here, and may be anywhere
     never_cull: bool
-    in_front: bool
     keyed_visibility: bool
     editable: bool  # a change to its flags would be saved, and so would the record of it
     instances: bool
@@ -215,7 +214,6 @@ class Inventory:
                 is_light=obj.type == "LIGHT",
                 streams=stamps.is_streaming(obj),
                 never_cull=links.never_cull(obj),
-                in_front=obj.show_in_front,
                 keyed_visibility=animation.keys_visibility(obj),
                 editable=not (obj.library or obj.override_library),
                 instances=not predictable and bounds.may_instance(obj),

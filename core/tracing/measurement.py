@@ -165,10 +165,11 @@ class _Measurement:
             of = rays[own.rays]
             of.reach = np.full(len(of), np.inf)
             shares = of.weights * own.boost * self._stage.sky.radiance / self._brightness
-            # What stays already is judged as if nothing else did, which only names its route.
-            doubtful = ~found.needed[own.units]
-            shares[doubtful] *= is_open(of[doubtful])
-            shares[~doubtful] *= 0
+            # What stays is not in its own way: its rays go on from the far side of its box.
+            stays = np.flatnonzero(found.needed[own.units])
+            past = _exits(np.nan_to_num(self._boxes[own.units[stays]]), of[stays]) * 1.001
+            of.origins[stays] += of.directions[stays] * past[:, None]
+            shares *= is_open(of)
             found.credit(own.units, Route.SKY, shares, of.via)
 
         self.found.keep_large()
@@ -218,6 +219,12 @@ class _Measurement:
         rows = np.flatnonzero((units >= 0) & (shares > 0))
         sizes = 2 * np.nan_to_num(box.radii(self._boxes))[units[rows]] / widths[rows].clip(1e-9)
         np.maximum.at(self.found.pixels, units[rows], sizes)
+
+
+def _exits(boxes: Floats, rays: Rays) -> Floats:
+    """How far each ray goes before it leaves its box."""
+    sides = np.where(rays.directions > 0, boxes[:, 3:], boxes[:, :3]) - rays.origins
+    return (np.abs(sides) / np.abs(rays.directions).clip(1e-9)).min(axis=1)
 
 
 def _surface(extents: Floats) -> Floats:

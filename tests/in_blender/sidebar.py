@@ -49,6 +49,19 @@ def steps():
     assert changed(without, (yield from photograph("overlays-off"))) == 0
     space.overlay.show_overlays = True
 
+    open_panels("culling", "contribution")
+    bpy.context.view_layer.objects.active = bpy.data.objects["Tower 0-0"]
+    with in_viewport():
+        bpy.ops.octant.trace_frame()
+    plain = yield from photograph("traced")
+    settings.overlay_contribution = settings.overlay_culled = True
+    assert changed(plain, (yield from photograph("routes"))) > 5000
+    settings.overlay_contribution, settings.cull_covered = False, True
+    assert "COVERED" in octant.stats(scene).reasons
+    space.shading.show_xray = True
+    yield from until(lambda: "COVERED" not in octant.stats(scene).reasons)
+    space.shading.show_xray = settings.cull_covered = False
+
     from_camera = octant.stats(scene).objects_culled
     settings.follow = "VIEWPORT"
     assert octant.stats(scene).objects_culled < from_camera / 2

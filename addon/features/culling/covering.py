@@ -20,6 +20,7 @@ from ....core.tracing.coverage import Cover
 from ....core.tracing.models import Piece, Placement
 from ....core.tracing.stage import Stage, boxes_of
 from ....core.view import View
+from ...base import bulk
 from ...scene import cages, cameras
 from ...scene.finishes import Finishes
 from ...scene.inventory import Inventory
@@ -110,7 +111,9 @@ class Covering:
         self.is_due = not proof
         if not proof:
             return np.zeros(len(boxes), bool)
-        return proof.covered_among(boxes) & ~self._inventory.table["in_front"]
+        objects = depsgraph.view_layer.objects
+        in_front = bulk.uids(objects)[bulk.flags(objects, "show_in_front")]
+        return proof.covered_among(boxes) & ~self._inventory.mask_of(in_front)
 
     def _prove(self, views: list[View], drawn: Mask, depsgraph: bpy.types.Depsgraph) -> _Proof:
         middle, margin = views[len(views) // 2], depsgraph.scene.octant.margin
@@ -132,8 +135,10 @@ class Covering:
             Cover(wide, offset, occluders),
             np.full_like(self._inventory.boxes, np.nan),
         )
-        nothing = np.zeros(len(untested), bool)
-        return _Proof(middle, slip, turn, cover, np.array(rows, int), untested, nothing)
+        occluding, nothing = np.array(rows, int), np.zeros(len(untested), bool)
+        # One that is covered itself may change as it likes.
+        occluding = occluding[cover.may_show(self._inventory.boxes[occluding])]
+        return _Proof(middle, slip, turn, cover, occluding, untested, nothing)
 
     def _candidates(self, view: View, drawn: Mask) -> Ints:
         """The objects that look largest for their triangles."""

@@ -141,7 +141,8 @@ class LayerCuller:
             self._lookahead.record(views[0])
         reasons, hits = decide(self.inventory, views, self.hidden.by_user, depsgraph)
         if self.covering:
-            coming = self._lookahead.views() if pace is Pace.LIVE else None
+            ahead = self._lookahead.views() if self.sees_anew(views) else views
+            coming = ahead if pace is Pace.LIVE else None
             in_view, table = reasons == Reason.IN_VIEW, self.inventory.table
             drawn = is_kept(reasons) | (reasons == Reason.OUTSIDE)
             covered = self.covering.covered(views, coming, in_view, drawn, depsgraph)

@@ -34,6 +34,11 @@ def edit(wall):
     bpy.ops.object.mode_set(mode="EDIT")
 
 
+def draw_in_front(_wall):
+    bpy.data.objects["Behind"].show_in_front = True
+    bpy.context.scene.update_tag()  # as deselecting it would
+
+
 CHANGES = {
     "moved": lambda wall: setattr(wall.location, "x", 9),
     "wire": lambda wall: setattr(wall, "display_type", "WIRE"),
@@ -43,7 +48,7 @@ CHANGES = {
     "emptied": lambda wall: wall.data.clear_geometry(),
     "clear": lambda wall: scenes.material(wall, Alpha=0.5),
     "edited": edit,
-    "in front": lambda _: setattr(bpy.data.objects["Behind"], "show_in_front", True),
+    "in front": draw_in_front,
     "zoomed out": lambda _: setattr(bpy.context.scene.camera.data, "clip_start", 8),
     "never": lambda _: setattr(bpy.data.objects["Behind"].octant, "never_cull", True),
 }
@@ -74,7 +79,7 @@ def test_nothing_in_sight_is_hidden_during_playback(scene, wall, mover):
         sees = not all(wall.ray_cast(eye, point - eye)[0] for point in points)
         assert not (sees and "Behind" in hidden())
         in_sight, covered = in_sight + sees, covered + ("Behind" in hidden())
-    assert in_sight and covered
+    assert in_sight and (covered or mover == "Wall")
 
 
 def time_spent(cost, saving):
