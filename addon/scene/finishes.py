@@ -75,8 +75,10 @@ class Finishes:
                 finish = finish._replace(foggy=True)
             if inputs["Displacement"].is_linked:
                 finish = finish._replace(bump=_BUMP)
-            nodes = surfaces.connected_nodes(material.node_tree)
-            finish = finish._replace(portal=any(node.type in _PORTALS for node in nodes))
+            kinds = {node.type for node in surfaces.connected_nodes(material.node_tree)}
+            finish = finish._replace(portal=bool(kinds & _PORTALS))
+            if "AMBIENT_OCCLUSION" in kinds:  # which looks around as a matte surface does
+                finish = finish._replace(diffuse=max(finish.diffuse, 0.8))
         one_sided = material.use_backface_culling or material.use_backface_culling_shadow
         if self.eevee and (one_sided or material.surface_render_method == "BLENDED"):
             finish = finish._replace(opaque=False, clear=max(finish.clear, 0.5))

@@ -8,7 +8,7 @@ from .rays import Route
 SHARP_PIXELS = 0.25  # a reflection or a shadow that changes more than this many pixels is kept
 SOFT_SHARE = 1e-4  # and so is what gives more than this share of the picture's light
 LOST_SHARE = 1.5e-3  # the most that all hidden units may give together
-_SOFT = [Route.SHADOW, Route.SKY, Route.BOUNCE, Route.MIRRORED]
+_SOFT = [Route.SHADOW, Route.SKY, Route.BOUNCE, Route.MIRRORED, Route.EMITTER]
 
 
 class Contribution:
@@ -22,6 +22,7 @@ class Contribution:
         self.refracted = np.zeros(count)  # the part of its mirrored share that is seen in glass
         self.pixels = np.zeros(count)  # its width, by the route that shows it largest
         self.needed = kept.copy()
+        self.glows = np.zeros(count, bool)  # its light was traced
         self.in_sight = np.zeros(count, bool)  # of the eye, were it to turn
 
     def routes(self) -> Ints:

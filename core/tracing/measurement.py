@@ -48,6 +48,7 @@ class _Measurement:
         lamps = np.concatenate([stage.model.lamps, np.array(stage.sky.suns, LAMP)])
         lamps["position"] -= view.eye
         lamps = np.concatenate([lamps, glows(soup, stage.finishes)])
+        found.glows[lamps["unit"][lamps["unit"] >= 0]] = True
         lamps["linked"] |= stage.all_linked
         shadows, lamp = shadow_rays(lamps, rays, hits, rng)
         blocked, passed = pierce(self._tracer, shadows, lamps[["shadows", "linked"]][lamp])
@@ -123,7 +124,10 @@ class _Measurement:
     def _credit_hits(self, rays: Rays, hits: Hits, light: Floats) -> None:
         routes, weights, via = rays.routes[hits.rays], rays.weights[hits.rays], rays.via[hits.rays]
         # A dark thing matters too, as it stands in the way of what is behind it.
-        lit = np.maximum(weights, light / self._brightness) * hits.boost
+        lit = (
+            np.maximum(weights, np.maximum(light, weights * hits.emission) / self._brightness)
+            * hits.boost
+        )
         widths = rays.width[hits.rays] + rays.spread[hits.rays] * hits.distances
         bent = (routes == Route.MIRRORED) & (rays.kinds[hits.rays] == Ray.TRANSMISSION)
         self.found.refracted += np.bincount(hits.units + 1, lit * bent, len(self._boxes) + 1)[1:]

@@ -16,11 +16,12 @@ from .models import Trait
 from .rays import Route
 from .stage import Stage
 
+_HEAVY_EMITTER = 1000  # triangles
+_WORTH_NEW_NOISE = 0.5  # of the triangles in view
 BY_ROUTE = np.array(
     [Reason.IN_VIEW, Reason.REFLECTED, Reason.SHADOW, Reason.SKY, Reason.BOUNCE, Reason.EMISSIVE]
 )
 _BY_TRAIT = {
-    Trait.EMITS: Reason.EMISSIVE,
     Trait.KEYED: Reason.OWN_VISIBILITY,
     Trait.OPTED_OUT: Reason.OPTED_OUT,
     Trait.FUSED: Reason.NEEDED,
@@ -61,6 +62,8 @@ def decide(
     )
     reasons[seen] = Reason.IN_VIEW
     reasons[units.have(Trait.BOUNDLESS)] = Reason.UNKNOWN_BOUNDS
+    doubtful = _heavy_emitters(stage, seen) & ~limited
+    reasons[units.have(Trait.EMITS) & is_culled(reasons) & ~doubtful] = Reason.EMISSIVE
     for trait, reason in _BY_TRAIT.items():
         reasons[units.have(trait) & is_culled(reasons)] = reason
     reasons[~known & is_culled(reasons)] = Reason.OUTSIDE  # it draws nothing
@@ -80,9 +83,21 @@ def decide(
     reasons[open_ & near & ~framed & found.in_sight] = Reason.NEARBY
     routes = BY_ROUTE[found.routes()]
     reasons = np.where(open_ & found.needed, routes, reasons)
+    reasons[open_ & doubtful & ~found.glows] = Reason.EMISSIVE
     if (units.have(Trait.PORTAL) & (gives | seen)).any():
         reasons[is_culled(reasons) & ~limited] = Reason.REFLECTED
     return reasons.astype(np.int8), found
+
+
+def _heavy_emitters(stage: Stage, seen: Mask) -> Mask:
+    """The emitters that may go if their light does not arrive.
+
+    Losing any one changes the noise of the whole picture, so they stay unless that saves much.
+    """
+    units = stage.model.units
+    heavy = units.have(Trait.EMITS) & (units.triangles >= _HEAVY_EMITTER) & ~seen
+    heavy[stage.model.lamps["unit"]] = False
+    return heavy & (units.triangles[heavy].sum() > _WORTH_NEW_NOISE * units.triangles[seen].sum())
 
 
 def limited(boxes: Floats, views: list[View], max_distance: float, min_pixels: float) -> Ints:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Columns, Floats, Ints
+from ..arrays import Columns, Floats, Ints, ranges
 from .caster import Caster, Ray
 from .lighting import LAMP, towards_lamps
 from .paths import Hits, Tracer, clearance
@@ -15,7 +15,7 @@ from .rays import Rays, Route
 from .shapes import face_vectors, unit
 from .soup import Soup
 
-_MOST_LAYERS, _GLOWS = 6, 512
+_MOST_LAYERS, _GLOWS, _FEWEST_GLOWS = 6, 512, 6
 
 
 @dataclass(eq=False)
@@ -87,20 +87,21 @@ def pierce(tracer: Tracer, shadows: Rays, lamps: NDArray[Any]) -> tuple[Crossing
 
 
 def glows(soup: Soup, finishes: NDArray[Any]) -> NDArray[Any]:
-    """Lamps that stand for the emitting triangles, spaced evenly through their power."""
-    rows = np.flatnonzero(finishes["emission"][soup.finishes] > 0)
-    area = soup.areas[rows]
-    running = np.cumsum(area * soup.boost[rows] * finishes["emission"][soup.finishes[rows]])
-    if not (len(rows) and running[-1] > 0):
-        return np.zeros(0, LAMP)
-    chosen = np.searchsorted(running, (np.arange(_GLOWS) + 0.5) / _GLOWS * running[-1])
-    triangles = soup.triangles[rows[chosen]]
-    lamps = np.zeros(_GLOWS, LAMP)
-    shares = np.random.default_rng(0).dirichlet(np.ones(3), _GLOWS)
-    lamps["position"], lamps["axis"] = (
-        np.einsum("nk,nki->ni", shares, triangles),
-        unit(face_vectors(triangles)),
-    )
-    lamps["intensity"], lamps["unit"] = running[-1] / _GLOWS, soup.units[rows[chosen]]
+    """Lamps that stand for the emitting triangles: some for each unit, and more by its power."""
+    power = soup.areas * soup.boost * finishes["emission"][soup.finishes]
+    rows = np.flatnonzero(power > 0)
+    rows = rows[np.argsort(soup.units[rows], kind="stable")]
+    units, which = np.unique(soup.units[rows], return_inverse=True)
+    totals = np.bincount(which, power[rows])
+    counts = np.maximum(_GLOWS * totals / (totals.sum() or 1), _FEWEST_GLOWS).astype(int)
+    of, rng = np.repeat(np.arange(len(units)), counts), np.random.default_rng(0)
+    # Each unit's triangles take up a length of one, so that a faint unit is not rounded away.
+    running = np.cumsum(power[rows] / totals[which])
+    places = of + (ranges(counts * 0, counts) + 0.5) / counts[of]
+    triangles = soup.triangles[rows[np.searchsorted(running, places)]]
+    lamps = np.zeros(len(of), LAMP)
+    lamps["position"] = np.einsum("nk,nki->ni", rng.dirichlet(np.ones(3), len(of)), triangles)
+    lamps["axis"], lamps["unit"] = unit(face_vectors(triangles)), units[of]
+    lamps["intensity"] = (totals / counts)[of]
     lamps["flat"], lamps["cone"], lamps["shadows"] = True, -1, True
     return lamps

@@ -252,3 +252,17 @@ def test_tracing_says_why_and_changes_nothing(scene, trap, words):
     bpy.ops.octant.trace_frame()
     assert explaining.explain(bpy.data.objects["Witness"], scene)[0] == words
     assert user_state() == before
+
+
+def test_heavy_emitters_go_when_their_light_does_not_arrive(scene):
+    shots.street(scene)
+    cube("Partition", (30, 0, 0), scale=(0.1, 200, 200))
+    places = {"Near": (13, 14, 3), "Shut Out": (60, 14, 3), "Bulb": (60, 30, 3)}
+    for name, place in places.items():
+        glow = cube(name, place, scale=(0.2,) * 3)
+        material(
+            glow, Emission_Color=(1, 1, 1, 1), Emission_Strength=900 if name == "Near" else 9e4
+        )
+        glow.modifiers.new("Round", "SUBSURF").render_levels = 1 if name == "Bulb" else 5
+    scene.octant.keep_distance = 0.1
+    assert [*map(reasons().get, places)] == ["EMISSIVE", "OUTSIDE", "EMISSIVE"]

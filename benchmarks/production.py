@@ -1,0 +1,212 @@
+"""Render culling on four production-like shots, beside no culling and Cycles' own camera cull."""
+
+import time
+from contextlib import contextmanager
+
+import bpy
+import numpy as np
+from common import SCRATCH, isolated, octant, peak_megabytes, run_parts, seconds, table
+from fields import field, primitive
+from PIL import Image
+
+# isort: split
+import production_scenes
+
+from octant.addon.features.culling import render
+from octant.core.pictures import psnr
+
+TAKES = [(0, 24), (1, 6), (2, 42)]  # a seed and a frame
+OFF, CYCLES, OCTANT, SCATTERS = (
+    "No culling",
+    "Cycles' camera cull",
+    "Octant",
+    "Octant, scatters too",
+)
+
+
+def build(name, seed, scale):
+    production_scenes.build(name, seed, scale)
+    bpy.ops.wm.save_as_mainfile(filepath=str(SCRATCH / "shot.blend"))
+
+
+@contextmanager
+def own_time():
+    """The processor time of Octant's render hooks, as a list that fills."""
+    spent = []
+
+    def timed(function):
+        def call(*arguments):
+            start = time.process_time()
+            function(*arguments)
+            spent.append(time.process_time() - start)
+
+        return call
+
+    render.begin_frame, render.cull_layer = timed(render.begin_frame), timed(render.cull_layer)
+    yield spent
+
+
+def opened(mode):
+    octant.register()
+    bpy.ops.wm.open_mainfile(filepath=str(SCRATCH / "shot.blend"))
+    scene = bpy.context.scene
+    if mode == CYCLES:
+        scene.render.use_simplify = scene.cycles.use_camera_cull = True
+        for obj in scene.objects:
+            obj.cycles.use_camera_cull = True
+    if mode == SCATTERS:
+        for obj in bpy.context.view_layer.objects:
+            obj.select_set("Scatter" in obj.name)
+        bpy.ops.octant.cull_instances()
+    scene.octant.cull_render = mode in (OCTANT, SCATTERS)
+    return scene
+
+
+def shoot(mode, frame, samples):
+    scene = opened(mode)
+    scene.frame_set(frame)
+    scene.cycles.samples, scene.render.filepath = samples, str(SCRATCH / "shot.png")
+    with own_time() as spent:
+        start = time.process_time()
+        bpy.ops.render.render(write_still=True)
+        took = time.process_time() - start
+    stats = octant.stats(scene).render
+    hidden = stats.objects_culled / (stats.objects_culled + stats.objects_shown) if stats else 0
+    return {"time": took, "peak": peak_megabytes(), "own": sum(spent), "hidden": hidden}
+
+
+def picture(name="shot.png"):
+    pixels = np.asarray(Image.open(SCRATCH / name).convert("RGB")) / 255
+    return pixels.reshape(len(pixels) // 4, 4, -1, 4, 3).mean(axis=(1, 3))
+
+
+def compared(scale, samples):
+    """For each shot and mode, the takes, each with its unculled one."""
+    for name in production_scenes.SCENES:
+        takes = {mode: [] for mode in [OFF, CYCLES, OCTANT] + [SCATTERS] * (name == "forest")}
+        for seed, frame in TAKES:
+            isolated(build, name, seed, scale)
+            for mode, found in takes.items():
+                found.append(isolated(shoot, mode, frame, samples) | {"picture": picture()})
+        for mode, found in takes.items():
+            yield name, mode, list(zip(found, takes[OFF], strict=True))
+
+
+def span(values, form):
+    ends = dict.fromkeys(form.format(each) for each in (min(values), max(values)))
+    return " to ".join(ends)
+
+
+def preparation():
+    rows = []
+    for name, mode, takes in compared(scale=3, samples=1):
+        if mode == OFF:
+            took, peak = ([take[key] for take, _ in takes] for key in ("time", "peak"))
+            rows.append(
+                [name, mode, "", span(took, "{:.1f}") + " s", span(peak, "{:,.0f}") + " MiB", ""]
+            )
+            continue
+        gains = [
+            span([off[key] / on[key] for on, off in takes], "{:.2f}x") for key in ("time", "peak")
+        ]
+        hidden = span([on["hidden"] for on, _ in takes], "{:.0%}") * (mode != CYCLES)
+        own = span([on["own"] / off["time"] for on, off in takes], "{:.1%}") * (mode != CYCLES)
+        rows.append(["", mode, hidden, *gains, own])
+    table(["Shot", "", "Hidden", "Time", "Peak memory", "Measuring"], rows)
+
+
+def pictures():
+    rows = []
+    for name, mode, takes in compared(scale=1, samples=16):
+        pairs = [(on["picture"], off["picture"]) for on, off in takes]
+        if mode != OFF:
+            hidden = span([on["hidden"] for on, _ in takes], "{:.0%}") * (mode != CYCLES)
+            quality = span([psnr(*pair) for pair in pairs], "{:.1f}") + " dB"
+            brighter = span([on.mean() / off.mean() - 1 for on, off in pairs], "{:+.2%}")
+            gain = span([off["time"] / on["time"] for on, off in takes], "{:.2f}x")
+            rows.append([name * (mode == CYCLES), mode, hidden, quality, brighter, gain])
+    table(["Shot", "", "Hidden", "PSNR", "Brightness", "Time"], rows)
+
+
+def film(mode):
+    scene = opened(mode)
+    scene.frame_start, scene.frame_end, scene.render.filepath = 21, 26, str(SCRATCH / f"{mode} #")
+    bpy.ops.render.render(animation=True)
+
+
+def flicker():
+    rows = []
+    for name in ("office", "street"):
+        isolated(build, name, 0, 1)
+        films = []
+        for mode in (OFF, OCTANT):
+            isolated(film, mode)
+            films.append(np.array([picture(f"{mode} {frame}.png") for frame in range(21, 27)]))
+        jumps = np.diff(films[1] - films[0], axis=0)
+        brightness = np.abs(jumps.mean(axis=(1, 2, 3))).max() / films[0].mean()
+        quality = min(psnr(jump, 0 * jump) for jump in jumps)
+        rows.append([name, f"{quality:.1f} dB", f"{brightness:.3%}"])
+    table(["Shot", "Worst step between frames, PSNR", "In brightness"], rows)
+
+
+def crowd(count, culled):
+    scene, _ = field(
+        count,
+        0.11,
+        primitive(bpy.ops.mesh.primitive_uv_sphere_add, own=True, segments=8, ring_count=6),
+    )
+    bpy.ops.mesh.primitive_plane_add(size=2000)
+    bpy.ops.object.light_add(type="SUN", rotation=(0.8, 0, 1))
+    scene.render.engine, scene.cycles.samples, scene.cycles.use_denoising = "CYCLES", 1, False
+    scene.render.resolution_x, scene.render.resolution_y = 320, 180
+    scene.render.filepath, scene.frame_end = str(SCRATCH / "crowd"), 2
+    scene.octant.cull_render = culled
+    with own_time() as spent:
+        start = time.process_time()
+        bpy.ops.render.render(animation=True)
+        return time.process_time() - start, sum(spent[:2]), sum(spent[2:])
+
+
+def growth():
+    rows = []
+    for count in (1000, 10_000, 100_000):
+        (off, *_), (on, first, later) = (isolated(crowd, count, culled) for culled in (False, True))
+        each = f"{first:.1f} s, {first / count * 1000:.2f} ms an object"
+        rows.append([f"{count:,}", each, f"{later:.1f} s", f"{off:.1f} s", f"{on:.1f} s"])
+    header = [
+        "Objects",
+        "Measuring the first frame",
+        "The second",
+        "Both frames, unculled",
+        "Culled",
+    ]
+    table(header, rows)
+
+
+def played(covered):
+    from solid import Solid
+
+    scene = opened(OFF)
+    (viewport := Solid(scene)).resize((960, 540))
+    scene.octant.cull_covered, scene.octant.cull_viewport = covered, True
+
+    def play():
+        for frame in range(1, production_scenes.FRAMES + 1):
+            scene.frame_set(frame)
+            viewport.draw(scene.camera.matrix_world)
+
+    play()
+    return min(seconds(play) for _ in range(2)) * 1000 / production_scenes.FRAMES
+
+
+def occlusion():
+    rows = []
+    for name in ("office", "street", "vista"):
+        isolated(build, name, 0, 3)
+        off, on = (isolated(played, covered) for covered in (False, True))
+        rows.append([name, f"{off:.0f} ms", f"{on:.0f} ms ({off / on:.2f}x)"])
+    table(["Shot", "Viewport culling", "With occlusion"], rows)
+
+
+if __name__ == "__main__":
+    run_parts(preparation, pictures, flicker, growth, occlusion)
