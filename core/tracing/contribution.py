@@ -8,6 +8,7 @@ from .rays import Route
 SHARP_PIXELS = 0.25  # a reflection or a shadow that changes more than this many pixels is kept
 SOFT_SHARE = 1e-4  # and so is what gives more than this share of the picture's light
 LOST_SHARE = 1.5e-3  # the most that all hidden units may give together
+_FEW_RAYS, _FEWEST_LUCKY, _CAUTION = 2, 3, 3
 _SOFT = [Route.SHADOW, Route.SKY, Route.BOUNCE, Route.MIRRORED, Route.EMITTER]
 
 
@@ -21,7 +22,8 @@ class Contribution:
         self.via = np.full((count, len(Route)), -1)  # the unit in the frame that shows most of it
         self.refracted = np.zeros(count)  # the part of its mirrored share that is seen in glass
         self.pixels = np.zeros(count)  # its width, by the route that shows it largest
-        self.needed = kept.copy()
+        self._by_chance = np.zeros(count)  # the share that it has from only a ray or two
+        self.needed, self._kept = kept.copy(), kept
         self.glows = np.zeros(count, bool)  # its light was traced
         self.in_sight = np.zeros(count, bool)  # of the eye, were it to turn
 
@@ -30,7 +32,7 @@ class Contribution:
         weights = (self.shares + 1e-6 * np.minimum(self.sharp, 1)) * self._counted
         # Whatever light bounces off also keeps the sky away, which then says more.
         weights[:, Route.SKY] *= 1.5
-        return np.argmax(weights, axis=1)
+        return np.where(weights.any(axis=1), np.argmax(weights, axis=1), Route.BOUNCE)
 
     def credit(
         self, units: Ints, route: Route, shares: Floats, via: Ints, pixels: Floats | None = None
@@ -38,7 +40,9 @@ class Contribution:
         """Add what each ray says of a unit: its share of the light, and any pixels it shapes."""
         rows, count = np.flatnonzero((units >= 0) & (shares > 0)), len(self.needed)
         units, shares = units[rows], shares[rows]
-        self.shares[:, route] += np.bincount(units, shares, count)
+        self.shares[:, route] += (found := np.bincount(units, shares, count))
+        rare = np.bincount(units, minlength=count) <= _FEW_RAYS
+        self._by_chance += found * rare * self._counted[:, route] * ~self._kept
         if pixels is not None:
             self.sharp[:, route] += np.bincount(units, pixels[rows], count)
         keys = units.astype(np.int64) << 32 | via[rows] + 1
@@ -50,9 +54,17 @@ class Contribution:
         sharp = (self.sharp * self._counted).sum(axis=1)
         self.needed |= (sharp > SHARP_PIXELS) | (self._soft() > SOFT_SHARE)
 
-    def keep_within_budget(self) -> None:
-        """Many faint units add up, as the trees of a wood do."""
-        shares = self._soft() * ~self.needed
+    def keep_within_budget(self, groups: Ints, sizes: Floats) -> None:
+        """Many faint units add up, as the trees of a wood do.
+
+        Where rays met some units of a group by chance, they missed about as much in the others,
+        and more where those stand behind one another.
+        """
+        sizes = sizes * ~self.needed
+        lucky = np.bincount(groups, self._by_chance > 0) >= _FEWEST_LUCKY
+        missed = _CAUTION * lucky * np.bincount(groups, self._by_chance)
+        missed /= np.bincount(groups, sizes).clip(1e-30)
+        shares = self._soft() * ~self.needed + missed[groups] * sizes * self._counted.any(axis=1)
         order = np.argsort(shares, kind="stable")
         self.needed[order[np.cumsum(shares[order]) > LOST_SHARE]] = True
 
