@@ -18,8 +18,14 @@ class Stats:
     apply_ms: float = 0.0
     reasons: dict[str, int] = field(default_factory=dict)
     render: "Stats | None" = None  # of the last frame rendered with culling
-    verified_db: float | None = None  # the worst frame of the last Verify
+    verified: bool | None = None  # whether the last Verify passed
+    verified_db: float | None = None  # its lowest PSNR, noise included
+    verified_block: float | None = None  # the worst block of its worst frame, as a share of white
+    verified_brightness: float | None = None  # the share by which culling brightens that frame
+    blamed: list[str] = field(default_factory=list)  # what that frame lacks
     playback_ms: tuple[float, float] | None = None  # the last Measure: culling off, then on
+    render_seconds: tuple[float, float] | None = None  # likewise, of a frame at one sample
+    render_bytes: tuple[int, int] | None = None  # likewise, the peak memory of that render
     instances_shown: int = 0  # by culling modifiers, in the viewport
     instances_culled: int = 0
     splats_stored: int = 0

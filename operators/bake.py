@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 import bpy
 from bpy.props import BoolProperty, IntProperty, StringProperty
 
-from ..addon.app import farm, verify
+from ..addon.app import farm, measure, verify
 from ..addon.base.selection import select_only
-from ..addon.features.culling import bake, bake_record, measure
+from ..addon.features.culling import bake, bake_record
 from ..core.progress import Job
 from .base import Operator
 from .job import FrameRange, JobOperator
@@ -99,7 +99,7 @@ It grows, and must be prepared again when the shot changes"""
 
 
 class OCTANT_OT_verify(JobOperator):
-    """Render a few small frames with and without culling, and compare them"""
+    """Render a few small frames with and without culling, and name what the culled ones lack"""
 
     bl_idname = "octant.verify"
     bl_label = "Verify"
@@ -112,9 +112,8 @@ class OCTANT_OT_verify(JobOperator):
         width: IntProperty(name="Width", subtype="PIXEL", default=320, min=16, max=8192)
 
     def job(self, context: bpy.types.Context) -> Job[None]:
-        decibels = yield from verify.verify(context.scene, self.frames, self.width)
-        passed, message = verify.verdict(decibels)
-        self.report({"INFO" if passed else "WARNING"}, message)
+        verdict = yield from verify.verify(context.scene, self.frames, self.width)
+        self.report({"INFO" if verdict.passed else "WARNING"}, verdict.sentence())
 
 
 class OCTANT_OT_show_difference(Operator):
@@ -136,19 +135,39 @@ class OCTANT_OT_show_difference(Operator):
 
 
 class OCTANT_OT_measure(JobOperator):
-    """Play some frames with viewport culling off and on, to see whether it helps in this scene"""
+    """Time this scene with culling off and on, to see whether it helps"""
 
     bl_idname = "octant.measure"
     bl_label = "Measure"
 
     if TYPE_CHECKING:
         frames: int
+        render: bool
     else:
         frames: IntProperty(name="Frames", description="From the current one", default=40, min=1)
+        render: BoolProperty(
+            name="Render",
+            description="Also compare the time and memory of the current frame at one sample",
+            default=True,
+            options={"SKIP_SAVE"},
+        )
+
+    @classmethod
+    def description(cls, _context: bpy.types.Context, options: bpy.types.OperatorProperties) -> str:
+        what = "playback, and a render's time and memory," if options.render else "only playback"
+        return f"Compare {what} with culling off and on, to see whether it helps in this scene"
 
     def job(self, context: bpy.types.Context) -> Job[None]:
-        off, on = yield from measure.measure(context.scene, self.frames)
-        self.report({"INFO"}, f"A frame takes {off:.1f} ms without culling and {on:.1f} ms with it")
+        found = yield from measure.measure(context.scene, self.frames, self.render)
+        text = "A frame takes {:.1f} ms without culling and {:.1f} ms with it"
+        text = text.format(*found.playback_ms or ())
+        if found.render_seconds and found.render_bytes:
+            off, on = (
+                f"{seconds:.1f} s and {size / 2**20:,.0f} MB"
+                for seconds, size in zip(found.render_seconds, found.render_bytes, strict=True)
+            )
+            text += f"; its render takes {off} without, and {on} with"
+        self.report({"INFO"}, text)
 
 
 CLASSES = [

@@ -1,36 +1,11 @@
-"""Checking that culling is right and that it pays, and baking it."""
+"""Baking culling, and preparing for a farm."""
 
 import bpy
 
-from ..addon.app import verify
 from ..addon.features.culling import bake_record, bake_watch, results
 from .base import SidebarPanel, notice, stat_rows, wrapped
 
 _LEAKS = "Clear before others link or append from this file without Octant"
-
-
-class OCTANT_PT_check(SidebarPanel):
-    bl_label = "Check"
-    bl_options = {"DEFAULT_CLOSED"}
-
-    def draw(self, context: bpy.types.Context) -> None:
-        layout, found = self.layout, results.of(context.scene)
-        layout.operator("octant.verify", text="Verify Picture")
-        if found.verified_db:
-            frame = min(found.verified_db, key=found.verified_db.__getitem__)
-            decibels = found.verified_db[frame]
-            passed = decibels >= verify.PASSING_DB
-            box = notice(
-                layout,
-                "The picture is the same" if passed else "The picture differs",
-                f"{decibels:.1f} dB at frame {frame}",
-                icon="CHECKMARK" if passed else "ERROR",
-            )
-            box.operator("octant.show_difference")
-        layout.operator("octant.measure", text="Measure Playback")
-        if found.playback_ms:
-            off, on = found.playback_ms
-            stat_rows(layout, {"Culling off": f"{off:.1f} ms", "Culling on": f"{on:.1f} ms"})
 
 
 class OCTANT_PT_bake(SidebarPanel):
@@ -77,5 +52,5 @@ def _stale_bake_in_header(header: bpy.types.Header, context: bpy.types.Context) 
 
 
 ORDER = 2
-CLASSES = [OCTANT_PT_check, OCTANT_PT_bake]
+CLASSES = [OCTANT_PT_bake]
 HEADER_ENTRIES = [(bpy.types.IMAGE_HT_header, _stale_bake_in_header)]

@@ -6,6 +6,8 @@ import numpy as np
 from ...core.octree import Octree
 from ...core.stats import Stats
 from ..base import feature
+from ..features.culling import bake_guard, results
+from ..features.culling.render_layer import RenderLayer
 from ..scene import view_layers
 from ..scene.inventory import Inventory, limits_of
 
@@ -15,6 +17,18 @@ def scene_stats(scene: bpy.types.Scene) -> Stats:
     view_layer.update()
     feature.each(lambda each: each.add_stats(stats, view_layer))
     return stats
+
+
+def foresee_render(scene: bpy.types.Scene) -> None:
+    """Fill in `Stats.render` as a culled render of this frame would, without rendering."""
+    # A render leaves the figures of its last view layer.
+    layer = [view_layers.active_in(scene), *(each for each in scene.view_layers if each.use)][-1]
+    with feature.suspended(), bake_guard.lifted([scene]):
+        depsgraph = view_layers.evaluated(layer)
+        read = RenderLayer(depsgraph)
+        reasons, table = read.reasons(depsgraph), read.inventory.table
+    stats = Stats.of_objects(reasons, table["triangles"])
+    results.of(scene).render = results.RenderPass(stats, table["uid"].copy(), reasons)
 
 
 def object_tree(scene: bpy.types.Scene) -> tuple[Octree, list[bpy.types.Object]]:

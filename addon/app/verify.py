@@ -1,137 +1,106 @@
 """Rendering small frames with and without culling, to prove that the picture is the same."""
 
 import math
-import tempfile
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
-from pathlib import Path
+from dataclasses import dataclass
+from itertools import product
 
 import bpy
 import numpy as np
 
-from ...core import pictures
+from ...core import differences, pictures
 from ...core.arrays import Floats
+from ...core.differences import Difference, Look, Region
 from ...core.errors import OctantError
-from ...core.progress import Job
-from ..base.render_result import result_image, save_render
+from ...core.progress import Job, part
+from ...core.verdict import Verdict
+from ..base import feature
 from ..base.temporary import overridden, returning_to_frame
-from ..features.culling import bake_guard, bake_record, bake_watch, cullers, results
-from ..features.instancing import rules
+from ..features.culling import bake_record, bake_watch, results
 from ..scene import cameras
+from . import blame, small_renders
 
-PASSING_DB = 40
 IMAGE = "Octant Verify"
-_SAMPLES = 16
+_COMPARING = 0.8  # of the work; the rest is for blaming
 
 
-def verify(scene: bpy.types.Scene, frame_count: int = 5, width: int = 320) -> Job[dict[int, float]]:
-    """The PSNR by frame. The worst frame is left in an image: unculled, culled, difference."""
+@dataclass
+class _Comparison:
+    frame: int
+    layer: bpy.types.ViewLayer
+    difference: Difference
+    decibels: float
+    sheet: Floats
+    hidden: list[bpy.types.Object]
+
+    @property
+    def rank(self) -> tuple[float, float]:
+        return self.difference.severity, -self.decibels
+
+
+def verify(scene: bpy.types.Scene, frame_count: int = 5, width: int = 320) -> Job[Verdict]:
+    """Judge some frames. The worst is left in an image: unculled, culled, difference."""
     cameras.require_camera(scene)
     frames = np.unique(np.linspace(scene.frame_start, scene.frame_end, frame_count).round())
     layers = [layer for layer in scene.view_layers if layer.use]
     if not layers:
         raise OctantError(f'Scene "{scene.name}" renders no view layer; tick Use for Rendering.')
-    # A bake is checked as a farm would render it, unless render culling is on as well.
-    live = scene.octant.cull_render or not bake_record.of(scene)
+    shots = list(product(map(int, frames), layers))
     decibels: dict[int, float] = {}
-    worst, sheet = math.inf, None
-    with cullers.PAUSED, bake_watch.TRUSTED, returning_to_frame(scene):
-        for frame in map(int, frames):
-            scene.frame_set(frame)
-            for layer in layers:
-                with bake_guard.lifted([scene]), rules.showing_all():
-                    full = _render(scene, layer, width, culling=False)
-                culled = _render(scene, layer, width, culling=live)
-                psnr = pictures.psnr(full, culled)
-                decibels[frame] = min(psnr, decibels.get(frame, math.inf))
-                if psnr < worst:
-                    worst, sheet = psnr, pictures.comparison(full, culled)
-            yield len(decibels) / len(frames)
-    if sheet is not None:
-        _store(sheet)
-    results.of(scene).verified_db = decibels
-    return decibels
+    kept: list[_Comparison] = []
+    with (
+        returning_to_frame(scene),
+        bake_watch.TRUSTED,
+        overridden(scene.octant, cull_render=culls_live(scene)),
+    ):
+        for number, (frame, layer) in enumerate(shots):
+            start, end = (_COMPARING * each / len(shots) for each in (number, number + 1))
+            found = yield from part(_compare(frame, layer, width), start, end)
+            decibels[frame] = min(found.decibels, decibels.get(frame, math.inf))
+            kept = [max([*kept, found], key=lambda each: each.rank)]
+        (worst,) = kept
+        blamed = yield from part(_blame(worst, width), _COMPARING, 1)
+    _store(worst.sheet)
+    results.of(scene).verdict = verdict = Verdict(decibels, worst.frame, worst.difference, blamed)
+    return verdict
 
 
-def verdict(decibels: dict[int, float]) -> tuple[bool, str]:
-    frame = min(decibels, key=decibels.__getitem__)
-    worst = f"{decibels[frame]:.1f} dB at frame {frame}"
-    if decibels[frame] >= PASSING_DB:
-        return True, f"The picture is the same: at worst {worst}"
-    return (
-        False,
-        f"Culling changes the picture, {worst}; keep more, or set Never Cull on what is missed",
-    )
+def culls_live(scene: bpy.types.Scene) -> bool:
+    """A bake is checked as a farm would render it, unless render culling is on as well."""
+    return scene.octant.cull_render or not bake_record.of(scene)
 
 
-def _render(
-    scene: bpy.types.Scene, layer: bpy.types.ViewLayer, width: int, culling: bool
-) -> Floats:
-    render = scene.render
-    percentage = max(round(100 * width / render.resolution_x), 1)
-    min_pixels = scene.octant.min_pixels * percentage / render.resolution_percentage
-    with ExitStack() as stack:
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        for override in (
-            overridden(scene.octant, cull_render=culling, min_pixels=min_pixels),
-            overridden(render, resolution_percentage=percentage, use_border=False, use_stamp=False),
-            overridden(render, use_compositing=False, use_sequencer=False, dither_intensity=0),
-            overridden(render, use_single_layer=False),
-            overridden(
-                scene.eevee, taa_render_samples=min(scene.eevee.taa_render_samples, _SAMPLES)
-            ),
-            *(overridden(other, use=other == layer) for other in scene.view_layers),
-            *_cycles_overrides(scene),
-            _own_render_slot(),
-        ):
-            stack.enter_context(override)
-        try:
-            bpy.ops.render.render(scene=scene.name)
-        except RuntimeError as error:
-            cause = str(error).strip().removeprefix("Error: ")
-            raise OctantError(
-                f'Scene "{scene.name}" did not render ({cause}); mend that first.'
-            ) from None
-        save_render(scene, folder / "frame.png")
-        # A stereo render is two files. Halving averages out the noise of so few samples.
-        return np.concatenate([pictures.halved(_pixels(path)) for path in sorted(folder.iterdir())])
+def _compare(frame: int, layer: bpy.types.ViewLayer, width: int) -> Job[_Comparison]:
+    scene = layer.id_data
+    scene.frame_set(frame)
+    with small_renders.set_up(layer, width):
+        look, (full, culled) = yield from part(_look(scene), 0, 0.5)
+        hidden, difference = blame.hidden_in_last_render(scene), differences.of([look])
+        if difference.severity > 1 and small_renders.has_seed(scene):
+            with small_renders.another_seed(scene):
+                second, _ = yield from part(_look(scene), 0.5, 1)
+            difference = differences.of([look, second])
+    sheet = pictures.comparison(full, culled)
+    decibels = pictures.psnr(pictures.halved(full), pictures.halved(culled))
+    return _Comparison(frame, layer, difference, decibels, sheet, hidden)
 
 
-def _cycles_overrides(scene: bpy.types.Scene) -> list[AbstractContextManager[None]]:
-    if scene.render.engine != "CYCLES":
+def _look(scene: bpy.types.Scene) -> Job[tuple[Look, Look]]:
+    """The frame without culling and with it: as light, and as displayed."""
+    with feature.entered(lambda each: each.unculled()):
+        full, full_displayed = small_renders.render(scene), small_renders.as_displayed(scene)
+    yield 0.5
+    culled, culled_displayed = small_renders.render(scene), small_renders.as_displayed(scene)
+    yield 1
+    return (full, culled), (full_displayed, culled_displayed)
+
+
+def _blame(worst: _Comparison, width: int) -> Job[list[str]]:
+    if worst.difference.severity <= 1:
         return []
-    samples = min(scene.cycles.samples, _SAMPLES)
-    return [
-        overridden(
-            scene.cycles,
-            samples=samples,
-            use_denoising=False,
-            use_adaptive_sampling=False,
-            time_limit=0,
-        )
-    ]
-
-
-@contextmanager
-def _own_render_slot() -> Iterator[None]:
-    """Render into a slot of our own, so that the user's last render is kept."""
-    result = result_image()
-    if result is None or bpy.app.background:
-        yield
-        return
-    slots = result.render_slots
-    if IMAGE not in [slot.name for slot in slots]:
-        slots.new(name=IMAGE)
-    with overridden(slots, active_index=[slot.name for slot in slots].index(IMAGE)):
-        yield
-
-
-def _pixels(path: Path) -> Floats:
-    image = bpy.data.images.load(str(path))
-    pixels = np.empty((image.size[1], image.size[0], 4), np.float32)
-    image.pixels.foreach_get(pixels.ravel())
-    bpy.data.images.remove(image)
-    return pixels[..., :3] * pixels[..., 3:]
+    worst.layer.id_data.frame_set(worst.frame)
+    region = worst.difference.region if worst.difference.block_fails else Region()
+    with small_renders.set_up(worst.layer, width):
+        return (yield from blame.blame(worst.layer, region, worst.hidden))
 
 
 def _store(sheet: Floats) -> None:

@@ -4,14 +4,18 @@ from pathlib import Path
 
 import bpy
 
+from .temporary import overridden
+
 _FORMATS = {".jpg": "JPEG", ".jpeg": "JPEG", ".exr": "OPEN_EXR"}
+_EXACT = {"PNG": {"color_depth": "8"}, "OPEN_EXR": {"color_depth": "32", "exr_codec": "ZIP"}}
 
 
 def result_image() -> bpy.types.Image | None:
     return next((image for image in bpy.data.images if image.type == "RENDER_RESULT"), None)
 
 
-def save_render(scene: bpy.types.Scene, path: Path) -> None:
+def save_render(scene: bpy.types.Scene, path: Path, exact: bool = False) -> None:
+    """With `exact`, the file has colour and alpha and no lossy codec, so that it can be compared."""
     settings = scene.render.image_settings
     # Each of these limits the next, so all are put back, in this order.
     names = ("media_type", "file_format", "color_mode", "color_depth", "views_format")
@@ -21,8 +25,10 @@ def save_render(scene: bpy.types.Scene, path: Path) -> None:
             settings.media_type = "IMAGE"
         settings.file_format = _FORMATS.get(path.suffix.lower(), "PNG")
         settings.views_format = "INDIVIDUAL"
-        if image := result_image():
-            image.save_render(str(path.resolve()), scene=scene)
+        wanted = {"color_mode": "RGBA", **_EXACT[settings.file_format]} if exact else {}
+        with overridden(settings, **wanted):
+            if image := result_image():
+                image.save_render(str(path.resolve()), scene=scene)
     finally:
         for name, value in before.items():
             if value and getattr(settings, name) != value:

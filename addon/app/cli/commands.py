@@ -18,7 +18,7 @@ from ...features.tiles import origin, streaming
 from ...features.tiles.importing import import_tileset
 from ...scene import cameras
 from .. import farm, verify
-from ..statistics import scene_stats
+from ..statistics import foresee_render, scene_stats
 from . import demo, scene_setup
 
 T = TypeVar("T")
@@ -42,6 +42,8 @@ def run_cull(options: argparse.Namespace) -> None:
         scene.frame_set(options.frame)
     if options.margin is not None:
         scene.octant.margin = options.margin
+    if not options.render:
+        foresee_render(scene)
     scene.octant.cull_viewport = scene.octant.cull_render = True
     viewport.cull_once(bpy.context.view_layer)
     _deliver(scene, options.output, options.render)
@@ -49,14 +51,15 @@ def run_cull(options: argparse.Namespace) -> None:
 
 def run_verify(options: argparse.Namespace) -> int:
     scene = scene_setup.open_file(options.blend)
-    decibels = _run(verify.verify(scene, options.frames, options.width), "Verifying")
-    for frame, psnr in decibels.items():
+    verdict = _run(verify.verify(scene, options.frames, options.width), "Verifying")
+    for frame, psnr in verdict.decibels.items():
         print(f"frame {frame:<12}{psnr:.1f} dB")
     if options.output:
         bpy.data.images[verify.IMAGE].save(filepath=str(options.output.resolve()))
-    passed, message = verify.verdict(decibels)
-    print(message)
-    return 0 if passed else 1
+    print(f"{'worst_block':18}{verdict.difference.block:.1%}")
+    print(f"{'brightness':18}{verdict.difference.brightness:+z.2%}")
+    print(verdict.sentence())
+    return 0 if verdict.passed else 1
 
 
 def _open_with_range(options: argparse.Namespace) -> tuple[bpy.types.Scene, int, int, Path]:

@@ -84,8 +84,7 @@ class Culling(Feature):
         stats.render = found.render.stats if found.render else None
         if objects := culler.stats if culler else stats.render:
             stats.take_objects_from(objects)
-        stats.verified_db = min(found.verified_db.values()) if found.verified_db else None
-        stats.playback_ms = found.playback_ms
+        found.add_checks_to(stats)
 
     def overlay(self, context: bpy.types.Context) -> Iterator[OverlayLayer]:
         if culler := cullers.of(context.view_layer):

@@ -7,6 +7,7 @@ import bpy
 
 from ....core.arrays import Ints
 from ....core.stats import Stats
+from ....core.verdict import Verdict
 from ...base.session import State
 
 
@@ -20,9 +21,20 @@ class RenderPass:
 @dataclass
 class Results:
     render: RenderPass | None = None
-    verified_db: dict[int, float] | None = None  # by frame
+    verdict: Verdict | None = None
     playback_ms: tuple[float, float] | None = None  # a frame, with culling off and on
+    render_seconds: tuple[float, float] | None = None  # likewise, at one sample
+    render_bytes: tuple[int, int] | None = None  # the peak of that render's process
     stale_bake: str | None = None  # why the last render did not use the bake
+
+    def add_checks_to(self, stats: Stats) -> None:
+        stats.playback_ms = self.playback_ms
+        stats.render_seconds, stats.render_bytes = self.render_seconds, self.render_bytes
+        if verdict := self.verdict:
+            stats.verified, stats.verified_db = verdict.passed, min(verdict.decibels.values())
+            stats.verified_block = verdict.difference.block
+            stats.verified_brightness = verdict.difference.brightness
+            stats.blamed = list(verdict.blamed)
 
 
 @dataclass

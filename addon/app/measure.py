@@ -1,31 +1,41 @@
-"""Timing playback with culling off and on."""
+"""Timing playback and a render with culling off and on."""
 
 import time
 
 import bpy
 import gpu
 
-from ....core.progress import Job, part
-from ...base.temporary import overridden, returning_to_frame
-from ...scene import cameras
-from . import results, viewport
+from ...core.progress import Job, part
+from ..base import feature
+from ..base.temporary import overridden, returning_to_frame
+from ..features.culling import results, viewport
+from ..scene import cameras
+from . import render_cost
 
 
-def measure(scene: bpy.types.Scene, frame_count: int = 40) -> Job[tuple[float, float]]:
-    """Time a frame with culling off and on, in milliseconds, with its drawing in a window."""
+def measure(
+    scene: bpy.types.Scene, frame_count: int = 40, render: bool = True
+) -> Job[results.Results]:
+    """Time playback, with its drawing in a window, and then a render if the scene has a camera."""
+    render = render and cameras.active_camera(scene) is not None
+    playing = 0.3 if render else 1  # of the work
     span = scene.frame_end - scene.frame_start + 1
     first = scene.frame_current - scene.frame_start
     frames = [scene.frame_start + (first + step) % span for step in range(frame_count + 1)]
     if not scene.octant.cull_viewport:
-        viewport.restore(scene)  # a single cull would flatter the time without culling
+        viewport.restore(scene)  # switching live culling off would end a single cull anyway
     with returning_to_frame(scene):
-        with overridden(scene.octant, cull_viewport=False):
-            off = yield from part(_play(scene, frames), 0, 0.5)
+        with feature.entered(lambda each: each.unculled()):
+            off = yield from part(_play(scene, frames), 0, playing / 2)
         scene.frame_set(frames[0])
         with overridden(scene.octant, cull_viewport=True):
-            on = yield from part(_play(scene, frames), 0.5, 1)
-    results.of(scene).playback_ms = off, on
-    return off, on
+            on = yield from part(_play(scene, frames), playing / 2, playing)
+    found = results.of(scene)
+    found.playback_ms, found.render_seconds, found.render_bytes = (off, on), None, None
+    if render:
+        costs = yield from part(render_cost.compare(scene), playing, 1)
+        found.render_seconds, found.render_bytes = costs
+    return found
 
 
 def _play(scene: bpy.types.Scene, frames: list[int]) -> Job[float]:

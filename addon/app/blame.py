@@ -1,0 +1,62 @@
+"""Naming the culled objects that a faulty part of the picture lacks, by putting them back."""
+
+from contextlib import ExitStack
+
+import bpy
+import numpy as np
+
+from ...core import bisection
+from ...core.arrays import Floats
+from ...core.differences import Region
+from ...core.progress import Job
+from ...core.reasons import is_culled
+from ..base import visibility
+from ..features.culling import bake_guard, render, results
+from ..features.instancing.cull_nodes import CULLER, RENDER
+from . import small_renders
+
+_MOST_TRIALS = 20  # renders; enough to single out one of a million objects
+_LEAST_CHANGE = 0.001  # of white; where all suspects together change less, none is to blame
+
+
+def hidden_in_last_render(scene: bpy.types.Scene) -> list[bpy.types.Object]:
+    """The objects that the bake or render culling kept out of the frame just rendered."""
+    baked = (each for each in bake_guard.baked_in(scene) if "hide_render" in each.flags)
+    uids = {each.obj.session_uid for each in baked if each.is_hidden_at(scene.frame_float)}
+    if scene.octant.cull_render and (last := results.of(scene).render):
+        uids.update(last.uids[is_culled(last.reasons)].tolist())
+    return [obj for obj in scene.objects if obj.session_uid in uids]
+
+
+def blame(
+    layer: bpy.types.ViewLayer, region: Region, hidden: list[bpy.types.Object]
+) -> Job[list[str]]:
+    """What the region lacks, worst first. It may be seen directly, or by its effect on light."""
+    scene = layer.id_data
+    instancers = [obj for obj in layer.objects if CULLER.on(obj) and RENDER.get(CULLER.on(obj))]
+    names = [f'"{obj.name}"' for obj in hidden]
+    names += [f'culled instances of "{obj.name}"' for obj in instancers]
+    if not names:
+        return []
+
+    def colour(put_back: int) -> Floats:
+        with ExitStack() as undo:
+            for obj in instancers[: max(put_back - len(hidden), 0)]:
+                undo.enter_context(RENDER.overridden(CULLER.on(obj), False))
+            undo.callback(visibility.set_recorded, "hide_render", [], hidden[put_back:])
+            visibility.set_recorded("hide_render", hidden[put_back:], [])
+            return region.colour_in(small_renders.render(scene))
+
+    with render.UNCULLED, bake_guard.lifted([scene]), small_renders.only(region, layer):
+        faulty = colour(0)
+        yield 0
+        fault = colour(len(names)) - faulty
+        yield 0
+        if np.abs(fault).max() < _LEAST_CHANGE:
+            return []
+        found = yield from bisection.culprits(
+            len(names),
+            lambda n: float((colour(n) - faulty) @ fault / (fault @ fault)),
+            _MOST_TRIALS,
+        )
+    return [names[each] for each in found]
