@@ -148,7 +148,6 @@ class OCTANT_OT_measure(JobOperator):
         render: BoolProperty(
             name="Render",
             description="Also compare the time and memory of the current frame at one sample",
-            default=True,
             options={"SKIP_SAVE"},
         )
 

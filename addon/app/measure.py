@@ -13,11 +13,10 @@ from ..scene import cameras
 from . import render_cost
 
 
-def measure(
-    scene: bpy.types.Scene, frame_count: int = 40, render: bool = True
-) -> Job[results.Results]:
-    """Time playback, with its drawing in a window, and then a render if the scene has a camera."""
-    render = render and cameras.active_camera(scene) is not None
+def measure(scene: bpy.types.Scene, frame_count: int, render: bool) -> Job[results.Results]:
+    """Time playback, with its drawing in a window, and then a render if that is asked for."""
+    if render:
+        cameras.require_camera(scene)
     playing = 0.3 if render else 1  # of the work
     span = scene.frame_end - scene.frame_start + 1
     first = scene.frame_current - scene.frame_start

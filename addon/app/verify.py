@@ -48,6 +48,7 @@ def verify(scene: bpy.types.Scene, frame_count: int = 5, width: int = 320) -> Jo
     decibels: dict[int, float] = {}
     kept: list[_Comparison] = []
     with (
+        feature.suspended(),
         returning_to_frame(scene),
         bake_watch.TRUSTED,
         overridden(scene.octant, cull_render=culls_live(scene)),

@@ -15,7 +15,7 @@ def result_image() -> bpy.types.Image | None:
 
 
 def save_render(scene: bpy.types.Scene, path: Path, exact: bool = False) -> None:
-    """With `exact`, the file has colour and alpha and no lossy codec, so that it can be compared."""
+    """Save the last render. With `exact`, it has colour and alpha and no lossy codec."""
     settings = scene.render.image_settings
     # Each of these limits the next, so all are put back, in this order.
     names = ("media_type", "file_format", "color_mode", "color_depth", "views_format")

@@ -42,11 +42,18 @@ def run_cull(options: argparse.Namespace) -> None:
         scene.frame_set(options.frame)
     if options.margin is not None:
         scene.octant.margin = options.margin
+    cameras.require_camera(scene)
     if not options.render:
         foresee_render(scene)
     scene.octant.cull_viewport = scene.octant.cull_render = True
     viewport.cull_once(bpy.context.view_layer)
-    _deliver(scene, options.output, options.render)
+    stats = _deliver(scene, options.output, options.render)
+    if stats.render:
+        print(f"The viewport culls {_share(stats)}, and a render {_share(stats.render)}")
+
+
+def _share(stats: Stats) -> str:
+    return f"{stats.objects_culled:,} of {stats.objects_culled + stats.objects_shown:,} objects"
 
 
 def run_verify(options: argparse.Namespace) -> int:
@@ -148,14 +155,15 @@ def run_tiles(options: argparse.Namespace) -> int:
     return 1 if tileset.faults else 0
 
 
-def _deliver(scene: bpy.types.Scene, blend: Path | None, picture: Path | None) -> None:
+def _deliver(scene: bpy.types.Scene, blend: Path | None, picture: Path | None) -> Stats:
     if blend:
         scene_setup.save(blend)
         print(f"Saved {blend}")
     if picture:
         scene_setup.render(scene, picture)
         print(f"Rendered {picture}")
-    _print_stats(scene_stats(scene))
+    _print_stats(stats := scene_stats(scene))
+    return stats
 
 
 def _print_stats(stats: Stats, indent: str = "") -> None:

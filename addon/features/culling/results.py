@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import bpy
 
 from ....core.arrays import Ints
+from ....core.findings import Findings
 from ....core.stats import Stats
 from ....core.verdict import Verdict
 from ...base.session import State
@@ -21,6 +22,7 @@ class RenderPass:
 @dataclass
 class Results:
     render: RenderPass | None = None
+    findings: Findings | None = None  # of the last frame that was measured
     verdict: Verdict | None = None
     playback_ms: tuple[float, float] | None = None  # a frame, with culling off and on
     render_seconds: tuple[float, float] | None = None  # likewise, at one sample

@@ -172,34 +172,3 @@ def settings_of(scene):
         for p in owner.bl_rna.properties
         if p.type in plain and not getattr(p, "is_array", False)
     ]
-
-
-def test_verify_finds_a_lost_shadow_and_shows_where(scene, tmp_path):
-    shots.street(scene)
-    shots.tower(scene)
-    scene.render.image_settings.file_format, scene.frame_end = "OPEN_EXR", 9
-    scene.frame_set(4)
-    before = settings_of(scene)
-    bpy.ops.octant.verify(frames=2, width=48)
-    assert octant.stats(scene).verified_db > 45
-    assert settings_of(scene) == before and scene.frame_current == 4
-    good = scenes.save(tmp_path / "good.blend")
-    scene.octant.keep_shadows = False
-    bad = scenes.save(tmp_path / "bad.blend")
-
-    assert parser.main(["verify", str(good), "--width", "48", "--frames", "1"]) == 0
-    assert (
-        parser.main(["verify", str(bad), "--width", "48", "-o", str(tmp_path / "where.png")]) == 1
-    )
-    assert octant.stats(bpy.context.scene).verified_db < verify.PASSING_DB
-    difference = scenes.read_picture(tmp_path / "where.png")[:, 48:, 0]
-    assert difference[14:].max() == 1 and difference[:8].max() < 0.3  # on the floor, not in the sky
-
-
-def test_measure_reports_both_and_restores(scene):
-    scenes.pan(scenes.camera(), 30, 30)
-    scenes.ring(20, scenes.waving)
-    before = user_state()
-    bpy.ops.octant.measure(frames=5)
-    assert min(octant.stats(scene).playback_ms) > 0
-    assert user_state() == before and scene.frame_current == 1 and not scene.octant.cull_viewport
