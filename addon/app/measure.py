@@ -9,6 +9,7 @@ from ...core.progress import Job, part
 from ..base import feature
 from ..base.temporary import overridden, returning_to_frame
 from ..features.culling import results, viewport
+from ..features.instancing.bypass import bypassed
 from ..scene import cameras
 from . import render_cost
 
@@ -24,7 +25,7 @@ def measure(scene: bpy.types.Scene, frame_count: int, render: bool) -> Job[resul
     if not scene.octant.cull_viewport:
         viewport.restore(scene)  # switching live culling off would end a single cull anyway
     with returning_to_frame(scene):
-        with feature.entered(lambda each: each.unculled()):
+        with feature.entered(lambda each: each.unculled()), bypassed():
             off = yield from part(_play(scene, frames), 0, playing / 2)
         scene.frame_set(frames[0])
         with overridden(scene.octant, cull_viewport=True):

@@ -161,6 +161,18 @@ def user_state():
     }
 
 
+def settings_of(scene):
+    """The render's and Octant's plain settings."""
+    owners = (scene.render, scene.render.image_settings, scene.cycles, scene.eevee, scene.octant)
+    plain = {"BOOLEAN", "INT", "FLOAT", "ENUM"}
+    return [
+        (p.identifier, getattr(owner, p.identifier))
+        for owner in (*owners, *scene.view_layers)
+        for p in owner.bl_rna.properties
+        if p.type in plain and not getattr(p, "is_array", False)
+    ]
+
+
 def save(path, handlers=True):
     """Without handlers, it is what an autosave writes."""
     held = [] if handlers else [bpy.app.handlers.save_pre, bpy.app.handlers.save_post]

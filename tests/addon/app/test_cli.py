@@ -2,6 +2,7 @@ import bpy
 import captures
 import pytest
 import scenes
+import shots
 
 from octant.addon.app.cli import demo, parser
 
@@ -28,6 +29,17 @@ def test_import_then_cull(scene, tmp_path, monkeypatch):
     assert blend.read_bytes() == before
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "culled.blend"))
     assert bpy.context.scene.octant.cull_viewport
+
+
+def test_cull_foresees_what_a_render_culls(scene, tmp_path, capfd):
+    shots.street(scene)
+    shots.tower(scene)
+    blend = str(scenes.save(tmp_path / "shot.blend"))
+    for options in ([], ["--render", str(tmp_path / "shot.png")]):
+        assert parser.main(["cull", blend, *options]) == 0
+        printed = capfd.readouterr().out
+        assert "The viewport culls 2 of 4 objects, and a render 1 of 4 objects" in printed
+        assert "shadow 1" in printed.partition("\nrender\n")[2]
 
 
 @pytest.mark.parametrize(

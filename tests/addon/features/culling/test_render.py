@@ -5,8 +5,6 @@ import shots
 from scenes import AHEAD, BEHIND, animate, cube, psnr, render, user_state
 
 import octant
-from octant.addon.app import verify
-from octant.addon.app.cli import parser
 from octant.addon.features.culling import render_layer, results
 from octant.core.reasons import Reason
 
@@ -161,14 +159,3 @@ def test_select_by_reason(scene):
     bpy.ops.octant.select_by_reason(reason="OUTSIDE")
     assert [obj.name for obj in bpy.context.selected_objects] == ["Distant"]
     assert "Distant" not in scenes.hidden()
-
-
-def settings_of(scene):
-    owners = (scene.render, scene.render.image_settings, scene.cycles, scene.eevee, scene.octant)
-    plain = {"BOOLEAN", "INT", "FLOAT", "ENUM"}
-    return [
-        (p.identifier, getattr(owner, p.identifier))
-        for owner in owners
-        for p in owner.bl_rna.properties
-        if p.type in plain and not getattr(p, "is_array", False)
-    ]
