@@ -1,5 +1,7 @@
 """Verify fails a picture that culling changes, says why, and passes one that only has noise."""
 
+import itertools
+
 import bpy
 import pytest
 import scatters
@@ -53,31 +55,32 @@ def test_a_missing_cube_of_50_pixels_fails_and_is_named(scene, way):
     assert "top right" in results.of(scene).verdict.sentence()
 
 
-def test_a_slightly_darker_picture_fails_by_its_brightness(scene):
-    shots.street(scene)
-    sky(scene, 0.2)
-    scene.camera.location.z, scene.camera.rotation_euler.x = 6, 0
-    scene.camera.location.y, scene.octant.max_distance = 25, 50
-    lamp = cube("Glow", (0, 25, 300), scale=(100, 100, 1))
-    lamp.visible_shadow = False
-    material(lamp, Base_Color=(0, 0, 0, 1), Emission_Color=(1, 1, 1, 1), Emission_Strength=0.4)
-    stats = verified(scene, width=96)
-    assert not results.of(scene).verdict.difference.block_fails
-    assert stats.verified is False and -0.02 < stats.verified_brightness < -0.005
-    assert stats.blamed == ['"Glow"']
-
-
-def test_other_noise_is_no_difference(scene):
-    """A lamp too faint to see draws samples, so the frame without it has other noise."""
+def test_a_slightly_brighter_picture_fails_by_its_brightness(scene):
     shots.street(scene)
     sky(scene, 0.3)
-    shots.light("POINT", (3, 10, 4), 2000).data.shadow_soft_size = 2
-    glow = cube("Glow", (0, -400, -400))
-    material(glow, Emission_Color=(1, 1, 1, 1), Emission_Strength=0.01)
-    scene.octant.max_distance, scene.cycles.use_light_tree = 150, False
+    bpy.data.objects.remove(bpy.data.objects["Sun"])
+    scene.camera.location, scene.camera.rotation_euler.x = (0, 25, 6), 0
+    material(cube("Cloud", (0, 25, 300), scale=(45, 45, 1)), Base_Color=(0, 0, 0, 1))
+    scene.octant.max_distance = 50
     stats = verified(scene, width=96)
-    assert stats.render.objects_culled == 2
-    assert stats.verified and stats.verified_db < 40 and not stats.blamed
+    assert not results.of(scene).verdict.difference.block_fails
+    assert stats.verified is False and 0.005 < stats.verified_brightness < 0.02
+    assert stats.blamed == ['"Cloud"']
+
+
+@pytest.mark.parametrize("lacking", [False, True])
+def test_noise_is_no_difference_and_hides_none(scene, lacking):
+    shots.street(scene)
+    sky(scene, 1)
+    shots.light("POINT", (3, 10, 4), 2000).data.shadow_soft_size = 2
+    scene.cycles.samples, seeds = 1, itertools.count()
+    if lacking:
+        far_cube(scene, 3)
+    with scatters.handling(render_init=lambda *_: setattr(scene.cycles, "seed", next(seeds))):
+        bpy.ops.octant.verify(width=96)
+    stats = octant.stats(scene)
+    assert stats.verified_db < 40
+    assert (stats.verified, stats.blamed) == ((False, ['"Far"']) if lacking else (True, []))
 
 
 def test_several_culprits_and_a_member_of_a_collection_are_named(scene):
@@ -97,7 +100,7 @@ def test_several_culprits_and_a_member_of_a_collection_are_named(scene):
 def test_a_scatter_is_named_for_its_culled_instances(scene):
     shots.street(scene)
     scatters.scatter([(0, -300, 0)], "Innocent")
-    scatters.scatter([(x, 50, z) for x in (-2, 0, 2) for z in (6, 8)], "Trees")
+    scatters.scatter([(3, 20, 1), *((x, 50, 8) for x in (-2, 0, 2))], "Trees")
     scene.octant.max_distance = 40
     assert verified(scene).blamed == ['culled instances of "Trees"']
 
