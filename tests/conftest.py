@@ -105,22 +105,43 @@ def scene(capfd):
     assert "Traceback" not in output, output
 
 
-@pytest.fixture
-def splat_nodes(scene, tmp_path_factory):
-    """The usual splat node groups are in the file already: building one takes a second."""
+def _load_or_build_nodes(library, build):
+    """Building a large node group takes seconds, so the first test that does keeps it."""
     import bpy
-    import captures
 
-    library = tmp_path_factory.getbasetemp() / "splat-nodes.blend"
     if library.exists():
         with bpy.data.libraries.load(str(library)) as (stored, wanted):
             wanted.node_groups = [name for name in stored.node_groups if name[0] != "."]
     else:
+        before = set(bpy.data.node_groups)
+        build()
+        bpy.data.libraries.write(str(library), set(bpy.data.node_groups) - before)
+
+
+@pytest.fixture
+def splat_nodes(scene, tmp_path_factory):
+    """The usual splat node groups are in the file already."""
+    import bpy
+    import captures
+
+    library = tmp_path_factory.getbasetemp() / "splat-nodes.blend"
+
+    def build():
         scan = captures.write_ply(library.with_suffix(".ply"), captures.columns(5))
-        for quality in ("BALANCED", "LOSSLESS"):
+        for quality in ("BALANCED", "COMPACT", "LOSSLESS"):
             bpy.ops.octant.import_splats(filepath=str(scan), quality=quality)
-        bpy.data.libraries.write(str(library), set(bpy.data.node_groups))
         bpy.data.batch_remove([*bpy.data.objects, *bpy.data.meshes])
+
+    _load_or_build_nodes(library, build)
+
+
+@pytest.fixture
+def culling_nodes(scene, tmp_path_factory):
+    """The culling modifier's node group is in the file already."""
+    from octant.addon.features.instancing.cull_nodes import CULLER
+
+    library = tmp_path_factory.getbasetemp() / "culling-nodes.blend"
+    _load_or_build_nodes(library, lambda: CULLER.tree("", {}))
 
 
 @pytest.hookimpl(wrapper=True)

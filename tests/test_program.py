@@ -97,6 +97,7 @@ def test_sorted_splats_in_a_window(run_script, tmp_path):
     assert "ALL STEPS PASSED" in run_script("splats.py")
 
 
+@pytest.mark.usefixtures("splat_nodes", "culling_nodes")
 def test_the_shot_with_everything_in_a_window(run_script, scene, tmp_path):
     everything.build(tmp_path, props=300, trees=100, splats=500)
     assert "ALL STEPS PASSED" in run_script("working_day.py")

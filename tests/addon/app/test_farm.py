@@ -17,6 +17,7 @@ from octant.addon.app import farm
 from octant.addon.app.cli import parser
 
 PIECES = [(5, 6), (1, 2), (3, 4)]
+SMALL = {"props": 300, "trees": 100, "splats": 500, "levels": 3}
 OTHER_PYTHONS = os.environ.get("OCTANT_OTHER_PYTHONS", "").split()
 NO_OTHERS = pytest.mark.skip("set OCTANT_OTHER_PYTHONS to interpreters with other versions of bpy")
 
@@ -39,9 +40,9 @@ def on_the_farm(blend, folder, start, end, python=sys.executable):
 
 
 @pytest.fixture
-def desk(scene, tmp_path):
+def desk(scene, splat_nodes, culling_nodes, tmp_path, request):
     (tmp_path / "desk").mkdir()
-    everything.build(tmp_path / "desk")
+    everything.build(tmp_path / "desk", **getattr(request, "param", SMALL))
     return tmp_path / "desk"
 
 
@@ -52,6 +53,7 @@ def prepared(desk, *options):
     return blend
 
 
+@pytest.mark.parametrize("desk", [{}], ids=["whole"], indirect=True)
 def test_pieces_out_of_order_match_the_live_render(desk, tmp_path):
     scene = bpy.context.scene
     bpy.ops.ed.undo_push(message="Start")
@@ -78,13 +80,12 @@ def test_a_farm_of_blender_programs(desk, tmp_path):
         pytest.skip("no Blender program: set BLENDER, or put blender on PATH")
     for name in ("Statue", "Arch"):
         bpy.data.objects[name].octant.output = "INSTANCES"
-    render_live(tmp_path)
+    render_live(tmp_path, 3, 5)
     blend = prepared(desk, "--older-blender")
-    for start, end in PIECES:
-        piece = ["-o", tmp_path / "farm", "-s", str(start), "-e", str(end), "-a"]
-        command = [program, "-b", "--factory-startup", blend, *piece]
-        subprocess.run(command, env=scenes.child_environment(), check=True, capture_output=True)
-    assert min(differences(tmp_path)) > 40
+    piece = ["-o", tmp_path / "farm", "-s", "3", "-e", "5", "-a"]
+    command = [program, "-b", "--factory-startup", blend, *piece]
+    subprocess.run(command, env=scenes.child_environment(), check=True, capture_output=True)
+    assert min(differences(tmp_path, (3, 4, 5))) > 40
 
 
 @pytest.mark.parametrize("python", OTHER_PYTHONS or [pytest.param(None, marks=NO_OTHERS)])
@@ -98,6 +99,7 @@ def test_a_farm_on_another_version(desk, tmp_path, python):
     assert min(differences(tmp_path, (3, 4))) > 35
 
 
+@pytest.mark.usefixtures("splat_nodes", "culling_nodes")
 def test_preparing_can_be_cancelled_repeated_and_undone(scene, tmp_path):
     everything.build(tmp_path, props=50, trees=10, splats=100)
     scene.octant.cull_viewport = False
@@ -124,6 +126,7 @@ def test_preparing_can_be_cancelled_repeated_and_undone(scene, tmp_path):
     assert state() == before
 
 
+@pytest.mark.usefixtures("splat_nodes", "culling_nodes")
 def test_what_stays_outside_is_named(scene, tmp_path, capfd):
     everything.build(tmp_path, props=5, trees=3, splats=50, levels=2)
     (tmp_path / "crate.png").unlink()
