@@ -81,6 +81,10 @@ def test_renders_and_long_jobs_in_a_window(run_script):
     assert "ALL STEPS PASSED" in run_script("shot.py")
 
 
+def test_verify_and_measure_in_a_window(run_script):
+    assert "ALL STEPS PASSED" in run_script("checks.py")
+
+
 def test_a_render_while_the_main_thread_is_busy_loads_or_quits(run_script):
     assert "ANSWERED False" in run_script("busy.py")
 

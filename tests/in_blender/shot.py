@@ -57,14 +57,14 @@ def steps():
 
     scene.frame_end = 20
     for operator, options in (
-        ("measure", {"frames": 4, "render": True}),
+        ("measure", {"frames": 4}),
         ("bake", {}),
         ("verify", {"frames": 1, "width": 96}),
     ):
         start(getattr(bpy.ops.octant, operator), **options)
         yield from until(idle)
     stats = octant.stats(scene)
-    assert stats.verified_db > 30 and min(*stats.playback_ms, *stats.render_bytes) > 0
+    assert stats.verified_db > 30 and min(stats.playback_ms) > 0
     scene.camera.data.lens, scene.render.use_lock_interface = 20, False
     open_panels("check", "bake", "last_render", "culling", "statistics")
     yield from photograph("checked")
