@@ -18,7 +18,7 @@ class OCTANT_PT_check(SidebarPanel):
             _verdict(layout, found.verdict)
         row = layout.row(align=True)
         row.operator("octant.measure").render = True
-        row.operator("octant.measure", text="Playback").render = False
+        row.operator("octant.measure", text="Playback Only").render = False
         if found.playback_ms:
             _measured(layout, found)
 
@@ -48,13 +48,14 @@ def _measured(layout: bpy.types.UILayout, found: results.Results) -> None:
     ):
         if pair:
             rows.append((name, form.format(pair[0] / unit), form.format(pair[1] / unit)))
-    table = layout.row(align=True)
-    for number, cells in enumerate(zip(*rows, strict=True)):
-        column = table.column(align=True)
-        for cell in cells:
-            line = column.row()
-            line.alignment = "RIGHT" if number else "LEFT"
-            line.label(text=cell)
+    table = layout.column(align=True)
+    for name, *figures in rows:
+        split = table.split(align=True)
+        split.label(text=name)
+        for figure in figures:
+            cell = split.row()
+            cell.alignment = "RIGHT"
+            cell.label(text=figure)
 
 
 ORDER = 1.5
