@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import bpy
 
 from ...core.progress import Job
-from ..base import feature, main_thread
+from ..base import feature, main_thread, visibility
 from ..base.handlers import Handlers
 from ..base.session import State
 
@@ -39,6 +39,7 @@ def _begin(scene: bpy.types.Scene, *_: object) -> None:
         _Render.get().close()
         _Render.get().undo = feature.entered(lambda each: each.rendering(scene))
         _FRAME_HANDLERS.attach()
+        visibility.resync_all()
 
     main_thread.call(enter)
 
