@@ -112,6 +112,7 @@ def _load_or_build_nodes(library, build):
     if library.exists():
         with bpy.data.libraries.load(str(library)) as (stored, wanted):
             wanted.node_groups = [name for name in stored.node_groups if name[0] != "."]
+        bpy.data.libraries.remove(bpy.data.libraries[library.name])
     else:
         before = set(bpy.data.node_groups)
         build()
