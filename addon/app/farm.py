@@ -51,4 +51,7 @@ def _pack() -> None:
 def _outside_files() -> list[str]:
     bundled = bpy.utils.system_resource("DATAFILES")  # such as brushes, which every Blender has
     paths = set(bpy.utils.blend_paths(absolute=True, packed=False))
+    # Appended data remembers the file that it came from, but does not need it.
+    linked = {Path(each.filepath).name for each in bpy.data.libraries}
+    paths = {each for each in paths if not each.endswith(".blend") or Path(each).name in linked}
     return sorted(path for path in paths if path and not Path(path).is_relative_to(bundled))

@@ -128,6 +128,7 @@ def test_preparing_can_be_cancelled_repeated_and_undone(scene, tmp_path):
 
 @pytest.mark.usefixtures("splat_nodes", "culling_nodes")
 def test_what_stays_outside_is_named(scene, tmp_path, capfd):
+    """The files that the node groups were appended from are not among them."""
     everything.build(tmp_path, props=5, trees=3, splats=50, levels=2)
     (tmp_path / "crate.png").unlink()
     (tmp_path / "city/0-0-0.glb").unlink()
