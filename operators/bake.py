@@ -162,7 +162,7 @@ class OCTANT_OT_measure(JobOperator):
         text = text.format(*found.playback_ms or ())
         if found.render_seconds and found.render_bytes:
             off, on = (
-                f"{seconds:.1f} s and {size / 2**20:,.0f} MB"
+                f"{seconds:.2f} s and {size / 2**20:,.0f} MB"
                 for seconds, size in zip(found.render_seconds, found.render_bytes, strict=True)
             )
             text += f"; its render takes {off} without, and {on} with"

@@ -43,7 +43,7 @@ def _measured(layout: bpy.types.UILayout, found: results.Results) -> None:
     rows = [("Culling", "Off", "On")]
     for name, pair, form, unit in (
         ("Playback", found.playback_ms, "{:,.1f} ms", 1),
-        ("Render", found.render_seconds, "{:,.1f} s", 1),
+        ("Render", found.render_seconds, "{:,.2f} s", 1),
         ("Memory", found.render_bytes, "{:,.0f} MB", 2**20),
     ):
         if pair:
