@@ -8,7 +8,7 @@ from .rays import Route
 SHARP_PIXELS = 0.25  # a reflection or a shadow that changes more than this many pixels is kept
 SOFT_SHARE = 1e-4  # and so is what gives more than this share of the picture's light
 LOST_SHARE = 1.5e-3  # the most that all hidden units may give together
-_FEW_RAYS, _FEWEST_LUCKY, _CAUTION = 2, 3, 3
+_FEW_RAYS = 2
 _SOFT = [Route.SHADOW, Route.SKY, Route.BOUNCE, Route.MIRRORED, Route.EMITTER]
 
 
@@ -54,15 +54,14 @@ class Contribution:
         sharp = (self.sharp * self._counted).sum(axis=1)
         self.needed |= (sharp > SHARP_PIXELS) | (self._soft() > SOFT_SHARE)
 
-    def keep_within_budget(self, groups: Ints, sizes: Floats) -> None:
+    def keep_within_budget(self, groups: Ints, sizes: Floats, fewest: Ints) -> None:
         """Many faint units add up, as the trees of a wood do.
 
-        Where rays met some units of a group by chance, they missed about as much in the others,
-        and more where those stand behind one another.
+        Where rays met `fewest` units of a group by chance, they missed as much in the others.
         """
         sizes = sizes * ~self.needed
-        lucky = np.bincount(groups, self._by_chance > 0) >= _FEWEST_LUCKY
-        missed = _CAUTION * lucky * np.bincount(groups, self._by_chance)
+        lucky = np.bincount(groups, (self._by_chance > 0) / fewest) >= 1
+        missed = lucky * np.bincount(groups, self._by_chance)
         missed /= np.bincount(groups, sizes).clip(1e-30)
         shares = self._soft() * ~self.needed + missed[groups] * sizes * self._counted.any(axis=1)
         order = np.argsort(shares, kind="stable")

@@ -63,8 +63,8 @@ class _Measurement:
         self.found.keep_large()
         self.found.keep_within_budget(*self._neighbourhoods())
 
-    def _neighbourhoods(self) -> tuple[Ints, Floats]:
-        """Groups of units of one kind that lie together as seen from the eye, and their sizes."""
+    def _neighbourhoods(self) -> tuple[Ints, Floats, Ints]:
+        """Groups of like units that lie together as seen from the eye, for `keep_within_budget`."""
         boxes, units = np.nan_to_num(self._boxes), self._stage.model.units
         centres = box.centres(boxes)
         level = np.floor(np.log2(lengths(centres).clip(1e-3, 1e9)))
@@ -72,7 +72,8 @@ class _Measurement:
         sizes = _surface(box.extents(boxes))
         kinds = np.where(units.cells < 0, np.floor(np.log2(sizes) / 3), units.owners + 64)
         keys = (kinds * 64 + level) * 512 + places @ (64, 8, 1)
-        return np.unique(keys, return_inverse=True)[1], sizes
+        # A cell is surely like its neighbours. Objects may be on two sides of a wall.
+        return np.unique(keys, return_inverse=True)[1], sizes, np.where(units.cells < 0, 4, 1)
 
     def _importance(self, eye: Floats) -> Floats:
         low, high = self._stage.copy_boxes[:3], self._stage.copy_boxes[3:]

@@ -137,7 +137,7 @@ def test_inside_a_linked_set(scene, tmp_path):
     assert psnr(culled, render(tmp_path)) > 45
 
 
-def test_a_set_that_nodes_repeat_stays_whole(scene, tmp_path):
+def test_a_set_that_nodes_repeat_stays_whole(scene, culling_nodes, tmp_path):
     shots.street(scene)
     scatters.scatter([(0, 50, 0)], source=linked_set(tmp_path / "set.blend"))
     assert reasons()["Prop 39"] == "NEEDED"
@@ -179,7 +179,7 @@ def mirror_in_another_layer(scene):
 
 @pytest.mark.parametrize("change", [chrome_far_away, whip_pan, mirror_in_another_layer])
 @pytest.mark.parametrize("objects_too", [False, True])
-def test_a_scatter_is_measured_by_cell(scene, tmp_path, change, objects_too):
+def test_a_scatter_is_measured_by_cell(scene, culling_nodes, tmp_path, change, objects_too):
     shots.street(scene)
     scene.cycles.max_bounces = 1
     change(scene)
@@ -266,3 +266,15 @@ def test_heavy_emitters_go_when_their_light_does_not_arrive(scene):
         glow.modifiers.new("Round", "SUBSURF").render_levels = 1 if name == "Bulb" else 5
     scene.octant.keep_distance = 0.1
     assert [*map(reasons().get, places)] == ["EMISSIVE", "OUTSIDE", "EMISSIVE"]
+
+
+def test_a_wood_of_faint_trees_keeps_its_shade(scene, culling_nodes, tmp_path):
+    shots.street(scene)
+    lit_shots.sky(scene)
+    scene.cycles.samples, scene.camera.rotation_euler.x = 32, 1.0
+    places = np.random.default_rng(0).uniform((-150, -150, 5), (150, 150, 60), (6000, 3))
+    modifier = scatters.scatter(places[np.hypot(*places.T[:2]) > 40]).modifiers[-1]
+    culled, modifier.show_render = render(tmp_path), False
+    full, modifier.id_data.hide_render = render(tmp_path), True
+    assert abs(culled.mean() / full.mean() - 1) < 0.005
+    assert render(tmp_path).mean() / full.mean() > 1.015
