@@ -24,7 +24,7 @@ class OCTANT_OT_bake(FrameRange, JobOperator):
         frames = self.frames(context.scene)
         start, end = frames.start, frames.stop - 1
         record = yield from bake.bake(context.scene, start, end)
-        self.report({"INFO"}, f"Baked {record.objects:,} objects, frames {start} to {end}")
+        self.report({"INFO"}, f"Baked {record.summary()}, frames {start} to {end}")
         for note in record.notes():
             self.report({"WARNING"}, note)
 

@@ -118,7 +118,7 @@ class OCTANT_OT_cull_instances(Operator):
             raise OctantError("No selected object has geometry nodes; select a scatter.")
         for obj in objects:
             merging.add_culling(obj)
-        rules.refresh(context.scene)
+        rules.start_culling(context.scene)
         feature.announce()
 
 

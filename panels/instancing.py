@@ -68,13 +68,22 @@ class OCTANT_PT_instancer(SidebarPanel):
             column = layout.column(heading="Cull", align=True)
             for control in (cull_nodes.VIEWPORT, hidden_cells.RENDER):
                 column.prop(*control.slot(modifier), text=control.name)
-            if reason := rules.KeptInRenders.get().reasons.get(obj.session_uid):
-                notice(layout, "Renders keep them all:", reason)
+            if hidden_cells.RENDER.get(modifier):
+                _in_renders(layout, obj, context.scene)
         else:
             layout.operator("octant.cull_instances")
         if stamps.is_instancer(obj):
             layout.operator("octant.release_instances")
             notice(layout, *wrapped("Most exporters leave out instances; release them first"))
+
+
+def _in_renders(layout: bpy.types.UILayout, obj: bpy.types.Object, scene: bpy.types.Scene) -> None:
+    if rules.is_measurable(obj, scene) and not scene.render.use_lock_interface:
+        box = notice(layout, "Renders in a window are", "measured only with this on", icon="ERROR")
+        box.use_property_split = False
+        box.prop(scene.render, "use_lock_interface")
+    if reason := rules.why_renders_keep_all(obj, scene):
+        notice(layout, "The rules keep them all:", reason)
 
 
 ORDER = 3

@@ -239,7 +239,7 @@ def machine(start, folder, played):
         @invariant()
         def the_live_view_lacks_nothing(self):
             scene = bpy.context.scene
-            live = scene.octant.cull_viewport and "octant_bake_v2" not in scene
+            live = scene.octant.cull_viewport and "octant_bake_v3" not in scene
             if live and len(self.steps) % 4 == 3:
                 hidden = {obj for obj in layer().objects if not obj.visible_get()}
                 with octant.unculled():

@@ -19,6 +19,12 @@ def action_curves(user: bpy.types.AnimData | bpy.types.NlaStrip) -> Iterator[bpy
                     yield from bag.fcurves
 
 
+def all_curves(action: bpy.types.Action) -> Iterator[bpy.types.FCurve]:
+    for strip in (strip for layer in action.layers for strip in layer.strips):
+        for bag in strip.channelbags:
+            yield from bag.fcurves
+
+
 def curves(block: bpy.types.ID) -> Iterator[bpy.types.FCurve]:
     """The curves of a data-block: in its action, its playing NLA strips and its drivers."""
     if data := getattr(block, "animation_data", None):

@@ -5,6 +5,8 @@ import bpy
 SPLATS = "octant_splats"  # on a mesh
 INSTANCER, INSTANCES = "octant_instances", "octant_instances_v2"  # on an object, its mesh
 BAKED = "octant_baked_v1"
+BAKE_PART = "octant_bake_part"  # on what a bake made for a scatter or a collection instance
+STAND_IN = "octant_stand_in_v3"  # on a bake's collection, and on the text that names its original
 TILESET, FROZEN_TILESET = "octant_tileset", "octant_frozen_v1"  # on a root
 TILE, FROZEN_TILE = "octant_tile", "octant_frozen_tile"
 UNLIT = "octant_unlit"  # on a tile's material: it shows its own colour, and is not a lamp
@@ -46,3 +48,13 @@ def is_culler(modifier: bpy.types.Modifier) -> bool:
 def is_own_modifier(modifier: bpy.types.Modifier) -> bool:
     tree = getattr(modifier, "node_group", None)
     return bool(tree and any(key.startswith("octant_") for key in tree.keys()))  # noqa: SIM118
+
+
+def instanced_by(obj: bpy.types.Object) -> bpy.types.Collection | None:
+    """The collection that the user has it instance, though a bake may stand in for that."""
+    held = obj.instance_collection
+    return original_of(held) if held and STAND_IN in held else held
+
+
+def original_of(stand_in: bpy.types.Collection) -> bpy.types.Collection | None:
+    return (text := stand_in[STAND_IN]) and text.get(STAND_IN)

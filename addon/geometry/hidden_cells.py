@@ -32,15 +32,19 @@ MEASURING = Input("Measuring", "Bool", "Set by Octant while it reads the instanc
 BAKED = Input("Baked Cells", "Object", "Set by Octant's bake", HIDDEN)
 BAKE_LIFTED = Input("Bake Lifted", "Bool", "Set by Octant while its bake must not act", HIDDEN)
 
+AS_ON_A_FARM = Hold()  # baked cells are not measured again, unless objects are
 _SHOWING_ALL = Hold()
 
 
 def scatters(scene: bpy.types.Scene) -> list[bpy.types.Object]:
     """The objects whose culling modifier may cull in this scene's renders, and comes last."""
-    return [obj for obj in CULLERS.users_in(scene) if _obeys(obj, scene)]
+    found = [obj for obj in CULLERS.users_in(scene) if obeys(obj, scene)]
+    if AS_ON_A_FARM and not scene.octant.cull_render:
+        return [obj for obj in found if not BAKED.get(CULLERS.on(obj))]
+    return found
 
 
-def _obeys(obj: bpy.types.Object, scene: bpy.types.Scene) -> bool:
+def obeys(obj: bpy.types.Object, scene: bpy.types.Scene) -> bool:
     modifier = CULLERS.on(obj)
     acting = [each for each in obj.modifiers if each.show_render or each.show_viewport]
     return bool(

@@ -62,7 +62,7 @@ class Digests:
             if obj.type == "MESH" and stamps.SPLATS not in data and not data.is_editmode:
                 parts.append(bounds.mesh_box(data).tobytes())
             self._known[data] = digest(parts)
-        if collection := obj.instance_collection:
+        if collection := stamps.instanced_by(obj):
             return digest((len(collection.all_objects), collection.instance_offset[:]))
         return self._known[data]
 
@@ -84,7 +84,7 @@ class Digests:
     def _contents(self, block: Any) -> Iterator[object]:
         if block.id_type == "OBJECT":
             yield self.pose(block), self.rig(block.parent), block.parent_bone, self.rig(block.data)
-            yield self.rig(block.instance_collection), self.modifiers(block)
+            yield self.rig(stamps.instanced_by(block)), self.modifiers(block)
             yield from (self.rig(system.settings) for system in block.particle_systems)
             for constraint in constraints(block):
                 yield from map(self._struct, (constraint, *getattr(constraint, "targets", ())))

@@ -47,8 +47,9 @@ class Influence:
         found = set(filter(is_source, self._users))
         pending = list(found)
         while pending:
-            # A culling modifier's own drivers tell that it changes.
-            if (block := pending.pop()).id_type in through and stamps.CULLING_GROUP not in block:
+            # A culling modifier's own drivers tell that it changes, and a bake changes no shape.
+            ours = stamps.CULLING_GROUP in (block := pending.pop()) or stamps.BAKE_PART in block
+            if block.id_type in through and not ours:
                 new = {user for user in self._users[block] - found if user in self._users}
                 found |= new
                 pending += new

@@ -92,7 +92,7 @@ def steps():
     start(bpy.ops.octant.prepare)
     yield from photograph("dialog")
     press("Return")
-    yield from until(lambda: "octant_bake_v2" in bpy.context.scene and idle())
+    yield from until(lambda: "octant_bake_v3" in bpy.context.scene and idle())
     open_panels("tiles", "bake")
     yield from photograph("prepared")
     with in_viewport():

@@ -5,7 +5,7 @@ would fight the user for its visibility. Such an object leaves the bake.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
@@ -14,7 +14,8 @@ import bpy
 from ...base import animation, bulk
 from ...base.session import Hold, State
 from ...scene import links, view_layers
-from . import bake_keys, bake_record
+from . import bake_instances, bake_keys, bake_record
+from .bake_instances import Owner
 from .bake_keys import Baked
 from .bake_record import Unbaked
 
@@ -72,6 +73,8 @@ def lifted(scenes: Iterable[bpy.types.Scene]) -> Iterator[None]:
             bake_record.store(scene, replace(record, lifted=True))
             bake_keys.lift(baked := baked_in(scene))
             bake_keys.hide_from_exporters(baked)
+            bake_instances.lift(owners_in(scene))
+            bake_instances.hide_from_exporters(record.id)
         uids.append(scene.session_uid)
     lifts.update(uids)
     try:
@@ -89,9 +92,15 @@ def baked_in(scene: bpy.types.Scene) -> list[Baked]:
     return baked if scene.library else [b for b in baked if not bake_keys.is_from_library(b)]
 
 
-def baked_by_libraries() -> list[Baked]:
+def owners_in(scene: bpy.types.Scene) -> list[Owner]:
+    """The objects whose instances the scene's own bake hides."""
+    owners = bake_instances.owners_among(scene.objects)
+    return [each for each in owners if scene.library or not each.is_from_library]
+
+
+def baked_by_libraries() -> list[bpy.types.Object]:
     """The linked objects that Octant shows, and that a Blender without it would not."""
-    return [each for each, _, _ in _strays() if bake_keys.is_from_library(each)]
+    return [each.obj for each, _, _ in _strays() if _is_from_library(each)]
 
 
 def yield_to_user(scene: bpy.types.Scene) -> None:
@@ -141,20 +150,38 @@ def _reapply(scene: bpy.types.Scene) -> None:
     bake_record.store(scene, replace(record, lifted=False))
     _release(scene, [(each, Unbaked.EDITED) for each in edited])
     bake_keys.reapply(baked_in(scene), scene.frame_float)
+    bake_instances.hide_from_exporters(record.id, False)
+    bake_instances.reapply(owners_in(scene))
     note_frame(scene)
 
 
-def _release(scene: bpy.types.Scene | None, leaving: list[tuple[Baked, Unbaked]]) -> None:
-    bake_keys.clear([baked for baked, _ in leaving])
+def _release(
+    scene: bpy.types.Scene | None, leaving: Sequence[tuple[Baked | Owner, Unbaked]]
+) -> None:
+    keyed, owners = _by_kind([each for each, _ in leaving])
+    bake_keys.clear(keyed)
+    if owners:
+        bake_instances.clear(owners)
     if leaving and scene and (record := bake_record.of(scene)):
-        record.objects = max(record.objects - len(leaving), 0)
+        record.objects = max(record.objects - len(keyed), 0)
+        record.instancers = max(record.instancers - len(owners), 0)
         record.leave_unbaked((baked.obj, reason) for baked, reason in leaving)
         bake_record.store(scene, record)
 
 
-def _strays() -> Iterator[tuple[Baked, list[bpy.types.Scene], Unbaked]]:
+def _by_kind(every: list[Baked | Owner]) -> tuple[list[Baked], list[Owner]]:
+    return [b for b in every if isinstance(b, Baked)], [b for b in every if isinstance(b, Owner)]
+
+
+def _is_from_library(baked: Baked | Owner) -> bool:
+    return baked.is_from_library if isinstance(baked, Owner) else bake_keys.is_from_library(baked)
+
+
+def _strays() -> Iterator[tuple[Baked | Owner, list[bpy.types.Scene], Unbaked]]:
     """The baked objects that something outside their shot can show, and that shot's scenes."""
-    if not (every := bake_keys.baked_among(bpy.data.objects)):
+    every: list[Baked | Owner] = [*bake_keys.baked_among(bpy.data.objects)]
+    every += bake_instances.owners_among(bpy.data.objects)
+    if not every:
         return
     homes, ids = defaultdict(list), {}
     for scene in bpy.data.scenes:
@@ -164,7 +191,7 @@ def _strays() -> Iterator[tuple[Baked, list[bpy.types.Scene], Unbaked]]:
                 homes[uid].append(scene)
     assets, used = (set(each.tolist()) for each in (links.in_assets(), links.used_by_others()))
     for baked in every:
-        uid, library = baked.obj.session_uid, bake_keys.is_from_library(baked)
+        uid, library = baked.obj.session_uid, _is_from_library(baked)
         own = [s for s in homes[uid] if ids[s] == baked.bake and bool(s.library) == library]
         if len(homes[uid]) > 1 or not own:
             yield baked, own, Unbaked.SHARED
@@ -175,10 +202,12 @@ def _strays() -> Iterator[tuple[Baked, list[bpy.types.Scene], Unbaked]]:
 def release_strays() -> None:
     by_scene, linked = defaultdict(list), []
     for baked, scenes, reason in _strays():
-        if bake_keys.is_from_library(baked):
+        if _is_from_library(baked):
             linked.append(baked)
         else:
             by_scene[scenes[0] if scenes else None].append((baked, reason))
-    bake_keys.lift(linked)
+    keyed, owners = _by_kind(linked)
+    bake_keys.lift(keyed)
+    bake_instances.lift(owners)
     for scene, leaving in by_scene.items():
         _release(scene, leaving)

@@ -11,7 +11,8 @@ from ....core.progress import Job, finish
 from ...scene.camera_fingerprint import fingerprint
 from . import scene_fingerprint
 
-RECORD, _FORMAT_1_RECORD = "octant_bake_v2", "octant_bake_v1"
+RECORD = "octant_bake_v3"
+_RECORDS = RECORD, "octant_bake_v2", "octant_bake_v1"
 
 
 class Unbaked(StrEnum):
@@ -25,6 +26,8 @@ class Unbaked(StrEnum):
     BLENDED = "Blended animation"
     IN_LIBRARY = "Baked in its library"
     EDITED = "Changed by you"
+    MEMBERS = "Some of its members"
+    UNLIKE_RENDER = "Differs in renders"
 
 
 @dataclass
@@ -38,6 +41,7 @@ class Bake:
     selection: str = ""  # a digest of what stayed selected
     lifted: bool = False  # so that a file saved meanwhile can be mended
     unbaked: str = "{}"  # JSON, of the objects' names by reason
+    instancers: int = 0  # the scatters and collection instances whose instances it hides
 
     @property
     def unbaked_names(self) -> dict[str, list[str]]:
@@ -45,9 +49,13 @@ class Bake:
 
     def leave_unbaked(self, reasons: Iterable[tuple[bpy.types.Object, Unbaked]]) -> None:
         names = self.unbaked_names
-        for obj, reason in reasons:
+        for obj, reason in dict.fromkeys(reasons):
             names.setdefault(reason, []).append(obj.name)
         self.unbaked = json.dumps(names)
+
+    def summary(self) -> str:
+        more = f" and the instances of {self.instancers:,}" if self.instancers else ""
+        return f"{self.objects:,} objects{more}"
 
     def notes(self) -> list[str]:
         return [
@@ -57,12 +65,12 @@ class Bake:
 
 
 def of(scene: bpy.types.Scene) -> Bake | None:
-    stored = scene.get(RECORD) or scene.get(_FORMAT_1_RECORD)
+    stored = next(filter(None, map(scene.get, _RECORDS)), None)
     return Bake(**stored.to_dict()) if stored else None
 
 
 def store(scene: bpy.types.Scene, record: Bake | None) -> None:
-    for name in (RECORD, _FORMAT_1_RECORD):
+    for name in _RECORDS:
         scene.pop(name, None)
     if record:
         scene[RECORD] = vars(record)

@@ -11,11 +11,12 @@ from ....core.errors import log
 from ....core.progress import Job
 from ...base import main_thread
 from ...base.handlers import Handlers, run_timer
-from ...base.session import Hold, State
+from ...base.session import State
+from ...geometry import hidden_cells
 from ...scene import cameras
-from . import bake_guard, bake_keys, bake_record, results
+from . import bake_guard, bake_instances, bake_keys, bake_record, results
 
-TRUSTED = Hold()  # renders use even a stale bake, as a farm would
+TRUSTED = hidden_cells.AS_ON_A_FARM  # renders use even a stale bake
 _DELAY, _SLICE = 0.3, 0.01  # seconds
 
 
@@ -30,8 +31,10 @@ class _Checks(State):
 
 def is_needed() -> bool:
     """Whether the file has a bake, or links objects from one."""
-    linked = (obj for obj in (bpy.data.objects if bpy.data.libraries else ()) if obj.library)
-    return any(map(bake_record.of, bpy.data.scenes)) or any(map(bake_keys.of, linked))
+    if any(map(bake_record.of, bpy.data.scenes)):
+        return True
+    linked = [obj for obj in (bpy.data.objects if bpy.data.libraries else ()) if obj.library]
+    return any(map(bake_keys.of, linked)) or bool(bake_instances.owners_among(linked))
 
 
 def is_attached() -> bool:

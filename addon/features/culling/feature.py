@@ -9,7 +9,7 @@ import bpy
 
 from ....core.progress import Job
 from ....core.stats import Stats
-from ...base import visibility
+from ...base import interface_lock, visibility
 from ...base.feature import Change, Context, FarmPlan, Feature, OverlayLayer
 from . import bake, bake_guard, bake_watch, cullers, overlay, render, results, settings, viewport
 
@@ -30,7 +30,7 @@ class Culling(Feature):
 
     def stop(self) -> None:
         for scene in bpy.data.scenes:
-            render.unlock_interface(scene)
+            interface_lock.unlock(scene, interface_lock.Need.OBJECTS)
         visibility.restore_everything()
 
     def saving(self) -> Context:
@@ -71,9 +71,9 @@ class Culling(Feature):
 
         def commit() -> None:
             record = write()
-            plan.done.append(f"baked {record.objects:,} objects")
+            plan.done.append(f"baked {record.summary()}")
             plan.notes += record.notes()
-            for library in {each.obj.library for each in bake_guard.baked_by_libraries()} - {None}:
+            for library in {obj.library for obj in bake_guard.baked_by_libraries()} - {None}:
                 note = f"{library.name} has a bake, which a farm would obey; clear it in that file."
                 plan.notes.append(note)
 

@@ -25,9 +25,6 @@ from .hidden_set import LARGE_LAYER
 from .measured import Needs
 from .render_layer import RenderScene
 
-_LOCKED_BY_US = "octant_locked_interface"
-
-
 UNCULLED = Hold()  # renders show everything
 
 
@@ -48,17 +45,6 @@ class _Run(State):
         self.hide_only(set())
         for obj in self.read.scatters if self.read else ():
             hidden_cells.hide(obj, None)
-
-
-def lock_interface(scene: bpy.types.Scene) -> None:
-    """Lock the interface, without which a render in a window cannot change visibility safely."""
-    if not scene.render.use_lock_interface:
-        scene.render.use_lock_interface = scene[_LOCKED_BY_US] = True
-
-
-def unlock_interface(scene: bpy.types.Scene) -> None:
-    if scene.pop(_LOCKED_BY_US, False):
-        scene.render.use_lock_interface = False
 
 
 def finish() -> None:

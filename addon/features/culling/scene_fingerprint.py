@@ -5,12 +5,12 @@ from collections.abc import Iterator
 
 import bpy
 
-from ....core.progress import Job
+from ....core.progress import Job, part
 from ...base import animation, stamps, visibility
 from ...scene import bounds, links
 from ...scene.camera_fingerprint import animation_parts, settings
 from ...scene.digests import Digests, digest
-from . import bake_keys
+from . import bake_keys, surroundings_fingerprint
 
 _STEP = 256  # objects between reports of progress
 _LAMP = (
@@ -24,12 +24,14 @@ _RAYS = (
 # Settings differ between versions of Blender, so those digests are compared only within one.
 _VERSION = " {}.{}".format(*bpy.app.version)
 _CHANGES = {
+    "method": "The method or the render engine has changed",
     "members": "Objects were added or removed",
     "objects": "An object has moved or changed",
     "lamps": "The lighting has changed",
     "shading" + _VERSION: "A material or the world has changed",
     "modifiers" + _VERSION: "A modifier has changed",
     "rigs" + _VERSION: "A shape, an animation or a rig has changed",
+    "surroundings" + _VERSION: "Something that covers or lights has changed",
 }
 
 
@@ -44,7 +46,7 @@ def of(scene: bpy.types.Scene) -> Job[dict[str, str]]:
     objects = [obj for obj in _with_instanced(scene) if _counts(obj)]
     for number, obj in enumerate(objects):
         if not number % _STEP:
-            yield number / len(objects)
+            yield number / len(objects) / 2
         place = reader.pose(obj), _is_disabled(obj), links.never_cull(obj), *settings(obj, _RAYS)
         found["rigs" + _VERSION].append(digest((place, reader.rig(obj))))
         if obj.type == "LIGHT":
@@ -64,6 +66,10 @@ def of(scene: bpy.types.Scene) -> Job[dict[str, str]]:
     found["shading" + _VERSION].append(reader.nodes(scene.world))
     for layer in (layer for layer in scene.view_layers if layer.use):
         found["objects"].append(digest(sorted(_collection_states(layer.layer_collection))))
+    if scene.octant.method == "MEASURED":
+        found["method"].append(digest(scene.render.engine.removesuffix("_NEXT")))  # 4.5's EEVEE
+        more = surroundings_fingerprint.of(scene, objects, reader)
+        found["surroundings" + _VERSION] = yield from part(more, 0.5, 1)
     return {key: digest(sorted(found[key])).hex() for key in _CHANGES}
 
 
@@ -81,9 +87,9 @@ def _identity(obj: bpy.types.Object, pose: bytes) -> object:
 
 
 def _with_instanced(scene: bpy.types.Scene) -> list[bpy.types.Object]:
-    found, seen = list(scene.objects), {None}
+    found, seen = list(scene.objects), set()
     for obj in found:
-        if (collection := obj.instance_collection) not in seen:
+        if (collection := stamps.instanced_by(obj)) and collection not in seen:
             seen.add(collection)
             found += collection.all_objects
     return found

@@ -6,8 +6,8 @@ import bpy
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty
 
 from ....core.octree_nodes import DEEPEST, Limits
-from ...base import feature
-from . import render, viewport
+from ...base import feature, interface_lock
+from . import viewport
 
 
 def _switched(settings: Any, _context: bpy.types.Context) -> None:
@@ -15,7 +15,8 @@ def _switched(settings: Any, _context: bpy.types.Context) -> None:
 
 
 def _render_switched(settings: Any, _context: bpy.types.Context) -> None:
-    (render.lock_interface if settings.cull_render else render.unlock_interface)(settings.id_data)
+    switch = interface_lock.lock if settings.cull_render else interface_lock.unlock
+    switch(settings.id_data, interface_lock.Need.OBJECTS)
     feature.announce()
 
 

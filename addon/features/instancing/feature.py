@@ -9,7 +9,7 @@ import bpy
 from bpy.props import EnumProperty
 
 from ....core.stats import Stats
-from ...base import removal
+from ...base import interface_lock, removal
 from ...base.feature import Change, Context, FarmPlan, Feature, OverlayLayer
 from ...geometry import hidden_cells
 from ...geometry.instancer_nodes import INSTANCER
@@ -47,6 +47,8 @@ class Instancing(Feature):
         repairing.attach_handlers()
 
     def stop(self) -> None:
+        for scene in bpy.data.scenes:
+            interface_lock.unlock(scene, interface_lock.Need.INSTANCES)
         hidden_cells.release()
 
     def rule_changed(self, block: bpy.types.ID, reread: bool) -> None:

@@ -41,7 +41,7 @@ def instance(groups: list[Group]) -> Job[list[bpy.types.Object]]:
         removal.remove(meshes, bpy.data.meshes)
         select_only(instancers)
     feature.announce()
-    rules.refresh(scene)
+    rules.start_culling(scene)
     return instancers
 
 

@@ -259,7 +259,7 @@ def _remove(instancers: list[bpy.types.Object], groups: list[_Group]) -> None:
         bpy.data.batch_remove([block for block in unused if not block.users])
     record.forget_unused_ids()
     modifier_groups.remove_unused([INSTANCER, CULLER])
-    rules.forget_scene_ids()
+    rules.stop_culling()
 
 
 def _strip(instancer: bpy.types.Object) -> None:

@@ -14,7 +14,8 @@ import bpy
 import numpy as np
 
 from ....core import boxes as box
-from ...base import bulk
+from ...base import bulk, interface_lock
+from ...base.interface_lock import Need
 from ...base.nodes.inputs import Input
 from ...base.session import Hold, State
 from ...geometry import hidden_cells
@@ -68,6 +69,16 @@ def rendering(scene: bpy.types.Scene) -> Iterator[None]:
         yield
     finally:
         hidden_cells.release()
+
+
+def why_renders_keep_all(obj: bpy.types.Object, scene: bpy.types.Scene) -> str:
+    """What the rules cannot judge about the object's instances, unless those are measured."""
+    measured = scene.render.use_lock_interface and is_measurable(obj, scene)
+    return "" if measured else KeptInRenders.get().reasons.get(obj.session_uid, "")
+
+
+def is_measurable(obj: bpy.types.Object, scene: bpy.types.Scene) -> bool:
+    return method.is_measured(scene) and hidden_cells.obeys(obj, scene)
 
 
 def _culls_renders(obj: bpy.types.Object) -> bool:
@@ -139,7 +150,17 @@ def exempt_instanced(scene: bpy.types.Scene) -> None:
             _identify(scene)
 
 
-def forget_scene_ids() -> None:
+def start_culling(scene: bpy.types.Scene) -> None:
+    """Follow the adding of modifiers. A render in a window is measured only under the lock."""
+    refresh(scene)
+    interface_lock.lock(scene, Need.INSTANCES)
+
+
+def stop_culling() -> None:
+    """Follow the removal of modifiers, taking back what no scene needs any more."""
+    for scene in bpy.data.scenes:
+        if not CULLER.users_in(scene):
+            interface_lock.unlock(scene, Need.INSTANCES)
     for scene in () if CULLER.users() else bpy.data.scenes:
         scene.pop(SCENE_ID, None)
 
