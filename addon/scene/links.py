@@ -29,6 +29,10 @@ def used_by_others(but_instanced: bool = False) -> Ints:
             else:
                 found.update(bulk.uids(block.all_objects).tolist())
             continue
+        if block.type == "EMPTY":  # an override names its reference, and reads nothing from it
+            users -= {
+                u for u in users if u.override_library and u.override_library.reference == block
+            }
         children = [user for user in users if getattr(user, "parent", None) == block]
         if len(children) < len(users - {block}):
             found.add(block.session_uid)

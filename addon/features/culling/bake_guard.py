@@ -56,6 +56,7 @@ def doubt_frame(scene: bpy.types.Scene) -> None:
 def repair() -> None:
     """Put right the strays and lifted bakes that a load, an undo or an append can bring."""
     release_strays()
+    bake_instances.remove_unowned()
     for scene in bpy.data.scenes:
         if not _Lifts.get().by_scene[scene.session_uid]:
             _reapply(scene)

@@ -101,11 +101,16 @@ def hide_from_exporters(bake: str, hidden: bool = True) -> None:
 
 
 def clear(owners: list[Owner]) -> None:
-    """Show the instances, and remove what was made for a bake that no owner has any more."""
+    """Show the instances, and leave no trace of the bake in their owners."""
     lift(owners)
     for each in owners:
         baked_cells.detach(each.obj)
         del each.obj[_OWNER]
+    remove_unowned()
+
+
+def remove_unowned() -> None:
+    """Remove what was made for a bake that no object carries any more."""
     data = bpy.data
     if not (baked_cells.FRAME_PICKER.is_in_file() or _stand_ins()):
         return

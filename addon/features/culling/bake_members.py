@@ -8,6 +8,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import count
+from typing import NamedTuple
 
 import bpy
 import numpy as np
@@ -24,6 +25,11 @@ _DEEPEST = 5  # levels of instances in a member that gets one more; Blender draw
 _SHOWN, _HIDDEN = (False, False), (True, True)  # a collection's hide_viewport and hide_render
 
 
+class Pruned(NamedTuple):
+    stand_in: bpy.types.Collection | None  # none where it would hide nothing
+    complete: bool  # whether no unneeded member is left shown
+
+
 class StandIns:
     """Makes the stand-ins of one bake. With `whole_range`, what is never needed is not listed."""
 
@@ -36,47 +42,64 @@ class StandIns:
         self._fillers: list[bpy.types.Object] = []
         self._actions: dict[bytes, bpy.types.Action] = {}
         self._needed: dict[bpy.types.Collection, Mask] = {}
+        self._nested: dict[object, Pruned] = {}
 
     def can_spare(self, collection: bpy.types.Collection, frames: Mask) -> bool:
         """Whether any member, however deep, is not needed on one of these frames."""
         members = (obj for obj in links.with_members(collection.all_objects) if obj.type != "EMPTY")
         return not all(self._needed_at(obj)[frames].all() for obj in members)
 
-    def make(
-        self, original: bpy.types.Collection, frames: Mask
-    ) -> tuple[bpy.types.Collection | None, bool]:
-        """The stand-in for what is shown on `frames`, if any gains, and whether it spares all."""
-        hidden_in = _hidden_in(original)
-        listed, timed, dropped, complete = [], defaultdict(list), False, True
-        for obj in original.all_objects:
-            needed = self._needed_at(obj)
-            if obj.type == "EMPTY" and bounds.draws(obj):
-                complete &= not self.can_spare(obj.instance_collection, needed & frames)
-            if needed[frames].all() or hidden_in[obj][1]:
-                listed.append(obj)
-            elif self._whole_range and not needed.any():
-                dropped = True
-            elif hidden_in[obj] == _SHOWN and not self._varies(obj) and _depth(obj) <= _DEEPEST:
-                timed[needed.tobytes()].append(obj)
-            else:
-                listed.append(obj)
-                complete = False
-        if not (dropped or timed):
-            return None, complete
+    def make(self, original: bpy.types.Collection, frames: Mask) -> Pruned:
+        """The stand-in for instances that are shown on `frames`."""
+        stand_in, complete = self._pruned(original, frames, _DEEPEST)
+        if stand_in:
+            stand_in.name = f".{original.name} Baked"
+            stand_in.use_fake_user = True  # nothing else uses it while the bake is lifted
+            # Blender would evaluate a collection that the stand-in named, but not a text's.
+            stand_in[stamps.STAND_IN] = self._marked(bpy.data.texts.new(_NAME))
+            stand_in[stamps.STAND_IN][stamps.STAND_IN] = original
+        return Pruned(stand_in, complete)
 
-        stand_in = self._collection(self._in_their_places(original, listed), _SHOWN)
-        stand_in.name, stand_in.use_fake_user = f".{original.name} Baked", True  # while lifted
-        stand_in.instance_offset = original.instance_offset
-        # Blender would evaluate a collection that the stand-in named, but not one that a text does.
-        stand_in[stamps.STAND_IN] = self._marked(bpy.data.texts.new(_NAME))
-        stand_in[stamps.STAND_IN][stamps.STAND_IN] = original
-        groups = defaultdict(list)
-        for obj in listed:
-            groups[hidden_in[obj]].append(obj)
+    def _pruned(self, original: bpy.types.Collection, frames: Mask, room: int) -> Pruned:
+        hidden_in, members = _hidden_in(original), list(original.all_objects)
+        groups, timed = defaultdict(list), defaultdict(list)
+        complete = True
+        for obj in members:
+            needed, flags = self._needed_at(obj), hidden_in[obj]
+            if flags[1]:  # no render shows it, so nothing was measured
+                groups[flags].append(obj)
+            elif needed.any() or not self._whole_range:
+                placed, spared_all = self._with_less_inside(obj, needed & frames, room)
+                wanted = not needed[frames].all()
+                can = wanted and flags == _SHOWN and not self._varies(obj) and _depth(obj) <= room
+                (timed[needed.tobytes()] if can else groups[flags]).append(placed)
+                complete &= spared_all and can == wanted
+        listed = {obj for objects in groups.values() for obj in objects}
+        if listed == set(members):
+            return Pruned(None, complete)
         groups[_SHOWN] += [self._switch(np.frombuffer(key, bool), timed[key]) for key in timed]
-        for flags, objects in groups.items():
-            stand_in.children.link(self._collection(objects, flags))
-        return stand_in, complete
+        children = self._in_their_places(members, listed)
+        children += [self._collection(objects, flags) for flags, objects in groups.items()]
+        stand_in = self._collection(children, _SHOWN)
+        stand_in.instance_offset = original.instance_offset
+        return Pruned(stand_in, complete)
+
+    def _with_less_inside(
+        self, obj: bpy.types.Object, frames: Mask, room: int
+    ) -> tuple[bpy.types.Object, bool]:
+        """The member, or for a nested instance a local copy with a stand-in of its own."""
+        held = obj.instance_collection
+        if obj.type != "EMPTY" or not bounds.draws(obj) or not self.can_spare(held, frames):
+            return obj, True
+        if self._varies(obj) or self._found.unread[self._columns[obj]]:
+            return obj, False
+        if (key := (held, frames.tobytes(), room)) not in self._nested:
+            self._nested[key] = self._pruned(held, frames, room - 2)  # the copy, and its switch
+        stand_in, complete = self._nested[key]
+        if stand_in:
+            obj = self._marked(obj.copy())
+            obj.name, obj.instance_collection = _NAME, stand_in
+        return obj, complete
 
     def _needed_at(self, obj: bpy.types.Object) -> Mask:
         needed = self._found.visible[:, self._columns[obj]]
@@ -91,18 +114,20 @@ class StandIns:
         return needed | self._needed[held]
 
     def _varies(self, obj: bpy.types.Object) -> bool:
-        """Whether its look may follow Object Info's Random, which its place in the list decides."""
-        if bounds.may_instance(obj) or obj.instance_type != "NONE":
+        """Whether its look may follow Object Info's Random, which follows names and places."""
+        if obj.type == "EMPTY":
+            return bounds.draws(obj) and any(map(self._varies, obj.instance_collection.all_objects))
+        if bounds.may_instance(obj):
             return bool(self._random)
         return not self._random.isdisjoint(
             [obj.data, *bounds.slot_materials(obj), *self._overrides]
         )
 
     def _in_their_places(
-        self, original: bpy.types.Collection, listed: list[bpy.types.Object]
+        self, members: list[bpy.types.Object], listed: set[bpy.types.Object]
     ) -> list[bpy.types.Collection]:
         """A hidden list in which empties fill the gaps, so that Random gives the same values."""
-        members, varying = list(original.all_objects), set(filter(self._varies, listed))
+        members, varying = members.copy(), set(filter(self._varies, listed))
         while members and members[-1] not in varying:
             members.pop()
         fillers = map(self._filler, count())

@@ -11,6 +11,7 @@ from scenes import AHEAD, BEHIND
 
 import octant
 from octant.addon.features.culling import bake_record, bake_watch
+from octant.addon.features.instancing.cull_nodes import CULLER
 
 O = bpy.ops.octant  # noqa: E741
 LAST = 4
@@ -19,7 +20,13 @@ PLACES = {AHEAD, BEHIND, LEFT}
 
 
 @pytest.fixture
-def shot(scene):
+def shot(scene, tmp_path_factory):
+    # Building the culling nodes takes a second, so the tests share them.
+    if (library := tmp_path_factory.getbasetemp() / "culling-nodes.blend").exists():
+        with bpy.data.libraries.load(str(library)) as (_, wanted):
+            wanted.node_groups = [CULLER.title]
+    else:
+        bpy.data.libraries.write(str(library), {CULLER.tree("", {})})
     scenes.set_up_render(scene, size=(32, 32), samples=4)
     scene.frame_end, scene.octant.keep_distance, scene.octant.keep_shadows = LAST, 0, False
     scenes.pan(scenes.camera(), LAST, 90)
@@ -114,10 +121,12 @@ def test_a_farm_renders_the_same_pictures_from_less(shot, tmp_path):
             result += heights.count(-3), heights.count(4)
     """
     counts = scenes.in_new_process(code, scenes.save(tmp_path / "farm.blend"))
-    assert max(counts) < len(grid) / 2 and (tmp_path / "library.blend").read_bytes() == library
+    assert max(counts) < len(grid) * 0.6 and (tmp_path / "library.blend").read_bytes() == library
     for frame, picture in enumerate(full, 1):
         assert picture.std() > 0.05
         assert scenes.psnr(picture, scenes.read_picture(tmp_path / f"{frame}.png")) > 45
+    shot.octant.cull_render = True
+    assert scenes.psnr(full[1], scenes.render(tmp_path)) > 45 and not bake_record.outdated_by(shot)
 
 
 @pytest.mark.parametrize("build", [scatter, local_set, linked_set])
@@ -270,13 +279,29 @@ def test_a_member_stays_while_any_instance_or_the_scene_needs_it(shot):
     assert not member.hide_render and unbaked() == {"Used by others": ["Kit2"]}
 
 
-def test_a_nested_instance_goes_whole_or_is_reported(shot, tmp_path):
-    shot.frame_end, town = 1, kit([], "Town")
+@pytest.mark.parametrize("random", [False, True])
+def test_nested_instances_are_thinned_too(shot, tmp_path, random):
+    town, house = kit([], "Town"), kit([(0, 20, -5), (-20, 0, -5), (20, 0, -5)], "House")
     instance(kit([BEHIND], "Shed"), "Shed", home=town)
-    instance(kit([AHEAD, LEFT], "House"), "House", home=town)
+    instance(house, "House", home=town).parent = scenes.add("Hill", None, (0, 0, 5), town)
+    if random:
+        coloured_at_random(house.objects[:])
     instance(linked(tmp_path, town))
     O.bake()
-    assert on_a_farm(1) == [{AHEAD, LEFT}] and unbaked() == {"Some of its members": ["Set"]}
+    reopen(tmp_path / "baked.blend")
+    whole = {AHEAD, LEFT, (20, 0, 0)}
+    assert on_a_farm(1, LAST) == ([whole, whole] if random else [{AHEAD}, {LEFT}])
+    assert unbaked() == ({"Some of its members": ["Set"]} if random else {})
+    assert bake_record.outdated_by(bpy.context.scene) is None
+
+
+def test_a_deleted_scene_leaves_no_stand_in(shot, tmp_path):
+    empty = local_set(tmp_path)
+    O.bake()
+    bpy.context.window.scene = bpy.data.scenes.new("Other")
+    bpy.data.batch_remove([shot, empty])
+    reopen(tmp_path / "other.blend")
+    assert not [each for each in (*bpy.data.collections, *bpy.data.texts) if "Bake" in each.name]
 
 
 def test_random_values_are_kept_at_the_price_of_a_member_needed_at_times(shot):

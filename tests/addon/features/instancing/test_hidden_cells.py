@@ -8,6 +8,7 @@ import scenes
 from scenes import AHEAD, BEHIND
 
 import octant
+from octant.addon.features.instancing import rules
 from octant.addon.geometry import hidden_cells
 from octant.core.tracing import cells
 from octant.core.tracing.cells import Cells
@@ -174,3 +175,25 @@ def test_a_farm_that_switches_motion_blur_on_gets_every_instance(scene):
     blurred(scene)
     assert scatters.rendered_places() == {AHEAD, BEHIND}
     octant.register()
+
+
+@pytest.mark.parametrize("first", ["objects", "instances"])
+def test_the_interface_stays_locked_while_either_culling_needs_it(scene, first):
+    scenes.camera()
+    scene.octant.cull_render = True
+    mesh = scenes.cube_mesh()
+    scenes.ring(2, lambda name, place: scenes.add(name, mesh, place))
+    bpy.ops.octant.instance_duplicates(whole_scene=True)
+    steps = [lambda: setattr(scene.octant, "cull_render", False), bpy.ops.octant.release_instances]
+    for step, locked in zip(steps[:: 1 if first == "objects" else -1], (True, False), strict=True):
+        step()
+        assert scene.render.use_lock_interface == locked
+
+
+def test_the_panel_gives_the_rules_verdict_only_where_they_judge(scene):
+    scenes.camera()
+    scene.render.use_motion_blur = True
+    obj = scatters.scatter([AHEAD])
+    assert scene.render.use_lock_interface and not rules.why_renders_keep_all(obj, scene)
+    scene.octant.method = "RULES"
+    assert rules.why_renders_keep_all(obj, scene) == "motion blur is on"
