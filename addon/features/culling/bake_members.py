@@ -62,7 +62,8 @@ class StandIns:
 
     def _pruned(self, original: bpy.types.Collection, frames: Mask, room: int) -> Pruned:
         hidden_in, members = _hidden_in(original), list(original.all_objects)
-        groups, timed = defaultdict(list), defaultdict(list)
+        groups: dict[tuple[bool, bool], list[bpy.types.Object]] = defaultdict(list)
+        timed: dict[bytes, list[bpy.types.Object]] = defaultdict(list)
         complete = True
         for obj in members:
             needed, flags = self._needed_at(obj), hidden_in[obj]
