@@ -12,6 +12,7 @@ import scenes
 from duplicates import drawn_vertices
 
 import octant
+from octant.addon.features.culling import bake_record
 from octant.core.splats.synthetic import knot
 
 DATA = Path(__file__).parent / "data"
@@ -22,7 +23,7 @@ def test_every_released_name_remains(scene, tmp_path):
     assert len(released) > 300 and set(released) - set(public_names.collect(tmp_path)) == set()
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_a_file_of_each_format_opens_whole(scene, tmp_path, version):
     bpy.ops.wm.open_mainfile(filepath=str(DATA / f"format-{version}.blend"))
     scene, objects = bpy.context.scene, bpy.data.objects
@@ -40,7 +41,15 @@ def test_a_file_of_each_format_opens_whole(scene, tmp_path, version):
         np.testing.assert_allclose(stored.sh[0], made.sh[0], atol=tolerance)
 
     assert objects["city"].children and any(obj.hide_render for obj in objects)
+    assert bake_record.outdated_by(scene) is None
+    assert bake_record.of(scene).instancers == (2 if version == 3 else 0)
     bpy.ops.octant.clear_bake()
+    assert not [each for each in (*objects, *bpy.data.collections) if "Bake" in each.name]
+    assert version < 3 or objects["Yard"].instance_collection.objects.keys() == [
+        "Far",
+        "Near",
+        "Well",
+    ]
     bpy.ops.octant.unfreeze_tiles()
     bpy.ops.object.select_all(action="SELECT")
     bpy.ops.octant.release_instances()

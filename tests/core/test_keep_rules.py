@@ -79,3 +79,14 @@ def test_gaps_and_keys(flags, longest):
         for frame in range(9, 11 + len(flags))
     ]
     assert held == [False, *(not flag for flag in flags), False]
+
+
+@given(st.lists(st.booleans(), min_size=1, max_size=40), st.integers(0, 6), st.integers(0, 2))
+def test_spans_agree_with_masks(flags, longest, extension):
+    spans, shown = timeline.Spans(), np.ones(len(flags), bool)
+    for flag in flags:
+        spans.add(set() if flag else {"cell"})
+    for _, start, stop in spans.steady(longest, extension):
+        shown[start:stop] = False
+    steady = timeline.without_short_gaps(np.array(flags)[:, None], longest)
+    assert shown.tolist() == timeline.extended(steady, extension)[:, 0].tolist()

@@ -23,7 +23,7 @@ from octant.core.splats.loading import Quality, load
 from octant.core.splats.synthetic import knot
 
 FRAMES, CUT = 6, 4
-SAMPLE = Path(__file__).parents[1] / "data/format-2.blend"
+SAMPLE = Path(__file__).parents[1] / "data/format-3.blend"
 
 
 def build(folder, props=2000, trees=500, splats=2000, levels=4):
@@ -83,13 +83,26 @@ def differences(folder, frames=range(1, FRAMES + 1)):
     return [scenes.psnr(*pair) for pair in pairs]
 
 
+def add_yard():
+    """A collection instance: one member is never needed, one at times, and one is random."""
+    yard = scenes.collection("Yard", linked=False)
+    for name, spot in (("Far", (0, -9000, 0)), ("Near", (40, -150, 85)), ("Well", (0, 0, 30))):
+        scenes.add(name, scenes.cube_mesh(), spot, yard)
+    tree = scenes.material(yard.objects["Well"]).node_tree
+    random = tree.nodes.new("ShaderNodeObjectInfo").outputs["Random"]
+    tree.links.new(random, tree.nodes["Principled BSDF"].inputs["Base Color"])
+    scenes.add("Yard", instance_type="COLLECTION", instance_collection=yard)
+
+
 def write_sample(folder):
     bpy.ops.wm.read_factory_settings(use_empty=True)
     octant.register()
     build(folder, props=12, trees=6, splats=60, levels=2)
     lossless = finish(load(knot(20), Quality.LOSSLESS))
     add_object("Exact", lossless, "Z").octant.pixel_error = 2.5
+    add_yard()
     bpy.ops.octant.prepare()
+    bpy.ops.octant.bake()  # more can be hidden once the tiles are frozen
     for area in (area for screen in bpy.data.screens for area in screen.areas):
         for space in area.spaces:
             if space.type == "FILE_BROWSER" and space.params:

@@ -93,6 +93,7 @@ def coloured_at_random(objects):
 
 def test_a_farm_renders_the_same_pictures_from_less(shot, tmp_path):
     shot.frame_end, shot.octant.keep_distance, shot.octant.keep_shadows = 2, 5, True
+    shot.cycles.max_bounces = 0  # so that no noise differs
     scenes.pan(shot.camera, 2, 90)
     scenes.add("Sun", bpy.data.lights.new("Sun", "SUN"), rotation_euler=(0.5, 0.5, 0))
     grid = [(x, y) for x in range(-57, 60, 6) for y in range(-57, 60, 6)]
@@ -124,9 +125,9 @@ def test_a_farm_renders_the_same_pictures_from_less(shot, tmp_path):
     assert max(counts) < len(grid) * 0.6 and (tmp_path / "library.blend").read_bytes() == library
     for frame, picture in enumerate(full, 1):
         assert picture.std() > 0.05
-        assert scenes.psnr(picture, scenes.read_picture(tmp_path / f"{frame}.png")) > 45
+        assert scenes.psnr(picture, scenes.read_picture(tmp_path / f"{frame}.png")) > 60
     shot.octant.cull_render = True
-    assert scenes.psnr(full[1], scenes.render(tmp_path)) > 45 and not bake_record.outdated_by(shot)
+    assert scenes.psnr(full[1], scenes.render(tmp_path)) > 60 and not bake_record.outdated_by(shot)
 
 
 @pytest.mark.parametrize("build", [scatter, local_set, linked_set])
