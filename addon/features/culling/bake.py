@@ -36,13 +36,18 @@ def bake(scene: bpy.types.Scene, start: int, end: int) -> Job[Bake]:
     return (yield from plan_bake(scene, range(start, end + 1)))()
 
 
-def plan_bake(scene: bpy.types.Scene, frames: range) -> Job[Callable[[], Bake]]:
-    """Find what each frame needs, changing nothing. Returns the function that writes the bake."""
+def plan_bake(
+    scene: bpy.types.Scene, frames: range, refreezing: bool = False
+) -> Job[Callable[[], Bake]]:
+    """Find what each frame needs, changing nothing. Returns the function that writes the bake.
+
+    With `refreezing`, the tiles that are frozen now will not be those of the render.
+    """
     _check_editable(scene)
     with viewport.lifted(), bake_guard.lifted([scene]):
         _check(scene, frames.start, frames.stop - 1, len(bake_survey.subjects(scene)))
         with returning_to_frame(scene):
-            found = yield from bake_survey.survey(scene, frames)
+            found = yield from bake_survey.survey(scene, frames, refreezing)
     return partial(_write, scene, found)
 
 

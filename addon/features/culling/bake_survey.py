@@ -10,6 +10,7 @@ from ....core import timeline
 from ....core.arrays import Floats, Ints, Mask
 from ....core.progress import Job
 from ....core.reasons import Reason, is_culled, is_kept
+from ...base import stamps
 from ...geometry import hidden_cells
 from ...scene import links, method
 from .measured import Needs
@@ -38,7 +39,7 @@ def subjects(scene: bpy.types.Scene) -> list[bpy.types.Object]:
     return own + list(links.with_members(own) - set(own) if method.is_measured(scene) else ())
 
 
-def survey(scene: bpy.types.Scene, frames: range) -> Job[Survey]:
+def survey(scene: bpy.types.Scene, frames: range, refreezing: bool) -> Job[Survey]:
     """A thing is hidden only where no view layer needs it. Any earlier bake must be lifted."""
     objects, own = subjects(scene), len(scene.objects)
     uids = np.array([obj.session_uid for obj in objects], np.int32)
@@ -48,6 +49,8 @@ def survey(scene: bpy.types.Scene, frames: range) -> Job[Survey]:
     rendered, keyed, unread, nested = np.zeros((4, len(uids)), bool)
     nested[own:] = [obj.type == "EMPTY" for obj in objects[own:]]  # their members speak for them
     read = RenderScene(scene, rendering=False)
+    if refreezing:
+        read.restreamed = [obj.session_uid for obj in objects[:own] if stamps.is_tileset(obj)]
     unlike = [obj for obj in read.scatters if obj.session_uid in read.unlike_render]
     spans = {obj: timeline.Spans[Cell]() for obj in read.scatters if obj not in unlike}
     with hidden_cells.showing_all(read.scatters):

@@ -67,7 +67,7 @@ class Culling(Feature):
         render.cull_layer(depsgraph)
 
     def prepare(self, plan: FarmPlan) -> Job[None]:
-        write = yield from bake.plan_bake(plan.scene, plan.frames)
+        write = yield from bake.plan_bake(plan.scene, plan.frames, refreezing=True)
 
         def commit() -> None:
             record = write()

@@ -34,6 +34,7 @@ class RenderScene:
             Reason.SIMULATED: np.array(influence.simulated(), np.int32),
             Reason.NEEDED: links.used_by_others(but_instanced=measured),
         }
+        self.restreamed: list[int] = []  # frozen tilesets whose tiles are about to be replaced
         self.proxies: Proxies | None = None
         if measured:
             varying = self.changing.union(influence.with_keyed_visibility())
@@ -64,6 +65,7 @@ class RenderLayer:
         self.inventory = inventory = Inventory(
             depsgraph, True, True, proxies.predictor if proxies else None
         )
+        inventory.table["streams"] |= inventory.mask_of(shared.restreamed)
         predictable = inventory.table["predictable"]
         # Only evaluating these tells where they are at a frame.
         self.unpredictable = inventory.mask_of(list(self._changing)) & ~predictable

@@ -53,6 +53,7 @@ def test_nodes_and_numpy_agree_on_every_instances_cell(scene):
 @pytest.mark.parametrize("persistent", [False, True])
 def test_cells_are_hidden_in_the_frame_that_measured_them(scene, tmp_path, persistent):
     scenes.set_up_render(scene, "CYCLES", (16, 16), 1)
+    scene.octant.method = "RULES"  # so that only this test names the cells
     scene.render.film_transparent, scene.render.use_persistent_data = True, persistent
     scene.frame_end, scene.render.filepath = 3, str(tmp_path / "#")
     scenes.camera()

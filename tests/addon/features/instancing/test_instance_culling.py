@@ -91,7 +91,7 @@ def test_the_scenes_rules_apply(scene):
 @pytest.mark.parametrize("kind", ["SUN", "POINT"])
 def test_towers_behind_the_camera_keep_their_shadows(scene, tmp_path, kind):
     scenes.set_up_render(scene)
-    scene.cycles.max_bounces = 0
+    scene.cycles.max_bounces, scene.octant.method = 0, "RULES"
     scenes.camera(location=(0, 0, 3))
     scenes.cube("Ground", (0, 0, -1), scale=(300, 300, 1)).data.vertices[0].co.z = -1.1
     shading, aside = (0, -20, 10), (60, -20, 10)
@@ -114,6 +114,7 @@ def test_towers_behind_the_camera_keep_their_shadows(scene, tmp_path, kind):
 @pytest.mark.parametrize("cause", ["mirror", "emission"])
 def test_renders_keep_what_nodes_cannot_rule_out(scene, tmp_path, cause):
     scenes.set_up_render(scene)
+    scene.octant.method = "RULES"
     scenes.camera()
     wall = scenes.cube("Wall", (0, 5, 0), scale=(9, 0.1, 9))
     scenes.material(wall, Metallic=cause == "mirror", Roughness=0.0)
