@@ -319,6 +319,35 @@ def test_random_values_are_kept_at_the_price_of_a_member_needed_at_times(shot):
     assert unbaked() == {"Some of its members": ["Set"]}
 
 
+def test_passes_colours_and_light_linking_are_as_they_were(shot, tmp_path):
+    props = kit([BEHIND, AHEAD, LEFT, (4, 20, 0)])
+    tree = scenes.material(timed := props.objects["Kit1"]).node_tree
+    colour = tree.nodes.new("ShaderNodeObjectInfo").outputs["Color"]
+    tree.links.new(colour, tree.nodes["Principled BSDF"].inputs["Base Color"])
+    timed.parent, timed.pass_index = scenes.add("Root", collection=props), 3
+    instance(linked(tmp_path, props)).color = (1, 0, 0, 1)
+    sun = scenes.add("Sun", bpy.data.lights.new("Sun", "SUN"), rotation_euler=(1.2, 0, 0))
+    unlit = sun.light_linking.receiver_collection = scenes.collection("Unlit", linked=False)
+    unlit.objects.link(bpy.data.objects["Kit3"])
+    unlit.collection_objects[0].light_linking.link_state = "EXCLUDE"
+    layer, output = shot.view_layers[0], shot.render.image_settings
+    layer.use_pass_cryptomatte_object = layer.use_pass_cryptomatte_asset = True
+    layer.use_pass_object_index, shot.render.filepath = True, str(tmp_path / "a.exr")
+    if bpy.app.version >= (5, 0):
+        output.media_type, output.use_exr_interleave = "MULTI_LAYER_IMAGE", True
+    output.file_format, output.exr_codec = "OPEN_EXR_MULTILAYER", "NONE"
+
+    def pixels():
+        bpy.ops.render.render(write_still=True)
+        return (tmp_path / "a.exr").read_bytes()[-100_000:]  # the header tells the time
+
+    full = pixels()
+    O.bake()
+    assert pixels() == full and on_a_farm(1) == [{AHEAD, (4, 20, 0)}]
+    sun.light_linking.receiver_collection = None
+    assert pixels() != full
+
+
 @pytest.mark.parametrize("overridden", [False, True])
 def test_an_empty_from_a_library_is_reported(shot, tmp_path, overridden):
     instance(kit([AHEAD, BEHIND]), home=(home := scenes.collection("Home")))
