@@ -48,6 +48,7 @@ class _Measurement:
         lamps = np.concatenate([stage.model.lamps, np.array(stage.sky.suns, LAMP)])
         lamps["position"] -= view.eye
         lamps = np.concatenate([lamps, glows(soup, stage.finishes)])
+        found.glows[lamps["unit"][lamps["unit"] >= 0]] = True
         lamps["linked"] |= stage.all_linked
         shadows, lamp = shadow_rays(lamps, rays, hits, rng)
         blocked, passed = pierce(self._tracer, shadows, lamps[["shadows", "linked"]][lamp])
@@ -60,7 +61,18 @@ class _Measurement:
         self.found.keep_large()
         self._credit_blockers(rays, hits, shadows, blocked, lamps["linked"][lamp])
         self.found.keep_large()
-        self.found.keep_within_budget()
+        self.found.keep_within_budget(*self._neighbourhoods())
+
+    def _neighbourhoods(self) -> tuple[Ints, Floats]:
+        """Groups of units of one kind that lie together as seen from the eye, and their sizes."""
+        boxes, units = np.nan_to_num(self._boxes), self._stage.model.units
+        centres = box.centres(boxes)
+        level = np.floor(np.log2(lengths(centres).clip(1e-3, 1e9)))
+        places = np.floor(centres / 2 ** level[:, None]).clip(-4, 3) + 4
+        sizes = _surface(box.extents(boxes))
+        kinds = np.where(units.cells < 0, np.floor(np.log2(sizes) / 3), units.owners + 64)
+        keys = (kinds * 64 + level) * 512 + places @ (64, 8, 1)
+        return np.unique(keys, return_inverse=True)[1], sizes
 
     def _importance(self, eye: Floats) -> Floats:
         low, high = self._stage.copy_boxes[:3], self._stage.copy_boxes[3:]
@@ -123,7 +135,10 @@ class _Measurement:
     def _credit_hits(self, rays: Rays, hits: Hits, light: Floats) -> None:
         routes, weights, via = rays.routes[hits.rays], rays.weights[hits.rays], rays.via[hits.rays]
         # A dark thing matters too, as it stands in the way of what is behind it.
-        lit = np.maximum(weights, light / self._brightness) * hits.boost
+        lit = (
+            np.maximum(weights, np.maximum(light, weights * hits.emission) / self._brightness)
+            * hits.boost
+        )
         widths = rays.width[hits.rays] + rays.spread[hits.rays] * hits.distances
         bent = (routes == Route.MIRRORED) & (rays.kinds[hits.rays] == Ray.TRANSMISSION)
         self.found.refracted += np.bincount(hits.units + 1, lit * bent, len(self._boxes) + 1)[1:]

@@ -18,7 +18,7 @@ from ...features.tiles import origin, streaming
 from ...features.tiles.importing import import_tileset
 from ...scene import cameras
 from .. import farm, verify
-from ..statistics import scene_stats
+from ..statistics import foresee_render, scene_stats
 from . import demo, scene_setup
 
 T = TypeVar("T")
@@ -42,21 +42,31 @@ def run_cull(options: argparse.Namespace) -> None:
         scene.frame_set(options.frame)
     if options.margin is not None:
         scene.octant.margin = options.margin
+    cameras.require_camera(scene)
+    if not options.render:
+        foresee_render(scene)
     scene.octant.cull_viewport = scene.octant.cull_render = True
     viewport.cull_once(bpy.context.view_layer)
-    _deliver(scene, options.output, options.render)
+    stats = _deliver(scene, options.output, options.render)
+    if stats.render:
+        print(f"The viewport culls {_share(stats)}, and a render {_share(stats.render)}")
+
+
+def _share(stats: Stats) -> str:
+    return f"{stats.objects_culled:,} of {stats.objects_culled + stats.objects_shown:,} objects"
 
 
 def run_verify(options: argparse.Namespace) -> int:
     scene = scene_setup.open_file(options.blend)
-    decibels = _run(verify.verify(scene, options.frames, options.width), "Verifying")
-    for frame, psnr in decibels.items():
+    verdict = _run(verify.verify(scene, options.frames, options.width), "Verifying")
+    for frame, psnr in verdict.decibels.items():
         print(f"frame {frame:<12}{psnr:.1f} dB")
     if options.output:
         bpy.data.images[verify.IMAGE].save(filepath=str(options.output.resolve()))
-    passed, message = verify.verdict(decibels)
-    print(message)
-    return 0 if passed else 1
+    print(f"{'worst_block':18}{verdict.difference.block:.1%}")
+    print(f"{'brightness':18}{verdict.difference.brightness:+z.2%}")
+    print(verdict.sentence())
+    return 0 if verdict.passed else 1
 
 
 def _open_with_range(options: argparse.Namespace) -> tuple[bpy.types.Scene, int, int, Path]:
@@ -145,14 +155,15 @@ def run_tiles(options: argparse.Namespace) -> int:
     return 1 if tileset.faults else 0
 
 
-def _deliver(scene: bpy.types.Scene, blend: Path | None, picture: Path | None) -> None:
+def _deliver(scene: bpy.types.Scene, blend: Path | None, picture: Path | None) -> Stats:
     if blend:
         scene_setup.save(blend)
         print(f"Saved {blend}")
     if picture:
         scene_setup.render(scene, picture)
         print(f"Rendered {picture}")
-    _print_stats(scene_stats(scene))
+    _print_stats(stats := scene_stats(scene))
+    return stats
 
 
 def _print_stats(stats: Stats, indent: str = "") -> None:
