@@ -23,9 +23,11 @@ class OCTANT_PT_bake(SidebarPanel):
         row.operator("octant.bake", text="Bake" if record else "Bake Culling")
         if record:
             row.operator("octant.clear_bake", text="Clear")
-            stat_rows(
-                layout, {"Frames": f"{record.start} to {record.end}", "Objects": record.objects}
-            )
+            rows: dict[str, int | str] = {"Frames": f"{record.start} to {record.end}"}
+            rows["Objects"] = record.objects
+            if record.instancers:
+                rows["Scatters and sets"] = record.instancers
+            stat_rows(layout, rows)
         if change := bake_watch.last_known_change(context.scene):
             notice(layout, "The bake is stale", *wrapped(f"{change}: bake again"), icon="ERROR")
         if record:

@@ -81,7 +81,7 @@ def run_bake(options: argparse.Namespace) -> None:
     scene, start, end, output = _open_with_range(options)
     record = _run(bake.bake(scene, start, end), "Baking")
     scene_setup.save(output)
-    print(f"Baked {record.objects:,} objects, frames {start} to {end}, into {output}")
+    print(f"Baked {record.summary()}, frames {start} to {end}, into {output}")
     for note in record.notes():
         print(note)
 

@@ -11,7 +11,6 @@ from scenes import AHEAD, BEHIND
 
 import octant
 from octant.addon.features.culling import bake_record, bake_watch
-from octant.addon.features.instancing.cull_nodes import CULLER
 
 O = bpy.ops.octant  # noqa: E741
 LAST = 4
@@ -20,13 +19,7 @@ PLACES = {AHEAD, BEHIND, LEFT}
 
 
 @pytest.fixture
-def shot(scene, tmp_path_factory):
-    # Building the culling nodes takes a second, so the tests share them.
-    if (library := tmp_path_factory.getbasetemp() / "culling-nodes.blend").exists():
-        with bpy.data.libraries.load(str(library)) as (_, wanted):
-            wanted.node_groups = [CULLER.title]
-    else:
-        bpy.data.libraries.write(str(library), {CULLER.tree("", {})})
+def shot(scene, culling_nodes):
     scenes.set_up_render(scene, size=(32, 32), samples=4)
     scene.frame_end, scene.octant.keep_distance, scene.octant.keep_shadows = LAST, 0, False
     scenes.pan(scenes.camera(), LAST, 90)
@@ -92,7 +85,7 @@ def coloured_at_random(objects):
 
 
 def test_a_farm_renders_the_same_pictures_from_less(shot, tmp_path):
-    shot.frame_end, shot.octant.keep_distance, shot.octant.keep_shadows = 2, 5, True
+    shot.frame_end, shot.octant.keep_shadows = 2, True
     shot.cycles.max_bounces = 0  # so that no noise differs
     scenes.pan(shot.camera, 2, 90)
     scenes.add("Sun", bpy.data.lights.new("Sun", "SUN"), rotation_euler=(0.5, 0.5, 0))
