@@ -100,7 +100,9 @@ class Proxies:
             return Placement(_MISSING)
         self.links_light |= obj.type != "LIGHT" and lights.is_linked(obj)
         rays: int = sum(ray for name, ray in _RAYS.items() if getattr(evaluated, name))
-        steady = not (uid in self.blurred or evaluated.is_shadow_catcher or traits & Trait.KEYED)
+        # An instance that stands still is as steady as each of its members.
+        moves = uid in self.blurred and not (obj.type == "EMPTY" and self.predictor.matrix(obj))
+        steady = not (moves or evaluated.is_shadow_catcher or traits & Trait.KEYED)
         if obj.parent and obj.parent.instance_type in {"VERTS", "FACES"}:
             steady = False
         if self._simplified and (obj.cycles.use_camera_cull or obj.cycles.use_distance_cull):
@@ -121,8 +123,8 @@ class Proxies:
             return _NOTHING
         if kind == "EMPTY":
             return self._collection(obj.instance_collection, depth + 1).what
-        if (predicted := self.predictor.box(obj)) is not None:
-            return self._cage(obj, predicted)
+        if self.predictor.box(obj) is not None:
+            return self.cage(obj)
         if kind == "GREASEPENCIL" or stamps.is_splats(obj):
             return _BOUNDLESS
         if not evaluated.is_evaluated:
@@ -153,12 +155,13 @@ class Proxies:
         (self._still if still else self._now)[collection] = found
         return found
 
-    def _cage(self, obj: bpy.types.Object, predicted: Floats) -> Piece:
+    def cage(self, obj: bpy.types.Object) -> Piece:
+        """An object whose bounds can be predicted, read without its modifiers."""
         slots = tuple(slot.material for slot in obj.material_slots)
         key = obj if obj.modifiers else (obj.data, slots)
         if key not in self._cages:
             modifiers = [each for each in obj.modifiers if each.show_render or obj.animation_data]
-            piece = self._mesh(obj.data, slots, modifiers, predicted)
+            piece = self._mesh(obj.data, slots, modifiers, self.predictor.box(obj))
             self._cages[key] = piece._replace(triangles=bounds.triangles(obj, True))
         return self._cages[key]
 

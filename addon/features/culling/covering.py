@@ -28,6 +28,7 @@ from ...scene.render_views import Exposure
 
 _MOST_OCCLUDERS, _MOST_TRIANGLES = 200, 60_000
 _SMALLEST_OCCLUDER = 0.05  # of the frame's width
+_WIDEST_PAN = 0.25  # radians; a wider one would need a proof in every direction
 _OBJECT_TRIANGLES = 2000  # that take about as long to draw as one more object
 
 
@@ -75,15 +76,16 @@ class Covering:
     def __init__(self, inventory: Inventory) -> None:
         self._inventory, self._payback = inventory, Payback()
         self._proof: _Proof | None = None
-        self._restless: set[int] = set()  # rows that time has moved
+        self._restless: Ints = np.zeros(0, int)  # rows that time has moved
+        self._reach = math.inf  # how far ahead of the eye a proof should hold
+        self._promise = self._hope = 0.0  # the share of the drawing that it saves, and the next may
         self.is_due = False  # a proof is waiting for a pause
 
     def forget(self, changed: Ints | None = None, by_time: bool = False) -> None:
         """Drop the proof, or only if one of these rows is among its occluders."""
-        if self._proof and changed is not None:
-            changed = np.intersect1d(changed, self._proof.occluders)
-            self._restless.update(changed.tolist() if by_time else ())
-        if changed is None or len(changed):
+        if by_time and changed is not None:
+            self._restless = np.union1d(self._restless, changed)
+        if self._proof and (changed is None or np.isin(self._proof.occluders, changed).any()):
             self._proof = None
 
     def covered(
@@ -97,23 +99,35 @@ class Covering:
         """The rows that `drawn` ones cover. `coming` has the next views, or is None in a pause."""
         boxes, proof, start = self._inventory.boxes, self._proof, time.perf_counter()
         if coming is not None:
-            self._payback.frame(start, helped=bool(proof and proof.covered.any()))
+            self._payback.frame(start, helped=bool(proof and self._promise > 0.05))
         if len(views) != 1:
             return np.zeros(len(boxes), bool)
         stands = proof and len(proof.boxes) == len(boxes) and drawn[proof.occluders].all()
         if not (proof and stands and proof.holds_for(views[0])):
             self._proof = proof = None
             if coming is None or (coming and self._payback.is_worth_trying(MOST_STEPS)):
-                self._proof = proof = self._prove([*views, *(coming or ())], drawn, depsgraph)
-                load = (self._inventory.table["triangles"] + _OBJECT_TRIANGLES) * in_view
-                promise = load[proof.covered_among(boxes)].sum() / max(load.sum(), 1)
-                self._payback.worked(start, time.perf_counter(), promise, coming is None)
+                near = [view for view in coming or () if self._is_near(views[0], view)]
+                self._proof = proof = self._prove([*views, *near], drawn, depsgraph)
+                self._judge(proof, in_view)
+                self._payback.worked(start, time.perf_counter(), self._hope, coming is None)
         self.is_due = not proof
         if not proof:
             return np.zeros(len(boxes), bool)
         objects = depsgraph.view_layer.objects
         in_front = bulk.uids(objects)[bulk.flags(objects, "show_in_front")]
         return proof.covered_among(boxes) & ~self._inventory.mask_of(in_front)
+
+    def _is_near(self, view: View, other: View) -> bool:
+        slip, turn = view.step_to(other)
+        return slip < self._reach and turn < _WIDEST_PAN
+
+    def _judge(self, proof: _Proof, in_view: Mask) -> None:
+        load = (self._inventory.table["triangles"] + _OBJECT_TRIANGLES) * in_view
+        self._promise = load[proof.covered_among(self._inventory.boxes)].sum() / max(load.sum(), 1)
+        if proof.slip and self._promise < self._hope / 2:  # it allowed for too much movement
+            self._reach, self._hope = proof.slip, self._hope * 0.75
+        else:
+            self._reach, self._hope = 3 * proof.slip or self._reach, self._promise
 
     def _prove(self, views: list[View], drawn: Mask, depsgraph: bpy.types.Depsgraph) -> _Proof:
         middle, margin = views[len(views) // 2], depsgraph.scene.octant.margin
@@ -143,7 +157,7 @@ class Covering:
     def _candidates(self, view: View, drawn: Mask) -> Ints:
         """The objects that look largest for their triangles."""
         inventory, table = self._inventory, self._inventory.table
-        rows = np.setdiff1d(inventory.tree.query(view.frustum()).ids, list(self._restless))
+        rows = np.setdiff1d(inventory.tree.query(view.frustum()).ids, self._restless)
         rows = rows[(drawn & ~table["heavy"] & ~table["keyed_visibility"])[rows]]
         boxes, triangles = inventory.boxes[rows], table["triangles"][rows]
         widths = 2 * box.radii(boxes) * view.pixels_per_unit(box.distances(boxes, view.eye))
@@ -155,7 +169,7 @@ class Covering:
 
 def _is_solid(obj: bpy.types.Object) -> bool:
     """Whether the viewport draws an evaluated object's own faces, and opaque."""
-    if not obj.is_evaluated or obj.type != "MESH" or obj.mode != "OBJECT":
+    if not obj.is_evaluated or obj.type != "MESH" or obj.mode != "OBJECT" or obj.animation_data:
         return False
     materials = (slot.material for slot in obj.material_slots if slot.material)
     opaque = obj.color[3] == 1 and all(each.diffuse_color[3] == 1 for each in materials)

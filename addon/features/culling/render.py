@@ -23,6 +23,7 @@ from . import results
 from .decision import keep
 from .hidden_set import LARGE_LAYER
 from .measured import Needs
+from .muting import Muted
 from .render_layer import RenderScene
 
 UNCULLED = Hold()  # renders show everything
@@ -32,6 +33,7 @@ UNCULLED = Hold()  # renders show everything
 class _Run(State):
     scene: bpy.types.Scene | None = None  # the one being rendered with culling
     read: RenderScene | None = None
+    muted: Muted | None = None
     hidden: set[bpy.types.Object] = field(default_factory=set)
     done: set[str] = field(default_factory=set)  # layers of this frame; motion blur revisits them
 
@@ -40,6 +42,8 @@ class _Run(State):
             "hide_render", list(objects - self.hidden), list(self.hidden - objects)
         )
         self.hidden = objects
+        if self.muted:
+            self.muted.follow(objects)
 
     def show_all(self) -> None:
         self.hide_only(set())
@@ -49,7 +53,9 @@ class _Run(State):
 
 def finish() -> None:
     if (run := _Run.get()).scene:
-        run.scene, run.read, run.hidden = None, None, set()
+        if run.muted:
+            run.muted.follow(set())
+        run.scene, run.read, run.muted, run.hidden = None, None, None, set()
         visibility.restore_flag("hide_render", bpy.data.objects)
 
 
@@ -66,7 +72,10 @@ def begin_frame(scene: bpy.types.Scene) -> None:
         finish()
     if not run.read:
         run.scene, run.read = scene, RenderScene(scene, True, objects_stay)
-        run.hide_only(set() if objects_stay else _worth_hiding_early(scene, run.read))
+        early = set() if objects_stay else _worth_hiding_early(scene, run.read)
+        if run.read.proxies and not _scripts_run():
+            run.muted = Muted(early.difference(scene.objects), run.read.proxies)
+        run.hide_only(early)
     run.done.clear()
     run.hide_only(run.hidden - (moving := run.read.to_evaluate()))
     for obj in moving.intersection(run.read.scatters):

@@ -129,12 +129,23 @@ def test_inside_a_linked_set(scene, tmp_path):
     assert psnr(full, render(tmp_path)) > 45
     assert octant.stats(scene).render.objects_culled == 31
     assert user_state() == before and library.read_bytes() == saved
+    assert all(m.show_render for obj in bpy.data.objects for m in obj.modifiers)
 
     turned = {"instance_collection": first.instance_collection, "rotation_euler": (0, 0, math.pi)}
     add("Second", None, (0, -9, 0), instance_type="COLLECTION", **turned)
     assert psnr(full, culled := render(tmp_path)) < 40
     scene.octant.cull_render = False
     assert psnr(culled, render(tmp_path)) > 45
+
+
+def test_a_set_with_a_mover_in_it_still_covers_under_motion_blur(scene):
+    shots.street(scene)
+    scene.render.use_motion_blur, whole = True, scenes.collection("Set", linked=False)
+    cube("Wall", (0, 6, 2), collection=whole, scale=(5, 0.1, 5))
+    cube("Behind", (0, 16, 3), collection=whole)
+    animate(cube("Car", collection=whole), "location", {0: (-9, 3, 1), 2: (9, 3, 1)})
+    add("Set", instance_type="COLLECTION", instance_collection=whole)
+    assert [*map(reasons().get, ("Behind", "Car"))] == ["COVERED", "IN_VIEW"]
 
 
 def test_a_set_that_nodes_repeat_stays_whole(scene, culling_nodes, tmp_path):
