@@ -28,8 +28,18 @@ def save_render(scene: bpy.types.Scene, path: Path, exact: bool = False) -> None
         wanted = {"color_mode": "RGBA", **_EXACT[settings.file_format]} if exact else {}
         with overridden(settings, **wanted):
             if image := result_image():
-                image.save_render(str(path.resolve()), scene=scene)
+                _save(image, scene, path.resolve())
     finally:
         for name, value in before.items():
             if value and getattr(settings, name) != value:
                 setattr(settings, name, value)
+
+
+def _save(image: bpy.types.Image, scene: bpy.types.Scene, path: Path) -> None:
+    try:
+        image.save_render(str(path), scene=scene)
+    except RuntimeError:
+        # Blender writes each view under a name of its own, and then misses the plain one.
+        views = (view for view in scene.render.views if scene.render.use_multiview)
+        if not any(path.with_stem(path.stem + view.file_suffix).exists() for view in views):
+            raise

@@ -105,6 +105,7 @@ def _bends(
     else:
         shaded = bulk.floats(mesh.corner_normals, "vector", 3)[corners]
     bends = lengths(shaded - unit(flat)[:, None]).max(axis=1)
+    bends += any(modifier.type == "BEVEL" for modifier in modifiers)  # by up to 45 degrees
     levels = sum(m.render_levels for m in modifiers if m.type == "SUBSURF")
     height = sum(prediction.displacement(m) for m in modifiers if m.type == "DISPLACE")
     height += sum(abs(m.height) for m in modifiers if m.type == "WAVE")

@@ -14,7 +14,7 @@ from .shader_nodes import Socket, output_of
 PLAIN = 0  # the row of a face with no material
 _UNKNOWN = Finish(0.5, 0.2, 0.1, clear=0.5, opaque=False)
 _BLACK = Finish(diffuse=0)
-_BUMP = 0.2  # radians
+_BUMP = 0.8  # radians
 _ROUGHNESS = 0.1  # where a texture gives it, some of the surface may be this smooth
 _PORTALS = {"BSDF_RAY_PORTAL", "SCRIPT", "MATERIAL_RAYCAST", "RAYCAST"}
 _MIXED = ("diffuse", "gloss", "refraction", "clear", "emission")
@@ -46,6 +46,7 @@ class Finishes:
             refraction=max(each.refraction for each in own) / 2,
             bump=1.0,
             emission=max(each.emission for each in own),
+            unsure=any(each.emission for each in own),
             displacement=max(each.displacement for each in own),
         )
         if finish not in self._hazes:
@@ -68,12 +69,12 @@ class Finishes:
         if not (output := output_of(material, self.eevee)):
             finish = _UNKNOWN if surfaces.has_nodes(material) else _without_nodes(material)
         else:
-            finish, inputs = _shader(output["Surface"]), output.node.inputs
-            if not inputs["Surface"].is_linked:
-                finish = HAZY if inputs["Volume"].is_linked else _UNKNOWN
-            elif inputs["Volume"].is_linked and (finish.refraction or not finish.opaque):
+            finish, foggy = _shader(output["Surface"]), bool(output["Volume"].source())
+            if finish == _BLACK and (foggy or not output["Surface"].source()):
+                finish = HAZY if foggy else _UNKNOWN
+            elif foggy and (finish.refraction or not finish.opaque):
                 finish = finish._replace(foggy=True)
-            if inputs["Displacement"].is_linked:
+            if output["Displacement"].source():
                 finish = finish._replace(bump=_BUMP)
             kinds = {node.type for node in surfaces.connected_nodes(material.node_tree)}
             finish = finish._replace(portal=bool(kinds & _PORTALS))
@@ -85,6 +86,7 @@ class Finishes:
         return finish._replace(
             opaque=finish.opaque and not finish.refraction,
             emission=max(finish.emission, 1e-3) if surface.emits else 0.0,
+            unsure=finish.unsure or (surface.emits and not finish.emission),
             displacement=surface.displacement,
         )
 
@@ -129,6 +131,7 @@ def _added(a: Finish, b: Finish) -> Finish:
         roughness=min(sharp, default=0),
         ior=a.ior if a.refraction >= b.refraction else b.ior,
         translucent=a.translucent or b.translucent,
+        unsure=a.unsure or b.unsure,
         bump=max(a.bump, b.bump),
         opaque=a.opaque and b.opaque,
     )
@@ -154,6 +157,14 @@ def _glass(node: Socket) -> Finish:
     return Finish(0, max(_fresnel(ior), 1e-3), roughness, refraction=1, ior=ior)
 
 
+def glow(colour: Socket, strength: Socket) -> Finish:
+    """An emission shader. Its strength is unsure if keys or nodes give it."""
+    emission = abs(colour.grey(1) * strength.grey(1))
+    return Finish(
+        0, emission=emission, unsure=bool(emission) and strength.grey(1) != strength.grey(2)
+    )
+
+
 def _principled(node: Socket) -> Finish:
     colour, roughness = node["Base Color"].grey(0.5), node["Roughness"].grey(_ROUGHNESS)
     shine = _fresnel(node["IOR"].grey(1.5)) * 2 * node["Specular IOR Level"].grey(0.5)
@@ -163,9 +174,7 @@ def _principled(node: Socket) -> Finish:
     finish = _mixed(finish, _mirror(max(colour, 0.04), roughness), node["Metallic"].grey(0.5))
     coat = node["Coat Weight"].grey(1) * _fresnel(node["Coat IOR"].grey(1.5))
     finish = _added(finish, _mirror(coat, node["Coat Roughness"].grey(_ROUGHNESS)))
-    finish = finish._replace(
-        emission=node["Emission Color"].grey(1) * node["Emission Strength"].grey(1)
-    )
+    finish = _added(finish, glow(node["Emission Color"], node["Emission Strength"]))
     return _mixed(_CLEAR, finish, node["Alpha"].grey(0.5))
 
 
@@ -178,7 +187,7 @@ _CLOSURES = {
     "SUBSURFACE_SCATTERING": lambda node: Finish(node["Color"].grey(0.5), translucent=True),
     "BSDF_TRANSPARENT": lambda node: _CLEAR,
     "HOLDOUT": lambda node: _BLACK,
-    "EMISSION": lambda node: Finish(0, emission=node["Color"].grey(1) * node["Strength"].grey(1)),
+    "EMISSION": lambda node: glow(node["Color"], node["Strength"]),
     **dict.fromkeys(("BSDF_GLOSSY", "BSDF_ANISOTROPIC", "BSDF_METALLIC"), _glossy),
     **dict.fromkeys(("BSDF_GLASS", "BSDF_REFRACTION"), _glass),
 }

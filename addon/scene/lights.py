@@ -7,6 +7,7 @@ import numpy as np
 
 from ...core.arrays import Floats
 from ...core.tracing.lighting import Lamp
+from .finishes import glow
 from .inventory import Inventory
 from .shader_nodes import output_of
 
@@ -32,14 +33,16 @@ def lamp_of(obj: bpy.types.Object, eevee: bool) -> Lamp:
     light = obj.data
     power = abs(light.energy) * sum(light.color) / 3 * 2**light.exposure
     shader = not eevee and (output := output_of(light, eevee)) and output.source()
-    if shader and shader.node.type == "EMISSION":
-        power *= shader["Color"].grey(1) * shader["Strength"].grey(1)
-    lamp = Lamp(power, shadows=light.use_shadow, linked=is_linked(obj))
+    plain = shader and shader.node.type == "EMISSION"
+    nodes = glow(shader["Color"], shader["Strength"]) if shader and plain else None
+    power *= nodes.emission if nodes else 1
+    unsure = nodes.unsure if nodes else bool(shader)
+    lamp = Lamp(power, shadows=light.use_shadow, linked=is_linked(obj), unsure=unsure)
     if light.type == "SUN":
         return lamp._replace(sun=True, radius=sun_spread(light))
     radius = float(lamp_radius(light, np.eye(4)))
     if not light.normalize:
-        power *= light.area()
+        power *= light.area(matrix_world=obj.matrix_world)
     if light.type == "AREA":
         half = math.pi / 2 if eevee else max(light.spread / 2, 0.02)
         power /= math.pi * math.sin(half) ** 2

@@ -17,7 +17,7 @@ def used_by_others(but_instanced: bool = False) -> Ints:
     """
     found: set[int] = set()
     placed_by: dict[bpy.types.Collection, set[int]] = {}
-    readers = {"OBJECT", "NODETREE", "PARTICLE", "CURVE", "CURVES"}
+    readers = {"OBJECT", "NODETREE", "PARTICLE", "CURVE", "CURVES", "MATERIAL", "LIGHT", "WORLD"}
     for block, users in bpy.data.user_map(
         key_types={"OBJECT", "COLLECTION"}, value_types=readers
     ).items():
@@ -47,7 +47,7 @@ def used_by_others(but_instanced: bool = False) -> Ints:
 
 def _only_places(user: bpy.types.ID) -> bool:
     """Whether it can use a collection only to instance it, or to link its light."""
-    return user.id_type == "OBJECT" and user.type in {"EMPTY", "LIGHT"}
+    return user.id_type == "OBJECT" and not user.modifiers
 
 
 def with_members(objects: Iterable[bpy.types.Object]) -> set[bpy.types.Object]:

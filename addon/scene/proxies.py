@@ -56,7 +56,7 @@ class Proxies:
         self.scatters, self.varying, self.blurred = set(scatters), varying, blurred
         self.members: dict[int, bpy.types.Object] = {}  # of instanced collections, by uid
         self.evaluated_every_frame: set[bpy.types.Object] = set()
-        self.links_light = False  # something other than a lamp has light linking
+        self.links_light = False  # something other than a lamp has shadow linking
         self._unlike_render, self._most = unlike_render, _most_triangles()
         self._opted_out = set(links.opted_out_collections().tolist())
         # Cycles' own culling may leave an object out.
@@ -98,7 +98,7 @@ class Proxies:
         readable = evaluated.is_evaluated and uid not in self._unlike_render
         if depth > _DEEPEST_NESTING or not (matrix or readable):
             return Placement(_MISSING)
-        self.links_light |= obj.type != "LIGHT" and lights.is_linked(obj)
+        self.links_light |= obj.type != "LIGHT" and bool(obj.light_linking.blocker_collection)
         rays: int = sum(ray for name, ray in _RAYS.items() if getattr(evaluated, name))
         # An instance that stands still is as steady as each of its members.
         moves = uid in self.blurred and not (obj.type == "EMPTY" and self.predictor.matrix(obj))

@@ -17,16 +17,23 @@ _SHUTTER_OPENS = {"START": 0.0, "CENTER": -0.5, "END": -1.0}
 
 
 def cameras_with(camera: bpy.types.Object | None, scene: bpy.types.Scene) -> list[bpy.types.Object]:
-    """The cameras that render: a multi-view render also uses those named like the active one."""
+    """The cameras that render: the active one, those of other views, and those of scene strips."""
     if not camera:
         return []
-    found = {camera.original}
+    found = {camera.original, *(strip.scene_camera for strip in strips_of(scene.original))}
     if scene.render.use_multiview and scene.render.views_format == "MULTIVIEW":
         suffixes = [view.camera_suffix for view in scene.render.views]
         stems = {camera.name.removesuffix(suffix) for suffix in suffixes}
         names = {stem + suffix for stem in stems for suffix in suffixes}
         found |= {scene.original.objects.get(name) for name in names}
     return [obj for obj in found if obj and obj.type == "CAMERA"]
+
+
+def strips_of(scene: bpy.types.Scene) -> list[bpy.types.Strip]:
+    """The sequencer strips, in any scene, that render this one."""
+    editors = filter(None, (each.sequence_editor for each in bpy.data.scenes))
+    strips = (s for editor in editors for s in editor.strips_all if s.type == "SCENE")
+    return [s for s in strips if s.scene == scene and s.scene_input == "CAMERA" and not s.mute]
 
 
 def moments(scene: bpy.types.Scene, frame: float) -> list[float]:
@@ -45,6 +52,7 @@ class Exposure:
     aperture: float  # how far aside of the eye a ray can start
     focus: float
     tilt: float  # the angle by which that turns it
+    cone: float = math.pi  # how far from its axis a panorama sees
 
     def frames(self) -> list[View]:
         """Views that together hold everything that the camera can see."""
@@ -52,7 +60,7 @@ class Exposure:
         return [view.widened(*self._half_step()) for view in views] if len(views) > 1 else views
 
     def lenses(self) -> list[Lens]:
-        return [Lens(view, self.aperture, self.focus) for view in self.views]
+        return [Lens(view, self.aperture, self.focus, self.cone) for view in self.views]
 
     def as_one(self) -> tuple[View, float]:
         """A view with the directions of all its rays, and how far from its eye they start."""
@@ -107,4 +115,13 @@ def through_the_lens(
     if scene.render.use_multiview and scene.render.views_format == "STEREO_3D":
         offset += data.stereo.interocular_distance
         angle += math.atan2(data.stereo.interocular_distance, data.stereo.convergence_distance)
-    return Exposure([view], offset, focus, angle)
+    return Exposure([view], offset, focus, angle, _cone(data, scene))
+
+
+def _cone(data: bpy.types.Camera, scene: bpy.types.Scene) -> float:
+    if data.type != "PANO" or scene.render.engine != "CYCLES" or data.shift_x or data.shift_y:
+        return math.pi
+    if data.panorama_type == "EQUIRECTANGULAR":
+        across = max(abs(data.longitude_min), abs(data.longitude_max))
+        return min(math.hypot(across, max(abs(data.latitude_min), abs(data.latitude_max))), math.pi)
+    return min(data.fisheye_fov / 2, math.pi) if "FISHEYE" in data.panorama_type else math.pi

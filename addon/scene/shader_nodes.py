@@ -1,11 +1,22 @@
 """Following shader links back through reroutes, muted nodes and groups."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Optional
 
 import bpy
+import numpy as np
 
+from ...core.arrays import Floats
 from . import surfaces
+
+_ARITHMETIC: dict[str, Callable[[Floats, Floats], Floats]] = {
+    "ADD": np.add,
+    "SUBTRACT": np.subtract,
+    "MULTIPLY": np.multiply,
+    "DIVIDE": lambda a, b: a / np.where(b == 0, np.inf, b),
+    "RADIANS": lambda a, _: np.radians(a),
+}
 
 
 @dataclass(frozen=True)
@@ -36,6 +47,19 @@ class Socket:
             return unknown
         value = socket.default_value
         return sum(value[:3]) / 3 if socket.type in {"RGBA", "VECTOR"} else float(value)
+
+    def now(self) -> Floats:
+        """This input as three numbers at this frame, or NaN unless plain arithmetic gives it."""
+        end = self._end()
+        socket, node = end.socket, end.node
+        if not socket.is_output or node.type in {"VALUE", "RGB"}:
+            return np.resize(np.array(getattr(socket, "default_value", np.nan), float), 3)
+        if node.type == "COMBXYZ":
+            return np.array([end[axis].now().mean() for axis in range(3)])
+        if node.type in {"MATH", "VECT_MATH"} and node.operation in _ARITHMETIC:
+            found = _ARITHMETIC[node.operation](end[0].now(), end[1].now())
+            return found.clip(0, 1) if getattr(node, "use_clamp", False) else found
+        return np.full(3, np.nan)
 
     def _end(self) -> "Socket":
         """The output that gives this input its value, or the unlinked input that holds it."""

@@ -1,10 +1,11 @@
 """Reading the world as an even glow and a few suns."""
 
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import bpy
 import numpy as np
+from mathutils import Euler, Matrix
 
 from ...core.arrays import Floats
 from ...core.tracing.lighting import Lamp, Sky
@@ -28,37 +29,35 @@ def sky_of(depsgraph: bpy.types.Depsgraph, eevee: bool) -> Sky:
     world = world.evaluated_get(depsgraph)
     if not (output := output_of(world, eevee)):
         return Sky(sum(world.color) / 3)
-    return replace(_light(output["Surface"]), foggy=bool(output["Volume"].source()))
+    sky = _light(output["Surface"])
+    placed = [sun for sun in sky.suns if np.isfinite(sun.axis).all()]
+    return Sky(sky.radiance, placed, bool(output["Volume"].source()), len(placed) < len(sky.suns))
 
 
 def _light(socket: Socket) -> Sky:
     """The light that an input carries. Unknown nodes pass on all the suns that reach them."""
     if not (source := socket.source()):
-        return Sky(0.0 if socket.socket.type == "SHADER" else _now(socket))
+        return Sky(0.0 if socket.socket.type == "SHADER" else _level(socket, 1))
     node = source.node
     if node.type in {"BACKGROUND", "EMISSION"}:
-        sky, strength = _light(source["Color"]), _now(source["Strength"])
+        sky, strength = _light(source["Color"]), _level(source["Strength"], 1)
         suns = [sun._replace(intensity=sun.intensity * strength) for sun in sky.suns]
         return Sky(sky.radiance * strength, suns)
     if node.type == "TEX_SKY":
         return _sky_texture(source)
-    if node.type == "TEX_ENVIRONMENT" and node.image and node.projection == "EQUIRECTANGULAR":
-        return Sky.of_panorama(_panorama(node.image.original), _to_world(source["Vector"]))
+    if node.type == "TEX_ENVIRONMENT" and node.image:
+        turn = _to_world(source) * (1 if node.projection == "EQUIRECTANGULAR" else np.nan)
+        return Sky.of_panorama(_panorama(node.image.original), turn)
     if node.type.startswith("TEX_") or node.type == "RGB":
-        return Sky(socket.grey(0.5))
-    inputs = [
-        i for i, each in enumerate(node.inputs) if each.type in {"SHADER", "RGBA"} and each.enabled
-    ]
-    parts = [_light(source[index]) for index in inputs] or [Sky(0.5)]
-    return Sky(max(part.radiance for part in parts), [sun for part in parts for sun in part.suns])
+        return Sky(_level(socket, 0.5))
+    kinds = [each.type * each.enabled for each in node.inputs]
+    parts = [_light(source[i]) for i, kind in enumerate(kinds) if kind in {"SHADER", "RGBA"}]
+    suns = [sun for part in parts for sun in part.suns]
+    return Sky(max((part.radiance for part in parts), default=0.5), suns)
 
 
-def _now(socket: Socket) -> float:
-    """An input's value at this frame, or 1 if nodes give it."""
-    if socket.socket.is_linked:
-        return abs(socket.grey(1))
-    value = socket.socket.default_value
-    return sum(value[:3]) / 3 if socket.socket.type == "RGBA" else abs(value)
+def _level(socket: Socket, unknown: float) -> float:
+    return float(np.nan_to_num(np.abs(socket.now()).mean(), nan=unknown))
 
 
 def _sky_texture(source: Socket) -> Sky:
@@ -66,23 +65,33 @@ def _sky_texture(source: Socket) -> Sky:
     if node.sky_type in {"PREETHAM", "HOSEK_WILKIE"}:
         return Sky(1.0)
     ring, turn = math.cos(node.sun_elevation), node.sun_rotation
-    towards = ring * math.sin(turn), ring * math.cos(turn), math.sin(node.sun_elevation)
-    axis = (
-        tuple(-_to_world(source["Vector"]) @ towards) if node.inputs else tuple(-np.array(towards))
-    )
+    # With its sun's disc on, the node has no Vector input.
+    axis = -ring * math.sin(turn), -ring * math.cos(turn), -math.sin(node.sun_elevation)
     sun = Lamp(_SUN_IRRADIANCE * node.sun_intensity, axis=axis, radius=node.sun_size / 2, sun=True)
     return Sky(_SKY_RADIANCE, [sun] if node.sun_disc else [])
 
 
-def _to_world(vector: Socket) -> Floats:
-    """From a texture's directions to the world's, through any Mapping nodes."""
-    source = vector.source()
-    if not source or source.node.type != "MAPPING":
+def _to_world(user: Socket) -> Floats:
+    """From the directions in a node's Vector input to the world's, or NaN if that is not plain."""
+    if not (source := user["Vector"].source()):
         return np.eye(3)
     node = source.node
-    mirrored = np.sign(node.inputs["Scale"].default_value)
-    turn = np.array(node.inputs["Rotation"].default_value.to_matrix()) * mirrored
-    return _to_world(source["Vector"]) @ (turn if node.vector_type == "TEXTURE" else turn.T)
+    if node.type == "TEX_COORD" and source.socket.name in {"Generated", "Object"}:
+        return np.eye(3) * (np.nan if node.object and source.socket.name == "Object" else 1)
+    if node.type == "MAPPING":
+        moved = node.vector_type in {"POINT", "TEXTURE"} and source["Location"].now().any()
+        scale = source["Scale"].now()
+        stretched = not np.allclose(np.abs(scale), np.abs(scale).max(), rtol=0.02)
+        turn = np.array(Euler(source["Rotation"].now()).to_matrix()) * np.sign(scale)
+        turn = turn * (np.nan if moved or stretched else 1)
+        return _to_world(source) @ (turn if node.vector_type == "TEXTURE" else turn.T)
+    if node.type == "VECTOR_ROTATE" and node.rotation_type in {"AXIS_ANGLE", "Z_AXIS"}:
+        axis = source["Axis"].now() if node.rotation_type == "AXIS_ANGLE" else (0, 0, 1)
+        angle = np.nan if source["Center"].now().any() else source["Angle"].now().mean()
+        if np.isfinite(np.append(axis, angle)).all():
+            back = Matrix.Rotation(angle if node.invert else -angle, 3, axis)
+            return _to_world(source) @ np.array(back)
+    return np.full((3, 3), np.nan)
 
 
 def _panorama(image: bpy.types.Image) -> Floats:

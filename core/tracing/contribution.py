@@ -62,7 +62,7 @@ class Contribution:
         sizes = sizes * ~self.needed
         lucky = np.bincount(groups, (self._by_chance > 0) / fewest) >= 1
         missed = lucky * np.bincount(groups, self._by_chance)
-        missed /= np.bincount(groups, sizes).clip(1e-30)
+        missed = missed / np.bincount(groups, sizes).clip(1e-30)
         shares = self._soft() * ~self.needed + missed[groups] * sizes * self._counted.any(axis=1)
         order = np.argsort(shares, kind="stable")
         self.needed[order[np.cumsum(shares[order]) > LOST_SHARE]] = True

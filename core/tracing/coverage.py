@@ -162,7 +162,11 @@ class _Grid:
             far[outline[triangle, side] & (span(planes[:, side])[0] <= 0)] = np.inf
         found = np.zeros(size.prod())
         np.maximum.at(found, cell, far)
-        found = np.where(found > 0, found, np.inf).reshape(size)
+        # A triangle that passes the eye has no rectangle, and seems to touch cells beyond its tip.
+        reached = (depths.min(axis=1) > 0)[triangle]
+        if not reached.all():
+            reached |= np.min([np.add(*span(planes[:, side])) for side in range(3)], axis=0) >= 0
+        found = np.where(np.bincount(cell, reached, len(found)) > 0, found, np.inf).reshape(size)
         if not error:
             return found
         found[[0, -1]] = found[:, [0, -1]] = np.inf  # where the grid ends, so may the sheet

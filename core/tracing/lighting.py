@@ -25,6 +25,7 @@ class Lamp(NamedTuple):
     cone: float = -1.0  # the cosine of the widest angle from the axis that gets light
     shadows: bool = True
     linked: bool = False  # it lights, or is blocked by, only some objects
+    unsure: bool = False  # it may be far brighter
     unit: int = -1
 
 
@@ -61,6 +62,7 @@ class Sky:
     radiance: float = 0.0
     suns: list[Lamp] = field(default_factory=list)  # its hot spots, which cast sharp shadows
     foggy: bool = False
+    has_lost_sun: bool = False  # a hot spot whose direction is not known
 
     @classmethod
     def of_panorama(cls, pixels: Floats, to_world: Floats) -> "Sky":
@@ -104,8 +106,12 @@ class Shadows(NamedTuple):
 def towards_lamps(
     lamps: NDArray[Any], positions: Floats, normals: Floats, rng: np.random.Generator
 ) -> list[Shadows]:
-    """A ray from each point to a sun, and one to another lamp. A zero normal faces every way."""
-    groups = (np.flatnonzero((lamps["sun"] == sun) & (lamps["intensity"] > 0)) for sun in (1, 0))
+    """A ray from each point to a sun, to a lamp, and to one of each whose brightness is unsure.
+
+    A zero normal faces every way.
+    """
+    kinds = np.where(lamps["intensity"] > 0, ~lamps["sun"] + 2 * lamps["unsure"], -1)
+    groups = (np.flatnonzero(kinds == kind) for kind in range(4))
     return [_choose(lamps, rows, positions, normals, rng) for rows in groups if len(rows)]
 
 

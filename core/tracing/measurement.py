@@ -55,7 +55,12 @@ class _Measurement:
         # A linked lamp may light little of the picture, so it must not make the rest seem dim.
         arrived = shadows.weights * passed
         light = self._gathered(rays, hits, ends, shadows.parents, arrived * ~lamps["linked"][lamp])
-        self._brightness = self._level(light[: ends[1]], len(first), rays)
+        self._brightness = self._level(light[: ends[1]], len(first))
+        # A lamp of unknown strength is taken to be as bright as all the rest, wherever it shines.
+        unsure = lamps["unsure"][lamp]
+        full = rays.weights[hits.rays[shadows.parents]] * self._brightness
+        shadows.weights = np.where(unsure, np.maximum(shadows.weights, full), shadows.weights)
+        arrived = shadows.weights * passed
         found.credit(lamps["unit"][lamp], Route.EMITTER, arrived / self._brightness, shadows.via)
         self._credit_hits(rays, hits, light)
         self.found.keep_large()
@@ -125,7 +130,7 @@ class _Measurement:
             light += np.bincount(rays.parents[hits.rays[start:end]], light[start:end], len(hits))
         return light
 
-    def _level(self, light: Floats, paths: int, rays: Rays) -> float:
+    def _level(self, light: Floats, paths: int) -> float:
         """The typical radiance of the surfaces in the picture, against which a change is judged."""
         lit = light[light > 0]
         if not len(lit):
@@ -220,7 +225,7 @@ class _Measurement:
         triangles = corners[:, BOX_TRIANGLES].reshape(-1, 3, 3)
         caster = self._make_caster(triangles, np.full(len(triangles), Ray.ANY, np.uint8))
         for route, rays in by_route.items():
-            met, _ = crossings(caster, rays, lambda rows, _: np.ones(len(rows)))
+            met, _ = crossings(caster, rays, lambda rows, _: np.full(len(rows), 0.75))
             which, of = met.triangles // len(BOX_TRIANGLES), rays[met.rays]
             pixels = of.weights * filled[which] * self._pixel_count / 2  # in, then out
             self.found.sharp[:, route] += np.bincount(units[which], pixels, len(self._boxes))

@@ -84,6 +84,8 @@ def decide(
     routes = BY_ROUTE[found.routes()]
     reasons = np.where(open_ & found.needed, routes, reasons)
     reasons[open_ & doubtful & ~found.glows] = Reason.EMISSIVE
+    if stage.sky.has_lost_sun and shot.keep_shadows:
+        reasons[is_culled(reasons) & known & ~limited] = Reason.SHADOW
     if (units.have(Trait.PORTAL) & (gives | seen)).any():
         reasons[is_culled(reasons) & ~limited] = Reason.REFLECTED
     return reasons.astype(np.int8), found

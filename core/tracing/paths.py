@@ -13,7 +13,7 @@ from .rays import Rays, Route
 from .shapes import Finish, dots, face_vectors, unit
 from .soup import Soup
 
-_MOST_WAVES = 14
+_MOST_WAVES = 64
 _LEAK = 0.4  # of the light that goes past a triangle which only roughly stands for a surface
 _BOUNCE_SPREAD = 0.3
 # A ray fainter than these shares of a camera ray is followed only now and then.
@@ -121,7 +121,8 @@ class Tracer:
                 # A mirror in the frame shows small things, so it gets more rays.
                 splits = np.where(seen & (share > 0.3), _MOST_SPLITS, 1)
                 rows, sent = self._survivors(onward, solid * share, faintest, splits)
-                tilt = stray[rows] * rng.random(len(rows), np.float32)
+                # Much of a bevelled or bumped surface is flat, and shows small things sharply.
+                tilt = stray[rows] * (1.5 * rng.random(len(rows), np.float32) - 0.5).clip(0)
                 tilted = unit(normals[rows] + on_sphere(len(rows), rng) * tilt[:, None])
                 sent.directions = (
                     _reflect(sent.directions, tilted)

@@ -44,6 +44,7 @@ class Lens:
     view: View
     aperture: float = 0.0  # how far aside a ray may start
     focus: float = math.inf  # the depth at which such rays meet
+    cone: float = math.pi  # how far from its axis a panorama sees
 
 
 def from_camera(lens: Lens, count: int, origin: Floats, rng: np.random.Generator) -> Rays:
@@ -57,9 +58,9 @@ def from_camera(lens: Lens, count: int, origin: Floats, rng: np.random.Generator
     across = (np.column_stack(np.divmod(np.arange(count), grid[1])) + rng.random((count, 2))) / grid
     starts, ways = np.zeros((count, 3)), np.tile([0.0, 0.0, -1.0], (count, 1))
     if panoramic:
-        up, around = 2 * across[:, 1] - 1, 2 * np.pi * across[:, 0]
-        ring = np.sqrt(1 - up**2)
-        ways = np.column_stack([ring * np.cos(around), up, ring * np.sin(around)])
+        ahead, around = 1 - across[:, 1] * (1 - math.cos(lens.cone)), 2 * np.pi * across[:, 0]
+        ring = np.sqrt(1 - ahead**2)
+        ways = np.column_stack([ring * np.cos(around), ring * np.sin(around), -ahead])
     else:
         flat = view.projection is Projection.ORTHOGRAPHIC
         (starts if flat else ways)[:, :2] = view.low + across * (view.high - view.low)

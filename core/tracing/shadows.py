@@ -15,7 +15,7 @@ from .rays import Rays, Route
 from .shapes import face_vectors, unit
 from .soup import Soup
 
-_MOST_LAYERS, _GLOWS, _FEWEST_GLOWS = 6, 512, 6
+_MOST_LAYERS, _GLOWS, _FEWEST_GLOWS = 24, 512, 6
 
 
 @dataclass(eq=False)
@@ -42,7 +42,8 @@ def crossings(
         gone[rows] += distances + 3 * clearance(origins[hit], distances)
         layers.append(Crossings(rows, triangles, gone[rows], left[rows]))
         left[rows] *= passing(rows, triangles)
-        rows = rows[left[rows] > 0.02]
+        if not len(rows := rows[left[rows] > 0.02]):
+            break
     return Crossings.joined(layers), left
 
 
@@ -98,10 +99,12 @@ def glows(soup: Soup, finishes: NDArray[Any]) -> NDArray[Any]:
     # Each unit's triangles take up a length of one, so that a faint unit is not rounded away.
     running = np.cumsum(power[rows] / totals[which])
     places = of + (ranges(counts * 0, counts) + 0.5) / counts[of]
-    triangles = soup.triangles[rows[np.searchsorted(running, places)]]
+    chosen = rows[np.searchsorted(running, places)]
+    triangles = soup.triangles[chosen]
     lamps = np.zeros(len(of), LAMP)
     lamps["position"] = np.einsum("nk,nki->ni", rng.dirichlet(np.ones(3), len(of)), triangles)
     lamps["axis"], lamps["unit"] = unit(face_vectors(triangles)), units[of]
     lamps["intensity"] = (totals / counts)[of]
+    lamps["unsure"] = finishes["unsure"][soup.finishes[chosen]]
     lamps["flat"], lamps["cone"], lamps["shadows"] = True, -1, True
     return lamps

@@ -27,6 +27,7 @@ class Finish(NamedTuple):
     clear: float = 0.0  # the share of light that goes straight through
     translucent: bool = False
     emission: float = 0.0
+    unsure: bool = False  # it may emit far more
     bump: float = 0.0  # radians by which the shading normal may stray
     opaque: bool = True  # surely stops every camera ray, from both sides
     foggy: bool = False  # has a volume, which shows shadows

@@ -1,7 +1,7 @@
 """Proofs of cover, against rays cast one by one."""
 
 import numpy as np
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from octant.core import boxes as box
@@ -33,6 +33,7 @@ def is_blocked(starts, ends, corners):
 
 
 @settings(max_examples=30)
+@example(119, Projection.PERSPECTIVE, 0)  # just past the tip of a triangle that passes the eye
 @given(st.integers(0, 2**32), st.sampled_from(Projection), st.sampled_from([0, 0.05]))
 def test_no_ray_reaches_a_covered_box(seed, projection, error):
     rng, view = np.random.default_rng(seed), view_of(projection)

@@ -5,6 +5,7 @@ import math
 import bpy
 import numpy as np
 import scenes
+import shots
 from scenes import add, animate, cube, material
 from shots import light
 
@@ -28,6 +29,7 @@ def sky(scene, strength=1.0):
     """In place of the sun. Returns the world's nodes."""
     bpy.data.objects.remove(named("Sun"))
     scene.world = bpy.data.worlds.new("Sky")
+    scene.world.cycles.sampling_method, scene.world.cycles.sample_map_resolution = "MANUAL", 128
     if scene.world.node_tree is None:
         scene.world.use_nodes = True
     scene.world.node_tree.nodes["Background"].inputs[0].default_value = (*[strength] * 3, 1)
@@ -58,6 +60,7 @@ def to_background(scene, *objects):
     for obj in objects:
         scene.collection.objects.unlink(obj)
         scene.background_set.collection.objects.link(obj)
+    scene.background_set.view_layers[0].update()
 
 
 @trap("SKY", "BOUNCE")
@@ -76,6 +79,66 @@ def sun_in_an_image(scene):
     (texture := tree.nodes.new("ShaderNodeTexEnvironment")).image = image
     tree.links.new(texture.outputs[0], tree.nodes["Background"].inputs[0])
     cube("Witness", (0, -88, 100), scale=(6, 6, 6))
+    return tree, texture
+
+
+def _turned_sky(scene, kind):
+    """The node is to turn the sun by a quarter, to -X."""
+    tree, texture = sun_in_an_image(scene)
+    node, place = tree.nodes.new(kind), tree.nodes.new("ShaderNodeTexCoord")
+    tree.links.new(place.outputs["Generated"], node.inputs[0])
+    tree.links.new(node.outputs[0], texture.inputs[0])
+    named("Witness").location, named("Witness").scale = (-100, 14, 90), (3, 3, 3)
+    return tree, node
+
+
+@trap("SHADOW")
+def sky_turned_by_arithmetic(scene):
+    tree, mapping = _turned_sky(scene, "ShaderNodeMapping")
+    degrees, vector = tree.nodes.new("ShaderNodeMath"), tree.nodes.new("ShaderNodeCombineXYZ")
+    degrees.operation, degrees.inputs[0].default_value = "RADIANS", 90
+    tree.links.new(degrees.outputs[0], vector.inputs[2])
+    tree.links.new(vector.outputs[0], mapping.inputs["Rotation"])
+
+
+@trap("SHADOW")
+def sky_turned_about_an_axis(scene):
+    _turned_sky(scene, "ShaderNodeVectorRotate")[1].inputs["Angle"].default_value = math.pi / 2
+
+
+def sky_turned_by_unknown_means(scene):
+    product = _turned_sky(scene, "ShaderNodeVectorMath")[1]
+    product.operation, product.inputs[1].default_value = "REFLECT", (1, -1, 0)
+
+
+@trap("SHADOW")
+def sky_texture(scene):
+    tree = sky(scene)
+    node = tree.nodes.new("ShaderNodeTexSky")
+    node.sun_elevation, node.sun_rotation = math.pi / 4, math.pi / 2
+    tree.links.new(node.outputs[0], tree.nodes["Background"].inputs[0])
+    tree.nodes["Background"].inputs[1].default_value = 0.03
+    cube("Witness", (200, 12, 200), scale=(2, 2, 2))
+
+
+def _speck_before(light_source):
+    named("Sun").rotation_euler, named("Sun").data.energy = (0, 0, 0), 1
+    light_source.location, light_source.rotation_euler.x = (0, -60, 40), 1.05
+    cube("Witness", (0.1, -56, 37.9), scale=(0.1,) * 3)
+
+
+@trap("SHADOW")
+def keyed_glow(_scene):
+    glow = cube("Bulb", scale=(0.02,) * 3)
+    nodes = material(glow, Emission_Color=(1, 1, 1, 1)).node_tree.nodes
+    animate(nodes["Principled BSDF"].inputs["Emission Strength"], "default_value", {1: 2e7, 9: 0})
+    _speck_before(glow)
+
+
+@trap("SHADOW")
+def lamp_that_is_not_normalized(_scene):
+    _speck_before(lamp := light("AREA", energy=1e9))
+    lamp.data.size, lamp.data.normalize = 0.01, False
 
 
 @trap("SHADOW")
@@ -173,6 +236,36 @@ def periscope(_scene):
     cube("Witness", (-40, 60, 2), scale=(9, 1, 9))
 
 
+def _chrome_facing_the_camera():
+    material(cube("Witness", (-60, 6, 2), scale=(1, 12, 12)), Base_Color=RED)
+    named("Sun").rotation_euler.y = 1
+    return cube("Chrome", (0, 6, 2), scale=(1.5,) * 3)
+
+
+@trap("REFLECTED", "BOUNCE")
+def chamfer(_scene):
+    material(chrome := _chrome_facing_the_camera(), Metallic=1, Roughness=0)
+    chrome.modifiers.new("Bevel", "BEVEL").width = 0.8
+    named("Witness").location.y = 20
+
+
+@trap("REFLECTED")
+def normal_map(_scene):
+    tree = material(_chrome_facing_the_camera(), Metallic=1, Roughness=0).node_tree
+    tilted = tree.nodes.new("ShaderNodeCombineXYZ")
+    tilted.inputs[0].default_value, tilted.inputs[1].default_value = -0.55, -0.83
+    tree.links.new(tilted.outputs[0], tree.nodes["Principled BSDF"].inputs["Normal"])
+    named("Witness").location.y = -20
+
+
+@trap("REFLECTED")
+def mirror_behind_many_veils(scene):
+    scene.cycles.transparent_max_bounces = 64
+    shots.mirror(scene)
+    for index in range(6):
+        material(cube("Veil", (0, 4 + index, 3), scale=(4, 0.1, 4)), Alpha=0)
+
+
 @trap("REFLECTED")
 def prism(_scene):
     wedge = cube("Prism", (0, 4, 2), scale=(1, 0.6, 1))
@@ -201,6 +294,14 @@ def alpha_in_a_group(_scene):
 @trap("IN_VIEW")
 def wall_of_smoke(_scene):
     shader(walled(), "ShaderNodeVolumeAbsorption", "Volume")
+
+
+@trap("IN_VIEW")
+def smoke_with_a_muted_surface(_scene):
+    shader(wall := walled(), "ShaderNodeVolumeAbsorption", "Volume")
+    tree = wall.data.materials[0].node_tree
+    surface = tree.nodes["Principled BSDF"].outputs[0], tree.nodes["Material Output"].inputs[0]
+    tree.links.new(*surface).is_muted = True
 
 
 @trap("IN_VIEW")

@@ -19,6 +19,7 @@ from ...base.session import Hold, State
 from ...geometry import hidden_cells
 from ...scene import links, method
 from ...scene.prediction import Predictor
+from ...scene.render_views import strips_of
 from . import results
 from .decision import keep
 from .hidden_set import LARGE_LAYER
@@ -63,6 +64,8 @@ def begin_frame(scene: bpy.types.Scene) -> None:
     run, objects_stay = _Run.get(), not scene.octant.cull_render
     if UNCULLED or not method.may_change_render(scene):
         return
+    if scene.render.use_sequencer and sum(s.id_data == scene for s in strips_of(scene)) > 1:
+        return  # they may render several of its frames for this one
     if objects_stay and not (method.is_measured(scene) and hidden_cells.scatters(scene)):
         return
     # A script that runs at each frame may change any shape that has been read.

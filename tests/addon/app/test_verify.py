@@ -146,3 +146,11 @@ def test_cancelling_restores_everything(scene, done):
     job.close()
     assert (scenes.hidden(), scenes.user_state(), scenes.settings_of(scene)) == before
     assert scene.frame_current == 2 and octant.stats(scene).verified is None
+
+
+def test_both_stereo_views_are_judged(scene):
+    shots.street(scene)
+    shots.tower(scene)
+    scene.render.use_multiview, scene.octant.keep_shadows = True, False
+    bpy.ops.octant.verify(frames=1, width=48)
+    assert octant.stats(scene).verified_db < 40

@@ -289,3 +289,37 @@ def test_a_wood_of_faint_trees_keeps_its_shade(scene, culling_nodes, tmp_path):
     full, modifier.id_data.hide_render = render(tmp_path), True
     assert abs(culled.mean() / full.mean() - 1) < 0.005
     assert render(tmp_path).mean() / full.mean() > 1.015
+
+
+def test_a_sun_of_unknown_direction_may_be_behind_anything(scene):
+    shots.street(scene)
+    lit_shots.sky_turned_by_unknown_means(scene)
+    assert reasons()["Distant"] == "SHADOW"
+
+
+def test_a_layer_with_only_the_sky(scene):
+    scenes.set_up_render(scene, samples=1)
+    scenes.camera()
+    scene.frame_end, scene.octant.cull_render = 2, True
+    bpy.ops.render.render()
+    assert octant.stats(scene).render.objects_shown == 0
+    assert bpy.ops.octant.bake() == bpy.ops.octant.trace_frame() == {"FINISHED"}
+
+
+def test_a_strip_with_a_camera_of_its_own(scene):
+    main = shots.street(scene)
+    other, scene.camera = scenes.camera("Other", (300, -210, 0)), main
+    strips = bpy.data.scenes.new("Edit").sequence_editor_create().strips
+    strips.new_scene("Shot", scene, 1, 1).scene_camera = other
+    assert reasons()["Distant"] == reasons()["Prop"] == "IN_VIEW"
+
+
+def test_a_narrow_panorama_finds_what_it_mirrors(scene):
+    lens = shots.street(scene).data
+    lens.type, lens.panorama_type = "PANO", "EQUIRECTANGULAR"
+    lens.longitude_min = lens.latitude_min = -0.01
+    lens.longitude_max = lens.latitude_max = 0.01
+    material(cube("Mirror", (0, 30, 2), scale=(0.2, 0.05, 0.2)), Metallic=1, Roughness=0)
+    cube("Screen", (0, -3, 2), scale=(3, 0.1, 3), visible_glossy=False)
+    cube("Witness", (0, -50, 2), scale=(0.3,) * 3)
+    assert reasons()["Witness"] == "REFLECTED"
