@@ -72,13 +72,13 @@ def roof(scene):
 @trap("SHADOW")
 def sun_in_an_image(scene):
     tree = sky(scene)
-    pixels = np.zeros((32, 64, 4), np.float32)
-    pixels[23, 47:49] = 200  # up, towards -Y
-    image = bpy.data.images.new("Sky", 64, 32, float_buffer=True)
+    pixels = np.zeros((64, 128, 4), np.float32)
+    pixels[47, 95:97], pixels[..., 3] = 800, 1  # up, towards -Y
+    image = bpy.data.images.new("Sky", 128, 64, float_buffer=True)
     image.pixels.foreach_set(pixels.ravel())
     (texture := tree.nodes.new("ShaderNodeTexEnvironment")).image = image
     tree.links.new(texture.outputs[0], tree.nodes["Background"].inputs[0])
-    cube("Witness", (0, -88, 100), scale=(6, 6, 6))
+    cube("Witness", (0, -40, 52), scale=(2, 2, 2))
     return tree, texture
 
 
@@ -88,7 +88,7 @@ def _turned_sky(scene, kind):
     node, place = tree.nodes.new(kind), tree.nodes.new("ShaderNodeTexCoord")
     tree.links.new(place.outputs["Generated"], node.inputs[0])
     tree.links.new(node.outputs[0], texture.inputs[0])
-    named("Witness").location, named("Witness").scale = (-100, 14, 90), (3, 3, 3)
+    named("Witness").location = (-54, 14, 52)
     return tree, node
 
 

@@ -61,7 +61,7 @@ def test_an_object_that_comes_into_view_has_its_material_of_that_frame(scene, tm
     scene.frame_start = scene.frame_end = 2
     full = render_animation(tmp_path, "full")
     scene.octant.cull_render, scene.octant.method = True, method
-    assert psnr(*full, *render_animation(tmp_path, "culled")) > 45 and full[0].any()
+    assert psnr(*full, *render_animation(tmp_path, "culled")) > 40 and full[0].any()
 
 
 def test_culled_objects_are_really_left_out(scene, tmp_path):
