@@ -82,7 +82,9 @@ def render(scene: bpy.types.Scene) -> Floats:
         raise OctantError(
             f'Scene "{scene.name}" did not render ({cause}); mend that first.'
         ) from None
-    light = np.nan_to_num(_saved(scene, "frame.exr"), posinf=0, neginf=0)
+    # Blender 4.5 reads a view's EXR back as layers, which have no pixels for Python.
+    kind = "hdr" if scene.render.use_multiview and bpy.app.version < (5, 0) else "exr"
+    light = np.nan_to_num(_saved(scene, f"frame.{kind}"), posinf=0, neginf=0)
     light[..., :3] *= 2**scene.view_settings.exposure
     return light
 

@@ -6,8 +6,12 @@ import bpy
 
 from .temporary import overridden
 
-_FORMATS = {".jpg": "JPEG", ".jpeg": "JPEG", ".exr": "OPEN_EXR"}
-_EXACT = {"PNG": {"color_depth": "8"}, "OPEN_EXR": {"color_depth": "32", "exr_codec": "ZIP"}}
+_FORMATS = {".jpg": "JPEG", ".jpeg": "JPEG", ".exr": "OPEN_EXR", ".hdr": "HDR"}
+_EXACT = {
+    "PNG": {"color_mode": "RGBA", "color_depth": "8"},
+    "OPEN_EXR": {"color_mode": "RGBA", "color_depth": "32", "exr_codec": "ZIP"},
+    "HDR": {"color_mode": "RGB"},
+}
 
 
 def result_image() -> bpy.types.Image | None:
@@ -15,7 +19,7 @@ def result_image() -> bpy.types.Image | None:
 
 
 def save_render(scene: bpy.types.Scene, path: Path, exact: bool = False) -> None:
-    """Save the last render. With `exact`, it has colour and alpha and no lossy codec."""
+    """Save the last render. With `exact`, it keeps all that the format can hold."""
     settings = scene.render.image_settings
     # Each of these limits the next, so all are put back, in this order.
     names = ("media_type", "file_format", "color_mode", "color_depth", "views_format")
@@ -25,7 +29,7 @@ def save_render(scene: bpy.types.Scene, path: Path, exact: bool = False) -> None
             settings.media_type = "IMAGE"
         settings.file_format = _FORMATS.get(path.suffix.lower(), "PNG")
         settings.views_format = "INDIVIDUAL"
-        wanted = {"color_mode": "RGBA", **_EXACT[settings.file_format]} if exact else {}
+        wanted = _EXACT[settings.file_format] if exact else {}
         with overridden(settings, **wanted):
             if image := result_image():
                 _save(image, scene, path.resolve())

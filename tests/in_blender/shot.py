@@ -72,7 +72,7 @@ def steps():
     yield from photograph("reasons")
     with in_viewport():
         bpy.ops.octant.show_difference()
-    assert bpy.context.window_manager.windows[-1].screen.areas[0].spaces.active.image.size[0] == 144
+    assert bpy.context.window_manager.windows[-1].screen.areas[0].spaces.active.image.size[0] == 288
     yield from photograph("difference")
 
 
