@@ -78,8 +78,6 @@ class Tracer:
         places = rays.origins + rays.directions * distances[:, None]
         lift = normals * clearance(places, distances)[:, None]
         units, clear = soup.units[triangles], self.clear[triangles]
-        # A rough stand-in is still all there for the light that it does meet.
-        solid = rays.weights * (1 - of["clear"] * 0.7)
         side = np.where(rng.random(count) < of["translucent"] / 2, -1, 1).astype(np.float32)[
             :, None
         ]
@@ -116,6 +114,8 @@ class Tracer:
             grazing = (1 - np.abs(dots(normals, rays.directions)) * np.cos(stray.clip(0, 1))) ** 5
             reflected = (of["gloss"] + (1 - of["gloss"]) * grazing) * (of["gloss"] > 0)
             refracted = of["refraction"] * (1 - reflected)
+            # A rough stand-in in the frame mirrors in full. Further on, that would breed rays.
+            solid = rays.weights * np.where(seen, 1 - of["clear"] * 0.7, (1 - clear) * 0.95)
             ratio = np.where(entering, 1 / of["ior"], of["ior"])
             for kind, share in ((Ray.GLOSSY, reflected), (Ray.TRANSMISSION, refracted)):
                 # A mirror in the frame shows small things, so it gets more rays.
