@@ -73,6 +73,7 @@ class _Measurement:
         boxes, units = np.nan_to_num(self._boxes), self._stage.model.units
         centres = box.centres(boxes)
         level = np.floor(np.log2(lengths(centres).clip(1e-3, 1e9)))
+        level += units.cells >= 0  # a quarter of a ring, as rays seldom meet the far ones
         places = np.floor(centres / 2 ** level[:, None]).clip(-4, 3) + 4
         sizes = _surface(box.extents(boxes))
         kinds = np.where(units.cells < 0, np.floor(np.log2(sizes) / 3), units.owners + 64)
