@@ -28,6 +28,7 @@ def animated_modifiers(side, mode):
     scene.frame_end = FRAMES + 1
     scene.octant.cull_viewport = mode == "live"
     if mode == "baked":
+        scene.octant.method = "RULES"
         bpy.ops.octant.bake()
     return min(play(scene) for _ in range(3))
 

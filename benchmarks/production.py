@@ -100,18 +100,15 @@ def span(values, form):
 def preparation():
     rows = []
     for name, mode, takes in compared(scale=3, samples=1):
+        took, full = np.mean([(on["time"], off["time"]) for on, off in takes], axis=0)
         if mode == OFF:
-            took, peak = ([take[key] for take, _ in takes] for key in ("time", "peak"))
-            rows.append(
-                [name, mode, "", span(took, "{:.1f}") + " s", span(peak, "{:,.0f}") + " MiB", ""]
-            )
+            peak = span([on["peak"] for on, _ in takes], "{:,.0f}")
+            rows.append([name, mode, "", f"{took:.1f} s", f"{peak} MiB", ""])
             continue
-        gains = [
-            span([off[key] / on[key] for on, off in takes], "{:.2f}x") for key in ("time", "peak")
-        ]
+        less = span([off["peak"] / on["peak"] for on, off in takes], "{:.1f}x")
         hidden = span([on["hidden"] for on, _ in takes], "{:.0%}") * (mode != CYCLES)
         own = span([on["own"] / off["time"] for on, off in takes], "{:.1%}") * (mode != CYCLES)
-        rows.append(["", mode, hidden, *gains, own])
+        rows.append(["", mode, hidden, f"{took:.1f} s ({full / took:.2f}x)", less, own])
     table(["Shot", "", "Hidden", "Time", "Peak memory", "Measuring"], rows)
 
 
@@ -123,9 +120,8 @@ def pictures():
             hidden = span([on["hidden"] for on, _ in takes], "{:.0%}") * (mode != CYCLES)
             quality = span([psnr(*pair) for pair in pairs], "{:.1f}") + " dB"
             brighter = span([on.mean() / off.mean() - 1 for on, off in pairs], "{:+.2%}")
-            gain = span([off["time"] / on["time"] for on, off in takes], "{:.2f}x")
-            rows.append([name * (mode == CYCLES), mode, hidden, quality, brighter, gain])
-    table(["Shot", "", "Hidden", "PSNR", "Brightness", "Time"], rows)
+            rows.append([name * (mode == CYCLES), mode, hidden, quality, brighter])
+    table(["Shot", "", "Hidden", "PSNR", "Brightness"], rows)
 
 
 def film(mode):

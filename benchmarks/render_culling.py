@@ -8,7 +8,7 @@ MODES = [
     "No culling",
     "Cycles' camera cull",
     "Octant, keep rules off",
-    "Octant, default settings",
+    "Octant, keep rules on",
     "Objects out of view deleted beforehand",
 ]
 
@@ -31,7 +31,7 @@ def measure(mode):
     scene.render.filepath = str(SCRATCH / f"render-{mode}.png")
 
     scene.render.use_simplify = scene.cycles.use_camera_cull = mode == 1
-    scene.octant.cull_render = mode in (2, 3)
+    scene.octant.cull_render, scene.octant.method = mode in (2, 3), "RULES"
     if mode == 2:
         scene.octant.keep_shadows, scene.octant.keep_distance = False, 0
     deleted = []
