@@ -14,6 +14,7 @@ def test_what_the_picture_needs_is_kept(scene, tmp_path, trap):
     shots.street(scene)
     scene.eevee.taa_render_samples = 1
     trap(scene)
+    bpy.context.view_layer.update()  # Blender 4.5 crashes in listing a stale layer
     before, full = user_state(), render(tmp_path)
     scene.octant.cull_render = True
     assert psnr(full, render(tmp_path)) > 45
