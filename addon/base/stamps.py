@@ -37,8 +37,7 @@ def is_streaming(obj: bpy.types.Object) -> bool:
 
 def culls_itself(obj: bpy.types.Object) -> bool:
     """Whether a modifier of ours thins it by the view, so its evaluated bounds say nothing."""
-    trees = (getattr(modifier, "node_group", None) or () for modifier in obj.modifiers)
-    return any(SPLAT_GROUP in tree or CULLING_GROUP in tree for tree in trees)
+    return is_splats(obj) or any(map(is_culler, obj.modifiers))
 
 
 def is_culler(modifier: bpy.types.Modifier) -> bool:

@@ -161,8 +161,7 @@ class Measurer:
         if not instances or not instances.points:
             return
         placements = bulk.matrices(instances.attributes["instance_transform"].data, "value")
-        source_of = np.empty(len(placements), np.int32)
-        instances.attributes[".reference_index"].data.foreach_get("value", source_of)
+        source_of = bulk.ints(instances.attributes[".reference_index"].data, "value")
         order = np.argsort(source_of)
         used, starts = np.unique(source_of[order], return_index=True)
         sources = geometry.instance_references()

@@ -133,6 +133,3 @@ def lengths(vectors: Floats) -> Floats:
 
 def unit(vectors: Floats) -> Floats:
     return vectors / np.maximum(lengths(vectors), 1e-30)[..., None]
-
-
-NO_COPIES = Copies.of([], np.zeros(0), 0, 0, False)

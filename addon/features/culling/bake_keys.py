@@ -71,11 +71,7 @@ def unbaked_value(obj: bpy.types.Object, flag: str) -> bool:
 def can_be_keyed(obj: bpy.types.Object) -> bool:
     """Whether one more NLA track leaves the object's own animation as it plays now."""
     data = obj.animation_data
-    if not data:
-        return True
-    blending = data.action_blend_type, data.action_extrapolation, data.action_influence
-    solo = any(track.is_solo for track in data.nla_tracks)
-    return data.use_nla and blending == ("REPLACE", "HOLD", 1) and not (data.use_tweak_mode or solo)
+    return not data or (data.use_nla and animation.plays_plainly(data))
 
 
 def write(

@@ -55,7 +55,9 @@ class MeasuredLayer:
         """`kept` has the session uids of the objects that stay whatever they give."""
         scene, settings = depsgraph.scene_eval, depsgraph.scene.octant
         stage = self._staging.at(depsgraph)
-        units, uids = stage.model.units, self._uids(stage.model.units)
+        units = stage.model.units
+        owners = np.append(self._inventory.table["uid"], -1)[units.owners]
+        uids = np.where(units.members >= 0, units.members, owners)  # what would be hidden for each
         self._inform_inventory(stage)
         views = [view for each in exposures for view in each.frames()]
         frames = [view.with_margin(settings.margin) for view in views]
@@ -78,14 +80,8 @@ class MeasuredLayer:
         self._allow_for_unread(given, stage, frames, depsgraph)
         framed = self._framed(stage, frames)
         reasons, found = needs.decide(stage, shot, framed, given, embree.EmbreeCaster)
-        owners = np.append(self._inventory.table["uid"], -1)[units.owners]
         findings = Findings(scene.frame_current, owners, uids, stage.boxes, reasons, found)
         return self._by_object(units, findings)
-
-    def _uids(self, units: Units) -> Ints:
-        """The object that would be hidden for each unit."""
-        owners = np.append(self._inventory.table["uid"], -1)[units.owners]
-        return np.where(units.members >= 0, units.members, owners)
 
     def _changes_all(self, override: bpy.types.Material) -> bool:
         finishes = self._proxies.finishes

@@ -46,8 +46,7 @@ class _Run(State):
         if self.muted:
             self.muted.follow(objects)
 
-    def show_all(self) -> None:
-        self.hide_only(set())
+    def show_cells(self) -> None:
         for obj in self.read.scatters if self.read else ():
             hidden_cells.hide(obj, None)
 
@@ -70,8 +69,7 @@ def begin_frame(scene: bpy.types.Scene) -> None:
         return
     # A script that runs at each frame may change any shape that has been read.
     if run.read and (not run.read.is_current(scene) or (run.read.proxies and _scripts_run())):
-        for obj in run.read.scatters:
-            hidden_cells.hide(obj, None)
+        run.show_cells()
         finish()
     if not run.read:
         run.scene, run.read = scene, RenderScene(scene, True, objects_stay)
@@ -99,7 +97,8 @@ def cull_layer(depsgraph: bpy.types.Depsgraph) -> None:
         try:
             _cull(run, run.read, depsgraph)
         except BaseException:
-            run.show_all()  # a fault here must not cost the picture
+            run.hide_only(set())  # a fault here must not cost the picture
+            run.show_cells()
             raise
         finally:
             _animate_arrivals(depsgraph)
