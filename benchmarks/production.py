@@ -112,6 +112,20 @@ def preparation():
     table(["Shot", "", "Hidden", "Time", "Peak memory", "Measuring"], rows)
 
 
+def overhead(rounds=4):
+    """The shot in which there is nothing to gain, in turns so that the machine's drift cancels."""
+    isolated(build, "vista", 0, 3)
+    times = {OFF: [], OCTANT: []}
+    for mode in (OFF, OCTANT, OCTANT, OFF) * rounds:
+        times[mode].append(isolated(shoot, mode, 24, 1)["time"])
+    rows = [
+        [mode, span(took, "{:.1f}") + " s", f"{np.mean(took):.1f} s"]
+        for mode, took in times.items()
+    ]
+    rows[1][-1] += f" ({np.mean(times[OCTANT]) / np.mean(times[OFF]) - 1:+.1%})"
+    table(["vista", f"{2 * rounds} runs", "Mean"], rows)
+
+
 def pictures():
     rows = []
     for name, mode, takes in compared(scale=1, samples=16):
@@ -179,12 +193,13 @@ def growth():
     table(header, rows)
 
 
-def played(covered):
+def played(rounds=3):
+    """Milliseconds a frame, without occlusion and with it, in turns."""
     from solid import Solid
 
     scene = opened(OFF)
     (viewport := Solid(scene)).resize((960, 540))
-    scene.octant.cull_covered, scene.octant.cull_viewport = covered, True
+    scene.octant.cull_viewport = True
 
     def play():
         for frame in range(1, production_scenes.FRAMES + 1):
@@ -192,17 +207,23 @@ def played(covered):
             viewport.draw(scene.camera.matrix_world)
 
     play()
-    return min(seconds(play) for _ in range(2)) * 1000 / production_scenes.FRAMES
+    times = [], []
+    for covered in (False, True, True, False) * rounds:
+        scene.frame_set(1)
+        scene.octant.cull_covered = covered
+        times[covered].append(seconds(play) * 1000 / production_scenes.FRAMES)
+    return times
 
 
 def occlusion():
     rows = []
     for name in ("office", "street", "vista"):
         isolated(build, name, 0, 3)
-        off, on = (isolated(played, covered) for covered in (False, True))
-        rows.append([name, f"{off:.0f} ms", f"{on:.0f} ms ({off / on:.2f}x)"])
-    table(["Shot", "Viewport culling", "With occlusion"], rows)
+        off, on = isolated(played)
+        cells = [f"{np.mean(each):.0f} ms ({span(each, '{:.0f}')})" for each in (off, on)]
+        rows.append([name, *cells, f"{np.mean(off) / np.mean(on):.2f}x"])
+    table(["Shot", "Viewport culling", "With occlusion", "Faster"], rows)
 
 
 if __name__ == "__main__":
-    run_parts(preparation, pictures, flicker, growth, occlusion)
+    run_parts(preparation, overhead, pictures, flicker, growth, occlusion)
