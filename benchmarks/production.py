@@ -12,7 +12,7 @@ from PIL import Image
 # isort: split
 import production_scenes
 
-from octant.addon.features.culling import render
+from octant.addon.app import rendering
 from octant.core.pictures import psnr
 
 TAKES = [(0, 24), (1, 6), (2, 42)]  # a seed and a frame
@@ -42,7 +42,7 @@ def own_time():
 
         return call
 
-    render.begin_frame, render.cull_layer = timed(render.begin_frame), timed(render.cull_layer)
+    rendering._run = timed(rendering._run)
     yield spent
 
 

@@ -24,3 +24,11 @@ def comparison(a: Floats, b: Floats) -> Floats:
     difference = np.abs(a - b).max(axis=2, keepdims=True)
     glow = np.clip(difference * np.array([16, 4, 1]), 0, 1)
     return np.concatenate([a, b, np.maximum(glow, a.mean(axis=2, keepdims=True) / 4)], axis=1)
+
+
+def to_linear(encoded: Floats) -> Floats:
+    return np.where(encoded > 0.04045, ((encoded.clip(0) + 0.055) / 1.055) ** 2.4, encoded / 12.92)
+
+
+def to_srgb(light: Floats) -> Floats:
+    return np.where(light > 0.0031308, 1.055 * light.clip(0) ** (1 / 2.4) - 0.055, light * 12.92)

@@ -26,6 +26,8 @@ class Stats:
     playback_ms: tuple[float, float] | None = None  # the last Measure: culling off, then on
     render_seconds: tuple[float, float] | None = None  # likewise, of a frame at one sample
     render_bytes: tuple[int, int] | None = None  # likewise, the peak memory of that render
+    reduced: dict[str, int] = field(default_factory=dict)  # in the last frame rendered, by kind
+    triangles_drawn: int = 0  # by a viewport that has a budget
     instances_shown: int = 0  # by culling modifiers, in the viewport
     instances_culled: int = 0
     splats_stored: int = 0

@@ -8,6 +8,8 @@ from bpy.props import BoolProperty, IntProperty, StringProperty
 from ..addon.app import farm, measure, verify
 from ..addon.base.selection import select_only
 from ..addon.features.culling import bake, bake_record
+from ..addon.features.detail import farm as prepared_detail
+from ..addon.features.detail import viewport
 from ..core.progress import Job
 from .base import Operator
 from .job import FrameRange, JobOperator
@@ -23,14 +25,16 @@ class OCTANT_OT_bake(FrameRange, JobOperator):
     def job(self, context: bpy.types.Context) -> Job[None]:
         frames = self.frames(context.scene)
         start, end = frames.start, frames.stop - 1
-        record = yield from bake.bake(context.scene, start, end)
+        with viewport.lifted(), prepared_detail.lifted():
+            record = yield from bake.bake(context.scene, start, end)
+            prepared_detail.clear()  # it was chosen for the bake that this replaces
         self.report({"INFO"}, f"Baked {record.summary()}, frames {start} to {end}")
         for note in record.notes():
             self.report({"WARNING"}, note)
 
 
 class OCTANT_OT_clear_bake(Operator):
-    """Remove the baked visibility, leaving the objects as they were before"""
+    """Remove the baked visibility and prepared detail, leaving the objects as they were before"""
 
     bl_idname = "octant.clear_bake"
     bl_label = "Clear Bake"
@@ -38,6 +42,7 @@ class OCTANT_OT_clear_bake(Operator):
 
     def run(self, context: bpy.types.Context) -> None:
         bake.clear(context.scene)
+        prepared_detail.clear()
 
 
 class OCTANT_OT_select_unbaked(Operator):

@@ -1,8 +1,9 @@
-"""The features, in the order in which their hooks run: those that make objects, then culling."""
+"""The features, in the order of their hooks: what makes objects, what hides, what reduces."""
 
 from ..features.culling.feature import Culling
+from ..features.detail.feature import Detail
 from ..features.instancing.feature import Instancing
 from ..features.splats.feature import Splats
 from ..features.tiles.feature import Tiles
 
-FEATURES = [Tiles(), Splats(), Instancing(), Culling()]
+FEATURES = [Tiles(), Splats(), Instancing(), Culling(), Detail()]

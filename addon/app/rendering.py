@@ -45,10 +45,7 @@ def _begin(scene: bpy.types.Scene, *_: object) -> None:
 
 
 def _before_frame(scene: bpy.types.Scene, *_: object) -> None:
-    def job(each: feature.Feature) -> Job[None]:
-        yield from each.before_frame(scene)  # so that the hook is called on the main thread
-
-    feature.each(lambda each: _run(job(each)))
+    _run(feature.each_in_turn(lambda each: each.before_frame(scene)))
 
 
 def _run(job: Job[None]) -> None:
@@ -66,7 +63,7 @@ def _run(job: Job[None]) -> None:
 
 def _after_evaluation(_scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> None:
     if depsgraph.mode == "RENDER":
-        main_thread.call(lambda: feature.each(lambda each: each.after_evaluation(depsgraph)))
+        _run(feature.each_in_turn(lambda each: each.after_evaluation(depsgraph)))
 
 
 def _end(*_: object) -> None:

@@ -1,5 +1,7 @@
 """`Scene.octant`, `Object.octant`, `Collection.octant` and the preferences, from all features."""
 
+from typing import Any
+
 import bpy
 
 from ..base import preferences
@@ -7,9 +9,17 @@ from .features import FEATURES
 from .overlay import OverlaySettings
 
 
-def _mixed(owner: str, *bases: type, **members: str) -> type:
-    parts = [each.settings[owner] for each in FEATURES if owner in each.settings]
-    return type(f"{owner}Settings", (*parts, *bases), members)
+def _parts(owner: str) -> list[Any]:
+    return [each.settings[owner] for each in FEATURES if owner in each.settings]
+
+
+def _mixed(owner: str, *bases: type, **members: object) -> type:
+    return type(f"{owner}Settings", (*_parts(owner), *bases), members)
+
+
+def _draw_preferences(self: bpy.types.AddonPreferences, context: bpy.types.Context) -> None:
+    for part in _parts("Preferences"):
+        part.draw(self, context)
 
 
 OWNERS = {
@@ -19,6 +29,11 @@ OWNERS = {
 }
 CLASSES = [
     *(cls for each in FEATURES for cls in each.classes),
-    _mixed("Preferences", bpy.types.AddonPreferences, bl_idname=preferences.MODULE),
+    _mixed(
+        "Preferences",
+        bpy.types.AddonPreferences,
+        bl_idname=preferences.MODULE,
+        draw=_draw_preferences,
+    ),
     *OWNERS.values(),
 ]

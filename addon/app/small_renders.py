@@ -24,10 +24,11 @@ def set_up(layer: bpy.types.ViewLayer, width: int) -> Iterator[None]:
     scene = layer.id_data
     render, eevee = scene.render, scene.eevee
     percentage = max(round(100 * width / render.resolution_x), 1)
-    min_pixels = scene.octant.min_pixels * percentage / render.resolution_percentage
+    shrunk = percentage / render.resolution_percentage  # so that it decides as for the real frame
+    pixels = {name: getattr(scene.octant, name) * shrunk for name in ("min_pixels", "detail_error")}
     with ExitStack() as stack:
         for override in (
-            overridden(scene.octant, min_pixels=min_pixels),
+            overridden(scene.octant, **pixels),
             overridden(render, resolution_percentage=percentage, use_border=False, use_stamp=False),
             overridden(render, use_compositing=False, use_sequencer=False, dither_intensity=0),
             overridden(render, use_single_layer=False),

@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 
 from ...core.arrays import Floats, Ints, Mask
 
+_LARGE_MESH = 30_000  # corners
+
 
 def uids(items: bpy.types.bpy_prop_collection) -> Ints:
     values = np.empty(len(items), np.int32)
@@ -63,6 +65,22 @@ def gathered(objects: Iterable[bpy.types.Object]) -> Iterator[bpy.types.bpy_prop
         yield collection.objects
     finally:
         bpy.data.collections.remove(collection)
+
+
+@contextmanager
+def borrowed_mesh(obj: bpy.types.Object) -> Iterator[bpy.types.Mesh]:
+    """An original object's mesh, for reading.
+
+    Python's reading of an array that an evaluated mesh shares leaves the two with a copy each. So a
+    large mesh is read through a third, which is then freed.
+    """
+    if len(obj.data.loops) < _LARGE_MESH or obj.data.is_editmode:
+        yield obj.data
+        return
+    try:
+        yield obj.to_mesh(preserve_all_data_layers=False)
+    finally:
+        obj.to_mesh_clear()
 
 
 def contains(items: bpy.types.bpy_prop_collection, block: bpy.types.ID) -> bool:

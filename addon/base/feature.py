@@ -1,12 +1,13 @@
 """What a feature offers the add-on, and how features tell each other of changes."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
 import bpy
 
+from ...core.detail.sizes import Sizes
 from ...core.errors import Bugs
 from ...core.progress import Job
 from ...core.stats import Stats
@@ -14,6 +15,7 @@ from ...core.wireframe import Lines
 from . import session
 
 Context = AbstractContextManager[object]
+Follower = Callable[[Sizes | None, "bpy.types.Depsgraph"], Job[None]]
 
 
 class Change(Enum):
@@ -44,6 +46,8 @@ class FarmPlan:
     older_blender: bool
     cleanup: ExitStack = field(default_factory=ExitStack)  # closed at the end, or on cancelling
     commits: list[Callable[[], None]] = field(default_factory=list)  # run in reverse
+    # Each is told the sizes in every view layer of every frame, as culling finds them.
+    followers: list[Follower] = field(default_factory=list)
     done: list[str] = field(default_factory=list)  # such as "froze 12 tiles"
     faults: list[str] = field(default_factory=list)  # what the picture will lack
     notes: list[str] = field(default_factory=list)
@@ -91,8 +95,16 @@ class Feature:
         """Get ready for a rendered frame, before its depsgraph exists."""
         yield from ()
 
-    def after_evaluation(self, depsgraph: bpy.types.Depsgraph) -> None:
+    def after_evaluation(self, depsgraph: bpy.types.Depsgraph) -> Job[None]:
         """Act on a rendered frame's poses. A change still takes effect in this frame."""
+        yield from ()
+
+    def before_reading(self, objects: Collection[bpy.types.Object] | None) -> None:
+        """Give these objects, or all, their own shapes back: a rendered frame will measure them."""
+
+    def follow_sizes(self, sizes: Sizes | None, depsgraph: bpy.types.Depsgraph) -> Job[None]:
+        """Act on how large a rendered frame shows things. None says that nothing is known."""
+        yield from ()
 
     def prepare(self, plan: FarmPlan) -> Job[object] | None:
         """Plan for a farm that has no Octant. Returns a job if that takes reading every frame."""
@@ -112,6 +124,13 @@ def each(hook: Callable[[Feature], object], reverse: bool = False) -> None:
     for feature in active[:: -1 if reverse else 1]:
         with _logged(feature):
             hook(feature)
+
+
+def each_in_turn(hook: Callable[[Feature], Job[None]]) -> Job[None]:
+    """`each`, for hooks that take long."""
+    for feature in active:
+        with _logged(feature):
+            yield from hook(feature)
 
 
 def entered(hook: Callable[[Feature], Context]) -> ExitStack:

@@ -10,6 +10,7 @@ class Need(StrEnum):
 
     OBJECTS = "octant_locked_interface"
     INSTANCES = "octant_locked_for_instances"
+    DETAIL = "octant_locked_for_detail"
 
 
 def lock(scene: bpy.types.Scene, need: Need) -> None:

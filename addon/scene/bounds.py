@@ -62,6 +62,12 @@ def mesh_box(mesh: bpy.types.Mesh) -> Floats:
     return box.around(bulk.floats(mesh.attributes["position"].data, "vector", 3)).astype(float)
 
 
+def data_box(obj: bpy.types.Object) -> Floats:
+    """The box around an original object's own mesh."""
+    with bulk.borrowed_mesh(obj) as mesh:
+        return mesh_box(mesh)
+
+
 def triangles(obj: bpy.types.Object, for_render: bool) -> int:
     """An object's triangles. Subdivision is reckoned from the cage: reading would run it."""
     if obj.type != "MESH":
@@ -71,7 +77,9 @@ def triangles(obj: bpy.types.Object, for_render: bool) -> int:
         for m in obj.modifiers
         if m.type == "SUBSURF" and (m.show_render if for_render else m.show_viewport)
     )
-    return 2 * len(obj.original.data.loops) * 4 ** (levels - 1) if levels else _count(obj.data)
+    return (
+        2 * len(obj.original.data.loops) * 4 ** (levels - 1) if levels else triangle_count(obj.data)
+    )
 
 
 class Measurer:
@@ -150,7 +158,7 @@ class Measurer:
             return Extent(UNKNOWN)
         result = Extent()
         if (mesh := geometry.mesh) and mesh.vertices:
-            result.add(Extent(mesh_box(mesh), _count(mesh), _data_materials(mesh)))
+            result.add(Extent(mesh_box(mesh), triangle_count(mesh), _data_materials(mesh)))
         for data in (geometry.pointcloud, geometry.curves):
             if data and data.points:
                 result.add(Extent(point_box(data), 0, _data_materials(data)))
@@ -181,7 +189,7 @@ def _instanced_collection(empty: bpy.types.Object) -> bpy.types.Collection | Non
     return empty.instance_collection if empty.instance_type == "COLLECTION" else None
 
 
-def _count(mesh: bpy.types.Mesh) -> int:
+def triangle_count(mesh: bpy.types.Mesh) -> int:
     return len(mesh.loops) - 2 * len(mesh.polygons)
 
 

@@ -10,10 +10,10 @@ from ...core import boxes as box
 from ...core.arrays import Floats, Ints
 from ...core.tracing.shapes import Shape, dots, face_vectors, lengths, unit
 from ..base import animation, bulk
-from . import prediction
+from . import bounds, prediction
 from .finishes import PLAIN, Finishes
 
-_KEEP_SHAPE = {
+KEEP_SHAPE = {
     *("NORMAL_EDIT", "WEIGHTED_NORMAL", "UV_PROJECT", "UV_WARP", "DATA_TRANSFER"),
     *("VERTEX_WEIGHT_EDIT", "VERTEX_WEIGHT_MIX", "VERTEX_WEIGHT_PROXIMITY"),
 }
@@ -27,18 +27,22 @@ def of_mesh(
     modifiers: Sequence[bpy.types.Modifier] = (),
 ) -> Shape | None:
     """The mesh with `slots` as its finishes, standing for what `modifiers` will make of it."""
-    if not (count := len(mesh.loop_triangles)):
+    if not (count := bounds.triangle_count(mesh)):
         return None
     vertices = bulk.floats(mesh.attributes["position"].data, "vector", 3)
-    corners = bulk.ints(mesh.loop_triangles, "loops", 3)
+    stride, faces = -(-count // most), None
+    if stride > 1:
+        corners, faces = sampled_triangles(mesh, stride)
+    else:
+        corners = bulk.ints(mesh.loop_triangles, "loops", 3)
     triangles = bulk.ints(mesh.attributes[".corner_vert"].data, "value").take(corners)
-    rows = np.full(count, slots[0] if slots else PLAIN, np.int32)
+    rows = np.full(len(corners), slots[0] if slots else PLAIN, np.int32)
     if len(set(slots)) > 1 and (indices := mesh.attributes.get("material_index")):
-        faces = bulk.ints(mesh.loop_triangle_polygons, "value")
+        faces = bulk.ints(mesh.loop_triangle_polygons, "value") if faces is None else faces
         rows = np.take(slots, bulk.ints(indices.data, "value").take(faces), mode="clip")
     shape = Shape(vertices, triangles, rows, box.around(vertices).astype(float))
-    if count > most:
-        return _thinned(shape, -(-count // most))
+    if stride > 1:
+        return _enlarged(shape, stride)
     shape.error = _error(mesh, shape, modifiers) if modifiers else 0.0
     if any(finishes.rows[slot].gloss or finishes.rows[slot].refraction for slot in slots):
         shape.bends = _bends(mesh, shape, corners, modifiers)
@@ -48,16 +52,33 @@ def of_mesh(
     return shape
 
 
-def _thinned(shape: Shape, stride: int) -> Shape:
-    """One triangle in each `stride`, enlarged to stand for the others."""
-    rows = np.arange(0, len(shape.triangles) - stride + 1, stride)
+def sampled_triangles(mesh: bpy.types.Mesh, stride: int) -> tuple[Ints, Ints]:
+    """The corners and the face of one triangle in each `stride`, taking faces to be fans.
+
+    Blender's own triangles would take a tenth of a second and 16 MB for each million.
+    """
+    rows = np.arange(0, bounds.triangle_count(mesh) - stride + 1, stride)
     rows += np.random.default_rng(0).integers(stride, size=len(rows))
-    corners = shape.vertices[shape.triangles[rows]]
+    starts = face_starts(mesh)
+    faces = np.searchsorted(starts - 2 * np.arange(len(starts)), rows, "right") - 1
+    second = rows + 2 * faces + 1
+    return np.column_stack([starts[faces], second, second + 1]), faces
+
+
+def face_starts(mesh: bpy.types.Mesh) -> Ints:
+    if len(mesh.loops) == 3 * len(mesh.polygons):
+        return np.arange(0, len(mesh.loops), 3)
+    return bulk.ints(mesh.polygons, "loop_start")
+
+
+def _enlarged(shape: Shape, stride: int) -> Shape:
+    """A sample of triangles, each grown to stand for `stride` of them."""
+    corners = shape.vertices[shape.triangles]
     middles = corners.mean(axis=1, keepdims=True)
     corners = (middles + (corners - middles) * math.sqrt(stride)).reshape(-1, 3)
     corners = corners.clip(shape.bounds[:3], shape.bounds[3:])
     indices = np.arange(len(corners)).reshape(-1, 3)
-    return Shape(corners, indices, shape.finishes[rows], shape.bounds, math.inf)
+    return Shape(corners, indices, shape.finishes, shape.bounds, math.inf)
 
 
 def _rounds(modifier: bpy.types.Modifier) -> bool:
@@ -82,7 +103,7 @@ def _error(mesh: bpy.types.Mesh, shape: Shape, modifiers: Sequence[bpy.types.Mod
             error += abs(modifier.thickness) * (1 + abs(modifier.offset)) / 2
         elif kind == "MIRROR" and not any(modifier.use_bisect_axis):
             error += modifier.merge_threshold
-        elif kind not in _KEEP_SHAPE and (kind != "EDGE_SPLIT" or modifier != modifiers[-1]):
+        elif kind not in KEEP_SHAPE and (kind != "EDGE_SPLIT" or modifier != modifiers[-1]):
             return math.inf
     return error
 

@@ -60,7 +60,7 @@ class Digests:
         if (data := obj.data) not in self._known:
             parts: list[object] = list(animation_parts(data))
             if obj.type == "MESH" and stamps.SPLATS not in data and not data.is_editmode:
-                parts.append(bounds.mesh_box(data).tobytes())
+                parts.append(bounds.data_box(obj).tobytes())
             self._known[data] = digest(parts)
         if collection := stamps.instanced_by(obj):
             return digest((len(collection.all_objects), collection.instance_offset[:]))

@@ -55,7 +55,7 @@ class Predictor:
             return None
         if (mesh := obj.data) not in self._mesh_boxes:
             changing = mesh.shape_keys or mesh.animation_data or mesh.is_editmode
-            self._mesh_boxes[mesh] = None if changing else bounds.mesh_box(mesh)
+            self._mesh_boxes[mesh] = None if changing else bounds.data_box(obj)
         result = self._mesh_boxes[mesh]
         for modifier in modifiers:
             if result is not None and modifier.type in _REACH:
@@ -86,7 +86,7 @@ def deforms_every_frame(obj: bpy.types.Object) -> bool:
     )
 
 
-def _stays_in_unit_range(texture: bpy.types.Texture | None) -> bool:
+def stays_in_unit_range(texture: bpy.types.Texture | None) -> bool:
     return texture is None or (
         texture.type in _UNIT_TEXTURES
         and texture.intensity == texture.contrast == 1
@@ -96,13 +96,13 @@ def _stays_in_unit_range(texture: bpy.types.Texture | None) -> bool:
 
 
 def _wave(wave: bpy.types.WaveModifier, before: Floats) -> Floats:
-    if not _stays_in_unit_range(wave.texture):
+    if not stays_in_unit_range(wave.texture):
         return bounds.UNKNOWN
     return box.grown(before, animation.largest(wave, "height"))
 
 
 def _displace(displace: bpy.types.DisplaceModifier, before: Floats) -> Floats:
-    if displace.space != "LOCAL" or not _stays_in_unit_range(displace.texture):
+    if displace.space != "LOCAL" or not stays_in_unit_range(displace.texture):
         return bounds.UNKNOWN
     return box.grown(before, displacement(displace))
 

@@ -21,7 +21,7 @@ from .keyed_poses import KeyedPoses
 from .prediction import Predictor
 
 _ALL_TRIANGLES, _FEWEST_TRIANGLES, _MOST_TRIANGLES = 3_000_000, 2_000, 200_000
-_DEEPEST_NESTING = 16
+_DEEPEST_NESTING, _FEWEST_THINNED = 16, 64
 _NOTHING = Piece()
 _BOUNDLESS = Piece(traits=Trait.BOUNDLESS)
 _MISSING = Piece(traits=Trait.BOUNDLESS | Trait.MISSING)
@@ -56,6 +56,8 @@ class Proxies:
         self.scatters, self.varying, self.blurred = set(scatters), varying, blurred
         self.members: dict[int, bpy.types.Object] = {}  # of instanced collections, by uid
         self.evaluated_every_frame: set[bpy.types.Object] = set()
+        self.grids: dict[int, cells.Cells] = {}  # of what is measured by cell, by uid
+        self._fewest_in_cells = _FEWEST_THINNED if scene.octant.reduce_detail else math.inf
         self.links_light = False  # something other than a lamp has shadow linking
         self._unlike_render, self._most = unlike_render, _most_triangles()
         self._opted_out = set(links.opted_out_collections().tolist())
@@ -161,7 +163,9 @@ class Proxies:
         key = obj if obj.modifiers else (obj.data, slots)
         if key not in self._cages:
             modifiers = [each for each in obj.modifiers if each.show_render or obj.animation_data]
-            piece = self._mesh(obj.data, slots, modifiers, self.predictor.box(obj))
+            around = self.predictor.box(obj)
+            with bulk.borrowed_mesh(obj) as mesh:
+                piece = self._mesh(mesh, slots, modifiers, around)
             self._cages[key] = piece._replace(triangles=bounds.triangles(obj, True))
         return self._cages[key]
 
@@ -179,7 +183,7 @@ class Proxies:
             shape.bounds = around
         if any(modifier.type == "SIMPLE_DEFORM" for modifier in modifiers):
             shape = Shape.of_box(shape.bounds, self.finishes.hazy(slots, foggy=False))
-        return self._finished(shape, rows, len(mesh.loop_triangles))
+        return self._finished(shape, rows, bounds.triangle_count(mesh))
 
     def _finished(self, shape: Shape, rows: list[int], triangles: int = 0) -> Piece:
         traits = Trait(0)
@@ -212,8 +216,9 @@ class Proxies:
             more = bulk.matrices(instances.attributes["instance_transform"].data, "value")
             which = bulk.ints(instances.attributes[".reference_index"].data, "value")
             cell_of: Ints = np.full(len(more), -1, np.int32)
-            if whole and obj.original in self.scatters:
+            if whole and (obj.original in self.scatters or len(more) >= self._fewest_in_cells):
                 grid, cell_of = cells.of(more[:, :3, 3])
+                self.grids[obj.original.session_uid] = grid
             source_of = np.concatenate([source_of, which + len(sources)])
             matrices, unit_of = np.concatenate([matrices, more]), np.append(unit_of, cell_of + 1)
             sources += [self._source(s, obj, depth + 1) for s in geometry.instance_references()]

@@ -71,6 +71,14 @@ def connected_nodes(tree: bpy.types.NodeTree) -> Iterator[bpy.types.Node]:
                 yield from connected_nodes(node.node_tree)
 
 
+def reads_random(block: bpy.types.Material | bpy.types.Light) -> bool:
+    nodes = connected_nodes(block.node_tree) if block.node_tree else ()
+    return any(
+        node.type == "SCRIPT" or (node.type == "OBJECT_INFO" and node.outputs["Random"].is_linked)
+        for node in nodes
+    )
+
+
 def has_nodes(owner: bpy.types.ID) -> bool:
     return bool(owner.node_tree and (bpy.app.version >= (5, 0) or owner.use_nodes))
 

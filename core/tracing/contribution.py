@@ -22,6 +22,7 @@ class Contribution:
         self.via = np.full((count, len(Route)), -1)  # the unit in the frame that shows most of it
         self.refracted = np.zeros(count)  # the part of its mirrored share that is seen in glass
         self.pixels = np.zeros(count)  # its width, by the route that shows it largest
+        self.resolution = np.zeros(count)  # the pixels in which a unit of its length can show
         self._by_chance = np.zeros(count)  # the share that it has from only a ray or two
         self.needed, self._kept = kept.copy(), kept
         self.glows = np.zeros(count, bool)  # its light was traced

@@ -19,6 +19,7 @@ from .soup import Soup, flattened
 from .stage import Stage
 
 FEWEST_PATHS, MOST_PATHS, PIXELS_A_PATH = 8_000, 130_000, 4
+_FULL_CONTRAST, _SOFT_CONTRAST = 3.5, 0.25  # a perfect mirror splits a ray in three
 _TRIANGLES, _BLOCKERS, _MOST_FOGS = 250_000, 40_000, 16
 
 
@@ -37,6 +38,7 @@ class _Measurement:
         paths = int(np.clip(self._pixel_count / PIXELS_A_PATH, FEWEST_PATHS, MOST_PATHS))
         if view.projection is Projection.PANORAMIC:
             self._pixel_count *= 4  # the picture may be a small part of the sphere that is traced
+        self._paths = paths
         self._view, self._spacing = view, math.sqrt(self._pixel_count / paths)  # of rays, in pixels
 
         soup = flattened(
@@ -179,7 +181,8 @@ class _Measurement:
         of = shadows[blocked.rays]
         shares = of.weights * blocked.arriving * soup.boost[blocked.triangles] / self._brightness
         shares *= lights[blocked.rays] | found.needed[units]
-        widths = of.width + of.spread * blocked.distances
+        # Towards a lamp, a pixel's cone narrows and the lamp's own width takes over.
+        widths = of.width * (1 - blocked.distances / of.reach) + of.spread * blocked.distances
         self._credit_sized(units, Route.SHADOW, shares, of.via, sharp[blocked.rays], widths)
 
         if self._stage.sky.radiance > 0:
@@ -241,6 +244,20 @@ class _Measurement:
         rows = np.flatnonzero((units >= 0) & (shares > 0))
         sizes = 2 * np.nan_to_num(box.radii(self._boxes))[units[rows]] / widths[rows].clip(1e-9)
         np.maximum.at(self.found.pixels, units[rows], sizes)
+        units, shares, sharp, fine = (
+            units[rows],
+            shares[rows],
+            sharp[rows],
+            1 / widths[rows].clip(1e-9),
+        )
+        # A faint image shows a fault faintly. Soft light shows none, but for the unit's mean size.
+        contrast = np.sqrt(np.minimum(shares * self._paths * _FULL_CONTRAST, 1))
+        resolution, count = self.found.resolution, len(self._boxes)
+        np.maximum.at(resolution, units[sharp], (fine * contrast)[sharp])
+        soft = shares * ~sharp
+        total = np.bincount(units, soft, count)
+        mean = np.bincount(units, soft * fine, count) / total.clip(1e-30)
+        np.maximum(resolution, mean * _SOFT_CONTRAST, out=resolution)
 
 
 def _exits(boxes: Floats, rays: Rays) -> Floats:

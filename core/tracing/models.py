@@ -13,7 +13,7 @@ from ..arrays import Columns, Floats, Ints, Mask
 from .caster import Ray
 from .cells import Cells
 from .lighting import LAMP, placed
-from .shapes import Copies, Shape
+from .shapes import Copies, Shape, stretches
 from .soup import merged
 
 # A model that is repeated beyond these is drawn as one shape.
@@ -41,11 +41,13 @@ class Units(Columns):
     cells: Ints  # or -1
     traits: Ints
     triangles: Ints
+    scales: Floats  # the most by which the model lengthens anything in the object's own space
 
     @classmethod
     def of(cls, traits: Ints | list[int], triangles: Ints | list[int]) -> "Units":
         none = np.full(len(traits), -1, np.int32)
-        return cls(none, none, none, np.array(traits, np.uint8), np.array(triangles, np.int64))
+        columns = np.array(traits, np.uint8), np.array(triangles, np.int64), np.ones(len(none))
+        return cls(none, none, none, *columns)
 
     def have(self, traits: int) -> Mask:
         return self.traits & int(traits) != 0
@@ -165,6 +167,7 @@ def _of_pieces(placements: list[Placement], owners: list[int]) -> Model:
     units = Units.of([p.traits for p in pieces], [p.triangles for p in pieces])
     units.owners, units.members = np.array(owners, np.int32), members
     units.traits |= traits
+    units.scales = stretches(matrices)
     lit = np.concatenate([np.zeros(0, LAMP), *lamps])
     return Model(list(numbers), copies[copies.shapes >= 0], lit, units)
 
@@ -185,6 +188,7 @@ def _repeated(model: Model, placements: list[Placement], owners: list[int]) -> M
     units.owners = np.repeat(np.array(owners, np.int32), size)
     units.members = np.where(units.members < 0, np.repeat(members, size), units.members)
     units.traits |= np.repeat(traits, size)
+    units.scales *= np.repeat(stretches(matrices), size)
     lamps = placed(model.lamps, matrices, firsts, keep_units=True)
     return Model(model.shapes, copies, lamps, units)
 

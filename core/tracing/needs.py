@@ -18,6 +18,8 @@ from .stage import Stage
 
 _HEAVY_EMITTER = 1000  # triangles
 _WORTH_NEW_NOISE = 0.5  # of the triangles in view
+_UNSEEN = 1 / 16  # of its size in plain view, for a unit that no ray has met
+_UNTRACEABLE = Trait.OPTED_OUT | Trait.DEFORMS
 BY_ROUTE = np.array(
     [Reason.IN_VIEW, Reason.REFLECTED, Reason.SHADOW, Reason.SKY, Reason.BOUNCE, Reason.EMISSIVE]
 )
@@ -89,6 +91,21 @@ def decide(
     if (units.have(Trait.PORTAL) & (gives | seen)).any():
         reasons[is_culled(reasons) & ~limited] = Reason.REFLECTED
     return reasons.astype(np.int8), found
+
+
+def resolutions(
+    stage: Stage, views: list[View], reasons: Ints, untraced: Mask, found: Contribution
+) -> Floats:
+    """For each unit, the pixels that a unit of its object's own space can cover in the picture."""
+    units = stage.model.units
+    distances = [np.maximum(box.distances(stage.boxes, view.eye), view.near) for view in views]
+    direct = np.max([v.pixels_per_unit(d) for v, d in zip(views, distances, strict=True)], axis=0)
+    missed = found.sharp.any(axis=1) & (found.pixels == 0) & found.needed
+    plain = untraced | missed | (reasons == Reason.IN_VIEW) | units.have(_UNTRACEABLE)
+    scale = np.maximum(found.resolution, np.where(plain, direct, direct * _UNSEEN)) * units.scales
+    unknown = units.have(Trait.BOUNDLESS) | (units.have(Trait.FUSED) & (units.owners >= 0))
+    unknown |= (units.have(Trait.PORTAL) & (reasons == Reason.IN_VIEW)).any()
+    return np.where(unknown, np.inf, np.nan_to_num(scale, posinf=np.inf))
 
 
 def _heavy_emitters(stage: Stage, seen: Mask) -> Mask:

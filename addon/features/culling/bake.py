@@ -2,7 +2,7 @@
 
 import hashlib
 import uuid
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
 import bpy
@@ -11,7 +11,7 @@ import numpy as np
 from ....core.errors import OctantError
 from ....core.progress import Job, finish
 from ...base import feature
-from ...base.feature import Change
+from ...base.feature import Change, Follower
 from ...base.temporary import returning_to_frame
 from ...scene import cameras, links, method
 from ...scene.camera_fingerprint import fingerprint
@@ -37,7 +37,10 @@ def bake(scene: bpy.types.Scene, start: int, end: int) -> Job[Bake]:
 
 
 def plan_bake(
-    scene: bpy.types.Scene, frames: range, refreezing: bool = False
+    scene: bpy.types.Scene,
+    frames: range,
+    refreezing: bool = False,
+    followers: Sequence[Follower] = (),
 ) -> Job[Callable[[], Bake]]:
     """Find what each frame needs, changing nothing. Returns the function that writes the bake.
 
@@ -47,7 +50,7 @@ def plan_bake(
     with viewport.lifted(), bake_guard.lifted([scene]):
         _check(scene, frames.start, frames.stop - 1, len(bake_survey.subjects(scene)))
         with returning_to_frame(scene):
-            found = yield from bake_survey.survey(scene, frames, refreezing)
+            found = yield from bake_survey.survey(scene, frames, refreezing, followers)
     return partial(_write, scene, found)
 
 

@@ -38,7 +38,7 @@ class StandIns:
         self._columns = {obj: column for column, obj in enumerate(found.objects)}
         self._overrides = [layer.material_override for layer in scene.view_layers]
         blocks = (*bpy.data.materials, *bpy.data.lights)
-        self._random = {block for block in blocks if _reads_random(block)}
+        self._random = {block for block in blocks if surfaces.reads_random(block)}
         self._fillers: list[bpy.types.Object] = []
         self._actions: dict[bytes, bpy.types.Action] = {}
         self._needed: dict[bpy.types.Collection, Mask] = {}
@@ -193,11 +193,3 @@ def _depth(obj: bpy.types.Object) -> float:
     if obj.type != "EMPTY":
         return math.inf
     return 1 + max(map(_depth, obj.instance_collection.all_objects), default=0)
-
-
-def _reads_random(block: bpy.types.Material | bpy.types.Light) -> bool:
-    nodes = surfaces.connected_nodes(block.node_tree) if block.node_tree else ()
-    return any(
-        node.type == "SCRIPT" or (node.type == "OBJECT_INFO" and node.outputs["Random"].is_linked)
-        for node in nodes
-    )

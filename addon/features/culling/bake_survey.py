@@ -1,6 +1,7 @@
 """Stepping through a frame range to find what a bake may hide."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import bpy
@@ -8,9 +9,10 @@ import numpy as np
 
 from ....core import timeline
 from ....core.arrays import Floats, Ints, Mask
-from ....core.progress import Job
+from ....core.progress import Job, part
 from ....core.reasons import Reason, is_culled, is_kept
 from ...base import stamps
+from ...base.feature import Follower
 from ...geometry import hidden_cells
 from ...scene import links, method
 from .measured import Needs
@@ -39,7 +41,9 @@ def subjects(scene: bpy.types.Scene) -> list[bpy.types.Object]:
     return own + list(links.with_members(own) - set(own) if method.is_measured(scene) else ())
 
 
-def survey(scene: bpy.types.Scene, frames: range, refreezing: bool) -> Job[Survey]:
+def survey(
+    scene: bpy.types.Scene, frames: range, refreezing: bool, followers: Sequence[Follower]
+) -> Job[Survey]:
     """A thing is hidden only where no view layer needs it. Any earlier bake must be lifted."""
     objects, own = subjects(scene), len(scene.objects)
     uids = np.array([obj.session_uid for obj in objects], np.int32)
@@ -58,7 +62,13 @@ def survey(scene: bpy.types.Scene, frames: range, refreezing: bool) -> Job[Surve
             scene.frame_set(frame)
             culled, needed = nested.copy(), np.zeros(len(uids), bool)
             by_layer = [read.needs(layer.depsgraph) for layer in layers]
-            for needs in by_layer:
+            for layer, needs in zip(layers, by_layer, strict=True):
+                for follow in followers:
+                    yield from part(
+                        follow(needs.sizes, layer.depsgraph),
+                        step / len(frames),
+                        (step + 1) / len(frames),
+                    )
                 columns, reasons = _in_columns(needs, uids, by_uid)
                 culled[columns] |= is_culled(reasons)
                 needed[columns] |= is_kept(reasons)

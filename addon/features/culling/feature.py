@@ -47,9 +47,8 @@ class Culling(Feature):
             yield
 
     def acts_in_renders(self) -> bool:
-        return (
-            any(scene.octant.cull_render for scene in bpy.data.scenes) or bake_watch.is_attached()
-        )
+        settings = [scene.octant for scene in bpy.data.scenes]
+        return any(s.cull_render or s.reduce_detail for s in settings) or bake_watch.is_attached()
 
     @contextmanager
     def rendering(self, scene: bpy.types.Scene) -> Iterator[None]:
@@ -63,11 +62,11 @@ class Culling(Feature):
         render.begin_frame(scene)
         yield from ()
 
-    def after_evaluation(self, depsgraph: bpy.types.Depsgraph) -> None:
-        render.cull_layer(depsgraph)
+    def after_evaluation(self, depsgraph: bpy.types.Depsgraph) -> Job[None]:
+        return render.cull_layer(depsgraph)
 
     def prepare(self, plan: FarmPlan) -> Job[None]:
-        write = yield from bake.plan_bake(plan.scene, plan.frames, refreezing=True)
+        write = yield from bake.plan_bake(plan.scene, plan.frames, True, plan.followers)
 
         def commit() -> None:
             record = write()

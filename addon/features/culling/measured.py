@@ -7,8 +7,9 @@ import bpy
 import numpy as np
 
 from ....core.arrays import Floats, Ints, Mask
+from ....core.detail.sizes import Sizes
 from ....core.findings import Findings
-from ....core.reasons import Reason, is_culled
+from ....core.reasons import Reason, is_culled, is_kept
 from ....core.tracing import needs
 from ....core.tracing.cells import Cells
 from ....core.tracing.models import Trait, Units
@@ -33,6 +34,7 @@ class Needs:
     cells: dict[bpy.types.Object, Cells] = field(default_factory=dict)  # that a scatter can lose
     members: Ints | None = None  # the session uids of what collection instances show
     findings: Findings | None = None
+    sizes: Sizes | None = None  # if detail is to be reduced
 
 
 class MeasuredLayer:
@@ -71,8 +73,8 @@ class MeasuredLayer:
         stage.lenses = [lens for each in exposures for lens in each.lenses()]
 
         given = needs.limited(stage.boxes, views, settings.max_distance, settings.min_pixels)
-        if objects_stay:
-            given[units.cells < 0] = Reason.OPTED_OUT
+        if objects_stay:  # only what might be hidden is looked for in mirrors and shadows
+            given[units.cells < 0] = Reason.NONE if settings.reduce_detail else Reason.OPTED_OUT
         for reason, objects in kept.items():
             given[np.isin(uids, objects)] = reason
         if (override := depsgraph.view_layer.material_override) and self._changes_all(override):
@@ -80,8 +82,16 @@ class MeasuredLayer:
         self._allow_for_unread(given, stage, frames, depsgraph)
         framed = self._framed(stage, frames)
         reasons, found = needs.decide(stage, shot, framed, given, embree.EmbreeCaster)
+        if objects_stay:
+            reasons[(units.cells < 0) & is_culled(reasons)] = Reason.OPTED_OUT
         findings = Findings(scene.frame_current, owners, uids, stage.boxes, reasons, found)
-        return self._by_object(units, findings)
+        needed = self._by_object(units, findings)
+        if settings.reduce_detail and not lines:  # which follow a mesh's own edges
+            untraced = (given != Reason.NONE) & ~is_culled(given)
+            fine = needs.resolutions(stage, views, reasons, untraced, found)
+            shown = needed.uids[is_kept(needed.reasons)]
+            needed.sizes = Sizes(stage.model, stage.boxes, uids, fine, self._proxies.grids, shown)
+        return needed
 
     def _changes_all(self, override: bpy.types.Material) -> bool:
         finishes = self._proxies.finishes

@@ -12,9 +12,11 @@ import bpy
 import numpy as np
 
 from ....core.arrays import Mask
-from ....core.reasons import Reason, is_culled
+from ....core.detail.sizes import Sizes
+from ....core.progress import Job
+from ....core.reasons import Reason, is_culled, is_kept
 from ....core.stats import Stats
-from ...base import animation, handlers, visibility
+from ...base import animation, feature, handlers, visibility
 from ...base.session import Hold, State
 from ...geometry import hidden_cells
 from ...scene import links, method
@@ -65,20 +67,25 @@ def begin_frame(scene: bpy.types.Scene) -> None:
         return
     if scene.render.use_sequencer and sum(s.id_data == scene for s in strips_of(scene)) > 1:
         return  # they may render several of its frames for this one
-    if objects_stay and not (method.is_measured(scene) and hidden_cells.scatters(scene)):
+    reduces = scene.octant.reduce_detail and method.is_measured(scene)
+    if objects_stay and not (
+        reduces or (method.is_measured(scene) and hidden_cells.scatters(scene))
+    ):
         return
     # A script that runs at each frame may change any shape that has been read.
     if run.read and (not run.read.is_current(scene) or (run.read.proxies and _scripts_run())):
         run.show_cells()
         finish()
     if not run.read:
+        feature.each(lambda each: each.before_reading(None))
         run.scene, run.read = scene, RenderScene(scene, True, objects_stay)
-        early = set() if objects_stay else _worth_hiding_early(scene, run.read)
+        early = _worth_hiding_early(scene, run.read) if reduces or not objects_stay else set()
         if run.read.proxies and not _scripts_run():
             run.muted = Muted(early.difference(scene.objects), run.read.proxies)
         run.hide_only(early)
     run.done.clear()
     run.hide_only(run.hidden - (moving := run.read.to_evaluate()))
+    feature.each(lambda each: each.before_reading(moving))
     for obj in moving.intersection(run.read.scatters):
         hidden_cells.hide(obj, None)
 
@@ -87,21 +94,24 @@ def _scripts_run() -> bool:
     return handlers.has_foreign("frame_change_pre", "frame_change_post", "render_pre")
 
 
-def cull_layer(depsgraph: bpy.types.Depsgraph) -> None:
-    run = _Run.get()
-    if not run.read or depsgraph.scene != run.scene:  # the compositor may want another scene
-        run.hide_only(set())
+def cull_layer(depsgraph: bpy.types.Depsgraph) -> Job[None]:
+    run, sizes = _Run.get(), None
+    try:
+        if not run.read or depsgraph.scene != run.scene:  # the compositor may want another scene
+            run.hide_only(set())
+        elif depsgraph.view_layer.name in run.done:
+            return
+        else:
+            run.done.add(depsgraph.view_layer.name)
+            sizes = _cull(run, run.read, depsgraph)
+    except BaseException:
+        run.hide_only(set())  # a fault here must not cost the picture
+        run.show_cells()
+        feature.each(lambda each: each.before_reading(None))
         _animate_arrivals(depsgraph)
-    elif depsgraph.view_layer.name not in run.done:
-        run.done.add(depsgraph.view_layer.name)
-        try:
-            _cull(run, run.read, depsgraph)
-        except BaseException:
-            run.hide_only(set())  # a fault here must not cost the picture
-            run.show_cells()
-            raise
-        finally:
-            _animate_arrivals(depsgraph)
+        raise
+    yield from feature.each_in_turn(lambda each: each.follow_sizes(sizes, depsgraph))
+    _animate_arrivals(depsgraph)
 
 
 def _animate_arrivals(depsgraph: bpy.types.Depsgraph) -> None:
@@ -133,16 +143,18 @@ def _cheaper_to_render(needs: Needs, read: RenderScene) -> Mask:
     return np.isin(needs.uids, read.linked) & (needs.triangles * 10 < count) & (count > LARGE_LAYER)
 
 
-def _cull(run: _Run, read: RenderScene, depsgraph: bpy.types.Depsgraph) -> None:
+def _cull(run: _Run, read: RenderScene, depsgraph: bpy.types.Depsgraph) -> Sizes | None:
     start = time.perf_counter()
     needs = read.needs(depsgraph)
     keep(needs.reasons, _cheaper_to_render(needs, read), Reason.NOT_WORTH_HIDING)
+    if needs.sizes:
+        needs.sizes.shown = needs.uids[is_kept(needs.reasons)]
     decided = time.perf_counter()
     run.hide_only({needs.objects[row] for row in np.flatnonzero(is_culled(needs.reasons)).tolist()})
     for obj in read.scatters:
         hidden_cells.hide(obj, needs.cells.get(obj))
     if read.objects_stay:
-        return
+        return needs.sizes
     stats = Stats.of_objects(needs.reasons, needs.triangles)
     stats.tree_depth = read.layers[depsgraph.view_layer.name].inventory.tree.depth
     stats.query_ms = (decided - start) * 1000
@@ -150,3 +162,4 @@ def _cull(run: _Run, read: RenderScene, depsgraph: bpy.types.Depsgraph) -> None:
     found = results.of(run.scene)
     found.render = results.RenderPass(stats, needs.uids, needs.reasons)
     found.findings = needs.findings
+    return needs.sizes

@@ -80,7 +80,7 @@ def _is_octants(block: bpy.types.ID) -> bool:
         return any(key.startswith("octant_") for key in block.keys())  # noqa: SIM118
     if block.id_type == "OBJECT" and (stamps.is_tile(block) or stamps.is_splats(block)):
         return True
-    return stamps.BAKE_PART in block
+    return stamps.BAKE_PART in block or stamps.DETAIL_PART in block
 
 
 def _parts(block: Any, reader: Digests) -> Iterator[object]:

@@ -4,6 +4,7 @@ import numpy as np
 
 from ...arrays import Floats
 from ...errors import OctantError
+from ...pictures import to_linear
 from .. import geodesy
 from .model import Part, Points, centred
 from .tables import Table
@@ -23,7 +24,7 @@ def parts(table: Table, to_local: Floats) -> list[Part]:
     stored = _colours(table)
     colours[:, : stored.shape[-1]] = stored
     rgb = colours[:, :3]
-    rgb[:] = np.where(rgb > 0.04045, ((rgb + 0.055) / 1.055) ** 2.4, rgb / 12.92)
+    rgb[:] = to_linear(rgb)
     return [part_of(positions, colours)]
 
 

@@ -37,6 +37,7 @@ class Recorder(Feature):
 
     def after_evaluation(self, depsgraph):
         self.note("evaluated")
+        yield 1.0
 
 
 @pytest.mark.parametrize("fails", ["", "begin", "frame", "evaluated", "end"])

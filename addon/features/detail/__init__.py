@@ -1,0 +1,1 @@
+"""Giving meshes, scatters and textures only the detail that the picture can show."""

@@ -1,0 +1,152 @@
+"""Writing each frame's detail into the file, for a farm that has no Octant."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+
+import bpy
+import numpy as np
+
+from ....core.detail.sizes import Sizes
+from ....core.progress import Job
+from ...base.feature import FarmPlan
+from ...base.session import State
+from ...base.temporary import overridden
+from ...scene import links, method
+from . import applying, dials
+from .plan import Plan, Purpose, Steps
+from .planning import Choice, Planner
+from .values import BEFORE_ALL
+
+
+@dataclass
+class _Lifted(State):
+    plan: Plan | None = None  # an undo brings it back into the file, and drops this
+
+
+@contextmanager
+def lifted() -> Iterator[None]:
+    """The file with its own detail, as before Prepare."""
+    if (state := _Lifted.get()).plan is not None:
+        yield
+        return
+    state.plan = applying.in_file(Purpose.FARM)
+    applying.change(state.plan, Plan(), Purpose.FARM)
+    try:
+        yield
+    finally:
+        plan, _Lifted.get().plan = _Lifted.get().plan, None
+        applying.change(Plan(), plan or Plan(), Purpose.FARM)
+
+
+def is_in_file() -> bool:
+    return bool(applying.in_file(Purpose.FARM).counts())
+
+
+def clear() -> None:
+    if (state := _Lifted.get()).plan:
+        state.plan = Plan()
+    applying.remove_all(Purpose.FARM)
+
+
+def prepare(plan: FarmPlan) -> Job[None] | None:
+    plan.cleanup.callback(applying.remove_parts, Purpose.FARM)
+    plan.cleanup.enter_context(lifted())
+    plan.commits.append(lambda: setattr(_Lifted.get(), "plan", Plan()))
+    if not plan.scene.octant.reduce_detail:
+        return None
+    if not method.is_measured(plan.scene):
+        plan.notes.append("Detail was not reduced, as that needs the Measured method.")
+        return None
+    survey = _Survey(plan)
+    plan.followers.append(survey.follow)
+    return survey.finish()
+
+
+class _Survey:
+    def __init__(self, farm: FarmPlan) -> None:
+        self._farm, self._needs = farm, Choice()
+        self._planner, self._unknown = Planner(farm.scene, Purpose.FARM), False
+        self._values: dict[tuple[bpy.types.ID, str], dict[int, int]] = defaultdict(dict)
+        self._levels: dict[bpy.types.Object, dict[int, int]] = defaultdict(dict)
+        # What is measured on an evaluated mesh needs that mesh as a render has it.
+        self._as_rendered = farm.cleanup.enter_context(ExitStack())
+        for obj in links.with_members(farm.scene.objects):
+            if obj.type == "MESH" and dials.subdividers(obj) and dials.needs_its_surface(obj):
+                last = dials.subdividers(obj)[-1]
+                self._as_rendered.enter_context(overridden(last, levels=last.render_levels))
+
+    def follow(self, sizes: Sizes | None, depsgraph: bpy.types.Depsgraph) -> Job[None]:
+        if not sizes:
+            self._unknown = True
+            return
+        frame, needs = depsgraph.scene.frame_current, self._needs
+        self._planner.forget(self._planner.changing)
+        choice = yield from self._planner.choose(sizes, depsgraph)
+        needs.own |= choice.own
+        for key, value in choice.values.items():
+            both = value, self._values[key].get(frame, value)
+            self._values[key][frame] = needs.own[key] if needs.own[key] in both else max(both)
+        for obj, level in choice.levels.items():
+            self._levels[obj][frame] = max(level, self._levels[obj].get(frame, 0))
+        for obj, allowed in choice.allowed.items():
+            needs.allowed[obj] = np.minimum(allowed, needs.allowed.get(obj, np.inf))
+        for image, width in choice.widths.items():
+            needs.widths[image] = max(width, needs.widths.get(image, 0))
+
+    def finish(self) -> Job[None]:
+        self._as_rendered.close()
+        farm, needs = self._farm, self._needs
+        if self._unknown:
+            farm.notes.append(
+                "Detail was not reduced, as lines are drawn or a frame has no camera."
+            )
+            return
+        left = self._not_ours(
+            {block for block, _ in self._values} | {*self._levels, *needs.allowed}
+        )
+        needs.allowed = {obj: each for obj, each in needs.allowed.items() if obj not in left}
+        values = {
+            k: self._steps(v, needs.own[k]) for k, v in self._values.items() if k[0] not in left
+        }
+        levels = {
+            obj: self._steps(each, self._planner.top(obj))
+            for obj, each in self._levels.items()
+            if obj not in left
+        }
+        plan = yield from self._planner.plan(values, levels, needs)
+
+        def commit() -> None:
+            applying.change(Plan(), plan, Purpose.FARM)
+            counts = ", ".join(f"{count:,} {kind}" for kind, count in plan.counts().items())
+            farm.done.append(f"reduced {counts or 'nothing'}")
+            if left:
+                names = f'"{min(each.name for each in left)}"' + f" and {len(left) - 1:,} more" * (
+                    len(left) > 1
+                )
+                farm.notes.append(
+                    f"Full detail stays in {names}: linked, an asset, or in another scene."
+                )
+
+        farm.commits.append(commit)
+
+    def _not_ours(self, blocks: set[bpy.types.ID]) -> set[bpy.types.ID]:
+        """Those that a farm's file cannot change, or that another shot shows too."""
+        others = [obj for s in bpy.data.scenes if s != self._farm.scene for obj in s.objects]
+        assets = set(links.in_assets().tolist())
+        shared = links.with_members(
+            [*others, *(o for o in bpy.data.objects if o.session_uid in assets)]
+        )
+        shared |= {obj.data for obj in shared}
+        return {each for each in blocks if each.library or each.override_library or each in shared}
+
+    def _steps(self, by_frame: dict[int, int], own: int) -> Steps:
+        """On a frame that does not need a thing, any value will do. Outside the range, its own."""
+        frames, scene = self._farm.frames, self._farm.scene
+        whole = frames.start <= scene.frame_start and frames.stop > scene.frame_end
+        steps = [(BEFORE_ALL if whole else frames.start, next(iter(by_frame.values())))]
+        for frame, value in [*by_frame.items(), *[(frames.stop, own)] * (not whole)]:
+            if value != steps[-1][1]:
+                steps.append((frame, value))
+        return tuple(steps)

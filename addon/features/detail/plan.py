@@ -1,0 +1,52 @@
+"""All that is to be reduced, for one frame or for a range of them."""
+
+from dataclasses import dataclass, field
+from enum import IntEnum
+
+import bpy
+
+Steps = tuple[tuple[int, int], ...]  # each value, after the frame from which it holds
+
+
+class Purpose(IntEnum):
+    RENDER = 1  # a running one
+    VIEWPORT = 2
+    FARM = 3  # the only one that is saved
+
+
+@dataclass
+class StandIn:
+    holders: dict[int, bpy.types.Object]  # by level; one that has none is the mesh itself
+    steps: Steps
+    vertices: int  # of the mesh that they stand for
+    as_instance: bool
+
+
+@dataclass
+class Instances:
+    table: bpy.types.Object  # a vertex for each instance: its scale, and its stand-in or -1
+    stand_ins: bpy.types.Collection | None
+
+
+@dataclass
+class Plan:
+    values: dict[tuple[bpy.types.ID, str], Steps] = field(default_factory=dict)  # by data path
+    stand_ins: dict[bpy.types.Object, StandIn] = field(default_factory=dict)
+    scatters: dict[bpy.types.Object, Instances] = field(default_factory=dict)
+    images: dict[bpy.types.Image, bpy.types.Image] = field(default_factory=dict)
+
+    def without(self, objects: set[bpy.types.Object]) -> "Plan":
+        blocks = objects | {obj.data for obj in objects}
+        return Plan(
+            {key: steps for key, steps in self.values.items() if key[0] not in blocks},
+            {obj: each for obj, each in self.stand_ins.items() if obj not in objects},
+            {obj: each for obj, each in self.scatters.items() if obj not in objects},
+            self.images,
+        )
+
+    def counts(self) -> dict[str, int]:
+        """How many of each kind of thing it reduces."""
+        kinds = [block.id_type for block in {block for block, _ in self.values}]
+        found = {"subdivisions": kinds.count("OBJECT"), "curves": kinds.count("CURVE")}
+        found |= {"meshes": len(self.stand_ins), "scatters": len(self.scatters)}
+        return {kind: n for kind, n in (found | {"images": len(self.images)}).items() if n}

@@ -1,0 +1,110 @@
+"""The detail settings of scenes, objects and collections, and the cache's preferences."""
+
+from typing import TYPE_CHECKING, Any
+
+import bpy
+from bpy.props import BoolProperty, FloatProperty, IntProperty, StringProperty
+
+from ...base import feature, interface_lock
+from . import viewport
+
+
+def _switched(settings: Any, _context: bpy.types.Context) -> None:
+    switch = interface_lock.lock if settings.reduce_detail else interface_lock.unlock
+    switch(settings.id_data, interface_lock.Need.DETAIL)
+    feature.announce()
+
+
+def _restart(_settings: Any, _context: bpy.types.Context) -> None:
+    viewport.restart()
+
+
+def _budget_changed(_settings: Any, _context: bpy.types.Context) -> None:
+    viewport.fit()
+
+
+_OPT_OUT: dict[str, Any] = {
+    "name": "Never Reduce",
+    "update": _restart,
+    "options": set(),
+    "override": {"LIBRARY_OVERRIDABLE"},
+}
+
+
+class SceneSettings:
+    if not TYPE_CHECKING:
+        reduce_detail: BoolProperty(
+            name="Reduce in Renders",
+            description="In final renders and Prepare, give meshes, scatters and textures only the "
+            "detail that the picture can show. It locks the interface while rendering",
+            update=_switched,
+            options=set(),
+        )
+        detail_error: FloatProperty(
+            name="Error",
+            description="How far anything may be from its full detail, in the picture, in a "
+            "mirror or in a shadow. More is faster and coarser",
+            default=0.5,
+            min=0.01,
+            soft_max=4,
+            subtype="PIXEL",
+            options=set(),
+        )
+        limit_triangles: BoolProperty(
+            name="Limit Viewport",
+            description="Draw dense meshes and scatters as simplified stand-ins, to fit a number "
+            "of triangles. What is selected keeps its full detail",
+            update=_restart,
+            options=set(),
+        )
+        triangle_budget: IntProperty(
+            name="Triangles",
+            description="The most that the viewport should draw",
+            default=2_000_000,
+            min=1000,
+            soft_max=50_000_000,
+            update=_budget_changed,
+            options=set(),
+        )
+
+
+class ObjectSettings:
+    if not TYPE_CHECKING:
+        never_reduce: BoolProperty(description="Keep this object's full detail", **_OPT_OUT)
+
+
+class CollectionSettings:
+    if not TYPE_CHECKING:
+        never_reduce: BoolProperty(
+            description="Keep the full detail of the objects in this collection", **_OPT_OUT
+        )
+
+
+class Preferences:
+    if not TYPE_CHECKING:
+        detail_folder: StringProperty(
+            name="Detail Cache",
+            description="Where stand-ins and smaller images are kept, if not in Octant's folder",
+            subtype="DIR_PATH",
+        )
+        detail_gigabytes: IntProperty(
+            name="Limit (GB)",
+            description="Beyond this, what was built longest ago is removed",
+            default=20,
+            min=1,
+        )
+
+    def draw(self: Any, _context: bpy.types.Context) -> None:
+        self.layout.use_property_split = True
+        self.layout.prop(self, "detail_folder")
+        row = self.layout.row()
+        row.prop(self, "detail_gigabytes")
+        row.operator("octant.clear_detail_cache", text="", icon="TRASH")
+
+
+BY_OWNER = {
+    "Scene": SceneSettings,
+    "Object": ObjectSettings,
+    "Collection": CollectionSettings,
+    "Preferences": Preferences,
+}

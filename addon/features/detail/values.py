@@ -1,0 +1,96 @@
+"""Lowering a setting so that the user's value can always be given back.
+
+For a render, that value is in a custom property of the setting's data-block. For a farm, it
+gets a driver whose keys give each frame's value, and whose first key is the user's.
+"""
+
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+
+import bpy
+
+from .plan import Steps
+
+RECORD = "octant_lowered_v4"
+_VARIABLE = "octant_detail"  # marks a driver as Octant's
+_HAD_ANIMATION = "octant_had_animation"  # likewise, and its data-block had animation data before
+BEFORE_ALL = -1_048_575  # Blender's first frame is the next
+
+
+def _write(block: bpy.types.ID, path: str, value: int) -> None:
+    owner, _, name = path.rpartition(".")
+    struct = block.path_resolve(owner) if owner else block
+    setattr(struct, name, type(getattr(struct, name))(value))
+    if block.id_type != "SCENE":  # a linked modifier does not do it
+        block.update_tag(**{"refresh": {"DATA"}} if block.id_type == "OBJECT" else {})
+
+
+def lower(block: bpy.types.ID, path: str, value: int) -> None:
+    record = json.loads(block.get(RECORD, "{}"))
+    if path not in record:
+        block[RECORD] = json.dumps(record | {path: block.path_resolve(path)})
+    _write(block, path, value)
+
+
+def restore(block: bpy.types.ID, only: str | None = None) -> None:
+    record = json.loads(block.get(RECORD, "{}"))
+    for path in [each for each in record if only in (None, each)]:
+        with suppress(ValueError):  # a script has removed the modifier
+            _write(block, path, record.pop(path))
+    if record:
+        block[RECORD] = json.dumps(record)
+    else:
+        block.pop(RECORD, None)
+
+
+def restore_all() -> None:
+    for block in (*bpy.data.objects, *bpy.data.curves, *bpy.data.scenes):
+        if RECORD in block:
+            restore(block)
+
+
+def drive(block: bpy.types.ID, path: str, steps: Steps, own: int | None = None) -> None:
+    """Before the first step it has its `own` value. A step from `BEFORE_ALL` leaves no before."""
+    own, had = block.path_resolve(path) if own is None else own, _had_animation(block)
+    curve = block.driver_add(path)
+    for modifier in list(curve.modifiers):
+        curve.modifiers.remove(modifier)
+    curve.keyframe_points.clear()
+    # A driver that names the frame has its object evaluated again at every one.
+    timed = steps[0][0] != BEFORE_ALL or len(steps) > 1
+    for frame, value in ((BEFORE_ALL - 1, own), *steps):
+        curve.keyframe_points.insert(frame, value, options={"FAST"}).interpolation = "CONSTANT"
+    curve.extrapolation = "CONSTANT"
+    curve.update()
+    variable = curve.driver.variables.new()
+    variable.name, variable.type = _HAD_ANIMATION if had else _VARIABLE, "CONTEXT_PROP"
+    variable.targets[0].data_path = "render.fps"
+    # Every moment of an open shutter must have the same vertices.
+    curve.driver.type, curve.driver.expression = "SCRIPTED", "round(frame)" if timed else "0"
+
+
+def undrive(block: bpy.types.ID, path: str) -> None:
+    if not (curve := next((each for each in drivers(block) if each.data_path == path), None)):
+        return
+    own, had = round(curve.keyframe_points[0].co.y), _had_animation(block)
+    (data := block.animation_data).drivers.remove(curve)
+    if not (had or data.action or data.drivers or data.nla_tracks):
+        block.animation_data_clear()
+    with suppress(ValueError):  # the user has removed the modifier
+        _write(block, path, own)
+
+
+def drivers(block: bpy.types.ID) -> Iterator[bpy.types.FCurve]:
+    for curve in block.animation_data.drivers if block.animation_data else ():
+        if {_VARIABLE, _HAD_ANIMATION}.intersection(curve.driver.variables.keys()):
+            yield curve
+
+
+def steps_of(curve: bpy.types.FCurve) -> Steps:
+    return tuple((round(key.co.x), round(key.co.y)) for key in curve.keyframe_points[1:])
+
+
+def _had_animation(block: bpy.types.ID) -> bool:
+    ours = next(drivers(block), None)
+    return _HAD_ANIMATION in ours.driver.variables if ours else bool(block.animation_data)

@@ -1,0 +1,1 @@
+"""Choosing the least detail that a picture can show."""
