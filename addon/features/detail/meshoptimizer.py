@@ -69,5 +69,10 @@ def levels(mesh: Triangles) -> Iterator[tuple[Triangles, float]]:
             return
         used, which = np.unique(result[: count // 3], return_inverse=True)
         triangles, error = which.reshape(-1, 3).astype(np.uint32), error + _PEAK * step.value
-        corners, positions, values, locks = corners[used], positions[used], values[used], locks[used]
+        corners, positions, values, locks = (
+            corners[used],
+            positions[used],
+            values[used],
+            locks[used],
+        )
         yield mesh.picked(corners[triangles]), error

@@ -112,7 +112,9 @@ def _halved(rows: Floats) -> Floats:
 def _as_file(pixels: Floats, is_float: bool, is_data: bool) -> bytes:
     """A PNG, or an OpenEXR for floats."""
     size = pixels.shape[1], pixels.shape[0]
-    image = bpy.data.images.new(".Octant Scratch", *size, alpha=True, float_buffer=is_float, is_data=is_data)
+    image = bpy.data.images.new(
+        ".Octant Scratch", *size, alpha=True, float_buffer=is_float, is_data=is_data
+    )
     try:
         image.pixels.foreach_set(np.ascontiguousarray(pixels, np.float32).ravel())
         image.pack()
