@@ -16,6 +16,7 @@ from ..tracing.shapes import cross, dots, lengths, unit
 SPACINGS = 2.0 ** np.arange(-12, 9)  # at which a texture's roughness is sampled
 _PEAK = 2.0  # a bump's height, in standard deviations
 _TURN = 0.25  # the contrast that a radian's turn of a matte surface makes, against an edge's
+_SLIDE = 0.25  # how far a reflection moves along a smooth face, as a share of its width
 _WIDTH = 0.25  # of a disc: its area over its outline
 
 
@@ -82,7 +83,7 @@ def predicted(
         errors = np.maximum(errors, _TURN * bend * shares)
     if look.glossy and (rounds or look.smooth):  # a reflection slides along the surface
         curved = spans[bends > 0.01 * spans].max(initial=0)
-        errors = np.maximum(errors, (0.1 if rounds and look.smooth else 0.5) * curved * shares)
+        errors = np.maximum(errors, (_SLIDE if rounds and look.smooth else 0.5) * curved * shares)
 
     typical = (spans**3).sum() / (spans**2).sum()
     lost = np.zeros(levels + 1)
@@ -141,7 +142,7 @@ def measured(points: Floats, sizes: Ints, levels: int, look: Look) -> Floats:
     width = float(np.ptp(points[:, 0], axis=0).max())
     errors[0] = np.inf  # the cage is not on the surface
     if look.glossy:
-        errors = np.maximum(errors, 0.1 * spacings)
+        errors = np.maximum(errors, _SLIDE * spacings)
     return _finished(errors, lost / max(area, 1e-30), spacings, width, look)
 
 
@@ -173,7 +174,8 @@ def _finished(errors: Floats, slopes: Floats, spacings: Floats, width: float, lo
         errors = errors + np.minimum(2 * look.displacement, spacings)
         slopes = slopes + np.minimum(look.displacement / spacings.clip(1e-12) / 2, 1) ** 2
     lost = (slopes[-1] - slopes).clip(0)
-    dimming = np.sqrt(lost).clip(max=1) if look.glossy else 1 - (1 + lost) ** -0.5
-    errors = np.maximum(errors, dimming * width * _WIDTH)
+    # A mirror that turns moves its image of things that are about its own width away.
+    turned = (2 * np.sqrt(lost)).clip(max=_WIDTH) * look.glossy
+    errors = np.maximum(errors, np.maximum(turned, (1 - (1 + lost) ** -0.5) * _WIDTH) * width)
     errors[-1] = 0
     return errors

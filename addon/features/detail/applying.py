@@ -76,7 +76,7 @@ def _find(group: ModifierGroup, obj: bpy.types.Object, purpose: Purpose) -> bpy.
 def remove_modifier(group: ModifierGroup, obj: bpy.types.Object, purpose: Purpose) -> None:
     while modifier := _find(group, obj, purpose):
         if group is STAND_IN:
-            values.undrive(obj, nodes.LEVEL.path(modifier))
+            values.undrive(obj, nodes.LEVEL.path(modifier), put_back=False)
         active = obj.modifiers.active
         was_ours = active == modifier
         obj.modifiers.remove(modifier)
@@ -129,9 +129,10 @@ def in_file(purpose: Purpose) -> Plan:
     for image in bpy.data.images:
         if image.get(stamps.DETAIL_PART) == purpose and image.users and image.get(ORIGINAL):
             found.images[image[ORIGINAL]] = image
-    for block in (*bpy.data.objects, *bpy.data.curves) if purpose is Purpose.FARM else ():
+    data = bpy.data
+    for block in (*data.objects, *data.curves, *data.worlds) if purpose is Purpose.FARM else ():
         for curve in values.drivers(block):
-            if curve.data_path.endswith(("render_levels", "resolution_u", "resolution")):
+            if curve.data_path.endswith(("render_levels", "resolution_u", "resolution", "_method")):
                 found.values[block, curve.data_path] = values.steps_of(curve)
     return found
 

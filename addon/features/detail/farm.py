@@ -139,6 +139,7 @@ class _Survey:
             [*others, *(o for o in bpy.data.objects if o.session_uid in assets)]
         )
         shared |= {obj.data for obj in shared}
+        shared |= {s.world for s in bpy.data.scenes if s != self._farm.scene and s.world}
         return {each for each in blocks if each.library or each.override_library or each in shared}
 
     def _steps(self, by_frame: dict[int, int], own: int) -> Steps:

@@ -49,4 +49,5 @@ class Plan:
         kinds = [block.id_type for block in {block for block, _ in self.values}]
         found = {"subdivisions": kinds.count("OBJECT"), "curves": kinds.count("CURVE")}
         found |= {"meshes": len(self.stand_ins), "scatters": len(self.scatters)}
-        return {kind: n for kind, n in (found | {"images": len(self.images)}).items() if n}
+        found |= {"images": len(self.images), "skies": kinds.count("WORLD")}
+        return {kind: n for kind, n in found.items() if n}

@@ -11,7 +11,8 @@ from ....core.arrays import Floats
 from ....core.detail.sizes import Sizes, least
 from ....core.progress import Job, part
 from ...base import bulk
-from . import dense, dials, scatters
+from . import dense, dials, scatters, sky_map
+from .values import read
 from .dials import Dial
 from .neighbours import Neighbours
 from .plan import Plan, Purpose, Steps
@@ -39,6 +40,7 @@ class Planner:
         self._purpose, self._subjects = purpose, Subjects(scene)
         self._subdivisions = dials.Subdivisions(self._subjects)
         self._dense, self._neighbours = dense.DenseMeshes(self._subjects), Neighbours()
+        self._sky = {key: (value, read(*key)) for key, value in sky_map.values(scene).items()}
         self.textures = Textures(self._subjects, purpose)
         self._objects = dict(
             zip(bulk.uids(bpy.data.objects).tolist(), bpy.data.objects, strict=True)
@@ -81,6 +83,8 @@ class Planner:
             by_cell = uid in sizes.grids and len(sizes.grids[uid].coordinates) == count
             cells = error / sizes.by_cell(uid) if by_cell else np.full(count, each)
             found.allowed[self._objects[uid]] = cells
+        for key, (value, own) in self._sky.items():
+            found.values[key], found.own[key] = value, own
         found.widths = self.textures.widths(sizes, error)
         return found
 

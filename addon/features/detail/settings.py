@@ -44,7 +44,7 @@ class SceneSettings:
             name="Error",
             description="How far anything may be from its full detail, in the picture, in a "
             "mirror or in a shadow. More is faster and coarser",
-            default=0.5,
+            default=0.4,
             min=0.01,
             soft_max=4,
             subtype="PIXEL",

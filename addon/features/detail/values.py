@@ -18,18 +18,39 @@ _HAD_ANIMATION = "octant_had_animation"  # likewise, and its data-block had anim
 BEFORE_ALL = -1_048_575  # Blender's first frame is the next
 
 
-def _write(block: bpy.types.ID, path: str, value: int) -> None:
+def _setting(block: bpy.types.ID, path: str) -> tuple[bpy.types.bpy_struct, bpy.types.Property]:
     owner, _, name = path.rpartition(".")
     struct = block.path_resolve(owner) if owner else block
-    setattr(struct, name, type(getattr(struct, name))(value))
+    return struct, struct.bl_rna.properties[name]
+
+
+def read(block: bpy.types.ID, path: str) -> int:
+    """A choice is read as its number, as a driver has it."""
+    value = block.path_resolve(path)
+    return _setting(block, path)[1].enum_items[value].value if isinstance(value, str) else value
+
+
+def _write(block: bpy.types.ID, path: str, value: int) -> None:
+    struct, setting = _setting(block, path)
+    if setting.is_runtime and value == _default(setting):  # an add-on's, as if never touched
+        struct.property_unset(setting.identifier)
+    elif setting.type == "ENUM":
+        name = next(each.identifier for each in setting.enum_items if each.value == value)
+        setattr(struct, setting.identifier, name)
+    else:
+        setattr(struct, setting.identifier, bool(value) if setting.type == "BOOLEAN" else value)
     if block.id_type != "SCENE":  # a linked modifier does not do it
         block.update_tag(**{"refresh": {"DATA"}} if block.id_type == "OBJECT" else {})
+
+
+def _default(setting: bpy.types.Property) -> int:
+    return setting.enum_items[setting.default].value if setting.type == "ENUM" else setting.default
 
 
 def lower(block: bpy.types.ID, path: str, value: int) -> None:
     record = json.loads(block.get(RECORD, "{}"))
     if path not in record:
-        block[RECORD] = json.dumps(record | {path: block.path_resolve(path)})
+        block[RECORD] = json.dumps(record | {path: read(block, path)})
     _write(block, path, value)
 
 
@@ -45,14 +66,14 @@ def restore(block: bpy.types.ID, only: str | None = None) -> None:
 
 
 def restore_all() -> None:
-    for block in (*bpy.data.objects, *bpy.data.curves, *bpy.data.scenes):
+    for block in (*bpy.data.objects, *bpy.data.curves, *bpy.data.worlds, *bpy.data.scenes):
         if RECORD in block:
             restore(block)
 
 
 def drive(block: bpy.types.ID, path: str, steps: Steps, own: int | None = None) -> None:
     """Before the first step it has its `own` value. A step from `BEFORE_ALL` leaves no before."""
-    own, had = block.path_resolve(path) if own is None else own, _had_animation(block)
+    own, had = read(block, path) if own is None else own, _had_animation(block)
     curve = block.driver_add(path)
     for modifier in list(curve.modifiers):
         curve.modifiers.remove(modifier)
@@ -70,15 +91,16 @@ def drive(block: bpy.types.ID, path: str, steps: Steps, own: int | None = None) 
     curve.driver.type, curve.driver.expression = "SCRIPTED", "round(frame)" if timed else "0"
 
 
-def undrive(block: bpy.types.ID, path: str) -> None:
+def undrive(block: bpy.types.ID, path: str, put_back: bool = True) -> None:
     if not (curve := next((each for each in drivers(block) if each.data_path == path), None)):
         return
     own, had = round(curve.keyframe_points[0].co.y), _had_animation(block)
     (data := block.animation_data).drivers.remove(curve)
     if not (had or data.action or data.drivers or data.nla_tracks):
         block.animation_data_clear()
-    with suppress(ValueError):  # the user has removed the modifier
-        _write(block, path, own)
+    if put_back:
+        with suppress(ValueError):  # the user has removed the modifier
+            _write(block, path, own)
 
 
 def drivers(block: bpy.types.ID) -> Iterator[bpy.types.FCurve]:
