@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from .differences import Difference
 
+DETAIL = "detail in"  # before the name of what was reduced
+
 
 @dataclass(frozen=True)
 class Verdict:
@@ -34,6 +36,11 @@ class Verdict:
             frame = min(self.decibels, key=self.decibels.__getitem__)
             return (
                 f"The picture is the same: at worst {self.decibels[frame]:.1f} dB at frame {frame}"
+            )
+        if self.blamed and self.blamed[0].startswith(DETAIL):
+            return (
+                f"Reduced detail changes the picture. {self.fault()}. {self.cause()}; "
+                "lower the detail's Error or set Never Reduce, and prepare again if it is prepared"
             )
         remedy = "set Never Cull on that" if self.blamed else "cull less"
         return (

@@ -1,4 +1,4 @@
-"""Naming the culled objects that a faulty part of the picture lacks, by putting them back."""
+"""Naming the objects or the detail that a faulty part of the picture lacks, by putting them back."""
 
 from contextlib import ExitStack
 
@@ -10,8 +10,10 @@ from ...core.arrays import Floats
 from ...core.differences import Region
 from ...core.progress import Job
 from ...core.reasons import is_culled
+from ...core.verdict import DETAIL
 from ..base import feature, visibility
 from ..features.culling import bake_guard, results
+from ..features.detail import trials
 from ..geometry.hidden_cells import CULLERS, RENDER
 from . import small_renders
 
@@ -29,25 +31,28 @@ def hidden_in_last_render(scene: bpy.types.Scene) -> list[bpy.types.Object]:
 
 
 def blame(
-    layer: bpy.types.ViewLayer, region: Region, hidden: list[bpy.types.Object]
+    layer: bpy.types.ViewLayer, region: Region, hidden: list[bpy.types.Object], reduced: list[bpy.types.ID]
 ) -> Job[list[str]]:
     """What the region lacks, worst first. It may be seen directly, or by its effect on light."""
     scene = layer.id_data
     scatters = [obj for obj in layer.objects if CULLERS.on(obj) and RENDER.get(CULLERS.on(obj))]
-    names = [f'culled instances of "{obj.name}"' for obj in scatters]
+    names = [f'{DETAIL} "{each.name}"' for each in reduced]
+    names += [f'culled instances of "{obj.name}"' for obj in scatters]
     names += [f'"{obj.name}"' for obj in hidden]
     if not names:
         return []
 
     def colour(put_back: int) -> Floats:
         with ExitStack() as undo:
-            if put_back < len(scatters):  # only culling itself can leave out their instances
-                for obj in scatters[:put_back]:
+            if put_back < len(reduced) + len(scatters):
+                # Only culling itself can leave out a scatter's instances.
+                undo.enter_context(trials.in_full(reduced[:put_back]))
+                for obj in scatters[: max(put_back - len(reduced), 0)]:
                     undo.enter_context(RENDER.overridden(CULLERS.on(obj), False))
             else:
                 undo.enter_context(feature.entered(lambda each: each.unculled()))
                 undo.enter_context(small_renders.only(region, layer))
-                still_out = hidden[put_back - len(scatters) :]
+                still_out = hidden[put_back - len(reduced) - len(scatters) :]
                 undo.callback(visibility.set_recorded, "hide_render", [], still_out)
                 visibility.set_recorded("hide_render", still_out, [])
             return region.colour_in(small_renders.render(scene))
@@ -58,7 +63,11 @@ def blame(
     yield 0
     if np.abs(fault).max() < _LEAST_CHANGE:
         return []
-    found = yield from bisection.culprits(
-        len(names), lambda n: float((colour(n) - faulty) @ fault / (fault @ fault)), _MOST_TRIALS
-    )
+
+    def mended(put_back: int) -> float:
+        return float((colour(put_back) - faulty) @ fault / (fault @ fault))
+
+    found = yield from bisection.culprits(len(names), mended, _MOST_TRIALS)
+    if not found and reduced and mended(len(reduced)) > 0.5:
+        return [f"{DETAIL} many things"]
     return [names[each] for each in found]

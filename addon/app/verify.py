@@ -1,4 +1,4 @@
-"""Rendering small frames with and without culling, to prove that the picture is the same."""
+"""Rendering small frames with and without Octant, to prove that the picture is the same."""
 
 import math
 from dataclasses import dataclass
@@ -16,6 +16,7 @@ from ...core.verdict import Verdict
 from ..base import feature
 from ..base.temporary import overridden, returning_to_frame
 from ..features.culling import bake_record, bake_watch, results
+from ..features.detail import trials
 from ..scene import cameras
 from . import blame, small_renders
 
@@ -31,6 +32,7 @@ class _Comparison:
     decibels: float
     sheet: Floats
     hidden: list[bpy.types.Object]
+    reduced: list[bpy.types.ID]
 
     @property
     def rank(self) -> tuple[float, float]:
@@ -76,13 +78,14 @@ def _compare(frame: int, layer: bpy.types.ViewLayer, width: int) -> Job[_Compari
     with small_renders.set_up(layer, width):
         look, (full, culled) = yield from part(_look(scene), 0, 0.5)
         hidden, difference = blame.hidden_in_last_render(scene), differences.of([look])
+        reduced = trials.reduced_in_last_render(scene)
         if difference.severity > 1 and small_renders.has_seed(scene):
             with small_renders.another_seed(scene):
                 second, _ = yield from part(_look(scene), 0.5, 1)
             difference = differences.of([look, second])
     sheet = pictures.comparison(full, culled)
     decibels = pictures.psnr(pictures.halved(full), pictures.halved(culled))
-    return _Comparison(frame, layer, difference, decibels, sheet, hidden)
+    return _Comparison(frame, layer, difference, decibels, sheet, hidden, reduced)
 
 
 def _look(scene: bpy.types.Scene) -> Job[tuple[Look, Look]]:
@@ -101,7 +104,7 @@ def _blame(worst: _Comparison, width: int) -> Job[list[str]]:
     worst.layer.id_data.frame_set(worst.frame)
     region = worst.difference.region if worst.difference.block_fails else Region()
     with small_renders.set_up(worst.layer, width):
-        return (yield from blame.blame(worst.layer, region, worst.hidden))
+        return (yield from blame.blame(worst.layer, region, worst.hidden, worst.reduced))
 
 
 def _store(sheet: Floats) -> None:

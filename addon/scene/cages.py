@@ -13,6 +13,7 @@ from ..base import animation, bulk
 from . import bounds, prediction
 from .finishes import PLAIN, Finishes
 
+_MOST_SAMPLED = 10_000
 KEEP_SHAPE = {
     *("NORMAL_EDIT", "WEIGHTED_NORMAL", "UV_PROJECT", "UV_WARP", "DATA_TRANSFER"),
     *("VERTEX_WEIGHT_EDIT", "VERTEX_WEIGHT_MIX", "VERTEX_WEIGHT_PROXIMITY"),
@@ -30,7 +31,8 @@ def of_mesh(
     if not (count := bounds.triangle_count(mesh)):
         return None
     vertices = bulk.floats(mesh.attributes["position"].data, "vector", 3)
-    stride, faces = -(-count // most), None
+    # A sample covers nothing, so it need not be as fine as a whole mesh may be.
+    stride, faces = 1 if count <= most else -(-count // min(most, _MOST_SAMPLED)), None
     if stride > 1:
         corners, faces = sampled_triangles(mesh, stride)
     else:

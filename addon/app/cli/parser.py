@@ -64,6 +64,7 @@ def _parser() -> argparse.ArgumentParser:
 
     command = subparsers.add_parser("prepare", help="bake, freeze and pack, for a render farm")
     _add_blend_arguments(command, "farm")
+    command.add_argument("--reduce-detail", action="store_true", help="switch that setting on")
     command.add_argument("--older-blender", action="store_true", help="for a farm before 5.3")
     command.add_argument(
         "--pack", action=argparse.BooleanOptionalAction, default=True, help="pack external files"

@@ -35,13 +35,17 @@ class Plan:
     scatters: dict[bpy.types.Object, Instances] = field(default_factory=dict)
     images: dict[bpy.types.Image, bpy.types.Image] = field(default_factory=dict)
 
-    def without(self, objects: set[bpy.types.Object]) -> "Plan":
-        blocks = objects | {obj.data for obj in objects}
+    def blocks(self) -> set[bpy.types.ID]:
+        return {*(block for block, _ in self.values), *self.stand_ins, *self.scatters, *self.images}
+
+    def without(self, blocks: set[bpy.types.ID]) -> "Plan":
+        """An object takes its curve with it."""
+        blocks = blocks | {each.data for each in blocks if each.id_type == "OBJECT"}
         return Plan(
             {key: steps for key, steps in self.values.items() if key[0] not in blocks},
-            {obj: each for obj, each in self.stand_ins.items() if obj not in objects},
-            {obj: each for obj, each in self.scatters.items() if obj not in objects},
-            self.images,
+            {obj: each for obj, each in self.stand_ins.items() if obj not in blocks},
+            {obj: each for obj, each in self.scatters.items() if obj not in blocks},
+            {image: each for image, each in self.images.items() if image not in blocks},
         )
 
     def counts(self) -> dict[str, int]:

@@ -25,6 +25,8 @@ class Results(State):
 
     survives_undo = True
     counts: dict[int, dict[str, int]] = field(default_factory=dict)
+    uids: dict[int, set[int]] = field(default_factory=dict)  # of the data-blocks
+    exempt: set[bpy.types.ID] = field(default_factory=set)  # from the next, as a trial
 
 
 @dataclass
@@ -61,7 +63,7 @@ def lifted() -> Iterator[None]:
 
 
 def follow_sizes(sizes: Sizes | None, depsgraph: bpy.types.Depsgraph) -> Job[None]:
-    run, scene = _Run.get(), depsgraph.scene
+    run, results, scene = _Run.get(), Results.get(), depsgraph.scene
     if not sizes or FULL_DETAIL:
         run.follow(Plan())
         return
@@ -71,11 +73,13 @@ def follow_sizes(sizes: Sizes | None, depsgraph: bpy.types.Depsgraph) -> Job[Non
         choice = yield from _reported(planner.choose(sizes, depsgraph), "stand-ins")
         values = {key: ((0, value),) for key, value in choice.values.items()}
         levels = {obj: ((0, level),) for obj, level in choice.levels.items()}
-        run.follow((yield from _reported(planner.plan(values, levels, choice), "smaller images")))
+        plan = yield from _reported(planner.plan(values, levels, choice), "smaller images")
+        run.follow(plan.without(results.exempt))
     except Exception:
         give_back()  # a fault here must not cost the picture
         raise
-    Results.get().counts[scene.session_uid] = run.plan.counts()
+    results.counts[scene.session_uid] = plan.counts()
+    results.uids[scene.session_uid] = {each.session_uid for each in plan.blocks()}
 
 
 def _reported(job: Job[T], what: str) -> Job[T]:

@@ -1,0 +1,165 @@
+"""All that is reduced comes back, and Prepare carries it to a farm."""
+
+import bpy
+import detailed
+import pytest
+import scans
+import scatters
+import scenes
+import snapshots
+from detailed import rendered, triangles
+
+import octant
+from octant.addon.app import verify
+from octant.addon.features.culling import bake_record
+from octant.addon.features.detail import planning
+from octant.core.progress import finish
+
+
+@pytest.fixture
+def shot(studio, tmp_path):
+    """One of each thing that can be reduced, which the camera nears."""
+    studio.frame_end, studio.render.filepath = 3, str(tmp_path / "frame")
+    scenes.animate(studio.camera, "location", {1: (0, -200, 0), 2: (0, -20, 0), 3: (0, 0, 0)})
+    detailed.subdivided("Ball", (-2, 9, 0))
+    detailed.cable("Cable", (2, 9, 0))
+    (image := scans.picture(tmp_path / "a.png", 512)).pack()
+    scans.wear(detailed.scan("Scan", (0, 9, 2), 4000 + 100), image)
+    source = bpy.data.objects.new("Source", scans.mesh(600, 1))
+    obj = scatters.scatter([(x, 120, -9) for x in range(-9, 9, 3)], source=source)
+    obj.modifiers.remove(obj.modifiers[-1])
+    obj.select_set(False)
+    studio.frame_set(1)
+    return studio
+
+
+def state():
+    found = snapshots.of_file()
+    return found | {"images": sorted(i.name for i in bpy.data.images if i.source != "VIEWER")}
+
+
+@pytest.fixture
+def before(shot, culling_nodes, tmp_path):
+    bpy.ops.wm.open_mainfile(filepath=str(scenes.save(tmp_path / "shot.blend")))
+    return state()
+
+
+def test_all_comes_back_after_a_render_a_save_in_it_and_a_crash(before, tmp_path):
+    def save(_depsgraph):
+        for name in ("saved", "crashed"):
+            scenes.save(tmp_path / f"{name}.blend", handlers=name == "saved")
+
+    triangles()
+    reduced = octant.stats(bpy.context.scene).reduced
+    assert reduced == dict.fromkeys(["subdivisions", "curves", "meshes", "scatters", "images"], 1)
+    assert snapshots.differences(before, state()) == {}
+    rendered(save)
+    for name in ("saved", "crashed"):
+        if name == "saved":
+            octant.unregister()
+        bpy.ops.wm.open_mainfile(filepath=str(tmp_path / f"{name}.blend"))
+        if name == "saved":
+            assert bpy.data.objects["Ball"].modifiers[0].render_levels == 4
+            assert not bpy.data.objects["Scan"].modifiers
+            octant.register()
+        assert snapshots.differences(before, state()) == {}
+
+
+def test_a_fault_costs_no_picture_and_leaves_nothing(before, monkeypatch, bugs):
+    with octant.unculled():
+        full = triangles()
+    plan = planning.Planner.plan
+
+    def failing(*arguments):
+        yield from plan(*arguments)
+        raise ZeroDivisionError
+
+    monkeypatch.setattr(planning.Planner, "plan", failing)
+    assert triangles() == full and snapshots.differences(before, state()) == {}
+    bugs.pop()
+
+
+def test_a_prepared_file_has_each_frames_detail_without_octant(before, tmp_path):
+    scene = bpy.context.scene
+    live = [triangles(each) for each in rendered(animation=True)]
+    bpy.ops.octant.prepare()
+    assert bake_record.outdated_by(scene) is None
+    assert [triangles(each) for each in rendered(animation=True)] == live
+    path = scenes.save(tmp_path / "farm.blend")
+    octant.unregister()
+    bpy.ops.wm.open_mainfile(filepath=str(path))
+    farm = [triangles(each) for each in rendered(animation=True)]
+    for name in ("Ball", "Cable", "Scan"):
+        assert [each[name] for each in farm] == [each[name] for each in live]
+        assert farm[0][name] < farm[2][name]
+    assert farm[2]["Scatter"] == live[2]["Scatter"]
+    assert bpy.data.materials["Scan"].node_tree.nodes["Image Texture"].image.size[0] < 512
+    octant.register()
+    bpy.context.scene.frame_set(1)
+    bpy.ops.octant.clear_bake()
+    assert snapshots.differences(before, state()) == {}
+
+
+@pytest.mark.parametrize("prepared", [False, True])
+def test_verify_names_what_lacks_detail(studio, prepared):
+    detailed.subdivided("Ball", (0, 5, 0))
+    detailed.subdivided("Far", (60, 300, 60))
+    for error, blamed in ((0.4, []), (200, ['detail in "Ball"'])):
+        studio.octant.detail_error = error
+        if prepared:
+            bpy.ops.octant.prepare()
+        verdict = finish(verify.verify(studio, 1, 96))
+        assert (verdict.passed, verdict.blamed) == (not blamed, blamed)
+    assert "Never Reduce" in verdict.sentence()
+
+
+def test_the_viewport_fits_its_budget_and_the_file_does_not_show_it(before, tmp_path):
+    scene = bpy.context.scene
+    full, settings = detailed.in_viewport(), scene.octant
+    settings.triangle_budget, settings.limit_triangles = 9000, True
+    fitted = detailed.in_viewport()
+    assert fitted["Scan"] < full["Scan"] and fitted["Scatter"] < full["Scatter"]
+    assert octant.stats(scene).triangles_drawn == pytest.approx(sum(fitted.values()), rel=0.02)
+    assert sum(fitted.values()) <= 9000
+    with octant.unculled():
+        assert detailed.in_viewport() == full
+    settings.reduce_detail = False
+    assert triangles()["Scan"] == full["Scan"]
+    settings.reduce_detail = True
+
+    paths = [scenes.save(tmp_path / f"{n}.blend", n == "saved") for n in ("saved", "crashed")]
+    assert detailed.in_viewport() == fitted
+    octant.unregister()
+    assert detailed.in_viewport() == full
+    bpy.ops.wm.open_mainfile(filepath=str(paths[0]))
+    assert detailed.in_viewport() == full
+    octant.register()
+    bpy.ops.wm.open_mainfile(filepath=str(paths[1]))
+    assert detailed.in_viewport() == fitted
+    bpy.context.scene.octant.limit_triangles = False
+    assert all("[octant]" in each or ".octant." in each for each in snapshots.differences(before, state()))
+
+
+@pytest.mark.parametrize("action", ["convert", "join", "duplicate", "edit"])
+def test_a_user_works_on_the_real_mesh(studio, action):
+    first, second = detailed.scan("First", (0, 90, 0)), detailed.scan("Second", (9, 90, 0))
+    count = len(first.data.polygons)
+    studio.octant.triangle_budget, studio.octant.limit_triangles = 1000, True
+    assert sum(detailed.in_viewport().values()) <= 1000
+    bpy.context.view_layer.objects.active = first
+    bpy.ops.object.select_all(action="SELECT")
+    if action == "edit":
+        bpy.ops.object.mode_set(mode="EDIT")
+        bpy.ops.mesh.select_all(action="SELECT")
+        bpy.ops.transform.translate(value=(0, 0, 5))
+        bpy.ops.object.mode_set(mode="OBJECT")
+    else:
+        getattr(bpy.ops.object, action)()
+    bpy.ops.object.select_all(action="DESELECT")
+    bpy.ops.octant.fit_viewport()
+    drawn = detailed.meshes_in(bpy.context.evaluated_depsgraph_get())
+    assert len(drawn["First"][0]) < 1000
+    assert drawn["First"][0][..., 2].mean() == pytest.approx(5 * (action == "edit"), abs=0.5)
+    studio.octant.limit_triangles = False
+    assert sum(detailed.in_viewport().values()) == count * (4 if action == "duplicate" else 2)
+    assert not any(obj.modifiers for obj in bpy.data.objects) and second
