@@ -1,4 +1,4 @@
-"""Naming the objects or the detail that a faulty part of the picture lacks, by putting them back."""
+"""Naming the objects or detail that a faulty part of the picture lacks, by putting them back."""
 
 from contextlib import ExitStack
 
@@ -31,7 +31,10 @@ def hidden_in_last_render(scene: bpy.types.Scene) -> list[bpy.types.Object]:
 
 
 def blame(
-    layer: bpy.types.ViewLayer, region: Region, hidden: list[bpy.types.Object], reduced: list[bpy.types.ID]
+    layer: bpy.types.ViewLayer,
+    region: Region,
+    hidden: list[bpy.types.Object],
+    reduced: list[bpy.types.ID],
 ) -> Job[list[str]]:
     """What the region lacks, worst first. It may be seen directly, or by its effect on light."""
     scene = layer.id_data

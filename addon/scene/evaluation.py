@@ -12,10 +12,11 @@ from ..base.temporary import overridden
 
 @contextmanager
 def at_other_frames(
-    objects: Iterable[bpy.types.Object], scene: bpy.types.Scene
+    objects: Iterable[bpy.types.Object], scene: bpy.types.Scene, shapes: bool = False
 ) -> Iterator[Callable[[float], bpy.types.Depsgraph]]:
     """Yields a function from a frame to a depsgraph that holds these objects and little else.
 
+    Their poses are evaluated, and with `shapes` their geometry.
     Nothing is written back to the objects, and no frame handler hears of those frames.
     """
     with SILENT, ExitStack() as undo:
@@ -31,7 +32,7 @@ def at_other_frames(
             # An object that is disabled in viewports is evaluated only for another's sake.
             follower = bpy.data.objects.new(".Octant Scratch", None)
             undo.callback(bpy.data.objects.remove, follower)
-            follower.parent = obj
+            follower.parent, follower.parent_type = obj, "VERTEX" if shapes else "OBJECT"
             scratch.collection.objects.link(follower)
             if obj.type == "CAMERA":
                 scratch.camera = obj

@@ -115,18 +115,17 @@ def _twist(cage: Cage, sides: Floats) -> float:
     return float(np.where(quads, lengths(sides + opposite), warps).max())
 
 
-def measured(points: Floats, sizes: Ints, levels: int, look: Look) -> Floats:
+def measured(vertices: Floats, quads: Ints, sizes: Ints, levels: int, look: Look) -> Floats:
     """The errors of levels 0 to `levels`, from the surface at the last of them.
 
-    `points` is (faces, 4, 3) in Blender's order: a grid for each quad of the cage, whose faces have
-    `sizes` corners, and a grid half as wide for each corner of any other face.
+    Its `quads` come in one run for each face of the cage, whose faces have `sizes` corners.
     """
     errors, lost, spacings = np.zeros((3, levels + 1))
-    in_quad, area = np.repeat(sizes == 4, sizes * 4 ** (levels - 1)), 0.0
-    for faces, depth in ((points[in_quad], levels), (points[~in_quad], levels - 1)):
-        if not len(faces):
-            continue
-        fine = _grids(faces, 2**depth)
+    size_of, area = np.repeat(sizes, sizes * 4 ** (levels - 1)), 0.0
+    for size in np.unique(sizes).tolist():
+        faces = quads[size_of == size].reshape(-1, size * 4**levels)
+        places = _grids(faces[0].tolist(), 2 ** (levels - 1))  # the same in all faces of a size
+        fine = vertices[faces[:, places]].reshape(-1, *places.shape[1:], 3)
         normals = _normals(fine)
         weights, normals = lengths(normals), unit(normals)
         area += float(weights.sum())
@@ -139,18 +138,33 @@ def measured(points: Floats, sizes: Ints, levels: int, look: Look) -> Floats:
             errors[level] = max(errors[level], 1.5 * lengths(spread - fine).max())
             spacings[level] = max(spacings[level], spacing)
             lost[level] -= (turns**2 * weights).sum()
-    width = float(np.ptp(points[:, 0], axis=0).max())
+    width = float(np.ptp(vertices, axis=0).max())
     errors[0] = np.inf  # the cage is not on the surface
     if look.glossy:
         errors = np.maximum(errors, _SLIDE * spacings)
     return _finished(errors, lost / max(area, 1e-30), spacings, width, look)
 
 
-def _grids(faces: Floats, size: int) -> Floats:
-    faces = faces.reshape(-1, size, size, 4, 3)
-    grids = np.empty((len(faces), size + 1, size + 1, 3), faces.dtype)
-    grids[:, :-1, :-1], grids[:, :-1, 1:] = faces[..., 0, :], faces[..., 1, :]
-    grids[:, 1:, 1:], grids[:, 1:, :-1] = faces[..., 2, :], faces[..., 3, :]
+def _grids(corners: list[int], width: int) -> Ints:
+    """Places in one subdivided face's list of corners, as a grid from each corner of that face."""
+
+    def turned(place: int, by: int) -> int:
+        return place - place % 4 + (place + by) % 4
+
+    edges = {(vertex, corners[turned(place, 1)]): place for place, vertex in enumerate(corners)}
+
+    def across(place: int) -> int:
+        return edges.get((corners[turned(place, 1)], corners[place]), place)
+
+    _, firsts, counts = np.unique(corners, return_index=True, return_counts=True)
+    grids = np.empty(((counts == 1).sum(), width + 1, width + 1), int)
+    for grid, start in zip(grids, firsts[counts == 1].tolist(), strict=True):
+        for row in range(width):
+            place, start = start, across(turned(start, 2))
+            for column in range(width):
+                grid[row, column : column + 2] = place, turned(place, 1)
+                grid[row + 1, column : column + 2] = turned(place, 3), turned(place, 2)
+                place = turned(across(turned(place, 1)), 1)
     return grids
 
 

@@ -5,21 +5,28 @@ import math
 import numpy as np
 
 from ..arrays import Floats, Ints
+from ..tracing.cells import Cells
 
 _GOLDEN = (math.sqrt(5) - 1) / 2
 _FEWEST = 1 / 64
+_GAPS_ACROSS = 3  # the least width over which instances are counted
 _WIDTH, _GAP = 2, 4  # the most that an instance may grow to, and be from the next, in errors
 
 
-def scales(widths: Floats, cell_of: Ints, cell_size: float, allowed: Floats) -> Floats:
+def scales(widths: Floats, cell_of: Ints, grid: Cells, allowed: Floats) -> Floats:
     """Each instance's scale, which is 0 for one that goes. `allowed` is each cell's error.
 
     Instances go in a fixed order, so one that a farther view keeps is in every nearer view too.
     """
-    counts = np.bincount(cell_of, minlength=len(allowed)).clip(1)
-    allowed = allowed.clip(1e-30)
+    counts, allowed = np.bincount(cell_of, minlength=len(allowed)), allowed.clip(1e-30, 1e30)
+    gaps = _GAP * allowed / grid.size
+    doublings = np.ceil(np.log2(_GAPS_ACROSS * gaps)).clip(0, 30).astype(int)
     # Specks that lie apart are seen one by one, and not as a tone.
-    dense = (cell_size / (_GAP * allowed)).clip(max=1e9) ** 2 / counts
+    dense = (2.0**doublings / gaps).clip(max=1e9) ** 2
+    for each in np.unique(doublings).tolist():
+        _, block = np.unique(grid.coordinates.astype(int) >> each, axis=0, return_inverse=True)
+        around = np.bincount(block.ravel(), counts)[block.ravel()]
+        dense /= np.where(doublings == each, around.clip(1), 1)
     small = (widths / (_WIDTH * allowed[cell_of])).clip(max=1) ** 2
     kept = np.maximum(small, dense[cell_of]).clip(_FEWEST, 1)
     stays = np.arange(len(widths)) * _GOLDEN % 1 < kept

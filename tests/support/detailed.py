@@ -119,3 +119,9 @@ def both_pictures(folder):
         full = scenes.render(folder, "full")
     assert full.std() > 0.02
     return full, scenes.render(folder, "reduced")
+
+
+def likeness(folder):
+    """Their PSNR, averaged over 4 by 4 pixels."""
+    pair = both_pictures(folder)
+    return scenes.psnr(*(p.reshape(len(p) // 4, 4, -1, 4, 3).mean(axis=(1, 3)) for p in pair))

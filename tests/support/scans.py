@@ -17,7 +17,9 @@ def mesh(triangles, seed=0, opening=0.0):
         np.arange(columns) * math.tau / columns,
         indexing="ij",
     )
-    ways = np.stack([np.sin(down) * np.cos(round_), np.sin(down) * np.sin(round_), np.cos(down)], -1)
+    ways = np.stack(
+        [np.sin(down) * np.cos(round_), np.sin(down) * np.sin(round_), np.cos(down)], -1
+    )
     ways, radii = ways.reshape(-1, 3).astype("f4"), 1
     for frequency in 2 ** np.arange(1, 7):
         waves = rng.normal(0, frequency, (3, 4)).astype("f4")

@@ -88,6 +88,8 @@ def run_bake(options: argparse.Namespace) -> None:
 
 def run_prepare(options: argparse.Namespace) -> int:
     scene, start, end, output = _open_with_range(options)
+    if options.reduce_detail:
+        scene.octant.reduce_detail = True
     with scene_setup.online(options.online):
         job = farm.prepare(scene, range(start, end + 1), options.older_blender, options.pack)
         done = _run(job, "Preparing")

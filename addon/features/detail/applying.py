@@ -6,10 +6,10 @@ from contextlib import suppress
 import bpy
 
 from ....core.detail.meshes import MOST_LEVELS
-from ...base import stamps
+from ...base import bulk, stamps
 from ...base.nodes import modifier_groups
 from ...base.nodes.modifier_groups import ModifierGroup
-from . import nodes, values
+from . import nodes, twins, values
 from .nodes import INSTANCES, STAND_IN
 from .plan import Instances, Plan, Purpose, StandIn
 
@@ -39,25 +39,40 @@ def change(old: Plan, new: Plan, purpose: Purpose) -> None:
                     values.drive(block, path, steps)
                 else:
                     values.lower(block, path, steps[0][1])
+    twins.make(_for_linked(new), purpose)
     for obj, stand_in in new.stand_ins.items():
         if old.stand_ins.get(obj) != stand_in:
             with suppress(ReferenceError):
-                _write_stand_in(_modifier(STAND_IN, obj, purpose), stand_in)
+                _write_stand_in(_modifier(STAND_IN, obj, purpose), stand_in, purpose)
     for obj, instances in new.scatters.items():
-        if old.scatters.get(obj) != instances:
-            with suppress(ReferenceError):
-                modifier = _modifier(INSTANCES, obj, purpose)
-                nodes.TABLE.set(modifier, instances.table)
-                nodes.STAND_INS.set(modifier, instances.stand_ins)
+        with suppress(ReferenceError):
+            if old.scatters.get(obj) != instances or obj.library:
+                _write_instances(_modifier(INSTANCES, obj, purpose), instances, purpose)
     if old.images != new.images:
         _swap_images(new.images, purpose)
+
+
+def _for_linked(plan: Plan) -> Iterator[bpy.types.ID | None]:
+    """The parts that linked objects need."""
+    if stand_ins := [each for obj, each in plan.stand_ins.items() if _is_linked(obj)]:
+        yield STAND_IN.tree("", {})
+        yield from (holder for each in stand_ins for holder in each.holders.values())
+    if scatters := [each for obj, each in plan.scatters.items() if _is_linked(obj)]:
+        yield INSTANCES.tree("", {})
+        yield from (part for each in scatters for part in (each.table, each.stand_ins))
+
+
+def _is_linked(obj: bpy.types.Object) -> bool:
+    with suppress(ReferenceError):
+        return bool(obj.library)
+    return False
 
 
 def _modifier(group: ModifierGroup, obj: bpy.types.Object, purpose: Purpose) -> bpy.types.Modifier:
     if modifier := _find(group, obj, purpose):
         return modifier
-    active, modifier = obj.modifiers.active, group.add_to(obj)
-    modifier.name = modifier.name.lstrip(".")
+    active, modifier = obj.modifiers.active, obj.modifiers.new(group.title.lstrip("."), "NODES")
+    modifier.node_group = twins.for_use_in(obj, group.tree("", {}), purpose)
     modifier.show_viewport = purpose is Purpose.VIEWPORT
     modifier.show_render = not modifier.show_viewport
     modifier.show_in_editmode = modifier.show_expanded = modifier.show_group_selector = False
@@ -83,9 +98,23 @@ def remove_modifier(group: ModifierGroup, obj: bpy.types.Object, purpose: Purpos
         obj.modifiers.active = None if was_ours else active
 
 
-def _write_stand_in(modifier: bpy.types.NodesModifier, stand_in: StandIn) -> None:
+def _write_instances(
+    modifier: bpy.types.NodesModifier, instances: Instances, purpose: Purpose
+) -> None:
+    obj = modifier.id_data
+    nodes.TABLE.set(modifier, table := twins.for_use_in(obj, instances.table, purpose))
+    nodes.STAND_INS.set(modifier, twins.for_use_in(obj, instances.stand_ins, purpose))
+    if table and table != instances.table:  # which is written anew for each view
+        rows = bulk.floats(instances.table.data.attributes["position"].data, "vector", 3)
+        bulk.set_attribute(table.data, "position", "FLOAT_VECTOR", rows)
+        table.data.update()
+
+
+def _write_stand_in(modifier: bpy.types.NodesModifier, stand_in: StandIn, purpose: Purpose) -> None:
     for level, slot in enumerate(nodes.LEVELS):
-        slot.update(modifier, stand_in.holders.get(level))
+        slot.update(
+            modifier, twins.for_use_in(modifier.id_data, stand_in.holders.get(level), purpose)
+        )
     nodes.VERTICES.set(modifier, stand_in.vertices)
     nodes.AS_INSTANCE.set(modifier, stand_in.as_instance)
     nodes.LEVEL.set(modifier, stand_in.steps[0][1])
@@ -100,10 +129,15 @@ def image_nodes() -> Iterator[bpy.types.ShaderNodeTexImage]:
 
 
 def _swap_images(smaller: dict[bpy.types.Image, bpy.types.Image], purpose: Purpose) -> None:
+    swaps = []
     for node in image_nodes():
         image = node.image
         original = image.get(ORIGINAL) if image.get(stamps.DETAIL_PART) == purpose else image
-        if original and (wanted := smaller.get(original, original)) != image:
+        if original and (original in smaller or original != image):
+            swaps.append((node, original, smaller.get(original)))
+    twins.make((small for node, _, small in swaps if node.id_data.library), purpose)
+    for node, original, small in swaps:
+        if (wanted := twins.for_use_in(node.id_data, small, purpose) or original) != node.image:
             node.image = wanted
             node.id_data.update_tag()
 
@@ -142,16 +176,21 @@ def remove_all(purpose: Purpose) -> None:
     change(in_file(purpose), Plan(), purpose)
     if purpose is Purpose.RENDER:
         values.restore_all()
+    twins.remove(purpose)
     remove_parts(purpose)
 
 
 def remove_parts(purpose: Purpose, but: Collection[bpy.types.ID] = ()) -> None:
     """Remove the stand-ins, tables and images that were made for a purpose, and are not in use."""
     data = bpy.data
-    for kind in (data.collections, data.objects, data.meshes, data.images):
-        ours = [each for each in kind if each.get(stamps.DETAIL_PART) == purpose]
-        if unused := [each for each in ours if not (each.users or each.library or each in but)]:
-            data.batch_remove(unused)
+    # Their counts of users do not tell: a modifier that is removed leaves those as they were.
+    used = {*but, *in_file(purpose).parts()}
+    used |= {obj for each in used if each.id_type == "COLLECTION" for obj in each.objects}
+    used |= {each.data for each in used if each.id_type == "OBJECT"}
+    every = (*data.collections, *data.objects, *data.meshes, *data.images)
+    ours = (each for each in every if each.get(stamps.DETAIL_PART) == purpose)
+    if unused := [each for each in ours if not (each.library or each in used)]:
+        data.batch_remove(unused)
     if STAND_IN.is_in_file() or INSTANCES.is_in_file():
         modifier_groups.remove_unused([STAND_IN, INSTANCES])
 

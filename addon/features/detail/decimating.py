@@ -48,7 +48,7 @@ def _decimated(mesh: Triangles, free: Ints) -> Triangles:
         modifier = obj.modifiers.new("Decimate", "DECIMATE")
         modifier.ratio, modifier.vertex_group = 0.25, group.name
         modifier.use_collapse_triangulate, modifier.vertex_group_factor = True, 1e-6
-        at = undo.enter_context(evaluation.at_other_frames([obj], bpy.context.scene))
+        at = undo.enter_context(evaluation.at_other_frames([obj], bpy.context.scene, shapes=True))
         found = mesh_arrays.read(obj.evaluated_get(at(1)).data)
     by_name = {each.name: each for each in found.attributes}
     by_name[NORMAL] = by_name[NORMAL]._replace(values=unit(by_name[_SHADING].values))

@@ -85,7 +85,7 @@ class DenseMeshes:
                 yield mesh
             return
         scene, copy = self._subjects.scene, None
-        with evaluation.at_other_frames([obj], scene) as at:
+        with evaluation.at_other_frames([obj], scene, shapes=True) as at:
             geometry = obj.evaluated_get(at(scene.frame_current)).evaluated_geometry()
             if mesh := only_mesh(geometry):
                 copy = mesh.copy()

@@ -1,6 +1,7 @@
 """Settings that give detail, such as a Subdivision's levels, with each value's error."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
 import bpy
@@ -12,7 +13,8 @@ from ....core.detail import subdivision
 from ....core.detail.subdivision import SPACINGS, Bumps, Cage
 from ....core.tracing.shapes import lengths, unit
 from ...base import animation, bulk, rna
-from ...scene import cages, prediction
+from ...base.temporary import overridden
+from ...scene import cages, evaluation, prediction
 from .subjects import Subjects
 
 SUBDIVIDING = {"SUBSURF", "MULTIRES"}
@@ -60,10 +62,13 @@ def is_predictable(obj: bpy.types.Object) -> bool:
     )
 
 
-def needs_its_surface(obj: bpy.types.Object) -> bool:
-    """Whether those errors are measured on the evaluated mesh."""
-    _, last, after = _split(obj)
-    return not is_predictable(obj) and (last.type == "MULTIRES" or bool(after))
+def is_as_rendered(obj: bpy.types.Object, depsgraph: bpy.types.Depsgraph) -> bool:
+    """Whether this evaluation has its surface. Culling hides what it can before the first."""
+    return (
+        depsgraph.mode == "RENDER"
+        and not obj.hide_render
+        and obj.evaluated_get(depsgraph).is_evaluated
+    )
 
 
 def _split(
@@ -105,26 +110,43 @@ class Subdivisions:
         look = self._subjects.look_of(obj, not (flat and bulk.flags(flat.data, "value").any()))
         if not (look and self._subjects.allows(obj)):
             return None
-        evaluated = obj.evaluated_get(depsgraph)
         if is_predictable(obj):
             earlier = sum(min(m.render_levels, self._limit) for m in before if m.type == "SUBSURF")
             bumps = [self._bumps(each) for each in after if each.type == "DISPLACE"]
             errors = self._predicted(obj.data, earlier + top, look, bumps, obj)[earlier:]
             errors[0] = np.inf if before else errors[0]
-        elif not evaluated.is_evaluated or obj.type != "MESH":
-            return None
         elif modifier.type == "SUBSURF" and not after:
-            geometry = evaluated.evaluated_geometry()
-            if not (cage := geometry.mesh_base) or not cage.polygons or cage == geometry.mesh:
-                return None
-            errors = self._predicted(cage, top, look, [], obj)
+            with self._as_rendered(obj, depsgraph) as evaluated:
+                geometry = evaluated.evaluated_geometry()
+                if not (cage := geometry.mesh_base) or not cage.polygons or cage == geometry.mesh:
+                    return None
+                errors = self._predicted(cage, top, look, [], obj)
         elif all(each.type in _POINTWISE for each in after):
-            errors = _measured(obj.data, evaluated.data, top, look)
+            with self._as_rendered(obj, depsgraph) as evaluated:
+                errors = _measured(obj.data, evaluated.data, top, look)
         else:
             return None
         return Dial(
             obj, path, [*range(top), modifier.render_levels], np.nan_to_num(errors, nan=1e30)
         )
+
+    @contextmanager
+    def _as_rendered(
+        self, obj: bpy.types.Object, depsgraph: bpy.types.Depsgraph
+    ) -> Iterator[bpy.types.Object]:
+        if is_as_rendered(obj, depsgraph):
+            yield obj.evaluated_get(depsgraph)
+            return
+        with ExitStack() as undo:
+            for each in obj.modifiers:
+                undo.enter_context(overridden(each, show_viewport=each.show_render))
+                if each.type in SUBDIVIDING:
+                    undo.enter_context(
+                        overridden(each, levels=min(each.render_levels, self._limit))
+                    )
+            obj.update_tag(refresh={"DATA"})
+            at = undo.enter_context(evaluation.at_other_frames([obj], depsgraph.scene, shapes=True))
+            yield obj.evaluated_get(at(depsgraph.scene.frame_current))
 
     def _predicted(
         self,
@@ -187,7 +209,7 @@ def _measured(
     vertices = bulk.floats(surface.attributes["position"].data, "vector", 3)
     corners = bulk.ints(surface.attributes[".corner_vert"].data, "value").reshape(-1, 4)
     sizes = np.diff(cages.face_starts(cage), append=len(cage.loops))
-    return subdivision.measured(vertices[corners], sizes, levels, look)
+    return subdivision.measured(vertices, corners, sizes, levels, look)
 
 
 def of_curve(curve: bpy.types.Curve, glossy: bool) -> list[Dial]:

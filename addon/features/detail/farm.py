@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import bpy
@@ -12,9 +12,8 @@ from ....core.detail.sizes import Sizes
 from ....core.progress import Job
 from ...base.feature import FarmPlan
 from ...base.session import State
-from ...base.temporary import overridden
 from ...scene import links, method
-from . import applying, dials
+from . import applying
 from .plan import Plan, Purpose, Steps
 from .planning import Choice, Planner
 from .values import BEFORE_ALL
@@ -70,12 +69,6 @@ class _Survey:
         self._planner, self._unknown = Planner(farm.scene, Purpose.FARM), False
         self._values: dict[tuple[bpy.types.ID, str], dict[int, int]] = defaultdict(dict)
         self._levels: dict[bpy.types.Object, dict[int, int]] = defaultdict(dict)
-        # What is measured on an evaluated mesh needs that mesh as a render has it.
-        self._as_rendered = farm.cleanup.enter_context(ExitStack())
-        for obj in links.with_members(farm.scene.objects):
-            if obj.type == "MESH" and dials.subdividers(obj) and dials.needs_its_surface(obj):
-                last = dials.subdividers(obj)[-1]
-                self._as_rendered.enter_context(overridden(last, levels=last.render_levels))
 
     def follow(self, sizes: Sizes | None, depsgraph: bpy.types.Depsgraph) -> Job[None]:
         if not sizes:
@@ -96,7 +89,6 @@ class _Survey:
             needs.widths[image] = max(width, needs.widths.get(image, 0))
 
     def finish(self) -> Job[None]:
-        self._as_rendered.close()
         farm, needs = self._farm, self._needs
         if self._unknown:
             farm.notes.append(

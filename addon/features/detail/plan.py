@@ -5,6 +5,8 @@ from enum import IntEnum
 
 import bpy
 
+from ...base import stamps
+
 Steps = tuple[tuple[int, int], ...]  # each value, after the frame from which it holds
 
 
@@ -12,6 +14,10 @@ class Purpose(IntEnum):
     RENDER = 1  # a running one
     VIEWPORT = 2
     FARM = 3  # the only one that is saved
+
+    def mark(self, *parts: bpy.types.ID) -> None:
+        for part in parts:
+            part[stamps.DETAIL_PART], part.is_runtime_data = self.value, self is not Purpose.FARM
 
 
 @dataclass
@@ -37,6 +43,12 @@ class Plan:
 
     def blocks(self) -> set[bpy.types.ID]:
         return {*(block for block, _ in self.values), *self.stand_ins, *self.scatters, *self.images}
+
+    def parts(self) -> set[bpy.types.ID]:
+        """What Octant has made for it."""
+        found = {holder for each in self.stand_ins.values() for holder in each.holders.values()}
+        found |= {part for each in self.scatters.values() for part in (each.table, each.stand_ins)}
+        return (found | {*self.images.values()}) - {None}
 
     def without(self, blocks: set[bpy.types.ID]) -> "Plan":
         """An object takes its curve with it."""

@@ -12,7 +12,6 @@ from ....core.detail.sizes import Sizes, least
 from ....core.progress import Job, part
 from ...base import bulk
 from . import dense, dials, scatters, sky_map
-from .values import read
 from .dials import Dial
 from .neighbours import Neighbours
 from .plan import Plan, Purpose, Steps
@@ -20,6 +19,7 @@ from .scatters import Scatter
 from .stand_ins import Ladder
 from .subjects import Subjects
 from .textures import Textures
+from .values import read
 
 
 @dataclass
@@ -51,6 +51,7 @@ class Planner:
         self._heavy: dict[int, float] = {}  # with how strictly each is judged
         self._ladders: dict[bpy.types.Object, Ladder] = {}
         self._scatters: dict[int, Scatter] = {}
+        self.deforming: set[bpy.types.Object] = set()  # whose errors hold for one frame
 
     @property
     def changing(self) -> list[bpy.types.Object]:
@@ -98,7 +99,9 @@ class Planner:
         for obj in objects:
             uid = obj.session_uid
             if obj.type == "MESH" and obj.modifiers and dials.subdividers(obj):
-                waits = dials.is_predictable(obj)
+                if uid in self._subjects.changing and not dials.is_predictable(obj):
+                    self.deforming.add(obj)
+                waits = dials.is_predictable(obj) or not dials.is_as_rendered(obj, depsgraph)
                 self._dials[uid] = None if waits else self._subdivision(obj, depsgraph)
             elif obj.type in {"CURVE", "FONT"}:
                 self._dials[uid] = self._curve(obj)

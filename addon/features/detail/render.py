@@ -44,7 +44,8 @@ def give_back(objects: Collection[bpy.types.Object] | None = None) -> None:
     """Restore these objects, or everything."""
     run = _Run.get()
     if objects is not None and run.planner:
-        run.follow(run.plan.without(set(objects)))
+        objects = {*objects, *run.planner.deforming}
+        run.follow(run.plan.without(objects))
         run.planner.forget(objects)
     elif run.has_written:
         run.planner, run.plan, run.has_written = None, Plan(), False

@@ -49,13 +49,13 @@ class Scatter:
     written: Instances | None = None
     _table: Floats = field(default_factory=lambda: np.zeros(0))
 
-    def table(self, allowed: Floats, thin: bool = True) -> tuple[Floats, Floats]:
+    def table(self, allowed: Floats) -> tuple[Floats, Floats]:
         """Each instance's scale and stand-in, and its triangles. `allowed` is each cell's error."""
         widths = np.array([each.width for each in self.sources], np.float32)[self.source_of]
         table = np.full((len(widths), 3), -1, np.float32)
         with np.errstate(invalid="ignore"):
             widths = np.nan_to_num(widths * self.stretches, nan=np.inf, posinf=np.inf)
-        table[:, 0] = thinning.scales(widths, self.cell_of, self.grid.size, allowed) if thin else 1
+        table[:, 0] = thinning.scales(widths, self.cell_of, self.grid, allowed)
         triangles = np.array([each.triangles for each in self.sources], float)[self.source_of]
         for number, source in enumerate(self.sources):
             if ladder := source.ladder:
@@ -78,7 +78,7 @@ class Scatter:
             self.written = Instances(
                 bpy.data.objects.new(mesh.name, mesh), self._stand_ins(purpose)
             )
-            mesh[stamps.DETAIL_PART] = self.written.table[stamps.DETAIL_PART] = purpose.value
+            purpose.mark(mesh, self.written.table)
         if not np.array_equal(table, self._table):
             bulk.set_attribute(self.written.table.data, "position", "FLOAT_VECTOR", table)
             self.written.table.data.update()
@@ -87,7 +87,7 @@ class Scatter:
 
     def _stand_ins(self, purpose: Purpose) -> bpy.types.Collection:
         made = bpy.data.collections.new(".Octant Stand-ins")
-        made[stamps.DETAIL_PART] = purpose.value
+        purpose.mark(made)
         for source in self.sources:
             for level in range(source.ladder.top) if source.ladder else ():
                 made.objects.link(holder := source.ladder.holder(level, purpose))  # type: ignore[union-attr]

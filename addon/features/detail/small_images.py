@@ -33,7 +33,9 @@ class Copies:
         side = min((each for each in self.sides[1:] if each >= pixels), default=0)
         if side and side not in self.made and (data := cache.get(self.key, side)):
             image = self.image
-            self.made[side] = small = bpy.data.images.new(f".{image.name[:40]} {side}", 1, 1)
+            self.made[side] = small = bpy.data.images.new(
+                f".{image.name[:40]} {side}", 1, 1, float_buffer=self.is_float
+            )
             small[stamps.DETAIL_PART], small[ORIGINAL] = purpose.value, image
             small.pack(data=data, data_len=len(data))
             small.source = "FILE"

@@ -12,7 +12,6 @@ from ....core.arrays import Floats, Ints
 from ....core.detail.meshes import MOST_LEVELS, Triangles
 from ....core.errors import OctantError
 from ....core.progress import Job
-from ...base import stamps
 from ...scene import bounds
 from . import cache, decimating, mesh_arrays, meshoptimizer
 from .plan import Purpose
@@ -49,7 +48,7 @@ class Ladder:
             name = f".Octant Stand-in {next(_numbers):07}"
             mesh = mesh_arrays.new_mesh(name, Triangles.unpacked(data))
             self.holders[level] = obj = bpy.data.objects.new(name, mesh)
-            obj[stamps.DETAIL_PART] = mesh[stamps.DETAIL_PART] = purpose.value
+            purpose.mark(obj, mesh)
             self._dress(mesh)
         return self.holders[level]
 

@@ -15,7 +15,9 @@ def reduced_in_last_render(scene: bpy.types.Scene) -> list[bpy.types.ID]:
     data, prepared = bpy.data, applying.in_file(Purpose.FARM).blocks()
     uids = render.Results.get().uids.get(scene.session_uid, set())
     uids = (uids if scene.octant.reduce_detail else set()) | {b.session_uid for b in prepared}
-    return [each for each in (*data.objects, *data.curves, *data.images) if each.session_uid in uids]
+    return [
+        each for each in (*data.objects, *data.curves, *data.images) if each.session_uid in uids
+    ]
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """All that is reduced comes back, and Prepare carries it to a farm."""
 
+import awkward
 import bpy
 import detailed
 import pytest
@@ -17,13 +18,13 @@ from octant.core.progress import finish
 
 
 @pytest.fixture
-def shot(studio, tmp_path):
+def shot(culling_nodes, studio, tmp_path):
     """One of each thing that can be reduced, which the camera nears."""
     studio.frame_end, studio.render.filepath = 3, str(tmp_path / "frame")
     scenes.animate(studio.camera, "location", {1: (0, -200, 0), 2: (0, -20, 0), 3: (0, 0, 0)})
     detailed.subdivided("Ball", (-2, 9, 0))
     detailed.cable("Cable", (2, 9, 0))
-    (image := scans.picture(tmp_path / "a.png", 512)).pack()
+    (image := scans.picture(tmp_path / "a.png", 1024)).pack()
     scans.wear(detailed.scan("Scan", (0, 9, 2), 4000 + 100), image)
     source = bpy.data.objects.new("Source", scans.mesh(600, 1))
     obj = scatters.scatter([(x, 120, -9) for x in range(-9, 9, 3)], source=source)
@@ -39,7 +40,7 @@ def state():
 
 
 @pytest.fixture
-def before(shot, culling_nodes, tmp_path):
+def before(shot, tmp_path):
     bpy.ops.wm.open_mainfile(filepath=str(scenes.save(tmp_path / "shot.blend")))
     return state()
 
@@ -93,7 +94,7 @@ def test_a_prepared_file_has_each_frames_detail_without_octant(before, tmp_path)
         assert [each[name] for each in farm] == [each[name] for each in live]
         assert farm[0][name] < farm[2][name]
     assert farm[2]["Scatter"] == live[2]["Scatter"]
-    assert bpy.data.materials["Scan"].node_tree.nodes["Image Texture"].image.size[0] < 512
+    assert bpy.data.materials["Scan"].node_tree.nodes["Image Texture"].image.size[0] < 1024
     octant.register()
     bpy.context.scene.frame_set(1)
     bpy.ops.octant.clear_bake()
@@ -137,7 +138,7 @@ def test_the_viewport_fits_its_budget_and_the_file_does_not_show_it(before, tmp_
     bpy.ops.wm.open_mainfile(filepath=str(paths[1]))
     assert detailed.in_viewport() == fitted
     bpy.context.scene.octant.limit_triangles = False
-    assert all("[octant]" in each or ".octant." in each for each in snapshots.differences(before, state()))
+    assert [each for each in snapshots.differences(before, state()) if "octant]" not in each] == []
 
 
 @pytest.mark.parametrize("action", ["convert", "join", "duplicate", "edit"])
@@ -163,3 +164,30 @@ def test_a_user_works_on_the_real_mesh(studio, action):
     studio.octant.limit_triangles = False
     assert sum(detailed.in_viewport().values()) == count * (4 if action == "duplicate" else 2)
     assert not any(obj.modifiers for obj in bpy.data.objects) and second
+
+
+def test_a_linked_shot_is_reduced_and_left_as_it_was(shot, tmp_path):
+    home = scenes.collection("Set")
+    for obj in [obj for obj in shot.objects if obj.type in {"MESH", "CURVE"}]:
+        obj.users_collection[0].objects.unlink(obj)
+        home.objects.link(obj)
+    local = triangles()
+    (linked,) = awkward.from_library(tmp_path / "library.blend", [home])
+    bpy.ops.outliner.orphans_purge(do_recursive=True)
+    before, full = state(), detailed.in_viewport()
+    assert triangles() == local
+    assert rendered(lambda _: bpy.data.materials["Scan"].node_tree.nodes[-1].image.size[0]) < 1024
+    assert snapshots.differences(before, state()) == {}
+
+    shot.octant.triangle_budget, shot.octant.limit_triangles = 9000, True
+    assert detailed.in_viewport()["Scan"] < full["Scan"]
+    shot.collection.children.unlink(linked)
+    scenes.add("Set", instance_type="COLLECTION", instance_collection=linked)
+    bpy.ops.octant.fit_viewport()
+    fitted = detailed.in_viewport()["Set"]
+    assert fitted <= 9000 < sum(full.values())
+    for step in (bpy.ops.ed.undo_push, bpy.ops.ed.undo_push, bpy.ops.ed.undo):
+        step()
+    assert detailed.in_viewport()["Set"] == fitted
+    bpy.ops.wm.save_as_mainfile(filepath=str(path := tmp_path / "saved.blend"), compress=False)
+    assert b"octant_detail_part" not in path.read_bytes()

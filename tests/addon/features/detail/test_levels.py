@@ -107,7 +107,9 @@ def test_no_crack_opens_between_pieces_of_ground(studio):
     studio.camera.location.z = 3
     for row in range(3):
         mesh, near = bpy.data.meshes.new("Ground"), 6 + 80 * row
-        points = [(x, y, np.sin(x) * np.cos(y + near) / 3) for y in range(0, 81, 20) for x in (-9, 0, 9)]
+        points = [
+            (x, y, np.sin(x) * np.cos(y + near) / 3) for y in range(0, 81, 20) for x in (-9, 0, 9)
+        ]
         mesh.from_pydata(points, [], [(k, k + 1, k + 4, k + 3) for k in range(11) if k % 3 < 2])
         subdivided(f"Ground {row}", (0, near, 0), mesh=mesh)
     subdivided("Island", (30, 166, 0), mesh=mesh.copy())
@@ -142,6 +144,7 @@ def test_linked_overridden_and_instanced_objects_are_reduced(studio, tmp_path):
     scenes.add("Kit Copy", instance_type="COLLECTION", instance_collection=kit)
     found = triangles()
     assert len(found) == 5 and max(found.values()) < 800
+    assert [each.name for each in bpy.data.libraries] == ["library.blend"]
     studio.octant.reduce_detail = False
     assert min(triangles().values()) == FULL
 

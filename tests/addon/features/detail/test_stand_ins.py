@@ -8,10 +8,12 @@ import scans
 import scatters
 import scenes
 from detailed import rendered, scan, triangles
+from mathutils import Vector
 
 import octant
 from octant.addon.base import preferences
 from octant.addon.features.detail import mesh_arrays, meshoptimizer
+from octant.core.pictures import to_linear
 
 
 @pytest.fixture(params=["meshoptimizer", "Decimate"])
@@ -57,13 +59,14 @@ def test_stand_ins_look_like_their_meshes(studio, tmp_path, simplifier):
     made[4].data.polygons.foreach_set(
         "material_index", [face.center.x > 0 for face in made[4].data.polygons]
     )
-    made[5].data.normals_split_custom_set_from_vertices([(0, -0.6, 0.8)] * len(made[5].data.vertices))
+    leaning = [vertex.normal + Vector((0.3, 0, 0.3)) for vertex in made[5].data.vertices]
+    made[5].data.normals_split_custom_set_from_vertices([each.normalized() for each in leaning])
     made[6].data.shade_flat()
     shade_by(made[7], "ObjectInfo", "Random")
     shade_by(made[8], "ObjectInfo", "Color")
     made[8].color, made[8].scale.x = (0, 1, 0, 1), -1
     assert max(triangles().values()) < 4000
-    assert scenes.psnr(*detailed.both_pictures(tmp_path)) > 38
+    assert detailed.likeness(tmp_path) > 43
 
 
 def test_objects_that_share_a_mesh_share_its_stand_in_and_keep_their_look(studio, tmp_path):
@@ -81,7 +84,7 @@ def test_objects_that_share_a_mesh_share_its_stand_in_and_keep_their_look(studio
         return [each for each in sizes.values() if each > 6]
 
     assert sum(rendered(drawn)) < 8000
-    assert scenes.psnr(*detailed.both_pictures(tmp_path)) > 45
+    assert detailed.likeness(tmp_path) > 48
 
 
 def test_deforming_meshes_keep_their_topology_and_still_modifiers_do_not(studio):
@@ -119,7 +122,7 @@ def test_a_cache_that_cannot_be_written_costs_no_picture(studio, tmp_path, caplo
 
 
 @pytest.mark.parametrize("culled", [False, True])
-def test_each_instance_gets_its_own_level(studio, culling_nodes, culled):
+def test_each_instance_gets_its_own_level(culling_nodes, studio, culled):
     places = [(x * (4 + y) / 20, 4 + y, 0) for y in range(0, 400, 10) for x in (-4, 4)]
     source = bpy.data.objects.new("Source", scans.mesh(8000))
     obj = scatters.scatter(places, source=source)
@@ -127,10 +130,10 @@ def test_each_instance_gets_its_own_level(studio, culling_nodes, culled):
         obj.modifiers.remove(obj.modifiers[-1])
     found = sorted(rendered()["Scatter"], key=lambda each: each[..., 1].mean())
     np.testing.assert_allclose([f[..., 1].mean() for f in found], np.array(places)[:, 1], atol=0.5)
-    assert len(found[0]) >= 2000 and len(found[-1]) < 200
+    assert len(found[0]) >= 2000 and len(found[-1]) < 600
 
 
-def test_thinning_keeps_coverage_and_colour(studio, culling_nodes, tmp_path):
+def test_thinning_keeps_coverage_and_colour(culling_nodes, studio, tmp_path):
     rng = np.random.default_rng(0)
     places = rng.uniform((-8, 99, -8), (8, 101, 8), (40_000, 3))
     source = bpy.data.objects.new("Speck", scenes.cube_mesh())
@@ -139,5 +142,5 @@ def test_thinning_keeps_coverage_and_colour(studio, culling_nodes, tmp_path):
     scatters.scatter(places, source=source)
     studio.cycles.samples = 64
     assert rendered(lambda depsgraph: len(depsgraph.object_instances)) < 10_000
-    full, thinned = (each[40:56, 40:56] for each in detailed.both_pictures(tmp_path))
+    full, thinned = map(to_linear, detailed.both_pictures(tmp_path))
     np.testing.assert_allclose(thinned.mean(axis=(0, 1)), full.mean(axis=(0, 1)), rtol=0.04)

@@ -5,7 +5,6 @@ import detailed
 import numpy as np
 import pytest
 import scans
-import scenes
 from detailed import rendered
 from PIL import Image
 
@@ -25,19 +24,20 @@ def sizes(node):
     return rendered(lambda _: node.image.size[:])
 
 
-def speckles(path, size=512):
-    """Black and bright pixels in turn, and green where nothing shows."""
-    pixels = np.random.default_rng(0).integers(2, size=(size, size, 1), dtype="u1") * 255
-    pixels = pixels * np.array([1, 0, 1, 1], "u1") + np.array([0, 40, 0, 0], "u1")
-    pixels[:, : size // 2, 3] = 255
-    pixels[pixels[..., 3] == 0] = (0, 255, 0, 0)
+def speckles(path, tinted):
+    """Dark and bright squares at random. On the right the dark ones are clear, and may be green."""
+    bright = np.random.default_rng(0).integers(2, size=(64, 64, 1)).repeat(8, 0).repeat(8, 1)
+    pixels = np.where(bright, (255, 40, 255, 255), (0, 40, 0, 255)).astype("u1")
+    pixels[:, 256:] = np.where(
+        bright[:, 256:], pixels[:, 256:], (0, 255, 0, 0) if tinted else (255, 40, 255, 0)
+    )
     Image.fromarray(pixels).save(path)
     return bpy.data.images.load(str(path))
 
 
 @pytest.mark.parametrize("kind", ["sRGB", "Non-Color", "float"])
 def test_a_smaller_image_has_the_same_tone(studio, tmp_path, kind):
-    image = speckles(tmp_path / "a.png")
+    image = speckles(tmp_path / "a.png", tinted=kind != "Non-Color")
     if kind == "float":
         pixels = np.array(image.pixels[:], "f4").reshape(-1, 4)
         image = bpy.data.images.new("Float", 512, 512, alpha=True, float_buffer=True)
@@ -47,8 +47,8 @@ def test_a_smaller_image_has_the_same_tone(studio, tmp_path, kind):
         image.colorspace_settings.name = kind
     image.pack()
     _, node = poster(image, (0, 12, 0))
-    studio.cycles.samples = 64
-    assert sizes(node) == (64, 64) and node.image == image
+    studio.cycles.samples, studio.octant.detail_error = 64, 0.8
+    assert sizes(node) == (32, 32) and node.image == image
     full, small = detailed.both_pictures(tmp_path)
     for half in (slice(39, 46), slice(50, 57)):
         tones = [each[39:57, half].mean(axis=(0, 1)) for each in (small, full)]
@@ -84,6 +84,6 @@ def test_a_file_goes_through_the_texture_cache_where_cycles_has_one(studio, tmp_
     (folder := tmp_path / "textures").mkdir()
     _, node = poster(scans.picture(folder / "a.png", 256), (0, 12, 0))
     assert sizes(node) == ((256, 256) if HAS_CACHE else (64, 64))
-    assert scenes.psnr(*detailed.both_pictures(tmp_path)) > 45
+    assert detailed.likeness(tmp_path) > 50
     assert [each.name for each in folder.iterdir()] == ["a.png"]
     assert bool(list((tmp_path / "cache").rglob("*.tx"))) == HAS_CACHE
