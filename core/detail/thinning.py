@@ -8,15 +8,15 @@ from ..arrays import Floats, Ints
 from ..tracing.cells import Cells
 
 _GOLDEN = (math.sqrt(5) - 1) / 2
-_FEWEST = 1 / 64
+_FEWEST = 1 / 16  # larger instances in a cloud would shade one another less
 _GAPS_ACROSS = 3  # the least width over which instances are counted
 _WIDTH, _GAP = 2, 4  # the most that an instance may grow to, and be from the next, in errors
 
 
-def scales(widths: Floats, cell_of: Ints, grid: Cells, allowed: Floats) -> Floats:
+def scales(widths: Floats, ids: Ints, cell_of: Ints, grid: Cells, allowed: Floats) -> Floats:
     """Each instance's scale, which is 0 for one that goes. `allowed` is each cell's error.
 
-    Instances go in a fixed order, so one that a farther view keeps is in every nearer view too.
+    Instances go in an order that their ids fix, so one that a farther view keeps is in every nearer view too.
     """
     counts, allowed = np.bincount(cell_of, minlength=len(allowed)), allowed.clip(1e-30, 1e30)
     gaps = _GAP * allowed / grid.size
@@ -29,5 +29,5 @@ def scales(widths: Floats, cell_of: Ints, grid: Cells, allowed: Floats) -> Float
         dense /= np.where(doublings == each, around.clip(1), 1)
     small = (widths / (_WIDTH * allowed[cell_of])).clip(max=1) ** 2
     kept = np.maximum(small, dense[cell_of]).clip(_FEWEST, 1)
-    stays = np.arange(len(widths)) * _GOLDEN % 1 < kept
+    stays = ids * _GOLDEN % 1 < kept
     return np.where(stays, kept**-0.5, 0).astype(np.float32)

@@ -43,6 +43,7 @@ class Source:
 class Scatter:
     grid: cells.Cells
     cell_of: Ints
+    ids: Ints
     stretches: Floats
     source_of: Ints
     sources: list[Source]
@@ -55,7 +56,7 @@ class Scatter:
         table = np.full((len(widths), 3), -1, np.float32)
         with np.errstate(invalid="ignore"):
             widths = np.nan_to_num(widths * self.stretches, nan=np.inf, posinf=np.inf)
-        table[:, 0] = thinning.scales(widths, self.cell_of, self.grid, allowed)
+        table[:, 0] = thinning.scales(widths, self.ids, self.cell_of, self.grid, allowed)
         triangles = np.array([each.triangles for each in self.sources], float)[self.source_of]
         for number, source in enumerate(self.sources):
             if ladder := source.ladder:
@@ -112,6 +113,10 @@ def read(
         return None
     matrices = bulk.matrices(instances.attributes["instance_transform"].data, "value")
     source_of = bulk.ints(instances.attributes[".reference_index"].data, "value")
+    named = instances.attributes.get("id")  # which stay with the instances as others come and go
+    ids = bulk.ints(named.data, "value") if named and named.data_type == "INT" else None
+    if ids is None or not np.diff(ids).all():  # a copy of several shares one id
+        ids = np.arange(len(matrices))
     measurer, still = bounds.Measurer(depsgraph), obj.session_uid not in subjects.changing
     sources = []
     try:
@@ -129,7 +134,7 @@ def read(
                 source.ladder, source.first, first = ladder, first, first + ladder.top
     finally:
         bpy.data.batch_remove([each.mesh for each in sources if each.mesh])
-    return Scatter(*cells.of(matrices[:, :3, 3]), stretches(matrices), source_of, sources)
+    return Scatter(*cells.of(matrices[:, :3, 3]), ids, stretches(matrices), source_of, sources)
 
 
 def _source(

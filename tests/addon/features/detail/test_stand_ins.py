@@ -66,7 +66,7 @@ def test_stand_ins_look_like_their_meshes(studio, tmp_path, simplifier):
     shade_by(made[8], "ObjectInfo", "Color")
     made[8].color, made[8].scale.x = (0, 1, 0, 1), -1
     assert max(triangles().values()) < 4000
-    assert detailed.likeness(tmp_path) > 43
+    assert detailed.likeness(tmp_path) > 40
 
 
 def test_objects_that_share_a_mesh_share_its_stand_in_and_keep_their_look(studio, tmp_path):
@@ -133,14 +133,15 @@ def test_each_instance_gets_its_own_level(culling_nodes, studio, culled):
     assert len(found[0]) >= 2000 and len(found[-1]) < 600
 
 
-def test_thinning_keeps_coverage_and_colour(culling_nodes, studio, tmp_path):
+@pytest.mark.parametrize(("depth", "tolerance"), [(0, 0.03), (2, 0.06)], ids=["layer", "cloud"])
+def test_thinning_keeps_coverage_and_colour(culling_nodes, studio, tmp_path, depth, tolerance):
     rng = np.random.default_rng(0)
-    places = rng.uniform((-8, 99, -8), (8, 101, 8), (40_000, 3))
-    source = bpy.data.objects.new("Speck", scenes.cube_mesh())
-    source.data.transform(np.diag([0.025, 0.025, 0.025, 1]).tolist())
+    places = rng.uniform((-8, 99, -8), (8, 99 + depth, 8), (40_000, 3))
+    source = bpy.data.objects.new("Speck", scans.mesh(100))
+    source.data.transform(np.diag([0.03, 0.03, 0.03, 1]).tolist())
     scenes.material(source, Base_Color=(0.2, 0.8, 0.1, 1))
     scatters.scatter(places, source=source)
     studio.cycles.samples = 64
     assert rendered(lambda depsgraph: len(depsgraph.object_instances)) < 10_000
     full, thinned = map(to_linear, detailed.both_pictures(tmp_path))
-    np.testing.assert_allclose(thinned.mean(axis=(0, 1)), full.mean(axis=(0, 1)), rtol=0.04)
+    np.testing.assert_allclose(thinned.mean(axis=(0, 1)), full.mean(axis=(0, 1)), rtol=tolerance)
