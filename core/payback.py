@@ -3,6 +3,7 @@
 _INTEREST = 0.01  # the share of all time that may go on attempts which do not pay
 _LONGEST_FRAME = 2.0  # seconds; a longer gap is a pause
 _MOST_CREDIT = 2.0
+_MARGIN = 1.5  # work that has barely paid will not pay next time
 
 
 class Payback:
@@ -31,4 +32,5 @@ class Payback:
         if in_a_pause:
             self._last = None
         else:
-            self._credit, self._last = self._credit - self._cost, end
+            # What earlier work saved is the user's, and pays for no more.
+            self._credit, self._last = min(self._credit, 0) - _MARGIN * self._cost, end

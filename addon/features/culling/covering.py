@@ -105,8 +105,13 @@ class Covering:
         stands = proof and len(proof.boxes) == len(boxes) and drawn[proof.occluders].all()
         if not (proof and stands and proof.holds_for(views[0])):
             self._proof = proof = None
-            if coming is None or (coming and self._payback.is_worth_trying(MOST_STEPS)):
-                near = [view for view in coming or () if self._is_near(views[0], view)]
+            near = [view for view in coming or () if self._is_near(views[0], view)]
+            # A proof for this view alone would not last to the next frame.
+            near = near or [
+                view for view in (coming or [])[:1] if views[0].step_to(view)[1] < _WIDEST_PAN
+            ]
+            frames = MOST_STEPS * len(near) // len(coming) if coming else 0
+            if coming is None or (near and self._payback.is_worth_trying(frames)):
                 self._proof = proof = self._prove([*views, *near], drawn, depsgraph)
                 self._judge(proof, in_view)
                 self._payback.worked(start, time.perf_counter(), self._hope, coming is None)

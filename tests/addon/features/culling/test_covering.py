@@ -98,3 +98,16 @@ def test_work_goes_on_only_while_it_pays():
     assert time_spent(0.05, saving=0.01) < 0.7
     assert time_spent(0.05, saving=0) < 1.015
     assert time_spent(0.5, saving=0.01) < 1.02
+
+
+def test_savings_are_not_spent_on_work_that_has_stopped_paying():
+    payback = Payback()
+    for now in (0, 0.1):
+        payback.frame(now, helped=False)
+    payback.worked(0.1, 0.2, 0.9, in_a_pause=False)
+    for step in range(1, 21):
+        payback.frame(0.2 + step / 100, helped=True)
+    assert payback.is_worth_trying(20)
+    payback.worked(0.4, 0.5, 0.9, in_a_pause=False)
+    payback.frame(0.6, helped=True)
+    assert not payback.is_worth_trying(20)
