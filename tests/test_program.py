@@ -7,9 +7,10 @@ import subprocess
 import captures
 import everything
 import pytest
+import scans
 from everything import differences
 from format_files import write_sog
-from scenes import ROOT, child_environment, read_picture
+from scenes import ROOT, child_environment, read_picture, save
 
 pytestmark = pytest.mark.program
 PROGRAM = os.environ.get("BLENDER") or shutil.which("blender")
@@ -91,6 +92,12 @@ def test_a_render_while_the_main_thread_is_busy_loads_or_quits(run_script):
 
 def test_an_export_dialog_and_a_stale_bake_in_a_window(run_script):
     assert "ALL STEPS PASSED" in run_script("exporting.py")
+
+
+def test_detail_in_a_window(run_script, scene, tmp_path):
+    scans.field(tmp_path, 6, triangles=10_000, texture=64)
+    save(tmp_path / "scans.blend")
+    assert "ALL STEPS PASSED" in run_script("detail.py")
 
 
 def test_sorted_splats_in_a_window(run_script, tmp_path):

@@ -12,7 +12,10 @@ import scenes
 from duplicates import drawn_vertices
 
 import octant
+from octant.addon.base import preferences
 from octant.addon.features.culling import bake_record
+from octant.addon.features.detail import applying
+from octant.addon.features.detail.plan import Purpose
 from octant.core.splats.synthetic import knot
 
 DATA = Path(__file__).parent / "data"
@@ -23,9 +26,10 @@ def test_every_released_name_remains(scene, tmp_path):
     assert len(released) > 300 and set(released) - set(public_names.collect(tmp_path)) == set()
 
 
-@pytest.mark.parametrize("version", [1, 2, 3])
+@pytest.mark.parametrize("version", [1, 2, 3, 4])
 def test_a_file_of_each_format_opens_whole(scene, tmp_path, version):
     bpy.ops.wm.open_mainfile(filepath=str(DATA / f"format-{version}.blend"))
+    preferences.current().detail_folder = str(tmp_path / "cache")
     scene, objects = bpy.context.scene, bpy.data.objects
     assert scene.octant.cull_render and scene.octant.origin.startswith("48.8")
     assert objects["Exact"].octant.pixel_error == 2.5 and objects["city"].octant.pixel_error == 6
@@ -42,8 +46,12 @@ def test_a_file_of_each_format_opens_whole(scene, tmp_path, version):
 
     assert objects["city"].children and any(obj.hide_render for obj in objects)
     assert bake_record.outdated_by(scene) is None
-    assert bake_record.of(scene).instancers == (2 if version == 3 else 0)
+    assert bake_record.of(scene).instancers == (2 if version >= 3 else 0)
+    assert len(applying.in_file(Purpose.FARM).counts()) == (5 if version >= 4 else 0)
     bpy.ops.octant.clear_bake()
+    if version >= 4:
+        assert objects["Ball"].modifiers[0].render_levels == 4 and not objects["Scan"].modifiers
+        assert objects["Scan"].active_material.node_tree.nodes[-1].image.name == "scan.jpg"
     assert not [each for each in (*objects, *bpy.data.collections) if "Bake" in each.name]
     assert version < 3 or objects["Yard"].instance_collection.objects.keys() == [
         "Far",

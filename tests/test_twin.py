@@ -17,6 +17,8 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_stat
 
 import octant
 from octant.addon.base import stamps
+from octant.addon.features.detail import cache, dense
+from octant.core.detail import meshes
 
 STEPS = int(os.environ.get("OCTANT_STEPS", 160))
 STEPS_IN_A_FILE = 40
@@ -125,9 +127,17 @@ def look_unculled():
         pass
 
 
+def reduced_render():
+    bpy.context.scene.octant.reduce_detail = True
+    bpy.ops.render.render()
+
+
 OPERATIONS = {
     "live": setting("cull_viewport", True),
     "cull renders": setting("cull_render", True),
+    "reduce": setting("reduce_detail", True),
+    "limit": setting("limit_triangles", True),
+    "reduced render": reduced_render,
     "once": lambda: O.cull(),
     "restore": lambda: O.restore(),
     "bake": lambda: O.bake(),
@@ -165,7 +175,7 @@ def settle(step):
 def take_octant_out():
     for scene in bpy.data.scenes:
         bpy.context.window.scene = scene
-        scene.octant.cull_render = False
+        scene.octant.cull_render = scene.octant.reduce_detail = scene.octant.limit_triangles = False
         O.restore()
         O.clear_bake()
     for scene in bpy.data.scenes:
@@ -266,8 +276,12 @@ def machine(start, folder, played):
     return Day
 
 
-def test_taking_octant_out_leaves_the_twin(scene, tmp_path, capfd):
-    awkward.build(tmp_path)
+def test_taking_octant_out_leaves_the_twin(scene, tmp_path, capfd, monkeypatch):
+    # So that the file's small meshes have stand-ins.
+    monkeypatch.setattr(dense, "FEWEST_TRIANGLES", 250)
+    monkeypatch.setattr(meshes, "FEWEST_TRIANGLES", 16)
+    monkeypatch.setattr(cache, "folder", lambda: tmp_path / "cache")
+    awkward.build(tmp_path, detail=True)
     O.instance_duplicates(whole_scene=True)  # only so that the file has the node groups, once
     for tree in bpy.data.node_groups:
         tree.use_fake_user = True

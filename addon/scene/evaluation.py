@@ -48,3 +48,11 @@ def at_other_frames(
             return layer.depsgraph
 
         yield at
+
+
+def geometry_of(evaluated: bpy.types.Object) -> bpy.types.GeometrySet | None:
+    """None for an object that a depsgraph lacks, or has only for its pose, as when it is hidden."""
+    try:
+        return evaluated.evaluated_geometry()
+    except TypeError:
+        return None

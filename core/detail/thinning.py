@@ -16,7 +16,7 @@ _WIDTH, _GAP = 2, 4  # the most that an instance may grow to, and be from the ne
 def scales(widths: Floats, ids: Ints, cell_of: Ints, grid: Cells, allowed: Floats) -> Floats:
     """Each instance's scale, which is 0 for one that goes. `allowed` is each cell's error.
 
-    Instances go in an order that their ids fix, so one that a farther view keeps is in every nearer view too.
+    They go in an order that their ids fix, so what a far view keeps is in every nearer one too.
     """
     counts, allowed = np.bincount(cell_of, minlength=len(allowed)), allowed.clip(1e-30, 1e30)
     gaps = _GAP * allowed / grid.size

@@ -3,6 +3,7 @@
 import math
 
 import bpy
+import scans
 import scenes
 
 
@@ -42,13 +43,23 @@ def override(collection, editable=False):
     return made
 
 
-def build(folder):
+def detailed(prefix, home, folder):
+    """In view of the camera: a subdivided cube, and a textured dense mesh."""
+    scenes.cube(f"{prefix} Ball", (-9, 60, 0), collection=home).modifiers.new("Round", "SUBSURF")
+    image = scans.picture(folder / f"{prefix}.png", 256)
+    scans.wear(scenes.add(f"{prefix} Scan", scans.mesh(256), (-15, 60, 0), home), image)
+    image.pack()
+
+
+def build(folder, detail=False):
     scene = bpy.context.scene
     scene.name, scene.frame_end, scene.octant.keep_distance = "Shot", 12, 0
     scenes.set_up_render(scene, size=(8, 8), samples=1)
     sets = [scenes.collection(name) for name in ("Linked", "System", "Editable")]
     for number, home in enumerate(sets):
         props(home.name[0], home, 4, 0.2 * number)
+    for home in (sets[0], sets[2], scene.collection) if detail else ():
+        detailed(home.name.split()[0], home, folder)
     scenes.add("Rock0", scenes.cube_mesh(), (0, -40, 0), sets[0])  # a local one has its name too
     _, system, editable = from_library(folder / "library.blend", sets)
     override(system)

@@ -10,12 +10,16 @@ import checkout  # noqa: F401 (makes the checkout importable)
 # isort: split
 import bpy
 import cities
+import detailed
 import numpy as np
+import scans
+import scatters
 import scenes
 import tile_scenes
 from PIL import Image
 
 import octant
+from octant.addon.base import preferences
 from octant.addon.base.feature import announce
 from octant.addon.features.splats.importing import add_object
 from octant.core.progress import finish
@@ -23,7 +27,7 @@ from octant.core.splats.loading import Quality, load
 from octant.core.splats.synthetic import knot
 
 FRAMES, CUT = 6, 4
-SAMPLE = Path(__file__).parents[1] / "data/format-3.blend"
+SAMPLE = Path(__file__).parents[1] / "data/format-4.blend"
 
 
 def build(folder, props=2000, trees=500, splats=2000, levels=4):
@@ -94,6 +98,18 @@ def add_yard():
     scenes.add("Yard", instance_type="COLLECTION", instance_collection=yard)
 
 
+def add_detail(folder):
+    """One of each thing that Prepare reduces."""
+    detailed.subdivided("Ball", (20, -110, 70), scale=(2, 2, 2))
+    detailed.cable("Cable", (10, -60, 60))
+    scans.wear(detailed.scan("Scan", (15, -100, 65), 4100), scans.picture(folder / "scan.jpg", 256))
+    bpy.data.images["scan.jpg"].filepath = "//scan.jpg"
+    pebble = bpy.data.objects.new("Pebble", scans.mesh(600))
+    scatters.scatter([(x, 0, 20) for x in range(0, 30, 5)], "Pebbles", pebble)
+    preferences.current().detail_folder = str(folder / "cache")
+    bpy.context.scene.octant.reduce_detail = True
+
+
 def write_sample(folder):
     bpy.ops.wm.read_factory_settings(use_empty=True)
     octant.register()
@@ -101,14 +117,16 @@ def write_sample(folder):
     lossless = finish(load(knot(20), Quality.LOSSLESS))
     add_object("Exact", lossless, "Z").octant.pixel_error = 2.5
     add_yard()
-    bpy.ops.octant.prepare()
-    bpy.ops.octant.bake()  # more can be hidden once the tiles are frozen
+    add_detail(folder)
+    for _ in range(2):  # more can be hidden once the tiles are frozen
+        bpy.ops.octant.prepare()
     for area in (area for screen in bpy.data.screens for area in screen.areas):
         for space in area.spaces:
             if space.type == "FILE_BROWSER" and space.params:
                 space.params.directory = b"//"  # it names the home folder
-    for packed in bpy.data.images["crate.png"].packed_files:
-        packed.filepath = "//crate.png"
+    for name in ("crate.png", "scan.jpg"):
+        for packed in bpy.data.images[name].packed_files:
+            packed.filepath = f"//{name}"
     bpy.ops.wm.save_as_mainfile(
         filepath=str(SAMPLE), compress=True, copy=True, relative_remap=False
     )

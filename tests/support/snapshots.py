@@ -6,7 +6,7 @@ import bpy
 import numpy as np
 
 KINDS = ("objects", "meshes", "collections", "scenes", "materials", "lights", "cameras", "actions")
-KINDS += ("node_groups", "texts")
+KINDS += ("node_groups", "texts", "curves", "worlds")
 # What a session, an evaluation or the selection decides, and lists that are read elsewhere.
 _SKIPPED = {
     *("rna_type", "session_uid", "original", "tag", "users", "use_extra_user", "is_editmode"),
@@ -68,6 +68,8 @@ def _walk(struct, path, found, above):
                 _store(item, f"{path}.{name}[{number}]", found, above)
     if isinstance(struct, bpy.types.ID | bpy.types.ViewLayer):
         _custom(struct, path, found)
+    if isinstance(struct, bpy.types.ShaderNodeTree):
+        found[f"{path}.images"] = [_plain(getattr(node, "image", None)) for node in struct.nodes]
     if isinstance(struct, bpy.types.Mesh):
         _geometry(struct, path, found)
     if isinstance(struct, bpy.types.Object):

@@ -53,6 +53,7 @@ def _decimated(mesh: Triangles, free: Ints) -> Triangles:
     by_name = {each.name: each for each in found.attributes}
     by_name[NORMAL] = by_name[NORMAL]._replace(values=unit(by_name[_SHADING].values))
     found.attributes = [by_name[each.name] for each in mesh.attributes if each.name in by_name]
+    meshes.wedges_of(found)  # each corner was blended apart from the others at its vertex
     return found
 
 

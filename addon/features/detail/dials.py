@@ -64,11 +64,8 @@ def is_predictable(obj: bpy.types.Object) -> bool:
 
 def is_as_rendered(obj: bpy.types.Object, depsgraph: bpy.types.Depsgraph) -> bool:
     """Whether this evaluation has its surface. Culling hides what it can before the first."""
-    return (
-        depsgraph.mode == "RENDER"
-        and not obj.hide_render
-        and obj.evaluated_get(depsgraph).is_evaluated
-    )
+    in_render = depsgraph.mode == "RENDER" and not obj.hide_render
+    return in_render and bool(evaluation.geometry_of(obj.evaluated_get(depsgraph)))
 
 
 def _split(

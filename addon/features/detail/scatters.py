@@ -12,7 +12,7 @@ from ....core.progress import Job, part
 from ....core.tracing import cells
 from ....core.tracing.shapes import stretches
 from ...base import bulk, stamps
-from ...scene import bounds
+from ...scene import bounds, evaluation
 from . import dense, stand_ins
 from .plan import Instances, Purpose
 from .stand_ins import Ladder
@@ -105,10 +105,9 @@ def read(
     obj: bpy.types.Object, depsgraph: bpy.types.Depsgraph, subjects: Subjects
 ) -> Job[Scatter | None]:
     """The object must be evaluated, with all its instances."""
-    evaluated = obj.evaluated_get(depsgraph)
-    if not (evaluated.is_evaluated and subjects.allows(obj)):
+    geometry = evaluation.geometry_of(obj.evaluated_get(depsgraph))
+    if not (geometry and subjects.allows(obj)):
         return None
-    geometry = evaluated.evaluated_geometry()
     if not ((instances := geometry.instances_pointcloud()) and instances.points):
         return None
     matrices = bulk.matrices(instances.attributes["instance_transform"].data, "value")
@@ -158,7 +157,7 @@ def _source(
             or any(m.type == "SUBSURF" for m in obj.modifiers)
         )
         still = not (unlike or obj.hide_render or obj.session_uid in subjects.changing)
-        reference = obj.evaluated_get(depsgraph).evaluated_geometry()
+        reference = evaluation.geometry_of(obj.evaluated_get(depsgraph))
     if not (still and isinstance(reference, bpy.types.GeometrySet)):
         return found
     look = subjects.look(extent.materials, extent.triangles)

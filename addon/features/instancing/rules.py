@@ -20,7 +20,7 @@ from ...base.nodes.inputs import Input
 from ...base.session import Hold, State
 from ...geometry import hidden_cells
 from ...geometry.hidden_cells import HOME, NEVER_CULL, SCENE_ID
-from ...scene import bounds, links, method, surfaces, view_layers
+from ...scene import bounds, evaluation, links, method, surfaces, view_layers
 from ...scene.inventory import Inventory
 from ...scene.lights import is_boundless, lamp_radius, sun_spread
 from . import cull_nodes as inputs
@@ -226,11 +226,11 @@ def _sources(
 def _source(
     obj: bpy.types.Object, measurer: bounds.Measurer, known: surfaces.Materials
 ) -> tuple[float, surfaces.Surface]:
-    if not obj.is_evaluated:
+    if not (geometry := evaluation.geometry_of(obj)):
         modifier = CULLER.on(obj)
         emits = inputs.RENDER_NEEDS_ALL.get(modifier)
         return inputs.PADDING.get(modifier), surfaces.Surface(emits)
-    geometry, padding, lit = obj.evaluated_geometry(), 0.0, False
+    padding, lit = 0.0, False
     materials: set[bpy.types.Material] = set()
     for source in geometry.instance_references():
         whole, own = measurer.extent(source), measurer.without_instances(source)
