@@ -14,7 +14,6 @@ from .plan import Steps
 
 RECORD = "octant_lowered_v4"
 _VARIABLE = "octant_detail"  # marks a driver as Octant's
-_HAD_ANIMATION = "octant_had_animation"  # likewise, and its data-block had animation data before
 BEFORE_ALL = -1_048_575  # Blender's first frame is the next
 
 
@@ -73,7 +72,7 @@ def restore_all() -> None:
 
 def drive(block: bpy.types.ID, path: str, steps: Steps, own: int | None = None) -> None:
     """Before the first step it has its `own` value. A step from `BEFORE_ALL` leaves no before."""
-    own, had = read(block, path) if own is None else own, _had_animation(block)
+    own = read(block, path) if own is None else own
     curve = block.driver_add(path)
     for modifier in list(curve.modifiers):
         curve.modifiers.remove(modifier)
@@ -85,7 +84,7 @@ def drive(block: bpy.types.ID, path: str, steps: Steps, own: int | None = None) 
     curve.extrapolation = "CONSTANT"
     curve.update()
     variable = curve.driver.variables.new()
-    variable.name, variable.type = _HAD_ANIMATION if had else _VARIABLE, "CONTEXT_PROP"
+    variable.name, variable.type = _VARIABLE, "CONTEXT_PROP"
     variable.targets[0].data_path = "render.fps"
     # Every moment of an open shutter must have the same vertices.
     curve.driver.type, curve.driver.expression = "SCRIPTED", "round(frame)" if timed else "0"
@@ -94,9 +93,9 @@ def drive(block: bpy.types.ID, path: str, steps: Steps, own: int | None = None) 
 def undrive(block: bpy.types.ID, path: str, put_back: bool = True) -> None:
     if not (curve := next((each for each in drivers(block) if each.data_path == path), None)):
         return
-    own, had = round(curve.keyframe_points[0].co.y), _had_animation(block)
+    own = round(curve.keyframe_points[0].co.y)
     (data := block.animation_data).drivers.remove(curve)
-    if not (had or data.action or data.drivers or data.nla_tracks):
+    if not (data.action or data.drivers or data.nla_tracks):
         block.animation_data_clear()
     if put_back:
         with suppress(ValueError):  # the user has removed the modifier
@@ -105,14 +104,9 @@ def undrive(block: bpy.types.ID, path: str, put_back: bool = True) -> None:
 
 def drivers(block: bpy.types.ID) -> Iterator[bpy.types.FCurve]:
     for curve in block.animation_data.drivers if block.animation_data else ():
-        if {_VARIABLE, _HAD_ANIMATION}.intersection(curve.driver.variables.keys()):
+        if _VARIABLE in curve.driver.variables:
             yield curve
 
 
 def steps_of(curve: bpy.types.FCurve) -> Steps:
     return tuple((round(key.co.x), round(key.co.y)) for key in curve.keyframe_points[1:])
-
-
-def _had_animation(block: bpy.types.ID) -> bool:
-    ours = next(drivers(block), None)
-    return _HAD_ANIMATION in ours.driver.variables if ours else bool(block.animation_data)
