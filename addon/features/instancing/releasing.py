@@ -88,12 +88,13 @@ def _groups_of(instancer: bpy.types.Object) -> list[_Group]:
     records, found = record.of(instancer.data), []
     parents = {None, *(parent for each in records.values() for parent in each.parents)}
     own_paths = tuple(m.path_from_id() for m in instancer.modifiers if stamps.is_own_modifier(m))
-    own_paths += ("hide_viewport", "hide_render") if stamps.BAKED in instancer else ()
-    keyed = any(not path.startswith(own_paths) for path in animation.paths(instancer))
+    baked = animation.VISIBILITY_FLAGS if stamps.BAKED in instancer else ()
+    keyed = any(not path.startswith((*own_paths, *baked)) for path in animation.paths(instancer))
     steered = bool(keyed or instancer.constraints) or instancer.parent not in parents
     changed = {
         name: value
         for name in filter(lambda name: name.startswith(_RENDER_SWITCHES), number_names(own=False))
+        if name not in baked
         if (value := getattr(instancer, name)) not in [getattr(s, name) for s in sources.values()]
     }
     for group, stored in records.items():

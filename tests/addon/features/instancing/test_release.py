@@ -428,3 +428,17 @@ def test_instances_with_object_materials_follow_a_shared_mesh(scene):
     assert source.data.materials[0].name == "Blue"
     release_all()
     assert drawn_vertices() == pytest.approx(before, abs=1e-4)
+
+
+def test_a_bake_that_hides_an_instancer_leaves_no_trace_in_its_release(scene):
+    scenes.camera()
+    scene.frame_end, scene.octant.keep_distance, mesh = 2, 0, scenes.cube_mesh()
+    for number in range(3):
+        scenes.add(f"Rock{number}", mesh, (3 * number, -90, 0))
+    scenes.pan(scene.camera, 2, 180)
+    bpy.ops.octant.instance_duplicates(whole_scene=True)
+    bpy.ops.octant.bake()
+    bpy.data.objects["Rock Instances"].select_set(True)
+    assert bpy.data.objects["Rock Instances"].hide_render
+    bpy.ops.octant.release_instances()
+    assert len(bpy.data.objects) == 4 and not any(obj.hide_render for obj in bpy.data.objects)
