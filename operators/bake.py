@@ -27,7 +27,7 @@ class OCTANT_OT_bake(FrameRange, JobOperator):
         start, end = frames.start, frames.stop - 1
         with viewport.lifted(), prepared_detail.lifted():
             record = yield from bake.bake(context.scene, start, end)
-            prepared_detail.clear()  # it was chosen for the bake that this replaces
+        prepared_detail.clear(context.scene)  # it was chosen for the bake that this replaces
         self.report({"INFO"}, f"Baked {record.summary()}, frames {start} to {end}")
         for note in record.notes():
             self.report({"WARNING"}, note)
@@ -42,7 +42,7 @@ class OCTANT_OT_clear_bake(Operator):
 
     def run(self, context: bpy.types.Context) -> None:
         bake.clear(context.scene)
-        prepared_detail.clear()
+        prepared_detail.clear(context.scene)
 
 
 class OCTANT_OT_select_unbaked(Operator):

@@ -9,6 +9,9 @@ from ...core.arrays import Floats, Ints, Mask
 
 VISIBILITY_FLAGS = ("hide_viewport", "hide_render")
 ACTION_STAMP = "octant_bake_action"
+DETAIL_VARIABLE = (
+    "octant_detail"  # marks a driver of prepared detail, whose first key is the user's
+)
 
 
 def action_curves(user: bpy.types.AnimData | bpy.types.NlaStrip) -> Iterator[bpy.types.FCurve]:
@@ -26,15 +29,27 @@ def all_curves(action: bpy.types.Action) -> Iterator[bpy.types.FCurve]:
 
 
 def curves(block: bpy.types.ID) -> Iterator[bpy.types.FCurve]:
-    """The curves of a data-block: in its action, its playing NLA strips and its drivers."""
+    """The curves of a data-block: in its action, its playing NLA strips and its own drivers."""
     if data := getattr(block, "animation_data", None):
         yield from action_curves(data)
-        yield from data.drivers
+        yield from (each for each in data.drivers if DETAIL_VARIABLE not in each.driver.variables)
         strips = [strip for track in data.nla_tracks if not track.mute for strip in track.strips]
         while strips:
             if not (strip := strips.pop()).mute:
                 strips += strip.strips
                 yield from action_curves(strip)
+
+
+def detail_drivers(block: bpy.types.ID) -> list[bpy.types.FCurve]:
+    data = getattr(block, "animation_data", None)
+    return (
+        [each for each in data.drivers if DETAIL_VARIABLE in each.driver.variables] if data else []
+    )
+
+
+def undriven(block: bpy.types.ID) -> dict[str, int]:
+    """The user's value for each data path that prepared detail drives."""
+    return {each.data_path: round(each.keyframe_points[0].co.y) for each in detail_drivers(block)}
 
 
 def paths(block: bpy.types.ID) -> set[str]:

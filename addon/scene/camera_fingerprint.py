@@ -86,8 +86,10 @@ def _control_points(points: bpy.types.bpy_prop_collection, width: int) -> list[b
 def settings(owner: bpy.types.bpy_struct, names: tuple[str, ...]) -> Iterator[object]:
     """The named settings' values. An animated one's curve stands in for it."""
     animated = {(curve.data_path, curve.array_index) for curve in animation.curves(owner.id_data)}
+    own = animation.undriven(owner.id_data)
     for name in (name for name in names if hasattr(owner, name)):
-        value, path = getattr(owner, name), animated and owner.path_from_id(name)
+        path = owner.path_from_id(name) if animated or own else ""
+        value = own.get(path, getattr(owner, name))
         parts = [value] if isinstance(value, str | int | float) else list(value)
         yield [
             part

@@ -67,7 +67,8 @@ def _with_all_used(blocks: list[bpy.types.ID | None]) -> list[bpy.types.ID]:
             uses[user].append(block)
     found: set[bpy.types.ID] = set()
     while blocks:
-        if (block := blocks.pop()) and block not in found and not _is_octants(block):
+        block = (block := blocks.pop()) and block.get(stamps.ORIGINAL_IMAGE, block)
+        if block and block not in found and not _is_octants(block):
             found.add(block)
             blocks += uses[block]
             blocks += [stamps.instanced_by(block)] if block.id_type == "OBJECT" else []

@@ -6,14 +6,14 @@ from contextlib import suppress
 import bpy
 
 from ....core.detail.meshes import MOST_LEVELS
-from ...base import bulk, stamps
+from ...base import animation, bulk, stamps
 from ...base.nodes import modifier_groups
 from ...base.nodes.modifier_groups import ModifierGroup
 from . import nodes, twins, values
 from .nodes import INSTANCES, STAND_IN
 from .plan import Instances, Plan, Purpose, StandIn
 
-ORIGINAL = "octant_original_v4"  # on a smaller image
+Images = dict[bpy.types.Image, bpy.types.Image]
 
 
 def change(old: Plan, new: Plan, purpose: Purpose) -> None:
@@ -49,7 +49,7 @@ def change(old: Plan, new: Plan, purpose: Purpose) -> None:
             if old.scatters.get(obj) != instances or obj.library:
                 _write_instances(_modifier(INSTANCES, obj, purpose), instances, purpose)
     if old.images != new.images:
-        _swap_images(new.images, purpose)
+        _swap_images(old.images, new.images, purpose)
 
 
 def _for_linked(plan: Plan) -> Iterator[bpy.types.ID | None]:
@@ -128,12 +128,14 @@ def image_nodes() -> Iterator[bpy.types.ShaderNodeTexImage]:
         yield from (node for node in tree.nodes if node.type == "TEX_IMAGE" and node.image)
 
 
-def _swap_images(smaller: dict[bpy.types.Image, bpy.types.Image], purpose: Purpose) -> None:
+def _swap_images(before: Images, smaller: Images, purpose: Purpose) -> None:
     swaps = []
     for node in image_nodes():
         image = node.image
-        original = image.get(ORIGINAL) if image.get(stamps.DETAIL_PART) == purpose else image
-        if original and (original in smaller or original != image):
+        original = (
+            image.get(stamps.ORIGINAL_IMAGE) if image.get(stamps.DETAIL_PART) == purpose else image
+        )
+        if original and (original in smaller or original in before):
             swaps.append((node, original, smaller.get(original)))
     twins.make((small for node, _, small in swaps if node.id_data.library), purpose)
     for node, original, small in swaps:
@@ -148,7 +150,9 @@ def in_file(purpose: Purpose) -> Plan:
     for obj in STAND_IN.users():
         if modifier := _find(STAND_IN, obj, purpose):
             path = nodes.LEVEL.path(modifier)
-            keyed = (values.steps_of(c) for c in values.drivers(obj) if c.data_path == path)
+            keyed = (
+                values.steps_of(c) for c in animation.detail_drivers(obj) if c.data_path == path
+            )
             steps = next(keyed, ((values.BEFORE_ALL, nodes.LEVEL.get(modifier)),))
             holders = {
                 n: held for n, each in enumerate(nodes.LEVELS) if (held := each.get(modifier))
@@ -161,11 +165,15 @@ def in_file(purpose: Purpose) -> Plan:
                 nodes.TABLE.get(modifier), nodes.STAND_INS.get(modifier)
             )
     for image in bpy.data.images:
-        if image.get(stamps.DETAIL_PART) == purpose and image.users and image.get(ORIGINAL):
-            found.images[image[ORIGINAL]] = image
+        if (
+            image.get(stamps.DETAIL_PART) == purpose
+            and image.users
+            and image.get(stamps.ORIGINAL_IMAGE)
+        ):
+            found.images[image[stamps.ORIGINAL_IMAGE]] = image
     data = bpy.data
     for block in (*data.objects, *data.curves, *data.worlds) if purpose is Purpose.FARM else ():
-        for curve in values.drivers(block):
+        for curve in animation.detail_drivers(block):
             if curve.data_path.endswith(("render_levels", "resolution_u", "resolution", "_method")):
                 found.values[block, curve.data_path] = values.steps_of(curve)
     return found

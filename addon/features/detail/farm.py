@@ -1,7 +1,7 @@
 """Writing each frame's detail into the file, for a farm that has no Octant."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -10,12 +10,14 @@ import numpy as np
 
 from ....core.detail.sizes import Sizes
 from ....core.progress import Job
+from ...base import stamps
 from ...base.feature import FarmPlan
 from ...base.session import State
-from ...scene import links, method
+from ...scene import bounds, links, method
 from . import applying
 from .plan import Plan, Purpose, Steps
 from .planning import Choice, Planner
+from .subjects import nodes_of
 from .values import BEFORE_ALL
 
 
@@ -39,20 +41,37 @@ def lifted() -> Iterator[None]:
         applying.change(Plan(), plan or Plan(), Purpose.FARM)
 
 
-def is_in_file() -> bool:
-    return bool(applying.in_file(Purpose.FARM).counts())
+def is_prepared(scene: bpy.types.Scene) -> bool:
+    return not applying.in_file(Purpose.FARM).blocks().isdisjoint(_shown_by([scene]))
 
 
-def clear() -> None:
-    if (state := _Lifted.get()).plan:
-        state.plan = Plan()
-    applying.remove_all(Purpose.FARM)
+def clear(scene: bpy.types.Scene) -> None:
+    with lifted():
+        _drop(scene)
+    applying.remove_parts(Purpose.FARM)
+
+
+def _drop(scene: bpy.types.Scene) -> None:
+    """While it is lifted, leave out for good all that was not prepared for another scene."""
+    if (plan := _Lifted.get().plan) and plan.blocks():
+        others = _shown_by(each for each in bpy.data.scenes if each != scene)
+        _Lifted.get().plan = plan.without(plan.blocks() - (others - _shown_by([scene])))
+
+
+def _shown_by(scenes: Iterable[bpy.types.Scene]) -> set[bpy.types.ID]:
+    """Their objects, with the data and images of those, and their worlds."""
+    scenes = list(scenes)
+    objects = links.with_members(obj for scene in scenes for obj in scene.objects)
+    materials = {material for obj in objects for material in bounds.slot_materials(obj)}
+    images = {getattr(node, "image", None) for each in materials for node in nodes_of(each)}
+    images |= {each.get(stamps.ORIGINAL_IMAGE) for each in images if each}
+    return {*objects, *(o.data for o in objects), *images, *(s.world for s in scenes)} - {None}
 
 
 def prepare(plan: FarmPlan) -> Job[None] | None:
     plan.cleanup.callback(applying.remove_parts, Purpose.FARM)
     plan.cleanup.enter_context(lifted())
-    plan.commits.append(lambda: setattr(_Lifted.get(), "plan", Plan()))
+    plan.commits.append(lambda: _drop(plan.scene))
     if not plan.scene.octant.reduce_detail:
         return None
     if not method.is_measured(plan.scene):
@@ -121,17 +140,14 @@ class _Survey:
                     f"Full detail stays in {names}: linked, an asset, or in another scene."
                 )
 
-        farm.commits.append(commit)
+        farm.commits.insert(0, commit)  # last, or a bake would take its drivers for the user's
 
     def _not_ours(self, blocks: set[bpy.types.ID]) -> set[bpy.types.ID]:
         """Those that a farm's file cannot change, or that another shot shows too."""
-        others = [obj for s in bpy.data.scenes if s != self._farm.scene for obj in s.objects]
         assets = set(links.in_assets().tolist())
-        shared = links.with_members(
-            [*others, *(o for o in bpy.data.objects if o.session_uid in assets)]
-        )
+        shared = links.with_members(obj for obj in bpy.data.objects if obj.session_uid in assets)
         shared |= {obj.data for obj in shared}
-        shared |= {s.world for s in bpy.data.scenes if s != self._farm.scene and s.world}
+        shared |= _shown_by(each for each in bpy.data.scenes if each != self._farm.scene)
         return {each for each in blocks if each.library or each.override_library or each in shared}
 
     def _steps(self, by_frame: dict[int, int], own: int) -> Steps:

@@ -55,7 +55,9 @@ class Detail(Feature):
     def rendering(self, scene: bpy.types.Scene) -> Iterator[None]:
         """What was prepared may be stale, so a render with Octant does not rely on it."""
         is_read = scene.octant.reduce_detail or scene.octant.cull_render
-        trusted = hidden_cells.AS_ON_A_FARM and not scene.octant.cull_render and farm.is_in_file()
+        trusted = (
+            hidden_cells.AS_ON_A_FARM and not scene.octant.cull_render and farm.is_prepared(scene)
+        )
         with (
             viewport.set_aside() if is_read else nullcontext(),
             render.FULL_DETAIL if trusted else farm.lifted(),

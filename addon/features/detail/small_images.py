@@ -12,7 +12,6 @@ from ....core.arrays import Floats
 from ....core.detail.meshes import digest
 from ...base import stamps
 from . import cache
-from .applying import ORIGINAL
 from .plan import Purpose
 
 _SMALLEST, _WORTH_IT = 16, 256  # pixels along the shorter side
@@ -36,7 +35,7 @@ class Copies:
             self.made[side] = small = bpy.data.images.new(
                 f".{image.name[:40]} {side}", 1, 1, float_buffer=self.is_float
             )
-            small[stamps.DETAIL_PART], small[ORIGINAL] = purpose.value, image
+            small[stamps.DETAIL_PART], small[stamps.ORIGINAL_IMAGE] = purpose.value, image
             small.pack(data=data, data_len=len(data))
             small.source = "FILE"
             space, alpha = image.colorspace_settings, image.alpha_mode

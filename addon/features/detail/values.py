@@ -5,15 +5,14 @@ gets a driver whose keys give each frame's value, and whose first key is the use
 """
 
 import json
-from collections.abc import Iterator
 from contextlib import suppress
 
 import bpy
 
+from ...base import animation
 from .plan import Steps
 
 RECORD = "octant_lowered_v4"
-_VARIABLE = "octant_detail"  # marks a driver as Octant's
 BEFORE_ALL = -1_048_575  # Blender's first frame is the next
 
 
@@ -84,28 +83,21 @@ def drive(block: bpy.types.ID, path: str, steps: Steps, own: int | None = None) 
     curve.extrapolation = "CONSTANT"
     curve.update()
     variable = curve.driver.variables.new()
-    variable.name, variable.type = _VARIABLE, "CONTEXT_PROP"
+    variable.name, variable.type = animation.DETAIL_VARIABLE, "CONTEXT_PROP"
     variable.targets[0].data_path = "render.fps"
     # Every moment of an open shutter must have the same vertices.
     curve.driver.type, curve.driver.expression = "SCRIPTED", "round(frame)" if timed else "0"
 
 
 def undrive(block: bpy.types.ID, path: str, put_back: bool = True) -> None:
-    if not (curve := next((each for each in drivers(block) if each.data_path == path), None)):
+    if (own := animation.undriven(block).get(path)) is None:
         return
-    own = round(curve.keyframe_points[0].co.y)
-    (data := block.animation_data).drivers.remove(curve)
+    (data := block.animation_data).drivers.remove(data.drivers.find(path))
     if not (data.action or data.drivers or data.nla_tracks):
         block.animation_data_clear()
     if put_back:
         with suppress(ValueError):  # the user has removed the modifier
             _write(block, path, own)
-
-
-def drivers(block: bpy.types.ID) -> Iterator[bpy.types.FCurve]:
-    for curve in block.animation_data.drivers if block.animation_data else ():
-        if _VARIABLE in curve.driver.variables:
-            yield curve
 
 
 def steps_of(curve: bpy.types.FCurve) -> Steps:

@@ -13,7 +13,8 @@ from detailed import rendered, triangles
 import octant
 from octant.addon.app import verify
 from octant.addon.features.culling import bake_record
-from octant.addon.features.detail import planning
+from octant.addon.features.detail import applying, farm, planning
+from octant.addon.features.detail.plan import Purpose
 from octant.core.progress import finish
 
 
@@ -85,15 +86,17 @@ def test_a_prepared_file_has_each_frames_detail_without_octant(before, tmp_path)
     live = [triangles(each) for each in rendered(animation=True)]
     bpy.ops.octant.prepare()
     assert bake_record.outdated_by(scene) is None
+    with farm.lifted():
+        assert bake_record.outdated_by(scene) is None
     assert [triangles(each) for each in rendered(animation=True)] == live
     path = scenes.save(tmp_path / "farm.blend")
     octant.unregister()
     bpy.ops.wm.open_mainfile(filepath=str(path))
-    farm = [triangles(each) for each in rendered(animation=True)]
+    alone = [triangles(each) for each in rendered(animation=True)]
     for name in ("Ball", "Cable", "Scan"):
-        assert [each[name] for each in farm] == [each[name] for each in live]
-        assert farm[0][name] < farm[2][name]
-    assert farm[2]["Scatter"] == live[2]["Scatter"]
+        assert [each[name] for each in alone] == [each[name] for each in live]
+        assert alone[0][name] < alone[2][name]
+    assert alone[2]["Scatter"] == live[2]["Scatter"]
     assert bpy.data.materials["Scan"].node_tree.nodes["Image Texture"].image.size[0] < 1024
     octant.register()
     bpy.context.scene.frame_set(1)
@@ -191,3 +194,19 @@ def test_a_linked_shot_is_reduced_and_left_as_it_was(shot, tmp_path):
     assert detailed.in_viewport()["Set"] == fitted
     bpy.ops.wm.save_as_mainfile(filepath=str(path := tmp_path / "saved.blend"), compress=False)
     assert b"octant_detail_part" not in path.read_bytes()
+
+
+def test_each_scene_is_prepared_and_cleared_apart(shot, tmp_path):
+    def prepared():
+        return {each.name for each in applying.in_file(Purpose.FARM).blocks()}
+
+    bpy.ops.octant.prepare()
+    first = prepared()
+    bpy.context.window.scene = second = bpy.data.scenes.new("Second")
+    detailed.studio(second, tmp_path)
+    (image := scans.picture(tmp_path / "b.png", 256)).pack()
+    scans.wear(detailed.scan("Other", (0, 90, 0), 4100), image)
+    bpy.ops.octant.prepare()
+    assert prepared() == first | {"Other", "b.png"} and "a.png" in first
+    bpy.ops.octant.clear_bake()
+    assert prepared() == first

@@ -438,7 +438,9 @@ def test_a_bake_that_hides_an_instancer_leaves_no_trace_in_its_release(scene):
     scenes.pan(scene.camera, 2, 180)
     bpy.ops.octant.instance_duplicates(whole_scene=True)
     bpy.ops.octant.bake()
-    bpy.data.objects["Rock Instances"].select_set(True)
-    assert bpy.data.objects["Rock Instances"].hide_render
+    instancer = bpy.data.objects["Rock Instances"]
+    instancer.hide_viewport = False
+    instancer.select_set(True)
+    assert instancer.hide_render
     bpy.ops.octant.release_instances()
-    assert len(bpy.data.objects) == 4 and not any(obj.hide_render for obj in bpy.data.objects)
+    assert len(scene.objects) == 4 and not any(obj.hide_render for obj in scene.objects)

@@ -1,0 +1,198 @@
+"""Reduced detail, beside no Octant and beside Blender's Simplify."""
+
+import itertools
+import resource
+import shutil
+import subprocess
+import time
+
+import bpy
+import numpy as np
+from common import SCRATCH, isolated, megabytes, octant, peak_megabytes, run_parts, seconds, table
+from production import TAKES, build, picture, span
+
+# isort: split
+import production_scenes
+import scans
+
+from octant.addon.base import preferences
+from octant.addon.features.detail import sky_map
+from octant.core.pictures import psnr
+
+OFF, OCTANT, OWN_SKY = "No Octant", "Octant", "Octant, with Cycles' own sky map"
+CAP = 2048  # MiB
+
+
+def opened(mode):
+    """A number for a mode is Simplify's level. It gets the smaller sky map too."""
+    octant.register()
+    preferences.current().detail_folder = str(SCRATCH / "detail")
+    bpy.ops.wm.open_mainfile(filepath=str(SCRATCH / "shot.blend"))
+    scene = bpy.context.scene
+    if isinstance(mode, int):
+        scene.render.use_simplify, scene.render.simplify_subdivision_render = True, mode
+        scene.render.simplify_subdivision = 0
+        scene.world.cycles.sampling_method = "MANUAL"
+    elif mode != OFF:
+        scene.octant.cull_render = scene.octant.reduce_detail = True
+    if mode == OWN_SKY:
+        sky_map.values = lambda _scene: {}
+    return scene
+
+
+def shoot(mode, frame, samples, cap=None):
+    if cap:
+        resource.setrlimit(resource.RLIMIT_DATA, (cap * 2**20,) * 2)
+    scene = opened(mode)
+    scene.frame_set(frame)
+    scene.cycles.samples, scene.render.filepath = samples, str(SCRATCH / "shot.png")
+    held, start = megabytes(), time.process_time()
+    bpy.ops.render.render(write_still=True)
+    return {"time": time.process_time() - start, "peak": peak_megabytes(), "held": held}
+
+
+def taken(mode, frame, samples):
+    return isolated(shoot, mode, frame, samples) | {"picture": picture()}
+
+
+def preparation():
+    rows = []
+    for name in production_scenes.SCENES:
+        takes = []
+        for seed, frame in TAKES:
+            isolated(build, name, seed, 3)
+            takes.append({mode: isolated(shoot, mode, frame, 1) for mode in (OFF, OCTANT, OWN_SKY)})
+        full = np.mean([take[OFF]["time"] for take in takes])
+        peak = span([take[OFF]["peak"] for take in takes], "{:,.0f}")
+        rows.append([name, OFF, f"{full:.1f} s", f"{peak} MiB"])
+        for mode in (OCTANT, OWN_SKY):
+            took = np.mean([take[mode]["time"] for take in takes])
+            less = span([take[OFF]["peak"] / take[mode]["peak"] for take in takes], "{:.1f}x")
+            rows.append(["", mode, f"{took:.1f} s ({full / took:.1f}x)", less])
+    table(["Shot", "", "Time", "Peak memory"], rows)
+
+
+def pictures():
+    rows = []
+    for name in production_scenes.SCENES:
+        ours, theirs, levels, brighter = [], [], [], []
+        for seed, frame in TAKES:
+            isolated(build, name, seed, 1)
+            full, reduced = (taken(mode, frame, 16) for mode in (OFF, OCTANT))
+            for level in itertools.count():
+                if isolated(shoot, level, frame, 1)["peak"] >= reduced["peak"]:
+                    break
+            levels.append(level)
+            ours.append(psnr(reduced["picture"], full["picture"]))
+            theirs.append(psnr(taken(level, frame, 16)["picture"], full["picture"]))
+            brighter.append(reduced["picture"].mean() / full["picture"].mean() - 1)
+        decibels = [span(each, "{:.1f}") + " dB" for each in (ours, theirs)]
+        lead = f"{min(np.subtract(ours, theirs)):.1f} dB"
+        rows.append(
+            [name, decibels[0], span(brighter, "{:+.2%}"), span(levels, "{}"), decibels[1], lead]
+        )
+    table(["Shot", "Octant", "Brightness", "Simplify's level", "Simplify", "Least lead"], rows)
+
+
+def film(mode):
+    scene = opened(mode)
+    scene.frame_start, scene.frame_end, scene.render.filepath = 21, 26, str(SCRATCH / f"{mode} #")
+    bpy.ops.render.render(animation=True)
+
+
+def flicker():
+    rows = []
+    for name in ("street", "vista"):
+        isolated(build, name, 0, 1)
+        films = []
+        for mode in (OFF, OCTANT):
+            isolated(film, mode)
+            films.append(np.array([picture(f"{mode} {frame}.png") for frame in range(21, 27)]))
+        jumps = np.diff(films[1] - films[0], axis=0), np.diff(films[0], axis=0)
+        rows.append([name, *(f"{min(psnr(j, 0 * j) for j in each):.1f} dB" for each in jumps)])
+    table(["Shot", "Worst step in the difference", "The full film's own worst step"], rows)
+
+
+def build_scans():
+    bpy.ops.wm.read_factory_settings(use_empty=True)
+    (SCRATCH / "scans").mkdir(exist_ok=True)
+    scans.field(SCRATCH / "scans", 200)
+    bpy.ops.wm.save_as_mainfile(filepath=str(SCRATCH / "shot.blend"), compress=False)
+
+
+def build_stand_ins():
+    opened(OCTANT)
+    return seconds(bpy.ops.octant.build_stand_ins)
+
+
+def orbit(limited):
+    """Seconds a frame, and the picture of the first."""
+    from solid import Solid
+
+    scene = opened(OFF)
+    (viewport := Solid(scene)).resize((960, 540))
+    fitting = seconds(lambda: setattr(scene.octant, "limit_triangles", limited))
+
+    def draw(frame):
+        scene.frame_set(frame)
+        viewport.draw(scene.camera.matrix_world)
+
+    draw(1)
+    took = np.mean([seconds(lambda frame=frame: draw(frame)) for frame in (2, 3, 4)])
+    return {"time": took, "peak": peak_megabytes(), "fitting": fitting}
+
+
+def scanned():
+    shutil.rmtree(SCRATCH / "detail", ignore_errors=True)
+    isolated(build_scans)
+    full, building = taken(OFF, 24, 16), isolated(build_stand_ins)
+    first, later = (taken(OCTANT, 24, 16) for _ in range(2))
+
+    def row(label, take):
+        added, all_added = (each["peak"] - each["held"] for each in (take, full))
+        cells = [
+            label,
+            f"{take['time']:.0f} s",
+            f"{added:,.0f} MiB",
+            f"{take['peak']:,.0f} MiB",
+            "",
+        ]
+        if take is not full:
+            cells[2] += f" ({all_added / added:.1f}x)"
+            cells[3] += f" ({full['peak'] / take['peak']:.1f}x)"
+            cells[4] = f"{psnr(take['picture'], full['picture']):.1f} dB"
+        return cells
+
+    rows = [row(OFF, full), row("Octant, filling Cycles' texture cache", first), row(OCTANT, later)]
+    table(["Render", "Time", "Memory that it adds", "Peak, with the open file", "PSNR"], rows)
+    off, on = (isolated(orbit, limited) for limited in (False, True))
+    rows = [[OFF, f"{off['time']:.2f} s", f"{off['peak']:,.0f} MiB"]]
+    rows += [
+        [OCTANT, f"{on['time']:.2f} s ({off['time'] / on['time']:.0f}x)", f"{on['peak']:,.0f} MiB"]
+    ]
+    table(["Viewport", "A frame", "Peak memory"], rows)
+    cached = sum(each.stat().st_size for each in (SCRATCH / "detail").rglob("*") if each.is_file())
+    costs = [f"{building:.0f} s", f"{on['fitting']:.0f} s", f"{cached / 2**20:,.0f} MiB"]
+    table(
+        ["Building the stand-ins, once", "Switching the limit on", "Cache, with textures"], [costs]
+    )
+
+
+def capped():
+    def under_cap(mode):
+        try:
+            return f"renders, in {isolated(shoot, mode, 24, 1, CAP)['peak']:,.0f} MiB"
+        except subprocess.CalledProcessError:
+            return "fails"
+
+    rows = []
+    for name, scale in (("office", 20), ("street", 14), ("vista", 12)):
+        isolated(build, name, 0, scale)
+        need = isolated(shoot, OFF, 24, 1)["peak"]
+        needs = f"{need:,.0f} MiB, {need / CAP:.1f} times the cap"
+        rows.append([f"{name}, {scale} times the props", needs, under_cap(OFF), under_cap(OCTANT)])
+    table(["Shot", "Needs without Octant", f"Under {CAP:,} MiB, without", "With Octant"], rows)
+
+
+if __name__ == "__main__":
+    run_parts(preparation, pictures, flicker, scanned, capped)
