@@ -3,6 +3,7 @@
 import bpy
 
 from ..addon.features.culling import bake_record, bake_watch, results
+from ..addon.features.detail import farm
 from .base import SidebarPanel, notice, stat_rows, wrapped
 
 _LEAKS = "Clear before others link or append from this file without Octant"
@@ -13,7 +14,7 @@ class OCTANT_PT_bake(SidebarPanel):
     bl_options = {"DEFAULT_CLOSED"}
 
     def draw_header_preset(self, context: bpy.types.Context) -> None:
-        if bake_watch.last_known_change(context.scene):
+        if bake_watch.last_known_change(context.scene) or farm.outdated_by(context.scene):
             self.layout.label(icon="ERROR")
 
     def draw(self, context: bpy.types.Context) -> None:
@@ -30,6 +31,8 @@ class OCTANT_PT_bake(SidebarPanel):
             stat_rows(layout, rows)
         if change := bake_watch.last_known_change(context.scene):
             notice(layout, "The bake is stale", *wrapped(f"{change}: bake again"), icon="ERROR")
+        elif cause := farm.outdated_by(context.scene):
+            notice(layout, *wrapped(f"{cause}: prepare again"), icon="ERROR")
         if record:
             _unbaked(layout, record.unbaked_names)
             notice(layout, *wrapped(_LEAKS))

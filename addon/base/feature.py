@@ -45,7 +45,7 @@ class FarmPlan:
     frames: range
     older_blender: bool
     cleanup: ExitStack = field(default_factory=ExitStack)  # closed at the end, or on cancelling
-    commits: list[Callable[[], None]] = field(default_factory=list)  # run in reverse
+    commits: list[Callable[[], object]] = field(default_factory=list)  # run in reverse
     # Each is told the sizes in every view layer of every frame, as culling finds them.
     followers: list[Follower] = field(default_factory=list)
     done: list[str] = field(default_factory=list)  # such as "froze 12 tiles"

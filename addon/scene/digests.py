@@ -71,7 +71,7 @@ class Digests:
         for modifier in (each for each in obj.modifiers if not stamps.is_own_modifier(each)):
             parts += modifier.type, *settings(modifier, ("show_render",)), *self._struct(modifier)
             if modifier.type == "NODES" and modifier.node_group:
-                parts += map(self._plain, _node_inputs(modifier))
+                parts += map(self._plain, node_inputs(modifier))
         return parts
 
     def rig(self, block: bpy.types.ID | None) -> bytes:
@@ -166,7 +166,7 @@ def _octants_paths(obj: bpy.types.Object) -> tuple[str, ...]:
     )
 
 
-def _node_inputs(modifier: bpy.types.NodesModifier) -> Iterator[object]:
+def node_inputs(modifier: bpy.types.NodesModifier) -> Iterator[object]:
     animated = animation.paths(modifier.id_data)
     for item in modifier.node_group.interface.items_tree:
         name = getattr(item, "identifier", None)
@@ -183,7 +183,7 @@ def _coordinates(part: Any) -> Iterator[object]:
     position = part.attributes.get("position") if hasattr(part, "attributes") else None
     lists = [position.data] if position else [getattr(part, name, ()) for name in _POINT_LISTS]
     for items in filter(len, lists):
-        names = [name for name in _COORDINATES if hasattr(next(iter(items)), name)]
+        names = [name for name in _COORDINATES if name in next(iter(items)).bl_rna.properties]
         yield [zlib.crc32(bulk.values(items, name).data) for name in names]
     yield len(getattr(part, "loops", ()))
 

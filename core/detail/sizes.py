@@ -1,5 +1,6 @@
 """How large a measured frame shows each object, by the route that shows it largest."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +9,8 @@ from .. import boxes as box
 from ..arrays import Floats, Ints, Mask
 from ..tracing.cells import Cells
 from ..tracing.models import Model
+
+_SLACK = 0.05
 
 
 @dataclass(eq=False)
@@ -46,6 +49,30 @@ class Sizes:
             for each, (first, last) in zip(boxes, spans, strict=True)
         ]
         return np.unique(self.uids[rows[np.array(counts) > 1]])
+
+    def nested(self, uids: Ints) -> Iterator[tuple[int, int, Floats]]:
+        """Each of these objects, another of over a pixel in its box, and that one's pose there."""
+        copies, units = self.model.copies, self.model.units
+        placed = np.flatnonzero(
+            (units.cells < 0)[copies.units] & np.isin(self.uids, self.shown)[copies.units]
+        )
+        _, firsts = np.unique(copies.units[placed], return_index=True)
+        poses, rows = copies.matrices[placed[firsts]].astype(float), copies.units[placed[firsts]]
+        boxes, owners = self.boxes[rows], self.uids[rows]
+        shows = 2 * box.radii(boxes) * self.resolutions[rows] / units.scales[rows] > 1
+        order = np.flatnonzero(shows)[np.argsort(boxes[shows, 0])]
+        lefts = boxes[order, 0]
+        outer = np.flatnonzero(np.isin(owners, uids) & shows)
+        for row in outer[np.unique(owners[outer], return_index=True)[1]].tolist():
+            around = box.grown(boxes[row], _SLACK * box.radii(boxes[row]))
+            near = order[slice(*np.searchsorted(lefts, around[::3]))]
+            inside = ((boxes[near, :3] >= around[:3]) & (boxes[near, 3:] <= around[3:])).all(axis=1)
+            for other in near[inside & (owners[near] != owners[row])].tolist():
+                yield (
+                    int(owners[row]),
+                    int(owners[other]),
+                    np.linalg.pinv(poses[row]) @ poses[other],
+                )
 
     def placements(self, uids: Ints) -> tuple[Ints, Floats]:
         """The session uid and the world matrix of each copy of these objects."""

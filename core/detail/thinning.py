@@ -1,16 +1,13 @@
 """Leaving out some of a scatter's sub-pixel instances, and enlarging the rest to cover as much."""
 
-import math
-
 import numpy as np
 
 from ..arrays import Floats, Ints
 from ..tracing.cells import Cells
 
-_GOLDEN = (math.sqrt(5) - 1) / 2
 _FEWEST = 1 / 16  # larger instances in a cloud would shade one another less
 _GAPS_ACROSS = 3  # the least width over which instances are counted
-_WIDTH, _GAP = 2, 4  # the most that an instance may grow to, and be from the next, in errors
+_WIDTH, _GAP = 1, 1  # the most that an instance may grow to, and be from the next, in errors
 
 
 def scales(widths: Floats, ids: Ints, cell_of: Ints, grid: Cells, allowed: Floats) -> Floats:
@@ -29,5 +26,13 @@ def scales(widths: Floats, ids: Ints, cell_of: Ints, grid: Cells, allowed: Float
         dense /= np.where(doublings == each, around.clip(1), 1)
     small = (widths / (_WIDTH * allowed[cell_of])).clip(max=1) ** 2
     kept = np.maximum(small, dense[cell_of]).clip(_FEWEST, 1)
-    stays = ids * _GOLDEN % 1 < kept
+    stays = _chance(ids) < kept
     return np.where(stays, kept**-0.5, 0).astype(np.float32)
+
+
+def _chance(ids: Ints) -> Floats:
+    """From 0 to 1, with no pattern that ids in rows would show as stripes."""
+    mixed = ids.astype(np.uint32)
+    for _ in range(3):
+        mixed = (mixed ^ mixed >> np.uint32(16)) * np.uint32(0x9E3779B1)
+    return mixed / 2**32

@@ -124,8 +124,9 @@ def _write_stand_in(modifier: bpy.types.NodesModifier, stand_in: StandIn, purpos
 
 def image_nodes() -> Iterator[bpy.types.ShaderNodeTexImage]:
     groups = (each for each in bpy.data.node_groups if each.type == "SHADER")
-    for tree in filter(None, (*(each.node_tree for each in bpy.data.materials), *groups)):
-        yield from (node for node in tree.nodes if node.type == "TEX_IMAGE" and node.image)
+    owners = (*bpy.data.materials, *bpy.data.worlds, *bpy.data.lights)
+    for tree in filter(None, (*(each.node_tree for each in owners), *groups)):
+        yield from (node for node in tree.nodes if getattr(node, "image", None))
 
 
 def _swap_images(before: Images, smaller: Images, purpose: Purpose) -> None:

@@ -14,14 +14,14 @@ from ....core.detail.sizes import least
 from ....core.progress import Job, finish, part
 from ....core.tracing.shapes import stretches
 from ....core.view import View
-from ...base import bulk
+from ...base import bulk, stamps
 from ...geometry import hidden_cells
 from ...scene import bounds, links
 from . import dense, scatters
 from .plan import Plan, Purpose
 from .scatters import Scatter
 from .stand_ins import Ladder
-from .subjects import Subjects
+from .subjects import Subjects, targets_of
 
 _OUT_OF_VIEW = 0.25  # of its size, as the view may turn to it
 _NO_COPIES = np.zeros(0, int), np.zeros((0, 4, 4))
@@ -59,7 +59,7 @@ class Budget:
 
     def plan(self, views: list[View], triangles: int, layer: bpy.types.ViewLayer) -> Plan:
         """The least error that fits. What is selected keeps its own mesh, to be worked on."""
-        chosen = set(layer.objects.selected)
+        chosen = worked_on(layer)
 
         def is_shown(obj: bpy.types.Object) -> bool:
             return bool(obj.visible_get(view_layer=layer))
@@ -110,6 +110,13 @@ class Budget:
             if instances := self.scatters[obj].reduced(self.error / by_cell, Purpose.VIEWPORT):
                 found.scatters[obj] = instances
         return found
+
+
+def worked_on(layer: bpy.types.ViewLayer) -> set[bpy.types.Object]:
+    """What is selected, and what an Apply of its modifiers would read."""
+    selected = set(layer.objects.selected)
+    modifiers = (m for obj in selected for m in obj.modifiers if not stamps.is_own_modifier(m))
+    return selected.union(*map(targets_of, modifiers))
 
 
 def read(layer: bpy.types.ViewLayer, keys: dict[int, str]) -> Job[Budget]:

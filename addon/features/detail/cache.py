@@ -14,7 +14,7 @@ from ...base import preferences
 from ...base.temporary import overridden
 
 _CYCLES = "texture_cache_directory"
-_VERSION = 1  # raise it whenever what is built from the same content changes
+_VERSION = 2  # raise it whenever what is built from the same content changes
 
 
 def folder() -> Path:

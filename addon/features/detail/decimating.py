@@ -83,5 +83,7 @@ def _error(fine: Triangles, coarse: Triangles, spacing: float) -> float:
         )
         change *= fine.weights(each, spacing)
         changes += dots(change, change)
+    # Decimate heeds only the shape, and may smear a colour along a whole long triangle.
+    smears = (changes * lengths(spokes).max(axis=1) ** 2)[: len(even)]
     # Beside a seam, the nearest face may be across it.
-    return max(gaps) + spacing * math.sqrt(np.quantile(changes[: len(even)], 0.8))
+    return max(gaps) + math.sqrt(np.minimum(smears, np.quantile(smears, 0.98)).mean())

@@ -7,12 +7,12 @@ from contextlib import contextmanager
 import bpy
 
 from ....core.progress import Job, part
-from ...base import bulk
-from ...scene import bounds, evaluation, surfaces
+from ...base import animation, bulk
+from ...scene import bounds, evaluation
 from . import dials, nodes, stand_ins
 from .plan import Purpose, StandIn, Steps
 from .stand_ins import Ladder
-from .subjects import Subjects, nodes_of
+from .subjects import Subjects, nodes_of, targets_of
 
 FEWEST_TRIANGLES = 4000
 _GLOSSY = 3  # a mirror shows a wrong normal more than a matte surface does
@@ -21,6 +21,14 @@ _GLOSSY = 3  # a mirror shows a wrong normal more than a matte surface does
 def _acting(obj: bpy.types.Object) -> list[bpy.types.Modifier]:
     acting = (each for each in obj.modifiers if each.show_render or each.show_viewport)
     return [each for each in acting if not nodes.is_ours(each)]
+
+
+def _only_moves(obj: bpy.types.Object, acting: list[bpy.types.Modifier]) -> bool:
+    """Whether what its modifiers make is the same wherever it goes."""
+    keyed = any(path.startswith("modifiers") for path in animation.paths(obj))
+    return not keyed and all(
+        dials.kind_of(each) in dials.SELF_CONTAINED and not targets_of(each) for each in acting
+    )
 
 
 class DenseMeshes:
@@ -39,9 +47,8 @@ class DenseMeshes:
         if mesh.shape_keys or mesh.animation_data or mesh.is_editmode or not subjects.allows(obj):
             return False
         if acting := _acting(obj):
-            unsure = (
-                obj.session_uid in subjects.changing or obj.session_uid in subjects.unlike_render
-            )
+            changes = obj.session_uid in subjects.changing and not _only_moves(obj, acting)
+            unsure = changes or obj.session_uid in subjects.unlike_render
             if unsure or any(each.type in dials.SUBDIVIDING for each in acting):
                 return False
         named = {
@@ -96,9 +103,14 @@ class DenseMeshes:
                 bpy.data.meshes.remove(copy)
 
 
-def only_mesh(geometry: bpy.types.GeometrySet) -> bpy.types.Mesh | None:
+def has_own_geometry(geometry: bpy.types.GeometrySet, but_mesh: bool = False) -> bool:
     more = geometry.pointcloud, geometry.curves, geometry.volume, geometry.grease_pencil
-    return None if any(more) or geometry.instance_references() else geometry.mesh
+    return any(more) or bool(geometry.mesh and not but_mesh)
+
+
+def only_mesh(geometry: bpy.types.GeometrySet) -> bpy.types.Mesh | None:
+    mixed = has_own_geometry(geometry, but_mesh=True) or geometry.instance_references()
+    return None if mixed else geometry.mesh
 
 
 def uses(
@@ -133,13 +145,16 @@ def _is_tied_to_its_look(obj: bpy.types.Object, purpose: Purpose) -> bool:
     """Whether it would look different, were its mesh an instance of another object."""
     if any(slot.link == "OBJECT" for slot in obj.material_slots):
         return True
-    return purpose is not Purpose.VIEWPORT and any(
-        map(reads_its_object, bounds.slot_materials(obj))
+    layers = (layer for scene in bpy.data.scenes for layer in scene.view_layers if layer.use)
+    return purpose is not Purpose.VIEWPORT and (
+        any(each.use_pass_object_index or each.use_pass_cryptomatte_object for each in layers)
+        or any(map(_reads_its_object, bounds.slot_materials(obj)))
     )
 
 
-def reads_its_object(material: bpy.types.Material) -> bool:
-    return surfaces.reads_random(material) or any(
-        node.type == "OBJECT_INFO" or (node.type == "ATTRIBUTE" and node.attribute_type == "OBJECT")
+def _reads_its_object(material: bpy.types.Material) -> bool:
+    return any(
+        node.type in {"OBJECT_INFO", "SCRIPT"}
+        or (node.type == "ATTRIBUTE" and node.attribute_type != "GEOMETRY")
         for node in nodes_of(material)
     )

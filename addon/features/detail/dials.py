@@ -18,14 +18,16 @@ from ...scene import cages, evaluation, prediction
 from .subjects import Subjects
 
 SUBDIVIDING = {"SUBSURF", "MULTIRES"}
-_ANYWHERE = {"MIRROR", "SOLIDIFY", "TRIANGULATE", *cages.KEEP_SHAPE} - {
+SMOOTH_BY_ANGLE = "Smooth by Angle"  # Blender's own node group
+_ANYWHERE = {SMOOTH_BY_ANGLE, "MIRROR", "SOLIDIFY", "TRIANGULATE", *cages.KEEP_SHAPE} - {
     *("DATA_TRANSFER", "VERTEX_WEIGHT_PROXIMITY", "VERTEX_WEIGHT_EDIT", "VERTEX_WEIGHT_MIX")
 }
 _BEFORE = {"BEVEL", "WELD", "EDGE_SPLIT", "SUBSURF", *_ANYWHERE}
+SELF_CONTAINED = {"ARRAY", "DECIMATE", *_BEFORE}
 # Each moves a point to a place that does not depend on how many others there are.
 _POINTWISE = {
     *("ARMATURE", "LATTICE", "CURVE", "HOOK", "CAST", "WARP", "WAVE", "SIMPLE_DEFORM"),
-    *("SHRINKWRAP", "DISPLACE"),
+    *("SHRINKWRAP", "DISPLACE", "WEIGHTED_NORMAL", SMOOTH_BY_ANGLE),
 }
 _TEXTURE_SAMPLES = 96
 
@@ -36,6 +38,11 @@ class Dial:
     path: str
     values: Sequence[int]  # from the coarsest to the user's
     errors: Floats
+
+
+def kind_of(modifier: bpy.types.Modifier) -> str:
+    tree = getattr(modifier, "node_group", None)
+    return SMOOTH_BY_ANGLE if tree and tree.name.startswith(SMOOTH_BY_ANGLE) else modifier.type
 
 
 def subdividers(obj: bpy.types.Object) -> list[bpy.types.Modifier]:
@@ -57,8 +64,8 @@ def is_predictable(obj: bpy.types.Object) -> bool:
     return (
         last.type == "SUBSURF"
         and not (obj.data.shape_keys or obj.data.animation_data)
-        and all(each.type in _BEFORE for each in before)
-        and all(each.type in _ANYWHERE or _is_plain_displace(each) for each in after)
+        and all(kind_of(each) in _BEFORE for each in before)
+        and all(kind_of(each) in _ANYWHERE or _is_plain_displace(each) for each in after)
     )
 
 
@@ -104,7 +111,9 @@ class Subdivisions:
         if not (top and obj.data.polygons) or adaptive or path in animation.paths(obj):
             return None
         flat = obj.data.attributes.get("sharp_face")
-        look = self._subjects.look_of(obj, not (flat and bulk.flags(flat.data, "value").any()))
+        faceted = flat and bulk.flags(flat.data, "value").any()
+        faceted = faceted or SMOOTH_BY_ANGLE in map(kind_of, after)  # once its faces are large
+        look = self._subjects.look_of(obj, not faceted)
         if not (look and self._subjects.allows(obj)):
             return None
         if is_predictable(obj):
@@ -118,7 +127,7 @@ class Subdivisions:
                 if not (cage := geometry.mesh_base) or not cage.polygons or cage == geometry.mesh:
                     return None
                 errors = self._predicted(cage, top, look, [], obj)
-        elif all(each.type in _POINTWISE for each in after):
+        elif all(kind_of(each) in _POINTWISE for each in after):
             with self._as_rendered(obj, depsgraph) as evaluated:
                 errors = _measured(obj.data, evaluated.data, top, look)
         else:

@@ -1,5 +1,6 @@
 """Writing each frame's detail into the file, for a farm that has no Octant."""
 
+import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -17,8 +18,10 @@ from ...scene import bounds, links, method
 from . import applying
 from .plan import Plan, Purpose, Steps
 from .planning import Choice, Planner
-from .subjects import nodes_of
+from .subjects import never_reduce, nodes_of
 from .values import BEFORE_ALL
+
+RECORD = "octant_detail_v4"  # on a prepared scene: the settings that it was prepared for
 
 
 @dataclass
@@ -41,21 +44,37 @@ def lifted() -> Iterator[None]:
         applying.change(Plan(), plan or Plan(), Purpose.FARM)
 
 
-def is_prepared(scene: bpy.types.Scene) -> bool:
-    return not applying.in_file(Purpose.FARM).blocks().isdisjoint(_shown_by([scene]))
+def outdated_by(scene: bpy.types.Scene) -> str:
+    """Why a farm would get other detail than the scene now asks for. The bake tells the rest."""
+    if RECORD not in scene or scene[RECORD] == _settings(scene):
+        return ""
+    return "The resolution or a detail setting has changed since Prepare"
+
+
+def _settings(scene: bpy.types.Scene) -> str:
+    render, own = scene.render, scene.octant
+    exempt = [sum(map(never_reduce, each)) for each in (bpy.data.objects, bpy.data.collections)]
+    size = render.resolution_x, render.resolution_y, render.resolution_percentage
+    return json.dumps([*size, own.reduce_detail, own.detail_error, *exempt])
 
 
 def clear(scene: bpy.types.Scene) -> None:
+    scene.pop(RECORD, None)
+    remove_strays()
+
+
+def remove_strays() -> None:
+    """Remove what no prepared scene shows, such as came with an appended or a linked object."""
     with lifted():
-        _drop(scene)
+        _drop_strays()
     applying.remove_parts(Purpose.FARM)
 
 
-def _drop(scene: bpy.types.Scene) -> None:
-    """While it is lifted, leave out for good all that was not prepared for another scene."""
-    if (plan := _Lifted.get().plan) and plan.blocks():
-        others = _shown_by(each for each in bpy.data.scenes if each != scene)
-        _Lifted.get().plan = plan.without(plan.blocks() - (others - _shown_by([scene])))
+def _drop_strays() -> None:
+    if (plan := _Lifted.get().plan) and (blocks := plan.blocks()):
+        kept = _shown_by(each for each in bpy.data.scenes if RECORD in each)
+        strays = {b for b in blocks if b.library or b.override_library or b not in kept}
+        _Lifted.get().plan = plan.without(strays)
 
 
 def _shown_by(scenes: Iterable[bpy.types.Scene]) -> set[bpy.types.ID]:
@@ -71,7 +90,7 @@ def _shown_by(scenes: Iterable[bpy.types.Scene]) -> set[bpy.types.ID]:
 def prepare(plan: FarmPlan) -> Job[None] | None:
     plan.cleanup.callback(applying.remove_parts, Purpose.FARM)
     plan.cleanup.enter_context(lifted())
-    plan.commits.append(lambda: _drop(plan.scene))
+    plan.commits += _drop_strays, lambda: plan.scene.pop(RECORD, None)
     if not plan.scene.octant.reduce_detail:
         return None
     if not method.is_measured(plan.scene):
@@ -114,6 +133,9 @@ class _Survey:
                 "Detail was not reduced, as lines are drawn or a frame has no camera."
             )
             return
+        if not self._is_whole() and (needs.allowed or needs.widths):
+            farm.notes.append("Scatters and images are reduced only for the scene's whole range.")
+            needs.allowed, needs.widths = {}, {}
         left = self._not_ours(
             {block for block, _ in self._values} | {*self._levels, *needs.allowed}
         )
@@ -130,6 +152,7 @@ class _Survey:
 
         def commit() -> None:
             applying.change(Plan(), plan, Purpose.FARM)
+            farm.scene[RECORD] = _settings(farm.scene)
             counts = ", ".join(f"{count:,} {kind}" for kind, count in plan.counts().items())
             farm.done.append(f"reduced {counts or 'nothing'}")
             if left:
@@ -150,10 +173,18 @@ class _Survey:
         shared |= _shown_by(each for each in bpy.data.scenes if each != self._farm.scene)
         return {each for each in blocks if each.library or each.override_library or each in shared}
 
+    def _is_whole(self) -> bool:
+        frames, scene = self._farm.frames, self._farm.scene
+        return frames.start <= scene.frame_start and frames.stop > scene.frame_end
+
     def _steps(self, by_frame: dict[int, int], own: int) -> Steps:
         """On a frame that does not need a thing, any value will do. Outside the range, its own."""
         frames, scene = self._farm.frames, self._farm.scene
-        whole = frames.start <= scene.frame_start and frames.stop > scene.frame_end
+        whole = self._is_whole()
+        if scene.render.use_motion_blur and scene.render.motion_blur_shutter >= 1:
+            # The shutters of two frames meet, so nothing may change between them.
+            most = own if own in by_frame.values() or not whole else max(by_frame.values())
+            return ((BEFORE_ALL, most),)
         steps = [(BEFORE_ALL if whole else frames.start, next(iter(by_frame.values())))]
         for frame, value in [*by_frame.items(), *[(frames.stop, own)] * (not whole)]:
             if value != steps[-1][1]:

@@ -23,6 +23,8 @@ class Detail(Feature):
             applying.remove_all(Purpose.RENDER)
         if change is Change.APPEND:
             applying.unlink_parts()
+        if change in {Change.LOAD, Change.APPEND}:
+            farm.remove_strays()
         if change.replaces_data or (change is Change.SCENE and viewport.is_on()):
             viewport.restart(viewport.BEFORE_DRAWING)
 
@@ -49,19 +51,21 @@ class Detail(Feature):
             yield
 
     def acts_in_renders(self) -> bool:
-        return any(scene.octant.reduce_detail for scene in bpy.data.scenes)
+        return any(scene.octant.reduce_detail or farm.RECORD in scene for scene in bpy.data.scenes)
 
     @contextmanager
     def rendering(self, scene: bpy.types.Scene) -> Iterator[None]:
         """What was prepared may be stale, so a render with Octant does not rely on it."""
         is_read = scene.octant.reduce_detail or scene.octant.cull_render
         trusted = (
-            hidden_cells.AS_ON_A_FARM and not scene.octant.cull_render and farm.is_prepared(scene)
+            hidden_cells.AS_ON_A_FARM and not scene.octant.cull_render and farm.RECORD in scene
         )
         with (
             viewport.set_aside() if is_read else nullcontext(),
             render.FULL_DETAIL if trusted else farm.lifted(),
-            cache.for_cycles() if scene.octant.reduce_detail else nullcontext(),
+            cache.for_cycles()
+            if scene.octant.reduce_detail and not render.FULL_DETAIL
+            else nullcontext(),
         ):
             try:
                 yield

@@ -65,5 +65,6 @@ class Plan:
         kinds = [block.id_type for block in {block for block, _ in self.values}]
         found = {"subdivisions": kinds.count("OBJECT"), "curves": kinds.count("CURVE")}
         found |= {"meshes": len(self.stand_ins), "scatters": len(self.scatters)}
-        found |= {"images": len(self.images), "skies": kinds.count("WORLD")}
+        smaller = [each for each in self.images.values() if not each.filepath]
+        found |= {"images": len(smaller), "skies": kinds.count("WORLD")}
         return {kind: n for kind, n in found.items() if n}

@@ -13,6 +13,7 @@ from ....core.progress import Job, part
 from ...base import bulk
 from . import dense, dials, scatters, sky_map
 from .dials import Dial
+from .layers import Layers
 from .neighbours import Neighbours
 from .plan import Plan, Purpose, Steps
 from .scatters import Scatter
@@ -45,6 +46,7 @@ class Planner:
         self._objects = dict(
             zip(bulk.uids(bpy.data.objects).tolist(), bpy.data.objects, strict=True)
         )
+        self._layers = Layers(self._objects)
         self._met = np.zeros(0, np.int32)
         self._dials: dict[int, list[Dial] | None] = {}  # None until the object is shown
         self._curves: dict[bpy.types.Curve, list[Dial]] = {}
@@ -72,13 +74,18 @@ class Planner:
             each = sizes.of(np.array(list(uids), np.int32)).tolist()
             return {uid: error / fine for uid, fine in zip(uids, each, strict=True) if fine}
 
-        self._turn_dials(found, allowed(self._dials), sizes, depsgraph)
         heavy = allowed(self._heavy)
         objects = [self._objects[uid] for uid, each in heavy.items() if each]
         self._ladders |= yield from part(self._dense.ladders(objects), 0.1, 0.8)
+        shown = {obj: self._ladders[obj] for obj in objects if obj in self._ladders}
+        exact = dict.fromkeys(self._layers.among(shown, sizes) if shown else (), 0.0)
+        dialled = {uid: exact.get(uid, each) for uid, each in allowed(self._dials).items()}
+        self._turn_dials(found, dialled, sizes, depsgraph)
         for uid, each in heavy.items():
             if ladder := self._ladders.get(obj := self._objects[uid]):
-                found.levels[obj] = int(least(ladder.errors, each / self._heavy[uid]))
+                found.levels[obj] = int(
+                    least(ladder.errors, exact.get(uid, each) / self._heavy[uid])
+                )
         for uid, each in allowed(self._scatters).items():
             count = len(self._scatters[uid].grid.coordinates)
             by_cell = uid in sizes.grids and len(sizes.grids[uid].coordinates) == count

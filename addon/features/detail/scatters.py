@@ -1,6 +1,7 @@
 """A scatter's instances, and the scale and the stand-in that each gets."""
 
 from dataclasses import dataclass, field
+from typing import TypeAlias
 
 import bpy
 import numpy as np
@@ -18,6 +19,7 @@ from .plan import Instances, Purpose
 from .stand_ins import Ladder
 from .subjects import Subjects
 
+Reference: TypeAlias = bpy.types.ID | bpy.types.GeometrySet | None
 _FEWEST_TRIANGLES = 500  # of a mesh that is worth stand-ins for its instances
 _LEAST_SAVING = 0.1  # of the instances or their triangles; a modifier has them all made again
 _COPIED = (
@@ -34,7 +36,7 @@ class Source:
     width: float  # infinite if it must not be thinned
     triangles: int
     mesh: bpy.types.Mesh | None = None  # a copy, until its ladder is built
-    obj: bpy.types.Object | None = None
+    obj: bpy.types.Object | None = None  # whose instances they are; bare geometry is the scatter's
     ladder: Ladder | None = None
     first: int = 0  # the place of its coarsest level among the scatter's stand-ins
 
@@ -120,13 +122,13 @@ def read(
     sources = []
     try:
         for each in geometry.instance_references():
-            sources.append(_source(each, measurer, subjects, depsgraph, still))
+            sources.append(_source(each, obj, measurer, subjects, depsgraph, still))
         first = 0
         for number, source in enumerate(sources):
             if source.mesh:
                 job = stand_ins.ladder_of(source.mesh)
                 ladder = yield from part(job, number / len(sources), (number + 1) / len(sources))
-                if source.obj:
+                if source.obj and source.obj != obj:
                     ladder.materials = [
                         slot.material for slot in source.obj.material_slots
                     ] or ladder.materials
@@ -136,32 +138,49 @@ def read(
     return Scatter(*cells.of(matrices[:, :3, 3]), ids, stretches(matrices), source_of, sources)
 
 
+def _unwrapped(reference: Reference) -> Reference:
+    """The one thing that a geometry instances in place, as Object Info's As Instance has it."""
+    if isinstance(reference, bpy.types.GeometrySet) and not dense.has_own_geometry(reference):
+        inner = reference.instances_pointcloud()
+        if inner and len(inner.points) == len(reference.instance_references()) == 1:
+            pose = bulk.matrices(inner.attributes["instance_transform"].data, "value")
+            if np.allclose(pose, np.eye(4), atol=1e-6):
+                return reference.instance_references()[0]
+    return reference
+
+
 def _source(
-    reference: bpy.types.ID | bpy.types.GeometrySet | None,
+    reference: Reference,
+    scatter: bpy.types.Object,
     measurer: bounds.Measurer,
     subjects: Subjects,
     depsgraph: bpy.types.Depsgraph,
     still: bool,
 ) -> Source:
-    extent = measurer.extent(reference)
+    extent, wrapper = measurer.extent(reference), reference  # which owns what is inside it
+    reference = _unwrapped(wrapper)
     obj = reference.original if isinstance(reference, bpy.types.Object) else None
     members = (
         reference.original.all_objects if isinstance(reference, bpy.types.Collection) else [obj]
     )
     if extent.box is None or extent.has_lights or not subjects.opted_out.isdisjoint(members):
         return Source(np.inf, extent.triangles)
-    found = Source(2 * float(box.extents(extent.box).max()), extent.triangles, obj=obj)
+    found = Source(2 * float(box.extents(extent.box).max()), extent.triangles, obj=obj or scatter)
     if obj and obj.type == "MESH":
         unlike = depsgraph.mode != "RENDER" and (
             obj.session_uid in subjects.unlike_render
             or any(m.type == "SUBSURF" for m in obj.modifiers)
         )
-        still = not (unlike or obj.hide_render or obj.session_uid in subjects.changing)
+        still = not (unlike or obj.session_uid in subjects.changing)
         reference = evaluation.geometry_of(obj.evaluated_get(depsgraph))
     if not (still and isinstance(reference, bpy.types.GeometrySet)):
         return found
     look = subjects.look(extent.materials, extent.triangles)
-    if not look or look.displacement or any(map(dense.reads_its_object, extent.materials)):
+    if (
+        not look
+        or look.displacement
+        or not subjects.can_be_impersonated(obj or scatter, extent.materials)
+    ):
         return found
     mesh = dense.only_mesh(reference)
     if mesh and bounds.triangle_count(mesh) >= _FEWEST_TRIANGLES:

@@ -1,6 +1,7 @@
 """Smaller copies of an image, averaged in linear light, and cached on disk."""
 
 import json
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -49,6 +50,15 @@ class Copies:
 def is_a_file(image: bpy.types.Image) -> bool:
     """Whether it is one still picture, with no unsaved paint."""
     return image.source == "FILE" and not (image.is_dirty or image.use_multiview)
+
+
+def packed_copy(image: bpy.types.Image, purpose: Purpose) -> bpy.types.Image | None:
+    """The same pixels, unless its files cannot be read."""
+    copy = image.copy()
+    copy[stamps.DETAIL_PART], copy[stamps.ORIGINAL_IMAGE] = purpose.value, image
+    with suppress(RuntimeError):
+        copy.pack()
+    return copy if copy.packed_file and not image.is_dirty else None
 
 
 def path_of(image: bpy.types.Image) -> Path:

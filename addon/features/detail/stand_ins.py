@@ -37,16 +37,19 @@ class Ladder:
     def top(self) -> int:
         return len(self.errors) - 1
 
+    def level(self, level: int) -> Triangles:
+        if not (data := cache.get(self.key, self.top - 1 - level)):
+            raise OctantError(
+                f"The detail cache in {cache.folder()} is too small for this scene; "
+                "raise its size in Octant's preferences."
+            )
+        return Triangles.unpacked(data)
+
     def holder(self, level: int, purpose: Purpose) -> bpy.types.Object:
         """An object in no scene with a level's mesh. Names sort in the order of their making."""
         if level not in self.holders:
-            if not (data := cache.get(self.key, self.top - 1 - level)):
-                raise OctantError(
-                    f"The detail cache in {cache.folder()} is too small for this scene; "
-                    "raise its size in Octant's preferences."
-                )
             name = f".Octant Stand-in {next(_numbers):07}"
-            mesh = mesh_arrays.new_mesh(name, Triangles.unpacked(data))
+            mesh = mesh_arrays.new_mesh(name, self.level(level))
             self.holders[level] = obj = bpy.data.objects.new(name, mesh)
             purpose.mark(obj, mesh)
             self._dress(mesh)

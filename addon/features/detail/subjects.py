@@ -8,7 +8,7 @@ from ....core.detail.subdivision import Look
 from ....core.tracing.shapes import Finish
 from ...base import stamps
 from ...geometry import hidden_cells
-from ...scene import bounds, links, surfaces
+from ...scene import bounds, digests, links, surfaces
 from ...scene.finishes import Finishes
 from ...scene.influence import Influence
 
@@ -49,6 +49,31 @@ class Subjects:
     @cached_property
     def unlike_render(self) -> set[int]:
         return set(self._influence.different_in_renders())
+
+    @cached_property
+    def _in_light_linking(self) -> set[bpy.types.Object]:
+        linkings = (obj.light_linking for obj in bpy.data.objects)
+        lists = {
+            c for each in linkings for c in (each.receiver_collection, each.blocker_collection)
+        }
+        return {obj for each in lists - {None} for obj in each.all_objects}
+
+    def can_be_impersonated(
+        self, obj: bpy.types.Object, materials: set[bpy.types.Material]
+    ) -> bool:
+        """Whether another object, with the same plain settings, would render as it does."""
+        layers = self.scene.view_layers
+        if obj in self._in_light_linking or any(
+            each.use and each.use_pass_cryptomatte_object for each in layers
+        ):
+            return False
+        nodes = (node for material in materials for node in nodes_of(material))
+        named = (n for n in nodes if n.type == "ATTRIBUTE" and n.attribute_type != "GEOMETRY")
+        return not any(map(surfaces.reads_random, materials)) and not any(
+            node.attribute_type == "OBJECT"
+            or any(node.attribute_name.strip('["]') in each for each in (obj, obj.data))
+            for node in named
+        )
 
     def allows(self, obj: bpy.types.Object) -> bool:
         """Whether nothing but the picture depends on the object's geometry."""
@@ -92,6 +117,16 @@ class Subjects:
                 for node in nodes_of(material)
             )
         return self._follows_faces[material]
+
+
+def targets_of(modifier: bpy.types.Modifier) -> list[bpy.types.Object]:
+    """The objects that its settings and inputs name, alone or by collection."""
+    pointers = (each.identifier for each in modifier.bl_rna.properties if each.type == "POINTER")
+    named = [getattr(modifier, name) for name in pointers]
+    named += digests.node_inputs(modifier) if getattr(modifier, "node_group", None) else ()
+    found = [each for each in named if isinstance(each, bpy.types.Object)]
+    collections = (each for each in named if isinstance(each, bpy.types.Collection))
+    return found + [obj for each in collections for obj in each.all_objects]
 
 
 def nodes_of(material: bpy.types.Material) -> list[bpy.types.Node]:

@@ -18,7 +18,7 @@ _STRETCHED = 0.95  # the share of a surface that must have enough pixels
 _EVEN = {
     *("REROUTE", "MIX", "MIX_RGB", "MIX_SHADER", "ADD_SHADER", "EMISSION", "HUE_SAT", "GAMMA"),
     *("BRIGHTCONTRAST", "CURVE_RGB", "INVERT", "RGBTOBW", "SEPARATE_COLOR", "COMBINE_COLOR"),
-    *("NORMAL_MAP", "SUBSURFACE_SCATTERING", "GROUP_INPUT"),
+    *("SUBSURFACE_SCATTERING", "GROUP_INPUT"),
 }
 
 
@@ -26,6 +26,7 @@ class Use(NamedTuple):
     coordinates: str  # UV, Object or Generated; empty where it is not plain
     uv_map: str = ""
     repeats: float = 1.0  # of the image in one unit of those
+    may_blur: bool = True
 
 
 def uses_in(
@@ -35,14 +36,17 @@ def uses_in(
         if node.type == "GROUP" and node.node_tree:
             yield from uses_in(node.node_tree, (*groups, node))
         elif (image := getattr(node, "image", None)) and any(s.is_linked for s in node.outputs):
-            plain = node.type == "TEX_IMAGE" and node.interpolation != "Closest"
-            plain = plain and node.projection in {"FLAT", "BOX"}
-            plain = plain and all(_is_even(each, groups) for each in node.outputs)
-            yield image, _use(Socket(node.inputs[0], groups)) if plain else Use("")
+            sharp = getattr(node, "interpolation", "") == "Closest"
+            if sharp or not all(_is_even(each, groups) for each in node.outputs):
+                yield image, Use("", may_blur=False)
+            elif node.type == "TEX_IMAGE" and node.projection in {"FLAT", "BOX"}:
+                yield image, _use(Socket(node.inputs[0], groups))
+            else:
+                yield image, Use("")
 
 
 def _is_even(output: bpy.types.NodeSocket, groups: tuple[bpy.types.Node, ...]) -> bool:
-    """Whether blurring it only blurs the picture. A threshold or a bump would change its tone."""
+    """Whether blurring it only blurs the picture. A threshold or a normal would change tone."""
     for link in output.links if output.is_linked else ():
         node, socket, inside = link.to_node, link.to_socket, groups
         if node.type == "GROUP" and node.node_tree:
@@ -52,6 +56,8 @@ def _is_even(output: bpy.types.NodeSocket, groups: tuple[bpy.types.Node, ...]) -
         elif node.type == "GROUP_OUTPUT" and groups:
             onward = [s for s in groups[-1].outputs if s.identifier == socket.identifier]
             inside = groups[:-1]
+        elif socket.name.endswith(("Normal", "Tangent")):
+            return False
         elif node.type.startswith("BSDF_") or (node.type, socket.name) == (
             "OUTPUT_MATERIAL",
             "Surface",

@@ -12,6 +12,7 @@ from ....core.progress import Job
 from ...base import stamps
 from ...scene import cages
 from . import nodes, small_images, texture_uses
+from .dials import SMOOTH_BY_ANGLE, kind_of
 from .plan import Plan, Purpose
 from .small_images import Copies
 from .subjects import Subjects
@@ -22,9 +23,9 @@ TEXTURE_CACHE = ("render.use_texture_cache", "render.use_auto_generate_texture_c
 _KEEP_COORDINATES = {
     *("SUBSURF", "MULTIRES", "BEVEL", "MIRROR", "ARRAY", "SOLIDIFY", "TRIANGULATE", "EDGE_SPLIT"),
     *("WELD", "DISPLACE", "ARMATURE", "DECIMATE", "MASK", "BUILD", "COLLISION"),
+    SMOOTH_BY_ANGLE,
     *(cages.KEEP_SHAPE - {"UV_PROJECT", "UV_WARP", "DATA_TRANSFER"}),
 }
-_SMOOTHING = "Smooth by Angle"
 
 
 @dataclass(eq=False)
@@ -42,17 +43,18 @@ class Textures:
     def __init__(self, subjects: Subjects, purpose: Purpose) -> None:
         self._subjects, self._purpose, scene = subjects, purpose, subjects.scene
         self._copies: dict[bpy.types.Image, Copies | None] = {}
+        self._uses = _uses() if bpy.data.images else {}
+        files = [each for each in self._uses if each.source in {"FILE", "TILED"}]
         # Cycles' cache reads files, which a farm's packed images are not.
         cached = hasattr(scene.render, "use_texture_cache") and scene.render.engine == "CYCLES"
-        files = [
-            each for each in bpy.data.images if each.users and each.source in {"FILE", "TILED"}
-        ]
-        left = (
-            [each for each in files if not each.packed_file]
-            if cached and purpose is Purpose.RENDER
-            else []
-        )
-        self._by_cycles, self._images = bool(left), list[bpy.types.Image]()
+        cached = cached and purpose is Purpose.RENDER
+        left = {each for each in files if cached and not each.packed_file}
+        self._images = list[bpy.types.Image]()
+        self._users = bpy.data.user_map() if files else {}
+        theirs = all(scene.path_resolve(path) for path in TEXTURE_CACHE) if left else False
+        sharp = {each for each in left if not theirs and not self._may_blur(each)}
+        self._by_cycles = len(sharp) < len(left) and not theirs
+        self._sharp = dict.fromkeys(sharp if self._by_cycles else ())
         rows = self._rows(
             [each for each in files if each not in left and small_images.is_a_file(each)]
         )
@@ -62,22 +64,26 @@ class Textures:
             objects, uses, np.array(images, int), uids, np.full(len(uids), np.nan)
         )
 
+    def _may_blur(self, image: bpy.types.Image) -> bool:
+        return all(
+            use.may_blur and self._subjects.opted_out.isdisjoint(_wearers_of(owner, self._users))
+            for owner, use in self._uses[image]
+        )
+
     def _rows(self, images: list[bpy.types.Image]) -> list[tuple[bpy.types.Object, Use, int]]:
-        users = bpy.data.user_map() if images else {}
-        uses: dict[bpy.types.Image, set[tuple[bpy.types.Material, Use]]] = defaultdict(set)
-        for material in bpy.data.materials if images else ():
-            for image, use in (
-                texture_uses.uses_in(material.node_tree) if material.node_tree else ()
-            ):
-                uses[image].add((material, use))
-        rows = []
-        for image in (each for each in images if uses[each]):
+        users, uses, rows = self._users, self._uses, []
+        for image in images:
             worn = [(_wearers_of(material, users), use) for material, use in uses[image]]
             pairs = [(obj, use) for objects, use in worn for obj in objects]
             linked = self._purpose is Purpose.FARM and any(
                 m.library or m.override_library for m, _ in uses[image]
             )
-            if not linked and all(use.coordinates and self._is_plain(obj) for obj, use in pairs):
+            on_surfaces = all(owner.id_type == "MATERIAL" for owner, _ in uses[image])
+            if (
+                on_surfaces
+                and not linked
+                and all(use.coordinates and self._is_plain(obj) for obj, use in pairs)
+            ):
                 rows += [(obj, use, len(self._images)) for obj, use in pairs]
                 self._images.append(image)
         return rows
@@ -89,7 +95,7 @@ class Textures:
         if self._purpose is Purpose.FARM and set(wearer.users_scene) - {self._subjects.scene}:
             return False
         return all(
-            each.type in _KEEP_COORDINATES or not each.show_render or _keeps_coordinates(each)
+            kind_of(each) in _KEEP_COORDINATES or not each.show_render or nodes.is_ours(each)
             for each in wearer.modifiers
         )
 
@@ -111,6 +117,11 @@ class Textures:
         scene = self._subjects.scene
         if self._by_cycles:
             plan.values |= {(scene, path): ((0, 1),) for path in TEXTURE_CACHE}
+        for image in self._sharp:  # the cache is for all files, but leaves a packed image alone
+            self._sharp[image] = self._sharp[image] or small_images.packed_copy(
+                image, self._purpose
+            )
+        plan.images |= {image: copy for image, copy in self._sharp.items() if copy}
         for number, (image, width) in enumerate(widths.items()):
             if image not in self._copies and np.isfinite(width):
                 self._copies[image] = small_images.copies_of(image)
@@ -121,9 +132,12 @@ class Textures:
                 plan.images[image] = small
 
 
-def _keeps_coordinates(modifier: bpy.types.Modifier) -> bool:
-    tree = getattr(modifier, "node_group", None)
-    return bool(tree and tree.name.startswith(_SMOOTHING)) or nodes.is_ours(modifier)
+def _uses() -> dict[bpy.types.Image, set[tuple[bpy.types.ID, Use]]]:
+    found = defaultdict(set)
+    for owner in (*bpy.data.materials, *bpy.data.worlds, *bpy.data.lights):
+        for image, use in texture_uses.uses_in(owner.node_tree) if owner.node_tree else ():
+            found[image].add((owner, use))
+    return found
 
 
 def _wearers_of(

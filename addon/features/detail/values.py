@@ -13,6 +13,13 @@ from ...base import animation
 from .plan import Steps
 
 RECORD = "octant_lowered_v4"
+# Every moment of an open shutter must have the same vertices.
+_SHUTTER = {
+    animation.DETAIL_VARIABLE: "use_motion_blur",
+    "shutter": "motion_blur_shutter",
+    "at": "motion_blur_position",
+}
+_FRAME = f"round(frame + {animation.DETAIL_VARIABLE} * shutter * ((at == 2) - (at == 1)) / 2)"
 BEFORE_ALL = -1_048_575  # Blender's first frame is the next
 
 
@@ -82,11 +89,11 @@ def drive(block: bpy.types.ID, path: str, steps: Steps, own: int | None = None) 
         curve.keyframe_points.insert(frame, value, options={"FAST"}).interpolation = "CONSTANT"
     curve.extrapolation = "CONSTANT"
     curve.update()
-    variable = curve.driver.variables.new()
-    variable.name, variable.type = animation.DETAIL_VARIABLE, "CONTEXT_PROP"
-    variable.targets[0].data_path = "render.fps"
-    # Every moment of an open shutter must have the same vertices.
-    curve.driver.type, curve.driver.expression = "SCRIPTED", "round(frame)" if timed else "0"
+    for name, setting in _SHUTTER.items():
+        variable = curve.driver.variables.new()
+        variable.name, variable.type = name, "CONTEXT_PROP"
+        variable.targets[0].data_path = f"render.{setting}"
+    curve.driver.type, curve.driver.expression = "SCRIPTED", _FRAME if timed else "0"
 
 
 def undrive(block: bpy.types.ID, path: str, put_back: bool = True) -> None:

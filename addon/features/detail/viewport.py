@@ -206,7 +206,9 @@ def _after_update(_scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> No
             if update.is_updated_geometry and (block in read or block in selected):
                 state.edited.add(block)
     # An operator such as Convert or Join must find the user's own mesh.
-    wanted = (obj for obj in selected | state.edited if _is_alive(obj))
+    wanted = (
+        obj for obj in budget.worked_on(depsgraph.view_layer) | state.edited if _is_alive(obj)
+    )
     if ours := {obj for obj in wanted if any(map(nodes.is_shown_in_viewport, obj.modifiers))}:
         state.follow(state.plan.without(ours))
         for obj, group in product(ours, (nodes.STAND_IN, nodes.INSTANCES)):  # a script's copies

@@ -194,3 +194,16 @@ def test_the_first_frame_after_a_cut_is_baked_for_the_new_camera(scene):
     for frame, expected in ((2, {"Behind"}), (3, set())):
         scene.frame_set(frame)
         assert hidden() == expected
+
+
+def test_a_mesh_with_an_armature_is_baked_and_a_moved_bone_makes_that_stale(scene):
+    scenes.camera()
+    bpy.ops.object.armature_add()
+    rig, scene.frame_end = bpy.context.object, 2
+    scenes.cube("Body", (0, 9, 0), parent=rig).modifiers.new("Rig", "ARMATURE").object = rig
+    bpy.ops.octant.bake()
+    assert bake_record.outdated_by(scene) is None
+    bpy.ops.object.mode_set(mode="EDIT")
+    rig.data.edit_bones[0].head.x = 1
+    bpy.ops.object.mode_set(mode="OBJECT")
+    assert bake_record.outdated_by(scene)

@@ -210,3 +210,42 @@ def test_each_scene_is_prepared_and_cleared_apart(shot, tmp_path):
     assert prepared() == first | {"Other", "b.png"} and "a.png" in first
     bpy.ops.octant.clear_bake()
     assert prepared() == first
+
+
+@pytest.mark.parametrize("position", ["START", "CENTER", "END"])
+def test_a_prepared_level_holds_while_the_shutter_is_open(shot, position):
+    render, modifier = shot.render, bpy.data.objects["Ball"].modifiers[0]
+    render.use_motion_blur, render.motion_blur_shutter = True, 0.9
+    render.motion_blur_position = position
+    bpy.ops.octant.prepare()
+    levels = []
+    for frame in (1, 2, 3):
+        opens = frame - {"START": 0, "CENTER": 0.45, "END": 0.9}[position]
+        for moment in (opens, opens + 0.9):
+            shot.frame_set(int(moment), subframe=moment % 1)
+            levels.append(modifier.render_levels)
+    assert levels[::2] == levels[1::2] and levels[0] < levels[-1]
+
+
+def test_prepared_detail_says_when_it_is_stale_and_stays_out_of_other_files(shot, tmp_path):
+    bpy.ops.octant.prepare()
+    assert not farm.outdated_by(shot)
+    shot.render.resolution_percentage = 200
+    assert "resolution" in farm.outdated_by(shot)
+    path = scenes.save(tmp_path / "farm.blend")
+    bpy.ops.wm.read_homefile(use_empty=True)
+    for name in ("Scan", "Ball"):
+        bpy.ops.wm.append(directory=f"{path}/Object/", filename=name)
+    scan, ball = bpy.data.objects
+    assert sorted(bpy.data.objects.keys()) == ["Ball", "Scan"]
+    assert [m.render_levels for obj in (scan, ball) for m in obj.modifiers] == [4]
+    assert [each.size[0] for each in bpy.data.images] == [1024]
+
+
+def test_the_target_of_a_selected_objects_modifier_is_whole(studio):
+    target, decal = detailed.scan("Target", (0, 90, 0)), scenes.cube("Decal", (0, 80, 0))
+    studio.octant.triangle_budget, studio.octant.limit_triangles = 1000, True
+    decal.select_set(True)
+    decal.modifiers.new("Wrap", "SHRINKWRAP").target = target
+    bpy.context.view_layer.update()
+    assert detailed.in_viewport()["Target"] == len(target.data.polygons)

@@ -175,3 +175,10 @@ def test_only_a_smooth_sky_gets_a_smaller_sampling_map(studio, disc):
     method = rendered(lambda depsgraph: depsgraph.scene_eval.world.cycles.sampling_method)
     assert method == ("AUTOMATIC" if disc else "MANUAL")
     assert not world.cycles.is_property_set("sampling_method")
+
+
+def test_smooth_by_angle_after_a_subdivision_is_no_obstacle(studio):
+    bpy.context.view_layer.objects.active = obj = subdivided("Ball", (0, 200, 0))
+    obj.select_set(True)
+    bpy.ops.object.shade_auto_smooth()
+    assert len(obj.modifiers) == 2 and triangles()["Ball"] < FULL / 4

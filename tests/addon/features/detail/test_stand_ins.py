@@ -13,6 +13,7 @@ from mathutils import Vector
 import octant
 from octant.addon.base import preferences
 from octant.addon.features.detail import mesh_arrays, meshoptimizer
+from octant.addon.geometry.meshes import delete_vertices
 from octant.core.pictures import to_linear
 
 
@@ -88,10 +89,13 @@ def test_objects_that_share_a_mesh_share_its_stand_in_and_keep_their_look(studio
 
 
 def test_deforming_meshes_keep_their_topology_and_still_modifiers_do_not(studio):
-    keyed, waving, mirrored = (scan(name, (0, 200, 0)) for name in ("Keyed", "Waving", "Mirrored"))
+    keyed, waving, mirrored = (
+        scan(name, (len(name) * 9 - 60, 200, 0)) for name in ("Keyed", "Waving", "Mirrored")
+    )
     keyed.shape_key_add()
     waving.modifiers.new("Wave", "WAVE")
     mirrored.modifiers.new("Array", "ARRAY")
+    mirrored.keyframe_insert("location")
     found = rendered()
     assert len(found["Keyed"][0]) == len(found["Waving"][0]) == len(keyed.data.polygons)
     assert len(found["Mirrored"][0]) < 2000 and np.ptp(found["Mirrored"][0][..., 0]) > 3.5
@@ -141,7 +145,40 @@ def test_thinning_keeps_coverage_and_colour(culling_nodes, studio, tmp_path, dep
     source.data.transform(np.diag([0.03, 0.03, 0.03, 1]).tolist())
     scenes.material(source, Base_Color=(0.2, 0.8, 0.1, 1))
     scatters.scatter(places, source=source)
-    studio.cycles.samples = 64
+    studio.cycles.samples, studio.octant.detail_error = 64, 0.8
     assert rendered(lambda depsgraph: len(depsgraph.object_instances)) < 10_000
     full, thinned = map(to_linear, detailed.both_pictures(tmp_path))
     np.testing.assert_allclose(thinned.mean(axis=(0, 1)), full.mean(axis=(0, 1)), rtol=tolerance)
+
+
+def test_a_decal_keeps_the_mesh_under_it_whole(studio):
+    hull, _ = scan("Hull", (-3, 30, 0), scale=(3, 3, 3)), scan("Boulder", (3, 30, 0))
+    scenes.cube("Ground", (0, 30, -1), scale=(20, 20, 0.5))
+    assert max(triangles().values()) < 8000
+    patch = scans.mesh(8000)
+    patch.transform(np.diag([1.002] * 3 + [1]).tolist())
+    delete_vertices(patch, np.array([each.co.y > -0.7 for each in patch.vertices]))
+    scenes.add("Decal", patch, parent=hull)
+    found = triangles()
+    assert found["Hull"] == len(hull.data.polygons) > found["Boulder"]
+
+
+@pytest.mark.parametrize("matte", ["use_pass_object_index", "use_pass_cryptomatte_object"])
+def test_objects_stay_themselves_in_a_matte(studio, matte):
+    scenes.add("Second", scan("First", (-3, 90, 0)).data, (3, 90, 0))
+    setattr(studio.view_layers[0], matte, True)
+    assert max(triangles().values()) < 2000
+    drawn = rendered(lambda depsgraph: {each.object.name for each in depsgraph.object_instances})
+    assert drawn == {"First", "Second", "Camera", "Sun"}
+
+
+def test_a_source_that_is_lit_apart_gets_no_stand_in(culling_nodes, studio):
+    source = scan("Source", (0, -9, 0), 600, hide_render=True)
+    obj = scatters.scatter([(x, 200, 0) for x in range(-9, 9, 3)], source=source)
+    obj.modifiers[0].node_group.nodes["Object Info"].inputs["As Instance"].default_value = True
+    reduced = triangles()["Scatter"]
+    bpy.data.objects["Sun"].light_linking.receiver_collection = lit = scenes.collection(
+        "Lit", False
+    )
+    lit.objects.link(source)
+    assert triangles()["Scatter"] == 6 * len(source.data.polygons) > reduced

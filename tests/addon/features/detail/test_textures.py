@@ -70,14 +70,20 @@ def test_the_size_follows_the_nearest_user_and_the_mapping(studio, tmp_path):
     assert sizes(far) == (1024, 1024)
 
 
-def test_an_image_that_a_threshold_reads_stays(studio, tmp_path):
-    (image := scans.picture(tmp_path / "a.png", 512)).pack()
-    _, node = poster(image, (0, 100, 0))
+@pytest.mark.parametrize("packed", [True, False])
+def test_an_image_that_a_threshold_reads_stays_sharp(studio, tmp_path, packed):
+    image = speckles(tmp_path / "a.png", tinted=False)
+    if packed:
+        image.pack()
+    poster(scans.picture(tmp_path / "b.png", 256), (3, 30, 0))
+    _, node = poster(image, (0, 30, 0))
     tree = node.id_data
     (test := tree.nodes.new("ShaderNodeMath")).operation = "GREATER_THAN"
+    test.inputs[1].default_value = 0.3
     tree.links.new(node.outputs[0], test.inputs[0])
-    tree.links.new(test.outputs[0], tree.nodes["Principled BSDF"].inputs["Metallic"])
-    assert sizes(node) == (512, 512)
+    tree.links.new(test.outputs[0], tree.nodes["Principled BSDF"].inputs["Base Color"])
+    assert sizes(node) == (512, 512) and detailed.likeness(tmp_path) > 50
+    assert node.image == image and bool(image.packed_file) == packed
 
 
 def test_a_file_goes_through_the_texture_cache_where_cycles_has_one(studio, tmp_path):
