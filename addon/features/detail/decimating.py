@@ -17,6 +17,7 @@ from . import mesh_arrays
 
 _SHADING = "octant_normal"  # Decimate blends it as it does any attribute
 _PROBES = 6000
+_PEAK = 2  # the worst smear, against the mean
 
 
 def levels(mesh: Triangles) -> Iterator[tuple[Triangles, float]]:
@@ -86,4 +87,4 @@ def _error(fine: Triangles, coarse: Triangles, spacing: float) -> float:
     # Decimate heeds only the shape, and may smear a colour along a whole long triangle.
     smears = (changes * lengths(spokes).max(axis=1) ** 2)[: len(even)]
     # Beside a seam, the nearest face may be across it.
-    return max(gaps) + math.sqrt(np.minimum(smears, np.quantile(smears, 0.98)).mean())
+    return max(gaps) + _PEAK * math.sqrt(np.minimum(smears, np.quantile(smears, 0.98)).mean())
