@@ -76,15 +76,20 @@ def _error(fine: Triangles, coarse: Triangles, spacing: float) -> float:
     opposite = [lengths(cross(spokes[:, k - 2], spokes[:, k - 1])) for k in range(3)]
     shares = np.column_stack(opposite) + 1e-30
     shares /= shares.sum(axis=1, keepdims=True)
-    changes, known = np.zeros(len(probes)), {each.name: each for each in coarse.attributes}
+    (changes, painted), known = (
+        np.zeros((2, len(probes))),
+        {each.name: each for each in coarse.attributes},
+    )
     for each in (a for a in fine.attributes if a.domain != "FACE" and a.name in known):
         around = known[each.name].values[coarse.rows(each.domain, corners)]
         change = (
             np.einsum("nk,nki->ni", shares, around) - each.values[fine.rows(each.domain, probes)]
         )
         change *= fine.weights(each, spacing)
-        changes += dots(change, change)
+        is_paint = each.name != NORMAL and each.data_type != "FLOAT2"
+        (painted if is_paint else changes)[:] += dots(change, change)
     # Decimate heeds only the shape, and may smear a colour along a whole long triangle.
-    smears = (changes * lengths(spokes).max(axis=1) ** 2)[: len(even)]
+    smears = (painted * lengths(spokes).max(axis=1) ** 2)[: len(even)]
+    smear = _PEAK * math.sqrt(np.minimum(smears, np.quantile(smears, 0.98)).mean())
     # Beside a seam, the nearest face may be across it.
-    return max(gaps) + _PEAK * math.sqrt(np.minimum(smears, np.quantile(smears, 0.98)).mean())
+    return max(gaps) + smear + spacing * math.sqrt(np.quantile(changes[: len(even)], 0.8))

@@ -177,6 +177,7 @@ def test_only_a_smooth_sky_gets_a_smaller_sampling_map(studio, disc):
     assert not world.cycles.is_property_set("sampling_method")
 
 
+@pytest.mark.skipif(bpy.app.version < (5, 0), reason="with no window, 4.5 cannot add the modifier")
 def test_smooth_by_angle_after_a_subdivision_is_no_obstacle(studio):
     bpy.context.view_layer.objects.active = obj = subdivided("Ball", (0, 200, 0))
     obj.select_set(True)
