@@ -5,6 +5,7 @@ import resource
 import shutil
 import subprocess
 import time
+from pathlib import Path
 
 import bpy
 import numpy as np
@@ -28,6 +29,7 @@ def opened(mode):
     octant.register()
     preferences.current().detail_folder = str(SCRATCH / "detail")
     bpy.ops.wm.open_mainfile(filepath=str(SCRATCH / "shot.blend"))
+    Path("/proc/self/clear_refs").write_text("5")  # the peak so far counts the file's mapped pages
     scene = bpy.context.scene
     if isinstance(mode, int):
         scene.render.use_simplify, scene.render.simplify_subdivision_render = True, mode
