@@ -25,16 +25,15 @@ CAP = 2048  # MiB
 
 
 def opened(mode):
-    """A number for a mode is Simplify's level. It gets the smaller sky map too."""
+    """A pair for a mode is Simplify's level, and how the sky is sampled."""
     octant.register()
     preferences.current().detail_folder = str(SCRATCH / "detail")
     bpy.ops.wm.open_mainfile(filepath=str(SCRATCH / "shot.blend"))
     Path("/proc/self/clear_refs").write_text("5")  # the peak so far counts the file's mapped pages
     scene = bpy.context.scene
-    if isinstance(mode, int):
-        scene.render.use_simplify, scene.render.simplify_subdivision_render = True, mode
-        scene.render.simplify_subdivision = 0
-        scene.world.cycles.sampling_method = "MANUAL"
+    if not isinstance(mode, str):
+        scene.render.use_simplify, scene.render.simplify_subdivision = True, 0
+        scene.render.simplify_subdivision_render, scene.world.cycles.sampling_method = mode
     elif mode != OFF:
         scene.octant.cull_render = scene.octant.reduce_detail = True
     if mode == OWN_SKY:
@@ -74,26 +73,41 @@ def preparation():
     table(["Shot", "", "Time", "Peak memory"], rows)
 
 
+def simplified(sky, frame, peak):
+    """Simplify's take at the lowest level that needs `peak` MiB or more."""
+    for level in itertools.count():
+        if isolated(shoot, (level, sky), frame, 1)["peak"] >= peak:
+            return taken((level, sky), frame, 16) | {"level": level}
+
+
 def pictures():
     rows = []
     for name in production_scenes.SCENES:
-        ours, theirs, levels, brighter = [], [], [], []
+        takes = []
         for seed, frame in TAKES:
             isolated(build, name, seed, 1)
             full, reduced = (taken(mode, frame, 16) for mode in (OFF, OCTANT))
-            for level in itertools.count():
-                if isolated(shoot, level, frame, 1)["peak"] >= reduced["peak"]:
-                    break
-            levels.append(level)
-            ours.append(psnr(reduced["picture"], full["picture"]))
-            theirs.append(psnr(taken(level, frame, 16)["picture"], full["picture"]))
-            brighter.append(reduced["picture"].mean() / full["picture"].mean() - 1)
-        decibels = [span(each, "{:.1f}") + " dB" for each in (ours, theirs)]
-        lead = f"{min(np.subtract(ours, theirs)):.1f} dB"
-        rows.append(
-            [name, decibels[0], span(brighter, "{:+.2%}"), span(levels, "{}"), decibels[1], lead]
-        )
-    table(["Shot", "Octant", "Brightness", "Simplify's level", "Simplify", "Least lead"], rows)
+            rivals = [simplified(sky, frame, reduced["peak"]) for sky in ("AUTOMATIC", "MANUAL")]
+            takes.append([reduced, *rivals])
+            for take in takes[-1]:
+                take["psnr"] = psnr(take["picture"], full["picture"])
+                take["brighter"] = take["picture"].mean() / full["picture"].mean() - 1
+                take["lead"] = reduced["psnr"] - take["psnr"]
+        labels = (OCTANT, "Simplify {}", "Simplify {}, with the smaller sky map")
+        for label, column in zip(labels, zip(*takes, strict=True), strict=True):
+            each = {key: [take[key] for take in column] for key in column[0]}
+            ours = label == OCTANT
+            rows.append(
+                [
+                    name if ours else "",
+                    label if ours else label.format(span(each["level"], "{}")),
+                    span(each["peak"], "{:,.0f}") + " MiB",
+                    span(each["psnr"], "{:.1f}") + " dB",
+                    span(each["brighter"], "{:+.2%}"),
+                    "" if ours else f"{min(each['lead']):+.1f} dB",
+                ]
+            )
+    table(["Shot", "", "Peak memory", "PSNR", "Brightness", "Octant's least lead"], rows)
 
 
 def film(mode):
