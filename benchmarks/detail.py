@@ -13,6 +13,7 @@ from common import SCRATCH, isolated, megabytes, octant, peak_megabytes, run_par
 from production import TAKES, build, picture, span
 
 # isort: split
+import production
 import production_scenes
 import scans
 
@@ -111,19 +112,13 @@ def pictures():
 
 
 def film(mode):
-    scene = opened(mode)
-    scene.frame_start, scene.frame_end, scene.render.filepath = 21, 26, str(SCRATCH / f"{mode} #")
-    bpy.ops.render.render(animation=True)
+    production.film(mode, opened)
 
 
 def flicker():
     rows = []
     for name in ("street", "vista"):
-        isolated(build, name, 0, 1)
-        films = []
-        for mode in (OFF, OCTANT):
-            isolated(film, mode)
-            films.append(np.array([picture(f"{mode} {frame}.png") for frame in range(21, 27)]))
+        films = list(production.filmed(name, film, (OFF, OCTANT)))
         jumps = np.diff(films[1] - films[0], axis=0), np.diff(films[0], axis=0)
         rows.append([name, *(f"{min(psnr(j, 0 * j) for j in each):.1f} dB" for each in jumps)])
     table(["Shot", "Worst step in the difference", "The full film's own worst step"], rows)

@@ -138,20 +138,24 @@ def pictures():
     table(["Shot", "", "Hidden", "PSNR", "Brightness"], rows)
 
 
-def film(mode):
+def film(mode, opened=opened):
     scene = opened(mode)
     scene.frame_start, scene.frame_end, scene.render.filepath = 21, 26, str(SCRATCH / f"{mode} #")
     bpy.ops.render.render(animation=True)
 
 
+def filmed(name, film, modes):
+    """The frames that `film` renders of a shot, in each mode."""
+    isolated(build, name, 0, 1)
+    for mode in modes:
+        isolated(film, mode)
+        yield np.array([picture(f"{mode} {frame}.png") for frame in range(21, 27)])
+
+
 def flicker():
     rows = []
     for name in ("office", "street"):
-        isolated(build, name, 0, 1)
-        films = []
-        for mode in (OFF, OCTANT):
-            isolated(film, mode)
-            films.append(np.array([picture(f"{mode} {frame}.png") for frame in range(21, 27)]))
+        films = list(filmed(name, film, (OFF, OCTANT)))
         jumps = np.diff(films[1] - films[0], axis=0)
         brightness = np.abs(jumps.mean(axis=(1, 2, 3))).max() / films[0].mean()
         quality = min(psnr(jump, 0 * jump) for jump in jumps)
