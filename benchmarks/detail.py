@@ -22,7 +22,7 @@ from octant.addon.features.detail import sky_map
 from octant.core.pictures import psnr
 
 OFF, OCTANT, OWN_SKY = "No Octant", "Octant", "Octant, with Cycles' own sky map"
-CAP = 2048  # MiB
+CAP = 1536  # MiB
 
 
 def opened(mode):
@@ -197,7 +197,7 @@ def capped():
             return "fails"
 
     rows = []
-    for name, scale in (("office", 20), ("street", 14), ("vista", 12)):
+    for name, scale in (("office", 12), ("street", 9), ("vista", 8)):
         isolated(build, name, 0, scale)
         need = isolated(shoot, OFF, 24, 1)["peak"]
         needs = f"{need:,.0f} MiB, {need / CAP:.1f} times the cap"
