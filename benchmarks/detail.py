@@ -53,8 +53,8 @@ def shoot(mode, frame, samples, cap=None):
     return {"time": time.process_time() - start, "peak": peak_megabytes(), "held": held}
 
 
-def taken(mode, frame, samples):
-    return isolated(shoot, mode, frame, samples) | {"picture": picture()}
+def taken(mode, frame, samples, cap=None):
+    return isolated(shoot, mode, frame, samples, cap) | {"picture": picture()}
 
 
 def preparation():
@@ -190,18 +190,21 @@ def scanned():
 
 
 def capped():
-    def under_cap(mode):
+    def under_cap(mode, full):
         try:
-            return f"renders, in {isolated(shoot, mode, 24, 1, CAP)['peak']:,.0f} MiB"
+            take = taken(mode, 24, 16, CAP)
         except subprocess.CalledProcessError:
-            return "fails"
+            return "Runs out of memory"
+        # When only Embree runs out, Cycles still saves a picture, with no geometry in it.
+        return f"{take['peak']:,.0f} MiB, {psnr(take['picture'], full['picture']):.1f} dB"
 
     rows = []
-    for name, scale in (("office", 12), ("street", 9), ("vista", 8)):
+    for name, scale in (("office", 13), ("street", 7), ("vista", 5)):
         isolated(build, name, 0, scale)
-        need = isolated(shoot, OFF, 24, 1)["peak"]
-        needs = f"{need:,.0f} MiB, {need / CAP:.1f} times the cap"
-        rows.append([f"{name}, {scale} times the props", needs, under_cap(OFF), under_cap(OCTANT)])
+        full = taken(OFF, 24, 16)
+        needs = f"{full['peak']:,.0f} MiB, {full['peak'] / CAP:.1f} times the cap"
+        results = [under_cap(mode, full) for mode in (OFF, OCTANT)]
+        rows.append([f"{name}, {scale} times the props", needs, *results])
     table(["Shot", "Needs without Octant", f"Under {CAP:,} MiB, without", "With Octant"], rows)
 
 
