@@ -22,6 +22,7 @@ from octant.addon.features.detail import sky_map
 from octant.core.pictures import psnr
 
 OFF, OCTANT, OWN_SKY = "No Octant", "Octant", "Octant, with Cycles' own sky map"
+FINER = "Octant, with half the error"
 CAP = 1536  # MiB
 
 
@@ -37,6 +38,8 @@ def opened(mode):
         scene.render.simplify_subdivision_render, scene.world.cycles.sampling_method = mode
     elif mode != OFF:
         scene.octant.cull_render = scene.octant.reduce_detail = True
+    if mode == FINER:
+        scene.octant.detail_error /= 2
     if mode == OWN_SKY:
         sky_map.values = lambda _scene: {}
     return scene
@@ -109,6 +112,18 @@ def pictures():
                 ]
             )
     table(["Shot", "", "Peak memory", "PSNR", "Brightness", "Octant's least lead"], rows)
+
+
+def crowded():
+    rows = []
+    for name in production_scenes.SCENES:
+        isolated(build, name, 0, 3)
+        full, cells = taken(OFF, 24, 16), []
+        for take in (taken(mode, 24, 16) for mode in (OCTANT, FINER)):
+            quality = psnr(take["picture"], full["picture"])
+            cells.append(f"{quality:.1f} dB, {full['peak'] / take['peak']:.1f}x less memory")
+        rows.append([name, *cells])
+    table(["Shot", OCTANT, FINER], rows)
 
 
 def film(mode):
@@ -209,4 +224,4 @@ def capped():
 
 
 if __name__ == "__main__":
-    run_parts(preparation, pictures, flicker, scanned, capped)
+    run_parts(preparation, pictures, crowded, flicker, scanned, capped)
