@@ -10,7 +10,7 @@ from pathlib import Path
 import bpy
 import numpy as np
 from common import SCRATCH, isolated, megabytes, octant, peak_megabytes, run_parts, seconds, table
-from production import TAKES, build, picture, span
+from production import TAKES, build, filmed, picture, span, worst_step
 
 # isort: split
 import production
@@ -133,9 +133,8 @@ def film(mode):
 def flicker():
     rows = []
     for name in ("street", "vista"):
-        films = list(production.filmed(name, film, (OFF, OCTANT)))
-        jumps = np.diff(films[1] - films[0], axis=0), np.diff(films[0], axis=0)
-        rows.append([name, *(f"{min(psnr(j, 0 * j) for j in each):.1f} dB" for each in jumps)])
+        full, reduced = filmed(name, film, (OFF, OCTANT))
+        rows.append([name, worst_step(reduced - full), worst_step(full)])
     table(["Shot", "Worst step in the difference", "The full film's own worst step"], rows)
 
 

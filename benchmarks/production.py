@@ -152,14 +152,16 @@ def filmed(name, film, modes):
         yield np.array([picture(f"{mode} {frame}.png") for frame in range(21, 27)])
 
 
+def worst_step(frames):
+    return f"{min(psnr(step, 0 * step) for step in np.diff(frames, axis=0)):.1f} dB"
+
+
 def flicker():
     rows = []
     for name in ("office", "street"):
-        films = list(filmed(name, film, (OFF, OCTANT)))
-        jumps = np.diff(films[1] - films[0], axis=0)
-        brightness = np.abs(jumps.mean(axis=(1, 2, 3))).max() / films[0].mean()
-        quality = min(psnr(jump, 0 * jump) for jump in jumps)
-        rows.append([name, f"{quality:.1f} dB", f"{brightness:.3%}"])
+        full, culled = filmed(name, film, (OFF, OCTANT))
+        brightness = np.abs(np.diff((culled - full).mean(axis=(1, 2, 3)))).max() / full.mean()
+        rows.append([name, worst_step(culled - full), f"{brightness:.3%}"])
     table(["Shot", "Worst step between frames, PSNR", "In brightness"], rows)
 
 
