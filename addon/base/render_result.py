@@ -32,14 +32,14 @@ def save_render(scene: bpy.types.Scene, path: Path, exact: bool = False) -> None
         wanted = _EXACT[settings.file_format] if exact else {}
         with overridden(settings, **wanted):
             if image := result_image():
-                _save(image, scene, path.resolve())
+                save_image(image, scene, path.resolve())
     finally:
         for name, value in before.items():
             if value and getattr(settings, name) != value:
                 setattr(settings, name, value)
 
 
-def _save(image: bpy.types.Image, scene: bpy.types.Scene, path: Path) -> None:
+def save_image(image: bpy.types.Image, scene: bpy.types.Scene, path: Path) -> None:
     try:
         image.save_render(str(path), scene=scene)
     except RuntimeError:

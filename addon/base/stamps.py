@@ -13,6 +13,9 @@ TILESET, FROZEN_TILESET = "octant_tileset", "octant_frozen_v1"  # on a root
 TILE, FROZEN_TILE = "octant_tile", "octant_frozen_tile"
 UNLIT = "octant_unlit"  # on a tile's material: it shows its own colour, and is not a lamp
 SPLAT_GROUP, CULLING_GROUP = "octant_splat_group", "octant_culling_group"
+PICTURE_GROUP, BOUNCE_GROUP = "octant_picture_group", "octant_bounce_group"
+MATCHED = "octant_matched_v5"  # on a scene whose renders show splats as the viewport does
+SHADOW_LAYER = "octant_shadow_layer_v5"  # on a view layer that renders shadows on captures
 TILESET_VERSION = 1
 
 
@@ -21,7 +24,9 @@ def is_instancer(obj: bpy.types.Object | None) -> bool:
 
 
 def is_splats(obj: bpy.types.Object) -> bool:
-    return any(SPLAT_GROUP in (getattr(m, "node_group", None) or ()) for m in obj.modifiers)
+    """Whether it is a capture, or what stands for one in reflections."""
+    groups = (getattr(modifier, "node_group", None) or () for modifier in obj.modifiers)
+    return any(SPLAT_GROUP in group or BOUNCE_GROUP in group for group in groups)
 
 
 def is_tile(obj: bpy.types.Object) -> bool:

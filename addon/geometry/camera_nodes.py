@@ -18,10 +18,10 @@ def _pixels(name: str, axis: str, default: int) -> Input:
     )
 
 
-_WIDTH, _HEIGHT = _pixels("Render Width", "x", 1920), _pixels("Render Height", "y", 1080)
+WIDTH, HEIGHT = _pixels("Render Width", "x", 1920), _pixels("Render Height", "y", 1080)
 _KIND = Driven("kind", {"kind": "camera.data.type"})
 _CAMERA_TYPE = Input("Camera Type", "Float", "Driven by the scene's camera", HIDDEN, driven=_KIND)
-INPUTS = (_WIDTH, _HEIGHT, _CAMERA_TYPE)  # that `sight` needs on its group
+INPUTS = (WIDTH, HEIGHT, _CAMERA_TYPE)  # that `sight` needs on its group
 
 
 @dataclass
@@ -66,8 +66,8 @@ def sight(g: Graph, camera: CameraFields, margin: Value) -> SightFields:
         active = g.node("GeometryNodeInputActiveCamera")
         info = active.then("GeometryNodeCameraInfo")
         to_world = g.node("GeometryNodeSelfObject").then("GeometryNodeObjectInfo")
-        to_camera = _to_camera(g, active.then("GeometryNodeObjectInfo"), to_world)
-        width, height = g.input(_WIDTH.name), g.input(_HEIGHT.name)
+        to_camera = to_camera_space(g, active.then("GeometryNodeObjectInfo"), to_world)
+        width, height = g.input(WIDTH.name), g.input(HEIGHT.name)
         panoramic = g.input(_CAMERA_TYPE.name) >= _PANORAMIC
         flat = ~camera.exists | (camera.orthographic & ~panoramic)
 
@@ -104,7 +104,7 @@ def _axes(g: Graph, matrix: Value) -> list[Value]:
 
 
 @grouped("To Camera Space")
-def _to_camera(g: Graph, camera: Value, to_world: Value) -> Value:
+def to_camera_space(g: Graph, camera: Value, to_world: Value) -> Value:
     """The matrix into the camera's space, without its scale, which Blender ignores."""
     eye = g.node("FunctionNodeTransformPoint", (0, 0, 0), camera)
     columns = [*(g.math("NORMALIZE", axis) for axis in _axes(g, camera)), eye]

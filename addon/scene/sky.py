@@ -34,6 +34,13 @@ def sky_of(depsgraph: bpy.types.Depsgraph, eevee: bool) -> Sky:
     return Sky(sky.radiance, placed, bool(output["Volume"].source()), len(placed) < len(sky.suns))
 
 
+def radiance_of(world: bpy.types.World | None) -> float:
+    """A world's even glow in EEVEE, without its suns."""
+    if output := world and output_of(world, True):
+        return _light(output["Surface"]).radiance
+    return sum(world.color) / 3 if world else 0.0
+
+
 def _light(socket: Socket) -> Sky:
     """The light that an input carries. Unknown nodes pass on all the suns that reach them."""
     if not (source := socket.source()):

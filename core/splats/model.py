@@ -22,6 +22,7 @@ MAX_SH_DEGREE = 3
 BLOCK = 16384  # splats that are worked on at once
 SH_C0 = 0.28209479177387814  # colour = 0.5 + SH_C0 * the constant term
 MIN_OPACITY = 1 / 255  # viewers draw nothing fainter
+BLUR = 0.3  # square pixels, which trainers add to every splat
 REACH_SIGMAS = 3.33  # where an opaque splat has faded to that
 
 

@@ -100,7 +100,7 @@ class Graph:
         for name, value in named.items():
             if name.islower():
                 setattr(node, name, value)
-        if node_type == "GeometryNodeGroup":
+        if node_type.endswith("NodeGroup"):
             node.label = node.node_tree.name.lstrip(".")
         sockets = [socket for socket in node.inputs if socket.enabled]
         for socket, value in zip(sockets, inputs, strict=False):
@@ -140,6 +140,10 @@ class Graph:
         node_type = "FunctionNodeIntegerMath" if whole else "ShaderNodeMath"
         return self.node(node_type, *operands, operation=operation)
 
+    def mix(self, share: Value, at_0: Any, at_1: Any) -> Value:
+        """Blend two numbers or vectors, in a tree of any kind."""
+        return self.math("MULTIPLY_ADD", self.math("SUBTRACT", at_1, at_0), share, at_0)
+
     def vector(self, x: Any, y: Any, z: Any) -> Value:
         return self.node("ShaderNodeCombineXYZ", x, y, z)
 
@@ -158,7 +162,7 @@ class Graph:
         return self.node("GeometryNodeInputNamedAttribute", name, data_type=data_type)
 
     def store(
-        self, geometry: Value, name: str, value: Value, data_type: str = "", domain: str = "POINT"
+        self, geometry: Value, name: str, value: Any, data_type: str = "", domain: str = "POINT"
     ) -> Value:
         data_type = data_type or _SOCKET_TO_DATA.get(_kind(value), _kind(value))
         store = "GeometryNodeStoreNamedAttribute"
@@ -167,6 +171,13 @@ class Graph:
     def sample(self, geometry: Value, value: Value, index: Any) -> Value:
         data_type = _SOCKET_TO_DATA.get(_kind(value), _kind(value))
         return self.node("GeometryNodeSampleIndex", geometry, value, index, data_type=data_type)
+
+    def join(self, *geometries: Value) -> Value:
+        """Join geometries, with their elements in this order."""
+        joined = self.node("GeometryNodeJoinGeometry")
+        for geometry in reversed(geometries):  # each new link goes to the top
+            self.feed(joined.socket.node.inputs[0], geometry)
+        return joined
 
     def remove_attributes(self, geometry: Value, pattern: str) -> Value:
         stripped = self.node("GeometryNodeRemoveAttribute", geometry, Name=pattern)

@@ -20,7 +20,24 @@ class Driven:
 
     expression: str
     paths: dict[str, str]  # of its variables
-    own: bool = False  # whether they start at the modifier's object, or else at the scene
+    own: bool = False  # whether they start at an object, or else at the scene
+    of_layer: bool = False  # whether they start at the view layer that is being evaluated
+
+    def add_to(self, block: bpy.types.ID, path: str, source: Any = None) -> None:
+        """Drive a property, unless it has a driver. `own` paths start at `source`, or the block."""
+        if (data := block.animation_data) and data.drivers.find(path):
+            return
+        driver = block.driver_add(path).driver
+        for name, read in self.paths.items():
+            variable = driver.variables.new()
+            variable.name, variable.type = name, "SINGLE_PROP" if self.own else "CONTEXT_PROP"
+            target = variable.targets[0]
+            target.data_path, target.use_fallback_value = read, True
+            if self.own:
+                target.id = source or block
+            elif self.of_layer:
+                target.context_property = "ACTIVE_VIEW_LAYER"
+        driver.expression = self.expression
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,18 +78,8 @@ class Input:
 
     def drive(self, modifier: bpy.types.NodesModifier) -> None:
         """Add the input's driver, if it should have one and has none."""
-        obj, driven = modifier.id_data, self.driven
-        if not driven or ((data := obj.animation_data) and data.drivers.find(self.path(modifier))):
-            return
-        driver = obj.driver_add(self.path(modifier)).driver
-        for name, path in driven.paths.items():
-            variable = driver.variables.new()
-            variable.name, variable.type = name, "SINGLE_PROP" if driven.own else "CONTEXT_PROP"
-            target = variable.targets[0]
-            target.data_path, target.use_fallback_value = path, True
-            if driven.own:
-                target.id = obj
-        driver.expression = driven.expression
+        if self.driven:
+            self.driven.add_to(modifier.id_data, self.path(modifier))
 
     def repair_paths(self, modifier: bpy.types.NodesModifier) -> None:
         """Point drivers and keys at this input again: Blender 4.5 and 5 write different paths."""

@@ -13,6 +13,7 @@ from .graph import Graph, Value
 from .groups import GRAPH_VERSION
 from .inputs import Input
 
+_PARTS = {"octant_function", "octant_material", "octant_picture_material"}
 _ALL: list["ModifierGroup"] = []
 
 
@@ -139,8 +140,13 @@ def update_all() -> None:
 def remove_unused(groups: Sequence[ModifierGroup]) -> None:
     """Remove these groups if unused, with the groups and materials that only they used."""
     session.forget_objects()
-    unused = [tree for group in groups for tree in group._trees() if not tree.users]
-    while unused:
+    if unused := [tree for group in groups for tree in group._trees() if not tree.users]:
         bpy.data.batch_remove(unused)
-        orphans = (each for each in (*bpy.data.node_groups, *bpy.data.materials) if not each.users)
-        unused = [b for b in orphans if "octant_function" in b or "octant_material" in b]
+        remove_orphans()
+
+
+def remove_orphans() -> None:
+    """Remove the generated groups and materials that nothing uses."""
+    blocks = bpy.data.node_groups, bpy.data.materials
+    while unused := [b for kind in blocks for b in kind if not b.users and _PARTS & set(b.keys())]:
+        bpy.data.batch_remove(unused)

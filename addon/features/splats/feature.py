@@ -11,11 +11,12 @@ from ...base.feature import Change, Context, FarmPlan, Feature, OverlayLayer
 from ...geometry.splats import storage
 from ...scene import cameras
 from . import edit_tracking, registry, scene_checks, settings, statistics
+from .matching import scenes as matching
 from .sorted import switching
 
 
 class Splats(Feature):
-    settings = {"Object": settings.ObjectSettings}
+    settings = {"Object": settings.ObjectSettings, "Scene": settings.SceneSettings}
 
     def sync(self, change: Change) -> None:
         if change is Change.UNDO:
@@ -33,12 +34,14 @@ class Splats(Feature):
 
     def saving(self) -> Context:
         registry.mark_instanced()
+        matching.sync()
         return super().saving()
 
     def acts_in_renders(self) -> bool:
-        return not bpy.app.background and bool(registry.objects())
+        return bool(matching.matched() or (not bpy.app.background and registry.objects()))
 
     def rendering(self, scene: bpy.types.Scene) -> Context:
+        matching.sync()
         return switching.FINAL_RENDER
 
     def prepare(self, plan: FarmPlan) -> None:

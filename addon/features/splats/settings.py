@@ -1,15 +1,19 @@
 """A splat object's properties, most of which forward to its modifier."""
 
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import bpy
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty
 
+from ....core.errors import OctantError
 from ....core.splats.axes import UP_ROTATIONS
 from ...base import stamps
 from ...base.nodes.inputs import Input
 from ...geometry.splats import controls, storage
 from . import orientation
+from .matching import colours, record
+from .matching import scenes as matching
 from .sorted import switching
 from .sorted.status import Status
 
@@ -49,6 +53,27 @@ def _pixel_error() -> dict[str, Any]:
             of_splats["set"](settings, value)
 
     return of_splats | {"get": read, "set": write}
+
+
+def _of_light(control: Input, kind: type) -> dict[str, Any]:
+    """A setting that only a matched render shows, so turning it on matches the scene."""
+    plain = _on_modifier(control, kind)
+
+    def write(settings: bpy.types.PropertyGroup, value: Any) -> None:
+        plain["set"](settings, value)
+        scene = bpy.context.scene
+        if value and not record.is_matched(scene) and settings.id_data in matching.captures_in(scene):
+            with suppress(OctantError):  # Match Viewport, which the sidebar still offers, says why
+                matching.match(scene)
+        matching.sync()
+
+    return plain | {"set": write}
+
+
+def _set_exact(settings: bpy.types.PropertyGroup, exact: bool) -> None:
+    if record.is_matched(settings.id_data):
+        colours.set_exact(settings.id_data, exact)
+        matching.sync()
 
 
 def _display(settings: bpy.types.PropertyGroup) -> int:
@@ -102,4 +127,22 @@ class ObjectSettings:
                 ("INSTANCES", "Instances", "A quad for each splat: works in every version", 0),
             ],
             **_on_modifier(controls.NATIVE, int),
+        )
+        receive_shadows: BoolProperty(
+            name="Receive Shadows", **_of_light(controls.RECEIVE_SHADOWS, bool)
+        )
+        relight: FloatProperty(
+            name="Relight", min=0, max=1, subtype="FACTOR", **_of_light(controls.RELIGHT, float)
+        )
+
+
+class SceneSettings:
+    if not TYPE_CHECKING:
+        exact_colours: BoolProperty(
+            name="Exact Colours",
+            description="Apply the view transform in the compositor, and set the scene's to "
+            "Standard, so that a capture keeps even the pure colours that a tone curve cannot show",
+            get=lambda self: colours.is_exact(self.id_data),
+            set=_set_exact,
+            options=set(),
         )

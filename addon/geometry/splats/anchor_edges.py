@@ -16,6 +16,7 @@ from ...base import bulk
 from .. import meshes
 
 _NUMBERS = tuple(f"{anchors.STEP}_{name}" for name in ("row", "rows", "kind"))
+KIND = _NUMBERS[2]
 _ENCODINGS = Encoding.PACKED, Encoding.PALETTE, Encoding.FLOAT
 
 

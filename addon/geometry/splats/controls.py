@@ -4,6 +4,7 @@ from functools import partial
 
 from ....core.splats.detail.cut import Detail
 from ....core.splats.model import MAX_SH_DEGREE
+from ...base import stamps
 from ...base.nodes.inputs import HIDDEN, Driven, Input
 from .. import camera_nodes
 
@@ -96,6 +97,37 @@ EXPOSURE = _appearance("Exposure", "Float", "Brighten or darken, in stops")
 INSTANCED = Input("Instanced", "Bool", "Set by Octant: no one camera position suits it", HIDDEN)
 _BY_OCTANT = Driven("drawn", {"drawn": "octant.drawn_sorted"}, own=True)
 DRAWN_SORTED = Input("Drawn by Octant", "Float", "Driven by Octant", HIDDEN, driven=_BY_OCTANT)
+
+_light = partial(Input, panel="Light")
+RECEIVE_SHADOWS = _light(
+    "Receive Shadows", "Bool", "Let other objects shade the capture, in a matched render"
+)
+SHADOW_STRENGTH = _light(
+    "Shadow Strength",
+    "Float",
+    "How much of the capture's light a shadow can take",
+    {**_SHARE, "default_value": 0.8},
+)
+RELIGHT = _light(
+    "Relight",
+    "Float",
+    "From the captured look at 0 to one lit by the scene at 1, in a matched render",
+    _SHARE,
+)
+BOUNCE_BUDGET = _light(
+    "Bounce Budget",
+    "Int",
+    "The most splats that mirrors, glass and bounced light see in a matched render; 0 is no limit",
+    {"default_value": 150_000, "min_value": 0},
+)
+
+PICTURE_MODIFIER = "Octant Picture"
+_SCENE = {"on": f'["{stamps.MATCHED}"]["on"]', "lens": "camera.data.type", "by": "render.engine"}
+# Panoramas and Workbench, the second engine, get plain splats.
+_IN_SCENE = Driven("on and lens < 2 and by != 1", _SCENE)
+MATCHED = Input("Matched", "Float", "Driven by the scene", HIDDEN, driven=_IN_SCENE)
+_FOLLOWS = Driven("on", {"on": f'modifiers["{PICTURE_MODIFIER}"].show_render'}, own=True)
+HAS_PICTURE = Input("Has Picture", "Float", "Driven by the object", HIDDEN, driven=_FOLLOWS)
 
 ALL = (
     *(value for value in list(vars().values()) if isinstance(value, Input)),

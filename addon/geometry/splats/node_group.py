@@ -7,12 +7,12 @@ from ...base import stamps
 from ...base.nodes.graph import Graph, Value
 from ...base.nodes.modifier_groups import ModifierGroup
 from ..camera_nodes import active_camera
-from . import controls, output_nodes
+from . import controls, handover_nodes, output_nodes
 from .applied_nodes import applied_transform, without_spares
 from .crop_nodes import crop_object
 from .dot_nodes import dots
 from .edit_nodes import kept_points, restyled
-from .select_nodes import selection
+from .select_nodes import ranked, selection
 from .unpack_nodes import unpack
 
 
@@ -21,12 +21,26 @@ def _build(g: Graph, mesh: Value, encoding: str, sh_degree: int) -> Value:
     camera, crop = active_camera(g), crop_object(g, applied.matrix)
     with g.frame("Instanced elsewhere"):
         judging = replace(camera, exists=camera.exists & ~g.input(controls.INSTANCED))
-    chosen = selection(g, stored, judging, crop, applied.matrix)
-    splat = unpack(g, Layout(Encoding(encoding), sh_degree), stored)
-    points = applied.to_own(kept_points(g, stored, chosen, splat, crop))
-    splat = restyled(g, splat)
+    merged = ranked(g, stored, judging, crop, applied.matrix)
+    unpacked = unpack(g, Layout(Encoding(encoding), sh_degree), stored)
 
-    quads = output_nodes.quads(g, points, splat, applied.own_camera(camera))
+    def cut(pixel_error: Value, budget: Value) -> Value:
+        chosen = selection(g, stored, merged, pixel_error, budget)
+        return applied.to_own(kept_points(g, stored, chosen, unpacked, crop))
+
+    with g.frame("Detail"):
+        in_viewport = g.node("GeometryNodeIsViewport")
+        matched = (g.input(controls.MATCHED) * g.input(controls.HAS_PICTURE)) > 0.5
+        matched &= judging.exists & ~in_viewport
+        error = g.input(controls.PIXEL_ERROR) * judging.exists
+        budgets = map(g.input, (controls.VIEWPORT_BUDGET, controls.RENDER_BUDGET))
+        own = error * g.choose(matched, handover_nodes.FINER, 1.0), g.choose(in_viewport, *budgets)
+    points, bounced = cut(*own), cut(error, g.input(controls.BOUNCE_BUDGET))
+    splat = restyled(g, unpacked)
+    colour = output_nodes.seen_colour(g, splat, applied.own_camera(camera))
+    handed = handover_nodes.handed_over(g, mesh, points, bounced, splat, colour, applied)
+
+    quads = output_nodes.quads(g, points, splat, colour, applied.own_camera(camera))
     drawn = native = applied.to_mesh(quads)
     if output_nodes.has_native_splats():
         native = applied.to_mesh(output_nodes.native(g, points, splat), as_instance=True)
@@ -36,7 +50,7 @@ def _build(g: Graph, mesh: Value, encoding: str, sh_degree: int) -> Value:
         drawn = g.choose(g.input(controls.NATIVE), native, drawn)
         shown = g.choose(g.input(controls.POINTS), preview, drawn)
         shown = g.choose(g.input(controls.DRAWN_SORTED) > 0.5, proxy, shown)
-        return g.choose(g.node("GeometryNodeIsViewport"), shown, drawn)
+        return g.choose(in_viewport, shown, g.choose(matched, handed, drawn))
 
 
 SPLATS = ModifierGroup(

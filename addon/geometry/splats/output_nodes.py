@@ -34,14 +34,23 @@ def native(g: Graph, points: Value, splat: SplatFields) -> Value:
         return splats
 
 
-def quads(g: Graph, points: Value, splat: SplatFields, camera: CameraFields) -> Value:
-    with g.frame("Colour and shape from the camera"):
+def seen_colour(g: Graph, splat: SplatFields, camera: CameraFields) -> Value:
+    """Each splat's colour from the camera, in the capture's own encoding."""
+    with g.frame("Colour from the camera"):
         ray = view_ray(g, camera)
         colour = splat.colour
         bands: list[Callable[..., Value]] = [_sh_band_1, _sh_band_2, _sh_band_3]
         for degree, sh_band in enumerate(bands, 1):
             if coefficients := splat.higher_sh[degree**2 - 1 : sh_count(degree) - 1]:
                 colour += sh_band(g, ray, *coefficients)
+        return colour
+
+
+def quads(
+    g: Graph, points: Value, splat: SplatFields, colour: Value, camera: CameraFields
+) -> Value:
+    with g.frame("Shape from the camera"):
+        ray = view_ray(g, camera)
         points = g.store(points, materials.COLOUR, _linear(g, colour, splat.opacity))
         placement = _placement(g, ray, splat.scale, splat.rotation, splat.opacity)
         points = g.store(points, "placement", placement, "FLOAT4X4")

@@ -19,9 +19,10 @@ def merged_count(g: Graph, stored: Value) -> Value:
     return g.choose(whole, g.sample(stored, g.attribute(tree.NODE, "INT"), rows - 1), 0)
 
 
-def selection(
+def ranked(
     g: Graph, stored: Value, camera: CameraFields, crop: CropFields, applied: Value
 ) -> Value:
+    """A point for each merged splat, ranked by how much it would change the camera's picture."""
     seen = sight(g, camera, g.input(controls.MARGIN))
     with g.frame("Error of each merged splat"):
         seen.stretch = stretch_of(g, seen.to_camera @ applied)  # errors are in the capture's units
@@ -33,15 +34,17 @@ def selection(
         outside = g.input(controls.OUTSIDE)
         rank = _rank(g, centre, radius, _octaves(g, shape, 0), outside, **vars(seen))
         rank = g.choose(crop.touches(centre, radius), rank, float(-cut.RANK_LIMIT))
-        merged = g.store(merged, _RANK, rank)
+        return g.store(merged, _RANK, rank)
 
+
+@grouped("Cut")
+def selection(g: Graph, stored: Value, merged: Value, pixel_error: Value, budget: Value) -> Value:
+    index, word = g.node("GeometryNodeInputIndex"), g.attribute(tree.NODE, "INT")
     with g.frame("Pixel error and budget"):
-        budgets = map(g.input, (controls.VIEWPORT_BUDGET, controls.RENDER_BUDGET))
-        budget = g.choose(g.node("GeometryNodeIsViewport"), *budgets)
-        pixels = g.math("MAXIMUM", g.input(controls.PIXEL_ERROR) * camera.exists, 1e-30)
+        pixels = g.math("MAXIMUM", pixel_error, 1e-30)
         least = g.math("LOGARITHM", pixels, 2.0) * cut.RANKS_PER_OCTAVE
         least = g.math("MAXIMUM", least, 1.0 - cut.RANK_LIMIT)
-        gained = shape.bits(2 * tree.LENGTH_BITS, 3)
+        gained = g.sample(stored, word, index).bits(2 * tree.LENGTH_BITS, 3)
         limited = (budget > 0) & (budget < count_of(stored) - count_of(merged, "POINTCLOUD"))
         least = g.choose(limited, _least_within(g, merged, gained, least, budget), least)
 

@@ -1,0 +1,191 @@
+"""The compositor's nodes that turn a capture, as a renderer gives it, into a viewer's picture.
+
+A renderer filters and blends light, and then applies a tone curve. A viewer does none of that. So
+the capture's light is taken out of the image, and its own colours, from the passes that its
+material writes, are put in. Pixels that show no capture keep their values exactly.
+"""
+
+from collections.abc import Sequence
+
+from ....base.nodes.graph import Graph, Value
+from ....base.nodes.groups import grouped
+from ....base.nodes.srgb import decoded, encoded
+from .view_nodes import View, displayed, undisplayed
+
+_BEYOND = "Beyond View"
+
+
+@grouped("Octant Splats")
+def merged(
+    g: Graph,
+    image: Value,
+    matte_0: Value,
+    matte_1: Value,
+    matte_2: Value,
+    class_0: Value,
+    class_1: Value,
+    class_2: Value,
+    class_3: Value,
+    counts: Value,
+    covers: Value,
+    totals: Value,
+    whole_light: Value,
+    seen: Value,
+    seen_light: Value,
+    weights: Value,
+    shades: Value,
+    shadow: Value,
+    exposure: Value,
+    gamma: Value,
+    view: View,
+    materials: str,
+) -> dict[str, Value]:
+    light, alpha = _parts(image)
+    classes = [_parts(each)[0] for each in (class_0, class_1, class_2, class_3)]
+    with g.frame("What the samples saw"):
+        matte = g.node("CompositorNodeCryptomatte", image, matte_0, matte_1, matte_2)
+        matte.socket.node.matte_id = materials
+        share = g.math("MINIMUM", matte["Matte"], alpha)
+        count, _, reach = totals.xyz()
+        relight, strength, noise = (_parts(shades)[0] / count).xyz()
+        # Cycles writes no pass behind a thick layer, but the matte says how much shows there.
+        written, whole, _ = weights.xyz()
+        behind = _ramp(share, written, whole)
+        known = g.mix(behind, written, whole)
+        colour = g.mix(behind, _parts(seen)[0], sum(classes[1:], classes[0])) * (share / known)
+        taken = g.mix(behind, _parts(seen_light)[0], _parts(whole_light)[0]) * (share / known)
+
+    with g.frame("The pixel's own colour, where nothing else comes in"):
+        own = _own_pixel(g, image, *classes, counts, covers, totals)
+        hidden = g.math("ABSOLUTE", 1.0 - reach) * (share / reach) + g.math("ABSOLUTE", whole - share)
+        exact = own["Trust"] * _ramp(hidden, noise * 2.0 + 0.02, noise + 0.01)
+
+    with g.frame("The image's colour, where the passes do not fit it"):
+        # EEVEE blurs the image afterwards, and no pass with it.
+        excess = g.math("MAXIMUM", taken - light, 0).largest()
+        excess, level, _ = _blurred(g.vector(excess, taken.largest() + 0.02, 0), 3).xyz()
+        unfit = g.math("MAXIMUM", _ramp(excess / level, 0.03, 0.06), g.math("LESS_THAN", known, 1e-5))
+        exact *= 1.0 - unfit
+        relight *= 1.0 - unfit
+        taken = g.mix(unfit, taken, light * (share / alpha))
+        colour = g.mix(unfit, colour, encoded(g, light / alpha) * share)
+        colour, cover = g.mix(exact, colour, own), g.mix(exact, share, own["Cover"])
+
+    with g.frame("Shadows"):
+        shade = g.mix(strength, (1, 1, 1), _parts(shadow)[0]) * (1.0 - relight)
+        colour = encoded(g, decoded(g, colour / cover) * shade) * cover
+        rest = light - taken
+        # What a denoiser has done to the capture is no part of the rest.
+        change = g.math("ABSOLUTE", rest).largest() / (taken.largest() + 0.01)
+        rest *= 1.0 - _ramp(change, 0.08, 0.04) * g.math("GREATER_THAN", share, 0.9999)
+
+    with g.frame("Blend"):
+        parts = colour, cover, share, rest, alpha, exact, relight
+        blended = _over_rest(g, *parts, exposure, gamma, view)
+        shows = g.math("GREATER_THAN", share, 0.0)
+        result = _with_alpha(g.mix(shows, light, blended), g.mix(shows, alpha, blended["Alpha"]))
+        return {"Image": result, _BEYOND: blended[_BEYOND] * shows}
+
+
+@grouped("Own Pixel")
+def _own_pixel(
+    g: Graph,
+    image: Value,
+    class_0: Value,
+    class_1: Value,
+    class_2: Value,
+    class_3: Value,
+    counts: Value,
+    covers: Value,
+    totals: Value,
+) -> dict[str, Value]:
+    """A pixel's unfiltered colour and cover, from the samples of its own class."""
+    count, cover, _ = totals.xyz()
+    n, opacities = (
+        [total - a - b - c, a, b, c]
+        for total, (a, b, c) in ((count, counts.xyz()), (cover, covers.xyz()))
+    )
+    place = image.then("CompositorNodeImageCoordinates")["Pixel"].then("ShaderNodeVectorMath")
+    even = 1.0 - g.math("FLOOR", g.math("FRACTION", place / 2 + 0.125) * 2) * 2
+    votes = g.vector(n[0] - n[1] + n[2] - n[3], n[0] + n[1] - n[2] - n[3], count)
+    # The classes agree with the pixels where the picture is sharp. A border can swap them.
+    x, y, total = _blurred(votes * g.math("MULTIPLY_ADD", even, (1, 1, 0), (0, 0, 1)), 5).xyz()
+    sharpness = g.math("MINIMUM", g.math("ABSOLUTE", x), g.math("ABSOLUTE", y)) / total
+    odd_x, odd_y = (g.math("LESS_THAN", each, 0.0) for each in (even * g.vector(x, y, 0)).xyz()[:2])
+
+    def chosen(by_class: Sequence[Value]) -> Value:
+        return g.mix(odd_y, g.mix(odd_x, *by_class[:2]), g.mix(odd_x, *by_class[2:]))
+
+    own = chosen(n)
+    return {
+        "Colour": chosen([class_0, class_1, class_2, class_3]) / own,
+        "Cover": g.node("ShaderNodeClamp", chosen(opacities) / own),
+        "Trust": _ramp(sharpness, 0.15, 0.3) * g.math("GREATER_THAN", own / count, 0.05),
+    }
+
+
+@grouped("Over the Rest")
+def _over_rest(
+    g: Graph,
+    colour: Value,
+    cover: Value,
+    share: Value,
+    rest: Value,
+    alpha: Value,
+    exact: Value,
+    relight: Value,
+    exposure: Value,
+    gamma: Value,
+    view: View,
+) -> dict[str, Value]:
+    """Blend as a display shows things. `share` is the capture's in the samples, `cover` its true one."""
+    grade = exposure, gamma, view
+    # Where no sample got through, the neighbours say what is behind.
+    others = g.vector(alpha - share, 1.0 - share, 0)
+    present, through, _ = g.math("MULTIPLY_ADD", _blurred(others, 3), exact * 0.02, others).xyz()
+    backdrop = g.math("MULTIPLY_ADD", _blurred(rest, 3), exact * 0.02, rest) / (present + 1e-5)
+    backdrop = g.math("MAXIMUM", backdrop, 0) * _ramp(relight, 0.1, 0.0)  # which has lit splats too
+    behind = (1.0 - cover) * g.node("ShaderNodeClamp", (present + alpha * 1e-5) / (through + 1e-5))
+    total, shown = cover + behind, displayed(g, backdrop, *grade)
+    wanted = g.math("MINIMUM", (colour + shown * behind) / total, 1)
+    light = undisplayed(g, wanted, *grade)
+    # Light that the display cannot show, or that nothing emits from a surface, is added as it is.
+    unshown = rest - undisplayed(g, shown, *grade) * behind + backdrop * (behind - alpha + share)
+    return {
+        "Light": light * total + unshown,
+        "Alpha": total,
+        _BEYOND: wanted - displayed(g, light, *grade),
+    }
+
+
+@grouped("Octant View Transform")
+def finished(
+    g: Graph, image: Value, merged: Value, beyond: Value, exposure: Value, gamma: Value, view: View
+) -> Value:
+    """Apply the view here, for a scene set to Standard, with the colours that it cannot give."""
+    (light, alpha), (before, its_alpha) = _parts(image), _parts(merged)
+    shown = displayed(g, light / alpha, exposure, gamma, view)
+    # Nodes that have moved or recoloured the capture leave no place for them.
+    change = g.math("ABSOLUTE", shown - displayed(g, before / its_alpha, exposure, gamma, view))
+    shown += beyond * _ramp(change.largest(), 0.35, 0.05)
+    result = undisplayed(g, shown, exposure, gamma, View(display=view.display)) * alpha
+    return _with_alpha(g.mix(g.math("GREATER_THAN", alpha, 0.0), light, result), alpha)
+
+
+def _parts(image: Value) -> tuple[Value, Value]:
+    return image.then("ShaderNodeVectorMath"), image.then("CompositorNodeSeparateColor")["Alpha"]
+
+
+def _with_alpha(light: Value, alpha: Value) -> Value:
+    return light.graph.node("CompositorNodeCombineColor", *light.xyz(), alpha)
+
+
+def _ramp(value: Value, at_0: Value | float, at_1: Value | float) -> Value:
+    g = value.graph
+    return g.node("ShaderNodeClamp", (value - at_0) / g.math("SUBTRACT", at_1, at_0))
+
+
+def _blurred(values: Value, pixels: int) -> Value:
+    blurred = values.then("CompositorNodeBlur")
+    blurred.socket.node.inputs["Size"].default_value = (pixels, pixels)
+    return blurred.then("ShaderNodeVectorMath")

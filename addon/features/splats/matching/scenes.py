@@ -1,0 +1,113 @@
+"""Matching a scene, keeping it matched as it changes, and taking that back."""
+
+import bpy
+import numpy as np
+
+from .....core.arrays import Floats
+from .....core.errors import OctantError
+from .....core.splats import packing
+from ....base import bulk, feature
+from ....base.nodes.modifier_groups import remove_orphans
+from ....base.stamps import MATCHED
+from ....geometry.picture.node_group import PICTURE
+from ....geometry.splats import storage
+from .. import registry, scene_checks
+from . import colours, compositing, layers, objects, record
+
+_SURE_BOUNCES = 16  # before which Cycles ends no ray by chance, so that no pixel's layers are noisy
+_FLOAT_FORMATS = {"OPEN_EXR", "OPEN_EXR_MULTILAYER", "HDR"}
+_SAMPLED = 4096
+
+
+def captures_in(scene: bpy.types.Scene) -> list[bpy.types.Object]:
+    return [obj for obj in registry.objects() if bulk.contains(scene.objects, obj)]
+
+
+def matched() -> list[bpy.types.Scene]:
+    return [scene for scene in bpy.data.scenes if record.is_matched(scene) and scene.is_editable]
+
+
+def match(scene: bpy.types.Scene, exact: bool | None = None) -> list[str]:
+    """Match a scene. Colours are `exact` by default where they need it. Returns notes for the user."""
+    if not captures_in(scene):
+        raise OctantError(f'"{scene.name}" has no splats to match; import some first.')
+    if not scene.is_editable:
+        raise OctantError(f'"{scene.name}" is linked; match it in its own file.')
+    compositing.check(scene)
+    was_matched = record.is_matched(scene)
+    try:
+        if not was_matched:
+            scene[MATCHED] = {"on": 1}
+        dulled = exact is None and not colours.is_exact(scene) and _is_dulled(scene)
+        linear = scene.render.image_settings.file_format in _FLOAT_FORMATS
+        if exact is not None or (dulled and not (linear or compositing.writes_files(scene))):
+            colours.set_exact(scene, exact is not False)
+        scene.update_tag()
+        sync()
+    except BaseException:
+        if not was_matched:
+            unmatch(scene)
+        raise
+    feature.announce()
+    notes = list(filter(None, map(objects.why_plain, captures_in(scene))))
+    view = colours.view_of(scene).transform
+    if dulled and colours.is_exact(scene):
+        notes.append(f"{view} cannot show these colours, so the compositor now applies it.")
+    elif dulled:
+        notes.append(f"{view} dulls the purest of these colours; Exact Colours keeps them.")
+    return notes
+
+
+def unmatch(scene: bpy.types.Scene) -> None:
+    if not record.is_matched(scene):
+        return
+    compositing.remove(scene)
+    layers.remove(scene)
+    colours.set_exact(scene, False)
+    record.restore(scene)
+    del scene[MATCHED]
+    scene.update_tag()
+    sync()
+    feature.announce()
+
+
+def sync() -> None:
+    """Catch up with captures, layers, nodes and settings that have come, gone or changed."""
+    scenes = matched()
+    if not (scenes or PICTURE.is_in_file()):
+        return
+    registry.mark_instanced()
+    objects.sync(registry.objects(), scenes)
+    for scene in scenes:
+        if hasattr(scene, "cycles"):
+            for path, least in {
+                "cycles.transparent_max_bounces": scene_checks.TRANSPARENT_BOUNCES,
+                "cycles.min_transparent_bounces": _SURE_BOUNCES,
+            }.items():
+                record.change(scene, path, max(scene.path_resolve(path), least))
+        receivers = [obj for obj in captures_in(scene) if obj.octant.receive_shadows]
+        layers.sync(scene, [obj for obj in receivers if not objects.why_plain(obj)])
+        if not colours.is_exact(scene):
+            scene[MATCHED].pop("view", None)
+        compositing.sync(scene)
+    remove_orphans()
+
+
+def _is_dulled(scene: bpy.types.Scene) -> bool:
+    sound = (obj for obj in captures_in(scene) if not storage.required_info(obj).fault)
+    return any(colours.dulls(scene, _colours_of(obj)) for obj in sound)
+
+
+def _colours_of(obj: bpy.types.Object) -> Floats:
+    """Colours of a capture, each as often as it has area, so far as a sample shows."""
+    info = storage.required_info(obj)
+    rows = slice(info.merged, None, info.count // (16 * _SAMPLED) + 1)
+    layout = packing.Layout(info.layout.encoding, info.layout.sh_degree)
+    plain = [name for name in layout.data_types if "sh_" not in name and "palette" not in name]
+    version = obj.data[storage.STAMP]["version"]
+    attributes = storage.read_rows(obj, layout, rows, [packing.POSITION, *plain], version)
+    floats = layout.encoding is packing.Encoding.FLOAT
+    splats = packing.unpack(attributes, packing.Layout(layout.encoding if floats else packing.Encoding.PACKED, 0))
+    area = splats.opacity * np.exp(np.sort(splats.log_scale, axis=0)[1:].sum(axis=0, dtype=float))
+    picked = np.searchsorted(np.cumsum(area), (np.arange(_SAMPLED) + 0.5) * area.sum() / _SAMPLED)
+    return splats.colour.T[picked[picked < len(area)]]

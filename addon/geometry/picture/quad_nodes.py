@@ -1,0 +1,45 @@
+"""A quad for each of many points, without the cost of instancing one."""
+
+from collections.abc import Mapping
+
+import bpy
+
+from ...base.nodes import fields
+from ...base.nodes.graph import Graph, Value, set_menu
+from ..splats.materials import CORNER
+
+
+class Quads:
+    """The fields that its methods take are evaluated on the points."""
+
+    def __init__(self, points: Value) -> None:
+        self._points, self._g = points, points.graph
+        g = self._g
+        quad = g.store(g.node("GeometryNodeMeshGrid", 2, 2, 2, 2), CORNER, fields.position(g), "FLOAT2")
+        amount = fields.count(points)
+        self.mesh = quad.then("GeometryNodeDuplicateElements", Amount=amount, domain="FACE")
+        self.corner = g.attribute(CORNER, "FLOAT_VECTOR")
+
+    def at_vertices(self, value: Value) -> Value:
+        g = self._g
+        return g.sample(self._points, value, g.math("DIVIDE_FLOOR", fields.index(g), 4))
+
+    def finished(
+        self,
+        places: Value,
+        material: bpy.types.Material,
+        colours: Mapping[str, tuple[Value, Value]],
+        normal: Value | None = None,
+    ) -> Value:
+        """The mesh, with its vertices at `places`, and each colour and alpha on its faces."""
+        g = self._g
+        mesh = self.mesh.then("GeometryNodeSetPosition", Position=places)
+        for name, (colour, alpha) in colours.items():
+            both = g.node("FunctionNodeCombineColor", *colour.xyz(), alpha)
+            mesh = g.store(mesh, name, g.sample(self._points, both, fields.index(g)), domain="FACE")
+        if normal:
+            unit = self.at_vertices(g.math("NORMALIZE", normal))
+            mesh = mesh.then("GeometryNodeSetShadeSmooth").then("GeometryNodeSetMeshNormal")
+            set_menu(mesh.socket.node, "Mode", "Free")
+            g.feed(mesh.socket.node.inputs["Custom Normal"], unit)
+        return mesh.then("GeometryNodeSetMaterial", Material=material)
