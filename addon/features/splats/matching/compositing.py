@@ -16,6 +16,7 @@ from . import colours, layers, merge_nodes, record
 _ROLE = "octant_role"  # on each node of ours
 _OUTPUTS = {"COMPOSITE", "GROUP_OUTPUT"}
 _EMBEDDED = bpy.app.version < (5, 0)
+_NOISY = "Noisy Image"
 _MATTES = [f"CryptoMaterial0{number}" for number in range(3)]
 
 
@@ -85,7 +86,7 @@ def _wiring(scene: bpy.types.Scene) -> str:
         for link in (tree.links if tree else ())
         if link.from_node.type == "R_LAYERS" or link.to_node.type in _OUTPUTS
     ]
-    sources = [(node.name, node.layer) for node in _sources(scene)]
+    sources = [(node.name, node.layer, bool(_noisy(node))) for node in _sources(scene)]
     shadows = {name: layer.name for name, layer in layers.shadow_layers(scene).items()}
     setting = colours.view_of(scene), colours.is_exact(scene), scene.render.engine, _is_used(scene)
     version = groups.GRAPH_VERSION, bpy.app.version[:2]
@@ -173,12 +174,15 @@ def _merge(g: Graph, scene: bpy.types.Scene, source: bpy.types.Node) -> Value:
     # These only give the inputs their types.
     number = image["Alpha"]
     merge = merge_nodes.merged(
-        g, image, *passes, image, number, number, colours.view_of(scene), _material_names()
+        g, image, image, *passes, image, number, number, colours.view_of(scene), _material_names()
     )
     node = _graded(_ours(merge.socket.node, "splice"), scene)
     node.location_absolute, node.hide = source.location_absolute + Vector((300, 60)), True
-    g.tree.links.remove(node.inputs["Shadow"].links[0])
-    node.inputs["Shadow"].default_value = (1, 1, 1, 1)
+    for name, unused in (("Shadow", 1), ("Noisy", 0)):
+        g.tree.links.remove(node.inputs[name].links[0])
+        node.inputs[name].default_value = (unused,) * 4
+    if noisy := _noisy(source):
+        g.tree.links.new(noisy, node.inputs["Noisy"])
     if layer := layers.shadow_layers(scene).get(source.layer):
         shadows = _ours(g.add("CompositorNodeRLayers", scene=scene, layer=layer.name), "shadows")
         shadows.location_absolute, shadows.hide = node.location_absolute.copy(), True
@@ -188,6 +192,10 @@ def _merge(g: Graph, scene: bpy.types.Scene, source: bpy.types.Node) -> Value:
     for target in targets:
         g.feed(target, merge)
     return merge
+
+
+def _noisy(source: bpy.types.Node) -> bpy.types.NodeSocket | None:
+    return next((each for each in source.outputs if each.name == _NOISY and each.enabled), None)
 
 
 def _finish(g: Graph, scene: bpy.types.Scene, output: bpy.types.Node, merges: list[Value]) -> None:

@@ -19,6 +19,7 @@ _BEYOND = "Beyond View"
 def merged(
     g: Graph,
     image: Value,
+    noisy: Value,
     matte_0: Value,
     matte_1: Value,
     matte_2: Value,
@@ -41,6 +42,8 @@ def merged(
     materials: str,
 ) -> dict[str, Value]:
     light, alpha = _parts(image)
+    raw, has_raw = _parts(noisy)
+    raw = g.mix(g.math("GREATER_THAN", has_raw, 0.0), light, raw)
     classes = [_parts(each)[0] for each in (class_0, class_1, class_2, class_3)]
     with g.frame("What the samples saw"):
         matte = g.node("CompositorNodeCryptomatte", image, matte_0, matte_1, matte_2)
@@ -62,7 +65,7 @@ def merged(
 
     with g.frame("The image's colour, where the passes do not fit it"):
         # EEVEE blurs the image afterwards, and no pass with it.
-        excess = g.math("MAXIMUM", taken - light, 0).largest()
+        excess = g.math("MAXIMUM", taken - raw, 0).largest()
         excess, level, _ = _blurred(g.vector(excess, taken.largest() + 0.02, 0), 3).xyz()
         unfit = g.math("MAXIMUM", _ramp(excess / level, 0.03, 0.06), g.math("LESS_THAN", known, 1e-5))
         exact *= 1.0 - unfit
@@ -74,10 +77,11 @@ def merged(
     with g.frame("Shadows"):
         shade = g.mix(strength, (1, 1, 1), _parts(shadow)[0]) * (1.0 - relight)
         colour = encoded(g, decoded(g, colour / cover) * shade) * cover
-        rest = light - taken
-        # What a denoiser has done to the capture is no part of the rest.
-        change = g.math("ABSOLUTE", rest).largest() / (taken.largest() + 0.01)
-        rest *= 1.0 - _ramp(change, 0.08, 0.04) * g.math("GREATER_THAN", share, 0.9999)
+
+    with g.frame("All but the capture"):
+        # A denoiser changes the capture too, so it is used only as far as the rest outweighs that.
+        ours, theirs = taken.largest() ** 2.0, g.math("ABSOLUTE", raw - taken).largest() ** 2.0
+        rest = g.mix(ours / (ours + theirs * 16.0) * (1.0 - unfit), light, raw) - taken
 
     with g.frame("Blend"):
         parts = colour, cover, share, rest, alpha, exact, relight
