@@ -43,6 +43,7 @@ def in_background(job: Job[Out]) -> Job[Out]:
                 done = step.result()
                 yield done
     except StopIteration as end:
+        end.__traceback__ = None  # a cycle through it would keep the result in memory
         return end.value
     finally:
         job.close()
