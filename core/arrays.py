@@ -26,6 +26,18 @@ def ranges(starts: Ints, ends: Ints) -> Ints:
     return np.repeat(ends - np.cumsum(lengths), lengths) + np.arange(lengths.sum())
 
 
+def components(a: Ints, b: Ints, count: int) -> Ints:
+    """Number the connected parts of a graph of `count` nodes, whose edges join `a` to `b`."""
+    labels = np.arange(count)
+    while len(a):
+        np.minimum.at(labels, np.maximum(a, b), np.minimum(a, b))
+        while not np.array_equal(roots := labels[labels], labels):
+            labels = roots
+        apart = labels[a] != labels[b]
+        a, b = labels[a[apart]], labels[b[apart]]
+    return np.unique(labels, return_inverse=True)[1]
+
+
 def morton(cells: Ints) -> Ints:
     """Interleave (n, 3) cell coordinates of up to MORTON_BITS bits, x in the lowest bit."""
     code = np.zeros(len(cells), np.int64)
