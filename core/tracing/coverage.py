@@ -2,24 +2,28 @@
 
 A sheet is a patch of joined triangles that face one way. It covers a cell of a coarse grid if it
 reaches into the cell and none of its outline does.
+
+The one exception is a capture's proxy. It is too rough to have large sheets, and too approximate
+for a proof, so it is sampled once in each cell, and every gap that is found grows by its error.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from .. import boxes as box
-from ..arrays import Floats, Ints, Mask, ranges
+from ..arrays import Floats, Ints, Mask, components, ranges
 from ..view import Projection, View
-from .shapes import dots
+from .shapes import dots, unit
 
 CELLS = 256  # along the frame's longer side
 _BORDER = 0.08  # of the frame: an outline just outside it may move in
 _MOST_SHEETS = 160
 _SMALLEST_SHEET = 40  # cells
 _MOST_TESTS = 3_000_000  # of a triangle against a cell
+_CLEAREST = 0.04  # the share of light that may pass a capture which covers
 _CUBE_FACES = [
     np.roll(np.eye(3), turn, axis=0) * (1, sign, sign) for turn in range(3) for sign in (1, -1)
 ]
@@ -34,15 +38,29 @@ class Occluders:
     errors: Floats  # for each triangle, how far from it the rendered surface can be
 
 
+@dataclass(eq=False)
+class Proxy:
+    """Triangles in world space that stand for a capture, and are within `error` of it."""
+
+    vertices: Floats
+    triangles: Ints
+    opacities: Floats  # for each triangle, the least share of light that the splats there stop
+    error: float
+
+
 class Cover:
     """What the occluders hide in a view, from an eye up to `offset` from the view's."""
 
-    def __init__(self, view: View, offset: float, occluders: Occluders) -> None:
+    def __init__(
+        self, view: View, offset: float, occluders: Occluders, proxies: Sequence[Proxy] = ()
+    ) -> None:
         self._grids: list[tuple[_Grid, float]] = []
         if view.projection is Projection.ORTHOGRAPHIC and offset:
             return  # its rays tilt, by an angle that is not given
         for face, slack in _perspectives(view):
             (grid := _Grid(face)).draw(occluders, offset + slack)
+            for proxy in proxies:
+                grid.sample(proxy, offset + slack)
             self._grids.append((grid, offset + slack))
 
     def may_show(self, boxes: Floats) -> Mask:
@@ -174,6 +192,34 @@ class _Grid:
         np.maximum.at(shift, cell, error * self._slant / self._cell / (1 / most - error).clip(1e-9))
         return _spread(found, shift.reshape(size))
 
+    def sample(self, proxy: Proxy, offset: float) -> None:
+        error, corners = proxy.error + offset, self._project(proxy.vertices)[proxy.triangles]
+        passed = 1 - proxy.opacities
+        rows = np.flatnonzero(
+            (passed**2 <= _CLEAREST) & (corners[..., 2].min(axis=1) > self._near + error)
+        )
+        triangle, cell, depth = _samples(corners[rows], self._size)
+        a, b, c = proxy.vertices[proxy.triangles[rows]].swapaxes(0, 1)
+        heights = np.abs(dots(unit(np.cross(b - a, c - a)), a - self._eye))
+        head_on = heights[triangle] > depth * self._slant / 2
+
+        def nearest_among(chosen: Mask) -> Floats:
+            least = np.full(self.depths.size, np.inf)
+            np.minimum.at(least, cell[chosen], depth[chosen])
+            return least
+
+        # Two fainter layers cover too, unless they may be the two sides of one.
+        behind = depth > nearest_among(head_on)[cell] + 3 * proxy.error
+        covering = (passed[rows] <= _CLEAREST)[triangle] | (head_on & behind)
+        found = nearest_among(covering).reshape(self._size)
+        farthest, nearest = _around(found), -_around(-found)
+        # A step aside may part a near thing from a far one, with nothing behind it.
+        reach = self._slant / self._cell
+        farthest[offset * reach * (1 / nearest - 1 / farthest) > 1] = np.inf
+        farthest[[0, -1]] = farthest[:, [0, -1]] = np.inf
+        spread = _spread(farthest + error, error * reach / (nearest - error).clip(1e-9))
+        np.minimum(self.depths, spread, out=self.depths)
+
     def shows(self, boxes: Floats) -> Mask:
         corners = self._project(box.corners(boxes))
         low, high = self._rectangles(corners)
@@ -199,6 +245,31 @@ def _touched_cells(planes: Floats, low: Ints, high: Ints) -> tuple[Ints, Ints, I
     return np.repeat(triangle, ends - first), np.repeat(x, ends - first), ranges(first, ends)
 
 
+def _samples(corners: Floats, size: Ints) -> tuple[Ints, Ints, Floats]:
+    """The triangle, the flat cell and the depth of each hit, by a ray through every cell."""
+    flat = corners[..., :2] / corners[..., 2:]
+    edges = np.cross(np.roll(corners, -1, axis=1), np.roll(corners, -2, axis=1))
+    volume = dots(edges[:, 0], corners[:, 0])
+    low, high = flat.min(axis=1), flat.max(axis=1)
+    rows = np.flatnonzero((volume != 0) & (high >= 0).all(axis=1) & (low < size).all(axis=1))
+    planes = edges[rows] / volume[rows, None, None]
+    triangle, x, y = _touched_cells(
+        planes, *np.clip([low[rows], high[rows]], 0, size - 1).astype(int)
+    )
+    # No two points of a row or a column line up, so a long slit cannot run between them.
+    point = np.column_stack([x + (y * 0.618 + 0.5) % 1, y + (x * 0.618 + 0.5) % 1, np.ones(len(x))])
+    shares = np.einsum("nij,nj->in", planes[triangle], point)
+    hit = (shares >= 0).all(axis=0)
+    return rows[triangle[hit]], (x * size[1] + y)[hit], 1 / shares[:, hit].sum(axis=0)
+
+
+def _around(values: Floats) -> Floats:
+    """The largest of each cell's value and its neighbours'."""
+    wide = np.pad(values, 1, "edge")
+    wide = np.maximum(np.maximum(wide[:-2], wide[2:]), wide[1:-1])
+    return np.maximum(np.maximum(wide[:, :-2], wide[:, 2:]), wide[:, 1:-1])
+
+
 def _sheets(triangles: Ints, facing: Mask) -> tuple[Ints, Mask]:
     """Each triangle's sheet, and whether the edge opposite each corner is part of its outline."""
     start, end = (np.roll(triangles, -k, axis=1).ravel().astype(np.int64) for k in (1, 2))
@@ -209,14 +280,7 @@ def _sheets(triangles: Ints, facing: Mask) -> tuple[Ints, Mask]:
     joined = (keys[a] == keys[b]) & (side[a] != side[b])
     outline = np.ones(len(keys), bool)
     outline[a[joined]] = outline[b[joined]] = False
-    a, b, labels = a[joined] // 3, b[joined] // 3, np.arange(len(triangles))
-    while len(a):
-        np.minimum.at(labels, np.maximum(a, b), np.minimum(a, b))
-        while not np.array_equal(roots := labels[labels], labels):
-            labels = roots
-        apart = labels[a] != labels[b]
-        a, b = labels[a[apart]], labels[b[apart]]
-    return np.unique(labels, return_inverse=True)[1], outline.reshape(-1, 3)
+    return components(a[joined] // 3, b[joined] // 3, len(triangles)), outline.reshape(-1, 3)
 
 
 def _spread(values: Floats, distances: Floats) -> Floats:

@@ -21,6 +21,7 @@ from ....core.tracing.models import Piece, Placement
 from ....core.tracing.stage import Stage, boxes_of
 from ....core.view import View
 from ...base import bulk
+from ...geometry import capture_proxies
 from ...scene import cages, cameras
 from ...scene.finishes import Finishes
 from ...scene.inventory import Inventory
@@ -58,6 +59,7 @@ class _Proof:
     occluders: Ints
     boxes: Floats  # as they were when `covered` was found
     covered: Mask
+    proxies: list[int]  # the rows that cover on behalf of their captures
 
     def holds_for(self, view: View) -> bool:
         slip, turn = self.middle.step_to(view)
@@ -88,6 +90,15 @@ class Covering:
         if self._proof and (changed is None or np.isin(self._proof.occluders, changed).any()):
             self._proof = None
 
+    def check_proxies(self, view_layer: bpy.types.ViewLayer) -> bool:
+        """Drop a proof that rests on a capture which has changed. Returns whether it did."""
+        rows, objects = self._proof.proxies if self._proof else [], self._inventory.objects
+        present = self._inventory.table["present"][rows].all()
+        stale = not (present and all(capture_proxies.covers(objects[k], view_layer) for k in rows))
+        if stale:
+            self._proof = None
+        return stale
+
     def covered(
         self,
         views: list[View],
@@ -97,6 +108,7 @@ class Covering:
         depsgraph: bpy.types.Depsgraph,
     ) -> Mask:
         """The rows that `drawn` ones cover. `coming` has the next views, or is None in a pause."""
+        self.check_proxies(depsgraph.view_layer)
         boxes, proof, start = self._inventory.boxes, self._proof, time.perf_counter()
         if coming is not None:
             self._payback.frame(start, helped=bool(proof and self._promise > 0.05))
@@ -140,6 +152,7 @@ class Covering:
         wide, offset = Exposure([middle], slip, math.inf, turn).as_one()
         wide = wide.with_margin(max(margin, 0.01))
         finishes, rows, placements = Finishes(eevee=True), [], []
+        proxies = {}
         for row in self._candidates(wide, drawn).tolist():
             obj = self._inventory.objects[row].evaluated_get(depsgraph)
             if _is_solid(obj):
@@ -147,17 +160,17 @@ class Covering:
                 shape = cages.of_mesh(obj.data, slots, finishes, _MOST_TRIANGLES)
                 rows.append(row)
                 placements.append(Placement(Piece(shape), np.array(obj.matrix_world)))
+            elif obj.is_evaluated and capture_proxies.covers(obj.original, depsgraph.view_layer):
+                proxies[row] = capture_proxies.occluder(obj)
         model, table = models.assembled(placements), finishes.table()
         table["opaque"] &= table["displacement"] == 0
         occluders = Stage(model, *boxes_of(model), table).occluders(wide, np.ones(len(rows), bool))
-        cover, untested = (
-            Cover(wide, offset, occluders),
-            np.full_like(self._inventory.boxes, np.nan),
-        )
-        occluding, nothing = np.array(rows, int), np.zeros(len(untested), bool)
+        cover = Cover(wide, offset, occluders, list(filter(None, proxies.values())))
+        untested = np.full_like(self._inventory.boxes, np.nan)
+        occluding, nothing = np.array([*rows, *proxies], int), np.zeros(len(untested), bool)
         # One that is covered itself may change as it likes.
         occluding = occluding[cover.may_show(self._inventory.boxes[occluding])]
-        return _Proof(middle, slip, turn, cover, occluding, untested, nothing)
+        return _Proof(middle, slip, turn, cover, occluding, untested, nothing, list(proxies))
 
     def _candidates(self, view: View, drawn: Mask) -> Ints:
         """The objects that look largest for their triangles."""

@@ -84,6 +84,7 @@ class LayerCuller:
         if self.covering:
             repainted = edited and depsgraph.id_type_updated("MATERIAL")
             self.covering.forget(None if repainted else np.union1d(rows, listed), not edited)
+            self.outdated |= self.covering.check_proxies(depsgraph.view_layer)
         rows = np.concatenate([rows, listed[table["instances"][listed]]])  # their sources moved
         waiting = np.flatnonzero(table["unevaluated"] & ~self.hidden.by_user)
         if not edited:
