@@ -4,19 +4,20 @@ from ...base.nodes.graph import Graph, Value
 from .crop_nodes import CropFields
 from .select_nodes import count_of, merged_count
 
-MOST_DOTS = 4096
-
-
-def dots_of(count: int) -> tuple[int, int]:
-    """How many of `count` original splats get a dot, and how far apart, from the last row back."""
-    return min(count, MOST_DOTS), max(count // MOST_DOTS, 1)
+_MOST_DOTS = 4096
 
 
 def dots(g: Graph, stored: Value, crop: CropFields) -> Value:
+    """Triangles of no size: Blender widens them for a click, but draws no colour or depth.
+
+    Loose vertices would be drawn, and their depth would hide the splats behind them.
+    """
     with g.frame("Dots for the sorted viewport"):
         rows, position = count_of(stored), g.node("GeometryNodeInputPosition")
         count = rows - merged_count(g, stored)
-        stride = g.math("MAXIMUM", g.math("DIVIDE_FLOOR", count, MOST_DOTS), 1)
+        stride = g.math("MAXIMUM", g.math("DIVIDE_FLOOR", count, _MOST_DOTS), 1)
         places = g.sample(stored, position, rows - 1 - g.node("GeometryNodeInputIndex") * stride)
-        points = g.math("MINIMUM", count, MOST_DOTS).then("GeometryNodePoints", places)
-        return points.then("GeometryNodePointsToVertices", crop.touches(position, 0.0))
+        points = g.math("MINIMUM", count, _MOST_DOTS).then("GeometryNodePoints", places)
+        dot = g.node("GeometryNodeMeshCircle", 3, 0.0, fill_type="NGON")
+        placed = points.then("GeometryNodeInstanceOnPoints", crop.touches(position, 0.0), dot)
+        return placed.then("GeometryNodeRealizeInstances")

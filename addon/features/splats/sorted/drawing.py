@@ -79,9 +79,8 @@ def _draw_objects(
     held = _Resources.get()
     held.device = held.device or Device()
     renderer = held.renderers.setdefault(region.as_pointer(), Renderer(held.device))
-    dot_size = 4 + 4 * bpy.context.preferences.system.ui_scale if space.overlay.show_overlays else 0
     window = np.array(region.data.window_matrix)
-    renderer.render([Placed.of(obj) for obj in objects], view, window, depth, dot_size)
+    renderer.render([Placed.of(obj) for obj in objects], view, window, depth)
     renderer.composite(_backdrop(space.shading))
     if ellipses := renderer.ellipses:
         status.Status.get().sorter = ellipses.sorter.name

@@ -13,7 +13,6 @@ from .....core.splats.detail import cut
 from .....core.splats.edits import LEVEL_COLOURS, Edits, stretch_of
 from .....core.view import Projection, View
 from ....geometry.splats import storage
-from ....geometry.splats.dot_nodes import dots_of
 from .. import modifier_values, registry
 from . import programs, textures
 from .upload import Uploaded, upload
@@ -66,10 +65,6 @@ class Placed:
     def most_drawn(self) -> int:
         return min(self.detail.budget or textures.most_slots(), self.splats.info.count)
 
-    @property
-    def dots(self) -> tuple[int, int]:
-        return dots_of(self.splats.info.count)
-
     def block(self, view: View, window: Floats) -> bytes:
         info, edits, crop = self.splats.info, self.edits, self.edits.crop
         sight = cut.Sight.of(view, self.to_world, self.detail.margin)
@@ -108,8 +103,6 @@ class Placed:
             sh_degree=min(edits.sh_degree, info.layout.sh_degree),
             by_level=edits.by_level,
             antialiased=info.antialiased,
-            dot_count=self.dots[0],
-            dot_stride=self.dots[1],
         )
 
     def inputs(self, block: bytes) -> dict[str, object]:

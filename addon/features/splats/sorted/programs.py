@@ -104,13 +104,6 @@ ELLIPSES = Program(
     smooth={"sigmas": "VEC2"},
 )
 DEPTH = _on_screen("depth.frag", samplers=("scene_depth",))
-DOTS = Program(
-    "dot.frag",
-    "stored dot.vert",
-    samplers=(*_STORED, "scene_depth"),
-    constants={"dot_size": "FLOAT"},
-    flat={"depths": "VEC2"},
-)
 COMPOSITE = _on_screen(
     "composite.frag", "out_colour", samplers=("picture",), constants={"backdrop": "VEC3"}
 )

@@ -63,9 +63,8 @@ class Renderer:
         view: View,
         window: Floats,
         depth: Floats | None = None,
-        dot_size: float = 0,
     ) -> None:
-        """Draw `picture` against the scene's `depth`, which with a `dot_size` holds the dots."""
+        """Draw `picture` against the scene's `depth`."""
         blocks = [placed.block(view, window) for placed in objects]
         inputs = blocks, [placed.splats for placed in objects]
         if inputs == self._sorted_for and np.array_equal(np.asarray(depth), self._depth):
@@ -88,10 +87,6 @@ class Renderer:
                 scene_depth = textures.of_floats(depth, view.size, "R32F")
                 with _state("NONE", "ALWAYS", write_depth=True):
                     self._device.fill(programs.DEPTH, scene_depth=scene_depth)
-                    for placed, block in zip(objects, blocks, strict=True):
-                        dots = placed.dots[0] if dot_size else 0
-                        own = placed.inputs(block) | {"scene_depth": scene_depth}
-                        self._device.draw_quads(programs.DOTS, dots, dot_size=dot_size, **own)
             self._target.clear(color=(0, 0, 0, 0))
             with _state("ALPHA_PREMULT", "NONE" if depth is None else "LESS_EQUAL"):
                 self.ellipses.draw(view.size)

@@ -31,6 +31,4 @@ struct Params {
   int sh_degree;
   int by_level;
   int antialiased;
-  int dot_count;
-  int dot_stride;
 };
