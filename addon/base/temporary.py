@@ -5,6 +5,7 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import bpy
+from mathutils import Color
 
 
 @contextmanager
@@ -12,6 +13,7 @@ def overridden(owner: bpy.types.bpy_struct, **values: Any) -> Iterator[None]:
     with ExitStack() as undo:
         for name, value in values.items():
             if (before := getattr(owner, name)) != value:
+                before = before.copy() if isinstance(before, Color) else before  # it is a view
                 setattr(owner, name, value)
                 undo.callback(setattr, owner, name, before)
         yield

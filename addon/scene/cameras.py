@@ -35,25 +35,31 @@ def require_camera(scene: bpy.types.Scene) -> None:
         raise OctantError(f'Scene "{scene.name}" has no camera; add one and make it active.')
 
 
-def camera_view(
+def window_matrix(
     camera: bpy.types.Object, scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph
-) -> View:
-    """The camera as `depsgraph` has evaluated it, framed by the scene's output settings."""
-    evaluated = camera.evaluated_get(depsgraph)
-    width, height = size = render_size(scene)
-    window = evaluated.calc_matrix_camera(
+) -> Floats:
+    width, height = render_size(scene)
+    window = camera.evaluated_get(depsgraph).calc_matrix_camera(
         depsgraph,
         x=width,
         y=height,
         scale_x=scene.render.pixel_aspect_x,
         scale_y=scene.render.pixel_aspect_y,
     )
+    return np.array(window)
+
+
+def camera_view(
+    camera: bpy.types.Object, scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph
+) -> View:
+    """The camera as `depsgraph` has evaluated it, framed by the scene's output settings."""
+    evaluated = camera.evaluated_get(depsgraph)
     data = evaluated.data
     return View.from_matrices(
         np.array(evaluated.matrix_world),
-        np.array(window),
+        window_matrix(camera, scene, depsgraph),
         (data.clip_start, data.clip_end),
-        size,
+        render_size(scene),
         panoramic=is_panoramic(evaluated),
     )
 

@@ -35,6 +35,9 @@ class Splats(Feature):
         registry.mark_instanced()
         return super().saving()
 
+    def unculled(self) -> Context:
+        return switching.without_chips()
+
     def acts_in_renders(self) -> bool:
         return not bpy.app.background and bool(registry.objects())
 

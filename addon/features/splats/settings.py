@@ -95,6 +95,10 @@ class ObjectSettings:
             description="Whether the sorted viewport stands in for the modifier. Octant sets it",
             options={"HIDDEN"},
         )
+        drawn_solid: BoolProperty(
+            description="Whether the modifier gives chips for Solid mode. Octant sets it",
+            options={"HIDDEN"},
+        )
         output: EnumProperty(
             name="Output",
             items=[

@@ -8,7 +8,7 @@ from ....core.splats.detail import cut, tree
 from ....core.splats.packing import POSITION
 from ....core.view import View
 from ....core.wireframe import Lines, draw_cut
-from ...geometry.splats import materials, storage
+from ...geometry.splats import chip_nodes, materials, storage
 from ...scene import cameras
 from . import modifier_values, registry
 from .sorted import status
@@ -39,6 +39,8 @@ def drawn(obj: bpy.types.Object, depsgraph: bpy.types.Depsgraph) -> int:
         if cloud := getattr(each, "pointcloud", None):
             return len(cloud.points)
     mesh = geometry.mesh
+    if mesh and chip_nodes.SHADE in mesh.attributes:
+        return len(mesh.polygons) // chip_nodes.FACES
     return len(mesh.polygons) if mesh and materials.CORNER in mesh.attributes else 0
 
 

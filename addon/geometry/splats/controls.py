@@ -96,6 +96,10 @@ EXPOSURE = _appearance("Exposure", "Float", "Brighten or darken, in stops")
 INSTANCED = Input("Instanced", "Bool", "Set by Octant: no one camera position suits it", HIDDEN)
 _BY_OCTANT = Driven("drawn", {"drawn": "octant.drawn_sorted"}, own=True)
 DRAWN_SORTED = Input("Drawn by Octant", "Float", "Driven by Octant", HIDDEN, driven=_BY_OCTANT)
+_IN_SOLID = Driven("solid", {"solid": "octant.drawn_solid"}, own=True)
+DRAWN_SOLID = Input("Drawn Solid", "Float", "Driven by Octant", HIDDEN, driven=_IN_SOLID)
+_SECOND_ENGINE = Driven("engine == 1", {"engine": "render.engine"})
+WORKBENCH = Input("Workbench", "Float", "Driven by the scene", HIDDEN, driven=_SECOND_ENGINE)
 
 ALL = (
     *(value for value in list(vars().values()) if isinstance(value, Input)),

@@ -1,6 +1,9 @@
-"""The materials of splat quads and preview points."""
+"""The materials of splat quads, preview points and chips."""
+
+from itertools import product
 
 import bpy
+from mathutils import Color
 
 from ....core.splats.model import MIN_OPACITY
 from ...base.nodes import layout
@@ -11,6 +14,7 @@ QUAD = "Octant Splat"
 POINT = "Octant Point"
 COLOUR = "splat_colour"  # linear, with the opacity at the centre as alpha
 CORNER = "splat_corner"  # -1 to 1 across a quad
+PALETTE_STEPS = 6
 
 _ROLE = "octant_material"
 # The digest of each version's nodes, the current one last. Any other is the user's own work.
@@ -25,6 +29,29 @@ def ensure(role: str) -> bpy.types.Material:
             _build(material.node_tree, role)
     if found:
         return found[0]
+    material = _new(role)
+    _build(material.node_tree, role)
+    return material
+
+
+def palette() -> list[bpy.types.Material]:
+    """The materials of the chips: a cube of sRGB colours, in which blue changes fastest."""
+    found = {each.get(_ROLE): each for each in bpy.data.materials if not each.library}
+    levels = [step / (PALETTE_STEPS - 1) for step in range(PALETTE_STEPS)]
+    shades: list[bpy.types.Material] = []
+    made = None
+    for colour in map(Color, product(levels, repeat=3)):
+        role = "Octant Shade " + bytes(round(255 * part) for part in colour).hex()
+        if role not in found:
+            made = found[role] = made.copy() if made else _new_shade()  # copying is far quicker
+            made.name, made[_ROLE] = f".{role}", role  # a dot keeps it out of menus
+            made.diffuse_color = (*colour.from_srgb_to_scene_linear(), 1)
+            made.node_tree.nodes[0].inputs[0].default_value = made.diffuse_color
+        shades.append(found[role])
+    return shades
+
+
+def _new(role: str) -> bpy.types.Material:
     material = bpy.data.materials.new(role)
     material[_ROLE] = role
     if material.node_tree is None:
@@ -32,7 +59,16 @@ def ensure(role: str) -> bpy.types.Material:
     material.use_transparent_shadow = True
     if hasattr(material, "cycles"):
         material.cycles.emission_sampling = "NONE"  # or every splat would be a lamp
-    _build(material.node_tree, role)
+    return material
+
+
+def _new_shade() -> bpy.types.Material:
+    material = _new("Octant Shade")
+    material.roughness = 1
+    material.node_tree.nodes.clear()
+    g = Graph(material.node_tree)
+    g.add("ShaderNodeOutputMaterial", g.node("ShaderNodeEmission"))
+    layout.arrange(material.node_tree)
     return material
 
 

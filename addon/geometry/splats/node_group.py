@@ -9,6 +9,7 @@ from ...base.nodes.modifier_groups import ModifierGroup
 from ..camera_nodes import active_camera
 from . import controls, output_nodes
 from .applied_nodes import applied_transform, without_spares
+from .chip_nodes import chips, wants_chips
 from .crop_nodes import crop_object
 from .dot_nodes import dots
 from .edit_nodes import kept_points, restyled
@@ -27,13 +28,16 @@ def _build(g: Graph, mesh: Value, encoding: str, sh_degree: int) -> Value:
     splat = restyled(g, splat)
 
     quads = output_nodes.quads(g, points, splat, applied.own_camera(camera))
-    drawn = native = applied.to_mesh(quads)
+    drawn = applied.to_mesh(quads)
     if output_nodes.has_native_splats():
         native = applied.to_mesh(output_nodes.native(g, points, splat), as_instance=True)
     preview = applied.to_mesh(output_nodes.plain_points(g, points, splat), as_instance=True)
-    proxy = dots(g, stored, crop)
+    proxy, solid = dots(g, stored, crop), applied.to_mesh(chips(g, points, splat))
     with g.frame("Output"):
-        drawn = g.choose(g.input(controls.NATIVE), native, drawn)
+        drawn = g.choose(wants_chips(g), solid, drawn)
+        if output_nodes.has_native_splats():
+            drawn = g.choose(g.input(controls.NATIVE), native, drawn)
+        preview = g.choose(g.input(controls.DRAWN_SOLID) > 0.5, solid, preview)
         shown = g.choose(g.input(controls.POINTS), preview, drawn)
         shown = g.choose(g.input(controls.DRAWN_SORTED) > 0.5, proxy, shown)
         return g.choose(g.node("GeometryNodeIsViewport"), shown, drawn)

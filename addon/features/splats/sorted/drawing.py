@@ -44,7 +44,7 @@ def _draw() -> None:
     open_regions = {r.as_pointer() for area in cameras.viewports() for r in area.regions}
     held.renderers = {key: each for key, each in held.renderers.items() if key in open_regions}
     drawn = (obj for obj in registry.objects() if obj.octant.drawn_sorted)
-    objects = [obj for obj in drawn if obj.visible_get(viewport=space) and _can_be_read(obj)]
+    objects = [obj for obj in drawn if obj.visible_get(viewport=space) and can_be_read(obj)]
     if not objects or status.Status.get().failure:
         held.renderers.pop(region.as_pointer(), None)
         return
@@ -57,7 +57,7 @@ def _draw() -> None:
         status.Status.get().failure = _explained(error)
 
 
-def _can_be_read(obj: bpy.types.Object) -> bool:
+def can_be_read(obj: bpy.types.Object) -> bool:
     """Whether its splats can be drawn: a redraw can come between an edit and the next sync."""
     info = storage.info(obj)
     return bool(info and info.count > 0 and not (info.fault or obj.data.is_editmode))
@@ -75,7 +75,7 @@ def _explained(error: Exception) -> str:
 def _draw_objects(
     objects: list[bpy.types.Object], space: bpy.types.SpaceView3D, region: bpy.types.Region
 ) -> None:
-    view, depth = cameras.region_view(space, region), _scene_depth(region)
+    view, depth = cameras.region_view(space, region), bound_depth((region.width, region.height))
     held = _Resources.get()
     held.device = held.device or Device()
     renderer = held.renderers.setdefault(region.as_pointer(), Renderer(held.device))
@@ -88,11 +88,11 @@ def _draw_objects(
             status.Status.get().drawn[obj.session_uid] = count
 
 
-def _scene_depth(region: bpy.types.Region) -> Floats:
-    """Read back the viewport's depth buffer, which Python cannot sample."""
-    depth = np.empty(region.width * region.height, np.float32)
+def bound_depth(size: tuple[int, int]) -> Floats:
+    """Read back the depth of the bound frame buffer, which Python cannot sample."""
+    depth = np.empty(size[0] * size[1], np.float32)
     into = gpu.types.Buffer("FLOAT", depth.size, depth)
-    gpu.state.active_framebuffer_get().read_depth(0, 0, region.width, region.height, data=into)
+    gpu.state.active_framebuffer_get().read_depth(0, 0, *size, data=into)
     return depth
 
 

@@ -1,7 +1,7 @@
 """One splat object in one view, as the uniform block of params.glsl."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import bpy
@@ -12,7 +12,7 @@ from .....core.arrays import Floats
 from .....core.splats.detail import cut
 from .....core.splats.edits import LEVEL_COLOURS, Edits, stretch_of
 from .....core.view import Projection, View
-from ....geometry.splats import storage
+from ....geometry.splats import controls, storage
 from .. import modifier_values, registry
 from . import programs, textures
 from .upload import Uploaded, upload
@@ -54,12 +54,20 @@ class Placed:
     to_world: Floats
     detail: cut.Detail
     edits: Edits
+    as_points: bool
 
     @classmethod
     def of(cls, obj: bpy.types.Object) -> "Placed":
         modifier = storage.modifier_of(obj)
         detail, edits = modifier_values.viewport_detail(modifier), modifier_values.edits(modifier)
-        return cls(obj, registry.derived(obj, upload), registry.to_world(obj), detail, edits)
+        splats, as_points = registry.derived(obj, upload), obj.octant.display == "POINTS"
+        return cls(obj, splats, registry.to_world(obj), detail, edits, as_points)
+
+    def in_full(self) -> "Placed":
+        """The object with all the detail that its render budget affords."""
+        budget = controls.RENDER_BUDGET.get(storage.modifier_of(self.obj))
+        detail = replace(self.detail, pixel_error=0, budget=budget)
+        return replace(self, detail=detail, as_points=False)
 
     @property
     def most_drawn(self) -> int:
@@ -92,7 +100,7 @@ class Placed:
             scale=edits.scale,
             width=view.size[0],
             height=view.size[1],
-            point_sigma=_POINT_SIGMA * (self.obj.octant.display == "POINTS"),
+            point_sigma=_POINT_SIGMA * self.as_points,
             rows=self.splats.rows,
             merged=info.merged,
             row_shift=self.splats.row_shift,

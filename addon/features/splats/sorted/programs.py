@@ -107,6 +107,12 @@ DEPTH = _on_screen("depth.frag", samplers=("scene_depth",))
 COMPOSITE = _on_screen(
     "composite.frag", "out_colour", samplers=("picture",), constants={"backdrop": "VEC3"}
 )
+RESOLVE = _on_screen(
+    "resolve.frag",
+    "out_colour",
+    samplers=("picture", "scene_colour", "scene_depth"),
+    constants=_ints("samples", "far_side"),
+)
 ECHO = _on_screen("echo.frag", "out_colour", samplers=("source",))
 
 

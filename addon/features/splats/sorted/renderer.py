@@ -34,7 +34,7 @@ class Ellipses:
             inputs, first = placed.inputs(block), sum(self.counts)
             rows, count = self.sorter.choose(placed, view, inputs)
             self.counts.append(count)
-            with self._target.bind(), _state("NONE"):
+            with self._target.bind(), gpu_state("NONE"):
                 top = first >> textures.SLOT_SHIFT
                 width, bottom = textures.size_for(first + count)
                 gpu.state.viewport_set(0, top, width, max(bottom - top, 1))
@@ -85,20 +85,20 @@ class Renderer:
         with self._target.bind():
             if depth is not None:
                 scene_depth = textures.of_floats(depth, view.size, "R32F")
-                with _state("NONE", "ALWAYS", write_depth=True):
+                with gpu_state("NONE", "ALWAYS", write_depth=True):
                     self._device.fill(programs.DEPTH, scene_depth=scene_depth)
             self._target.clear(color=(0, 0, 0, 0))
-            with _state("ALPHA_PREMULT", "NONE" if depth is None else "LESS_EQUAL"):
+            with gpu_state("ALPHA_PREMULT", "NONE" if depth is None else "LESS_EQUAL"):
                 self.ellipses.draw(view.size)
 
     def composite(self, backdrop: tuple[float, ...]) -> None:
         """Blend the picture over the bound frame buffer, which is in linear light."""
-        with _state("ALPHA_PREMULT"):
+        with gpu_state("ALPHA_PREMULT"):
             self._device.fill(programs.COMPOSITE, picture=self.picture, backdrop=backdrop)
 
 
 @contextmanager
-def _state(blend: str, depth_test: str = "NONE", write_depth: bool = False) -> Iterator[None]:
+def gpu_state(blend: str, depth_test: str = "NONE", write_depth: bool = False) -> Iterator[None]:
     state = gpu.state
     before = state.blend_get(), state.depth_test_get(), state.depth_mask_get()
     setters = state.blend_set, state.depth_test_set, state.depth_mask_set

@@ -1,8 +1,11 @@
 """Deciding which splat objects the sorted viewport draws, and which show their geometry.
 
-`Object.octant.drawn_sorted` drives the modifier. Without Octant that property does not exist, so
-a file shows its geometry however it was saved.
+`Object.octant.drawn_sorted` and `drawn_solid` drive the modifier. Without Octant those properties
+do not exist, so a file shows its geometry however it was saved.
 """
+
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import bpy
 
@@ -17,10 +20,14 @@ from .status import Status
 from .upload import upload
 
 FINAL_RENDER = Hold()
+_HELD = Hold()  # the objects stay as they have been switched
+_NO_CHIPS = Hold()
 _RENDER_WAIT_SECONDS = 0.2
 
 
 def sync() -> None:
+    if _HELD:
+        return
     objects, status = registry.objects(), Status.get()
     # Solid mode draws Blender's own points without their colour.
     displays = {"SORTED", "POINTS"} if modifiers.sorts_by_default() else {"SORTED"}
@@ -30,34 +37,74 @@ def sync() -> None:
     status.synced_for = _window_state()
     shown = (obj for obj in wanted if any(bulk.contains(scene.objects, obj) for scene in scenes))
     status.geometry_because = {obj.session_uid: _geometry_reason(obj) for obj in shown}
+    in_solid = "SOLID" in _shadings() and "RENDERED" not in _shadings() and not _NO_CHIPS
     for obj in objects:
-        _set_drawn_sorted(obj, status.geometry_because.get(obj.session_uid) == "")
+        solid = in_solid and obj.octant.display in {"GEOMETRY", "SORTED", *displays}
+        _switch(obj, status.geometry_because.get(obj.session_uid) == "", solid)
     registry.discard(upload, sparing=wanted)
     drawing.attach(bool(wanted))
     for handlers in _HANDLERS:
         handlers.attach(bool(objects) and not bpy.app.background)
 
 
-def show_geometry() -> None:
+def show_geometry(keep_chips: bool = False) -> None:
     """Hand every object back to its modifier, until the next `sync`."""
     Status.get().synced_for = None
     for obj in registry.objects():
-        _set_drawn_sorted(obj, False)
+        _switch(obj, False, keep_chips and obj.octant.drawn_solid)
 
 
-def _set_drawn_sorted(obj: bpy.types.Object, drawn: bool) -> None:
-    if obj.octant.drawn_sorted != drawn:
-        obj.octant.drawn_sorted = drawn
-        obj.update_tag()
-        cameras.redraw_viewports()
+@contextmanager
+def without_chips() -> Iterator[None]:
+    """Give whatever reads the viewport's geometry the quads that a render gets."""
+    try:
+        with _NO_CHIPS:
+            sync()
+            yield
+    finally:
+        sync()
+
+
+@contextmanager
+def held() -> Iterator[None]:
+    """Let only `switch_all` switch the objects, whatever the viewports show."""
+    try:
+        with _HELD:
+            yield
+    finally:
+        sync()
+
+
+def switch_all(solid: bool) -> list[bpy.types.Object]:
+    """Switch to sorted all that can be, whatever its Display, and return those objects."""
+    for obj in registry.objects():
+        _switch(obj, not _own_reason(obj), solid)
+    return [obj for obj in registry.objects() if obj.octant.drawn_sorted]
+
+
+def _switch(obj: bpy.types.Object, drawn_sorted: bool, drawn_solid: bool) -> None:
+    for name, value in {"drawn_sorted": drawn_sorted, "drawn_solid": drawn_solid}.items():
+        if getattr(obj.octant, name) != value:
+            if value:
+                setattr(obj.octant, name, True)
+            else:
+                obj.octant.property_unset(name)  # so that it leaves no trace in the file
+            obj.update_tag()
+            cameras.redraw_viewports()
 
 
 def _geometry_reason(obj: bpy.types.Object) -> str:
     """Why the object must show its geometry, for the sidebar. Empty if it can be drawn sorted."""
+    if _in_modal_viewport_render():  # it runs no draw handlers
+        return "for Viewport Render"
+    if "RENDERED" in _shadings():  # draw handlers light nothing
+        return "for a Rendered view"
+    return _own_reason(obj)
+
+
+def _own_reason(obj: bpy.types.Object) -> str:
     modifier, info = storage.modifier_of(obj), storage.info(obj)
     reasons = {
-        "for Viewport Render": _in_modal_viewport_render(),  # it runs no draw handlers
-        "for a Rendered view": _has_rendered_view(),  # draw handlers light nothing
         "as it is instanced": controls.INSTANCED.get(modifier),
         "outside Object Mode": obj.mode != "OBJECT" or obj.data.is_editmode,
         "as it is damaged": info and info.fault,
@@ -70,11 +117,11 @@ def _geometry_reason(obj: bpy.types.Object) -> str:
 def _window_state() -> object:
     """What `sync` depends on that changes with no depsgraph update, but with a redraw."""
     scenes = [window.scene.session_uid for window in bpy.context.window_manager.windows]
-    return scenes, _has_rendered_view(), _in_modal_viewport_render(), Status.get().failure
+    return scenes, _shadings(), _in_modal_viewport_render(), Status.get().failure
 
 
-def _has_rendered_view() -> bool:
-    return any(area.spaces.active.shading.type == "RENDERED" for area in cameras.viewports())
+def _shadings() -> set[str]:
+    return {area.spaces.active.shading.type for area in cameras.viewports()}
 
 
 def _in_modal_viewport_render() -> bool:
@@ -105,8 +152,8 @@ def _before_frame(*_: object) -> None:
     From a script it is a blocking render, during which Blender refuses to jump to another frame.
     """
     blocking = bpy.context.window and bpy.context.screen and not bpy.ops.screen.frame_jump.poll()
-    if not FINAL_RENDER and (blocking or _in_modal_viewport_render()):
-        show_geometry()
+    if not (FINAL_RENDER or _HELD) and (blocking or _in_modal_viewport_render()):
+        show_geometry(keep_chips=True)
 
 
 def _before_still() -> None:
@@ -115,7 +162,7 @@ def _before_still() -> None:
     The Image Editor that will show it is drawn first, so this runs in that editor's draw handler.
     """
     if _in_modal_viewport_render() and any(obj.octant.drawn_sorted for obj in registry.objects()):
-        show_geometry()
+        show_geometry(keep_chips=True)
         for window in bpy.context.window_manager.windows:
             window.view_layer.update()
 

@@ -279,12 +279,12 @@ def test_while_it_draws_the_modifier_leaves_only_dots(scene, cloud, tmp_path):
     dots = drawn(cloud)["position"]
     scene.camera.location.x += 3
     np.testing.assert_array_equal(drawn(cloud)["position"], dots)
-    assert len(dots) == 4096 and min(cloud.dimensions) > 5
+    assert len(dots) == 3 * 4096 and min(cloud.dimensions) > 5
     bpy.ops.object.duplicate(linked=True)
     twin = bpy.context.object
     twin.octant.drawn_sorted = False
     twin.update_tag()
-    assert drawn_count(twin) == 5000 and len(drawn(cloud)["position"]) == 4096
+    assert drawn_count(twin) == 5000 and len(drawn(cloud)["position"]) == len(dots)
     bpy.data.objects.remove(twin)
     scenes.set_up_render(scene)
     assert scenes.render(tmp_path).mean() > 0.02
