@@ -80,8 +80,12 @@ def _empty(scene: bpy.types.Scene) -> None:
     scene.view_layers[0].use, scene.background_set = True, None
     if bodies := scene.rigidbody_world:
         bodies.enabled = False
+    # Turning the sequencer off would silence it. Removing a strip also removes its effects.
+    strips = scene.sequence_editor.strips if scene.sequence_editor else []
+    while picture := next((strip for strip in strips if strip.type != "SOUND"), None):
+        strips.remove(picture)
     render = scene.render
-    render.use_compositing = render.use_sequencer = render.use_freestyle = False
+    render.use_compositing = render.use_freestyle = False
     render.use_border = render.use_multiview = render.use_persistent_data = False
 
 

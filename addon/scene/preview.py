@@ -61,6 +61,8 @@ def preview_of(view_layer: bpy.types.ViewLayer, area: bpy.types.Area | None) -> 
     with ExitStack() as stack:
         stack.enter_context(overridden(space.overlay, show_overlays=False))
         stack.enter_context(overridden(space.shading, type=kind, use_dof=False))
+        if kind == "MATERIAL":  # its depth comes from Solid mode
+            stack.enter_context(overridden(space.shading, show_xray=False))
         if not is_own:
             stack.enter_context(_as_workbench(space, scene))
         region = next(each for each in viewport.regions if each.type == "WINDOW")

@@ -17,6 +17,9 @@ scene.octant.cull_viewport = True
 assert not cube.visible_get()
 bpy.ops.octant.import_splats(filepath=str(folder / "dropped.ply"))
 assert octant.stats(scene).splat_bytes > 0
+scene.frame_end, scene.render.resolution_percentage = 1, 5
+bpy.ops.octant.playblast(filepath=str(folder / "shot"))
+assert max(bpy.data.images.load(str(folder / "shot0001.png")).pixels[:][::4]) > 0.5
 bpy.ops.preferences.addon_disable(module="bl_ext.user_default.octant")
 assert cube.visible_get()
 print("ALL STEPS PASSED")

@@ -23,12 +23,14 @@ from driver import (
     FOLDER,
     changed,
     drive,
+    idle,
     in_viewport,
     open_panels,
     open_sidebar,
     photograph,
     press,
     region,
+    start,
     until,
     viewport,
     window,
@@ -59,9 +61,23 @@ def playblast(mode, **options):
         bpy.ops.render.opengl(mode, **options)
 
 
-def playblast_is_lit(name):
-    image = bpy.data.images.load(str(FOLDER / name))
-    return (np.reshape(image.pixels[:], (-1, 4))[:, :3].min(axis=1) > 0.35).mean() > 0.2
+def playblast_is_red(name):
+    red, green = np.reshape(bpy.data.images.load(str(FOLDER / name)).pixels[:], (-1, 4)).T[:2]
+    return (red > 2 * green).mean() > 0.2
+
+
+def own_playblast(wall):
+    scene, space = bpy.context.scene, viewport().spaces.active
+    scene.render.filepath, scene.frame_end = str(FOLDER / "own"), 5000
+    xdotool("mousemove 500 500")
+    start(bpy.ops.octant.playblast)
+    yield from until((FOLDER / "own0002.png").exists)
+    press("Escape")
+    yield from until(idle)
+    assert playblast_is_red("own0002.png") and not (FOLDER / "own5000.png").exists()
+    assert scene.frame_current == 1 and len(bpy.data.scenes) == 1
+    assert wall.octant.drawn_sorted and space.overlay.show_overlays
+    scene.frame_end = 1
 
 
 def viewport_renders(wall):
@@ -91,7 +107,7 @@ def viewport_renders(wall):
         yield from until((FOLDER / name).exists)
         yield from until(lambda: not any(each.modal_operators for each in windows))
         yield from until(lambda: wall.octant.drawn_sorted)
-        assert playblast_is_lit(name), name
+        assert playblast_is_red(name), name
         for area in (each for each in window().screen.areas if each.type == "IMAGE_EDITOR"):
             with bpy.context.temp_override(window=window(), area=area):
                 bpy.ops.render.view_cancel()
@@ -116,6 +132,13 @@ def steps():
     picture = yield from photograph("behind-a-cube")
     assert red_share(picture, CLEAR) == 1 and red_share(picture, BEHIND_CUBE) == 0
     assert status.Status.get().sorter == "Compute shaders"
+
+    # A mesh just in front of the splats has no holes where the dots are.
+    cube.location.y, cube.scale.y = -0.1, 0.001
+    wall.scale.y, wall.location.y = 0.001, -0.095
+    picture, (x, y) = (yield from photograph("touching")), pixel(cube.location)
+    assert np.ptp(picture[y - 40 : y + 40, x - 40 : x + 40], axis=2).max() < 0.1
+    wall.scale.y, wall.location.y = 1, 0
 
     cube.location.y = 2
     view.view_perspective = "ORTHO"
@@ -153,10 +176,11 @@ def steps():
     wall.octant.viewport_budget, scene.octant.show_overlay = 0, False
     controls.SHOW_LEVELS.set(wall.modifiers[0], False)
 
-    # Viewport Render shows the geometry: quads, light grey in Solid mode.
+    # Viewport Render shows the geometry, which is chips in Solid mode.
     scene.render.resolution_percentage, scene.frame_end, view.view_distance = 10, 1, 5
     cube.hide_set(True)
     yield from viewport_renders(wall)
+    yield from own_playblast(wall)
 
     scene.render.engine, space.shading.type = "BLENDER_WORKBENCH", "RENDERED"
     yield from until(lambda: not wall.octant.drawn_sorted)

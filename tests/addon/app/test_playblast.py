@@ -1,5 +1,8 @@
 """Playblasts with no window, against the reference rasteriser."""
 
+import wave
+
+import aud
 import bpy
 import captures
 import cities
@@ -115,12 +118,19 @@ def test_meshes_hide_and_are_hidden_on_a_transparent_film(scene, shot, tmp_path)
     assert scenes.psnr(light[::-1, :, :3], decoded[..., :3] * alpha) > 50
 
 
-def test_a_movie_has_every_frame_at_the_scenes_rate(scene, shot, tmp_path):
+def test_a_movie_has_every_frame_at_the_scenes_rate_with_its_sound(scene, shot, tmp_path):
     as_movie(scene)
     scene.render.fps, scene.frame_end = 12, 3
     scene.render.ffmpeg.constant_rate_factor = "LOSSLESS"
     scenes.animate(scene.camera, "location", {1: (0, -6, 0), 3: (2, -6, 0)})
+    with wave.open(str(tmp_path / "tone.wav"), "wb") as tone:
+        tone.setparams((1, 2, 8000, 0, "NONE", ""))
+        tone.writeframes((np.sin(np.arange(8000)) * 9000).astype("i2").tobytes())
+    strips, scene.render.ffmpeg.audio_codec = scene.sequence_editor_create().strips, "AAC"
+    strips.new_sound("Tone", str(tmp_path / "tone.wav"), 1, 1)
+    strips.new_image("Slate", str(tmp_path / "slate.png"), 2, 1)
     bpy.ops.octant.playblast(filepath=str(tmp_path / "out/shot.mp4"))
+    assert abs(aud.Sound(str(tmp_path / "out/shot.mp4")).data()).max() > 0.1 and len(strips) == 2
     assert written(tmp_path) == ["shot.mp4"]
     clip = bpy.data.movieclips.load(str(tmp_path / "out/shot.mp4"))
     assert (clip.frame_duration, clip.fps, clip.size[:]) == (3, 12, SIZE)

@@ -9,6 +9,7 @@ import numpy as np
 from .....core.arrays import Floats
 from .....core.errors import OctantError
 from .....core.view import View
+from ....base.temporary import overridden
 from ....scene import cameras
 from ....scene.preview import Preview
 from .. import registry
@@ -74,9 +75,14 @@ class Painter:
 
     def _draw_scene(self, target: gpu.types.GPUOffScreen, view: View, window: Floats) -> Floats:
         """Have Blender draw all but the sorted splats, and return its depth."""
-        self._preview.draw(target, view, window)
+        shading = self._preview.space.shading
+        with overridden(shading, type="SOLID"):  # Material Preview leaves no depth off screen
+            self._preview.draw(target, view, window)
         with target.bind():
-            return drawing.bound_depth((target.width, target.height)).reshape(-1, target.width)
+            depth = drawing.bound_depth((target.width, target.height))
+        if shading.type != "SOLID":
+            self._preview.draw(target, view, window)
+        return depth.reshape(-1, target.width)
 
 
 def _offscreen(size: tuple[int, int]) -> gpu.types.GPUOffScreen:

@@ -29,29 +29,25 @@ def sync() -> None:
     if _HELD:
         return
     objects, status = registry.objects(), Status.get()
-    # Solid mode draws Blender's own points without their colour.
-    displays = {"SORTED", "POINTS"} if modifiers.sorts_by_default() else {"SORTED"}
     possible = not (bpy.app.background or status.failure)
-    wanted = [obj for obj in objects if possible and obj.octant.display in displays]
+    wanted = [obj for obj in objects if possible and _can_sort(obj)]
     scenes = {window.scene for window in bpy.context.window_manager.windows}
     status.synced_for = _window_state()
     shown = (obj for obj in wanted if any(bulk.contains(scene.objects, obj) for scene in scenes))
     status.geometry_because = {obj.session_uid: _geometry_reason(obj) for obj in shown}
-    in_solid = "SOLID" in _shadings() and "RENDERED" not in _shadings() and not _NO_CHIPS
     for obj in objects:
-        solid = in_solid and obj.octant.display in {"GEOMETRY", "SORTED", *displays}
-        _switch(obj, status.geometry_because.get(obj.session_uid) == "", solid)
+        _switch(obj, status.geometry_because.get(obj.session_uid) == "", _needs_chips(obj))
     registry.discard(upload, sparing=wanted)
     drawing.attach(bool(wanted))
     for handlers in _HANDLERS:
         handlers.attach(bool(objects) and not bpy.app.background)
 
 
-def show_geometry(keep_chips: bool = False) -> None:
+def show_geometry(with_chips: bool = False) -> None:
     """Hand every object back to its modifier, until the next `sync`."""
     Status.get().synced_for = None
     for obj in registry.objects():
-        _switch(obj, False, keep_chips and obj.octant.drawn_solid)
+        _switch(obj, False, with_chips and _needs_chips(obj))
 
 
 @contextmanager
@@ -91,6 +87,23 @@ def _switch(obj: bpy.types.Object, drawn_sorted: bool, drawn_solid: bool) -> Non
                 obj.octant.property_unset(name)  # so that it leaves no trace in the file
             obj.update_tag()
             cameras.redraw_viewports()
+
+
+def _can_sort(obj: bpy.types.Object) -> bool:
+    # Solid mode draws Blender's own points without their colour.
+    return obj.octant.display in (
+        {"SORTED", "POINTS"} if modifiers.sorts_by_default() else {"SORTED"}
+    )
+
+
+def _needs_chips(obj: bpy.types.Object) -> bool:
+    """Whether its geometry is for Solid mode. All viewports share it, and a Rendered one wins."""
+    if bpy.app.background or _NO_CHIPS:
+        return False
+    if not (shadings := _shadings()):  # the picture of a Viewport Render can take their place
+        return obj.octant.drawn_solid
+    in_solid = "SOLID" in shadings and "RENDERED" not in shadings
+    return in_solid and (obj.octant.display == "GEOMETRY" or _can_sort(obj))
 
 
 def _geometry_reason(obj: bpy.types.Object) -> str:
@@ -153,7 +166,7 @@ def _before_frame(*_: object) -> None:
     """
     blocking = bpy.context.window and bpy.context.screen and not bpy.ops.screen.frame_jump.poll()
     if not (FINAL_RENDER or _HELD) and (blocking or _in_modal_viewport_render()):
-        show_geometry(keep_chips=True)
+        show_geometry(with_chips=True)
 
 
 def _before_still() -> None:
@@ -162,7 +175,7 @@ def _before_still() -> None:
     The Image Editor that will show it is drawn first, so this runs in that editor's draw handler.
     """
     if _in_modal_viewport_render() and any(obj.octant.drawn_sorted for obj in registry.objects()):
-        show_geometry(keep_chips=True)
+        show_geometry(with_chips=True)
         for window in bpy.context.window_manager.windows:
             window.view_layer.update()
 
