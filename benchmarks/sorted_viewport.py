@@ -47,7 +47,7 @@ def ours(cameras):
     from octant.addon.features.splats.sorted import device, drawing, params, renderer, textures
 
     solid, results = Solid(scene_with("Octant", VIEWPORT)), []
-    obj, region = bpy.context.object, SimpleNamespace(width=VIEWPORT[0], height=VIEWPORT[1])
+    obj = bpy.context.object
     obj.octant.drawn_sorted = True
     obj.update_tag()
     solid.resize(VIEWPORT)
@@ -60,7 +60,9 @@ def ours(cameras):
         def over_the_scene(camera, placed=placed, stage=stage):
             view = view_from(camera, VIEWPORT)
             view = replace(view, projection=Projection.PANORAMIC) if stage == STAGES[0] else view
-            sorted_view.render([placed], view, np.array(solid.window), drawing._scene_depth(region))
+            sorted_view.render(
+                [placed], view, np.array(solid.window), drawing.bound_depth(VIEWPORT)
+            )
             sorted_view.composite((0, 0, 0))
 
         time = frame_time(

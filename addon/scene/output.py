@@ -43,8 +43,7 @@ class Output:
     def __init__(self, stand_in: StandIn, paths: dict[int, Path], folder: Path) -> None:
         self._stand_in, self._paths, self._folder = stand_in, paths, folder
         self._render = render = stand_in.scene.render
-        self._type: type[np.uint8 | np.uint16]
-        self._type = np.uint8 if render.image_settings.color_depth == "8" else np.uint16
+        self._type = "u1" if render.image_settings.color_depth == "8" else "u2"
         _show_as_given(stand_in.scene)
         keeps = not (render.use_overwrite or render.is_movie_format)
         self.frames = [frame for frame, path in paths.items() if not (keeps and path.exists())]

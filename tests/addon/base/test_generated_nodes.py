@@ -85,7 +85,8 @@ def test_the_materials_of_released_files_are_known(scene):
     roles = set()
     for sample in (scenes.ROOT / "tests/data").glob("format-*.blend"):
         bpy.ops.wm.open_mainfile(filepath=str(sample))
-        for material in (each for each in bpy.data.materials if "octant_material" in each):
+        named = (each for each in bpy.data.materials if each.name[0] != ".")  # not the palette
+        for material in (each for each in named if "octant_material" in each):
             roles.add(role := material["octant_material"])
             assert digest(material.node_tree) in materials.VERSIONS[role]
     assert roles == set(materials.VERSIONS)

@@ -5,7 +5,7 @@ import captures
 import numpy as np
 import pytest
 import scenes
-from splat_scenes import OUTPUTS, drawn, import_splats
+from splat_scenes import drawn, import_splats
 
 import octant
 
@@ -25,7 +25,7 @@ def wall(scene, splat_nodes, tmp_path):
     return import_splats(captures.write_ply(tmp_path / "wall.ply", values), up_axis="Z")
 
 
-@pytest.mark.parametrize("output", OUTPUTS)
+@pytest.mark.parametrize("output", ["INSTANCES", "NATIVE"])
 def test_workbench_shows_colour_also_under_a_deform_modifier(wall, tmp_path, output):
     wall.octant.output = output
     wall.modifiers.new("Twist", "SIMPLE_DEFORM").angle = 0.1
