@@ -37,6 +37,9 @@ class Splats(Feature):
         matching.sync()
         return super().saving()
 
+    def unculled(self) -> Context:
+        return switching.without_chips()
+
     def acts_in_renders(self) -> bool:
         return bool(matching.matched() or (not bpy.app.background and registry.objects()))
 

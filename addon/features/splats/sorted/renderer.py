@@ -34,7 +34,7 @@ class Ellipses:
             inputs, first = placed.inputs(block), sum(self.counts)
             rows, count = self.sorter.choose(placed, view, inputs)
             self.counts.append(count)
-            with self._target.bind(), _state("NONE"):
+            with self._target.bind(), gpu_state("NONE"):
                 top = first >> textures.SLOT_SHIFT
                 width, bottom = textures.size_for(first + count)
                 gpu.state.viewport_set(0, top, width, max(bottom - top, 1))
@@ -63,9 +63,8 @@ class Renderer:
         view: View,
         window: Floats,
         depth: Floats | None = None,
-        dot_size: float = 0,
     ) -> None:
-        """Draw `picture` against the scene's `depth`, which with a `dot_size` holds the dots."""
+        """Draw `picture` against the scene's `depth`."""
         blocks = [placed.block(view, window) for placed in objects]
         inputs = blocks, [placed.splats for placed in objects]
         if inputs == self._sorted_for and np.array_equal(np.asarray(depth), self._depth):
@@ -86,24 +85,20 @@ class Renderer:
         with self._target.bind():
             if depth is not None:
                 scene_depth = textures.of_floats(depth, view.size, "R32F")
-                with _state("NONE", "ALWAYS", write_depth=True):
+                with gpu_state("NONE", "ALWAYS", write_depth=True):
                     self._device.fill(programs.DEPTH, scene_depth=scene_depth)
-                    for placed, block in zip(objects, blocks, strict=True):
-                        dots = placed.dots[0] if dot_size else 0
-                        own = placed.inputs(block) | {"scene_depth": scene_depth}
-                        self._device.draw_quads(programs.DOTS, dots, dot_size=dot_size, **own)
             self._target.clear(color=(0, 0, 0, 0))
-            with _state("ALPHA_PREMULT", "NONE" if depth is None else "LESS_EQUAL"):
+            with gpu_state("ALPHA_PREMULT", "NONE" if depth is None else "LESS_EQUAL"):
                 self.ellipses.draw(view.size)
 
     def composite(self, backdrop: tuple[float, ...]) -> None:
         """Blend the picture over the bound frame buffer, which is in linear light."""
-        with _state("ALPHA_PREMULT"):
+        with gpu_state("ALPHA_PREMULT"):
             self._device.fill(programs.COMPOSITE, picture=self.picture, backdrop=backdrop)
 
 
 @contextmanager
-def _state(blend: str, depth_test: str = "NONE", write_depth: bool = False) -> Iterator[None]:
+def gpu_state(blend: str, depth_test: str = "NONE", write_depth: bool = False) -> Iterator[None]:
     state = gpu.state
     before = state.blend_get(), state.depth_test_get(), state.depth_mask_get()
     setters = state.blend_set, state.depth_test_set, state.depth_mask_set
