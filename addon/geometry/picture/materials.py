@@ -1,7 +1,5 @@
 """The materials of a matched capture, and the passes that its picture writes for the compositor."""
 
-from typing import Any
-
 import bpy
 
 from ...base.nodes import layout
@@ -18,7 +16,8 @@ FAINTEST = 0.02  # at the edge of a bounce quad
 # A layer's attributes. Each is a colour with an alpha.
 LIGHT = "splat_light"  # its colour as light; the weight of the layers before it
 WHOLE = "splat_whole"  # the pixel's encoded colour, premultiplied; its opacity
-SHADE = "splat_shade"  # relight, shadow strength, and the noise in its cover; the pixel's class
+# Relight, shadow strength, and in EEVEE 1 / samples, negative if it blurs; the pixel's class.
+SHADE = "splat_settings"
 SWEEP, RELIGHT = "splat_sweep", "splat_relight"
 
 # A pixel's class is whether its column and its row are odd. Of the pixels within its filter, it is
@@ -28,8 +27,8 @@ COUNTS, COVERS = "Octant Counts", "Octant Covers"  # 1, and WHOLE's opacity, for
 TOTALS = "Octant Totals"  # those two for all classes, and the share of rays that reach a layer
 WHOLE_LIGHT = "Octant Whole Light"
 SEEN, SEEN_LIGHT = "Octant Seen", "Octant Seen Light"  # of the layers that write passes
-WEIGHTS = "Octant Weights"  # of those layers, and of the whole
-SHADES = "Octant Shades"
+WEIGHTS = "Octant Weights"  # of those layers and of the whole; 1 in EEVEE, or 2 if it blurs
+SHADES = "Octant Shades"  # relight, shadow strength, and how far the cover can be off
 PASSES = [*CLASSES, COUNTS, COVERS, TOTALS, WHOLE_LIGHT, SEEN, SEEN_LIGHT, WEIGHTS, SHADES]
 
 
@@ -61,27 +60,31 @@ def _picture(g: Graph) -> tuple[Value, Value]:
     (colour, alpha), (light, before), (whole, cover), (shade, number) = (
         _attribute(g, name) for name in (COLOUR, LIGHT, WHOLE, SHADE)
     )
-    relight, _, noise = shade.xyz()
+    relight, strength, step = shade.xyz()
+    sharp, dithered = g.math("GREATER_THAN", step, 0.0), g.math("ABSOLUTE", g.math("SIGN", step))
+    soft, weight = g.math("LESS_THAN", cover, 0.9999), alpha * (1.0 - before)
     # EEVEE shows one layer in each sample. Choosing it by the place in the pixel, not by chance,
-    # leaves little noise, and at the centre gives the median depth.
-    dithered, weight = g.math("GREATER_THAN", noise, 0.0), alpha * (1.0 - before)
-    sweep = g.math("FRACTION", g.node("ShaderNodeAttribute", attribute_name=SWEEP)["Vector"]).xyz()[0]
-    alpha = g.mix(dithered, alpha, g.math("LESS_THAN", sweep, (before + weight) * 1.0001))
+    # leaves little noise, and at the centre gives the median depth. A soft pixel is shown in one
+    # sample at least and open in another, so that the compositor learns of both.
+    least = g.math("MINIMUM", step * 1.6, 0.45) * sharp * soft
+    shown = g.node("ShaderNodeClamp", cover, least, 1.0 - least)
+    sweep = g.math("FRACT", _attribute(g, SWEEP)[0].xyz()[0]) * 0.9999
+    alpha = g.mix(dithered, alpha, g.math("LESS_THAN", sweep, (before + weight) * (shown / cover)))
+    light, colour = light * (cover / shown), colour * (cover / shown)
     # In Cycles every layer up to the first thick one adds to a pass, whatever lets the ray through.
     first = g.math("MAXIMUM", dithered, g.math("LESS_THAN", before, 1e-6))
     weight = g.mix(dithered, weight, 1.0)
     classes = [g.math("COMPARE", number, float(each), 0.5) * first for each in range(4)]
     counts, captured = g.vector(*classes[1:]), 1.0 - relight
-    passes: dict[str, Any] = {name: whole * each for name, each in zip(CLASSES, classes, strict=True)}
-    passes |= {
+    passes = {name: whole * each for name, each in zip(CLASSES, classes, strict=True)} | {
         COUNTS: counts,
         COVERS: counts * cover,
-        TOTALS: g.vector(1, cover, g.mix(dithered, 1.0, 1.0 / cover)) * first,
+        TOTALS: g.vector(1, cover, g.mix(dithered, 1.0, 1.0 / shown)) * first,
         WHOLE_LIGHT: decoded(g, whole / cover) * (cover * captured * first),
         SEEN: colour * weight,
         SEEN_LIGHT: light * (weight * captured),
-        WEIGHTS: g.vector(weight, g.mix(dithered, cover, 1.0) * first, 0),
-        SHADES: shade * first,
+        WEIGHTS: g.vector(weight, g.mix(dithered, cover, 1.0) * first, dithered * 2.0 - sharp),
+        SHADES: g.vector(relight, strength, g.math("ABSOLUTE", step) * soft) * first,
     }
     for name, value in passes.items():
         g.add("ShaderNodeOutputAOV", value, aov_name=name)

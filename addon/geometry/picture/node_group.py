@@ -58,7 +58,7 @@ def _build(g: Graph, handed: Value) -> Value:
         layers = rasterised(g, projected(g, splats, antialiased, **vars(frame)), corner, size)
     with g.frame("Picture"):
         lens = frame.size, frame.to_camera, frame.window, frame.flat
-        shade = g.vector(relight, strength * receives, 1.2 / samples)
+        shade = g.vector(relight, strength * receives, g.choose(blurred, -1.0, 1.0) / samples)
         picture = _picture(g, layers, corner, size, blurred, shade, g.input(SEED), *lens)
     with g.frame("For the bounce object"):
         coarse = g.store(coarse, materials.RELIGHT, relight)

@@ -46,33 +46,36 @@ def merged(
     raw = g.mix(g.math("GREATER_THAN", has_raw, 0.0), light, raw)
     classes = [_parts(each)[0] for each in (class_0, class_1, class_2, class_3)]
     with g.frame("What the samples saw"):
+        count, covers_seen, reach = totals.xyz()
+        relight, strength, noise = (_parts(shades)[0] / count).xyz()
+        written, whole, engine = weights.xyz()
+        in_eevee, blurs = (g.math("GREATER_THAN", engine / count, each) for each in (0.5, 1.5))
+        # Cycles writes no pass behind a thick layer, but the matte says how much shows there.
         matte = g.node("CompositorNodeCryptomatte", image, matte_0, matte_1, matte_2)
         matte.socket.node.matte_id = materials
-        share = g.math("MINIMUM", matte["Matte"], alpha)
-        count, _, reach = totals.xyz()
-        relight, strength, noise = (_parts(shades)[0] / count).xyz()
-        # Cycles writes no pass behind a thick layer, but the matte says how much shows there.
-        written, whole, _ = weights.xyz()
-        behind = _ramp(share, written, whole)
-        known = g.mix(behind, written, whole)
-        colour = g.mix(behind, _parts(seen)[0], sum(classes[1:], classes[0])) * (share / known)
-        taken = g.mix(behind, _parts(seen_light)[0], _parts(whole_light)[0]) * (share / known)
-
-    with g.frame("The pixel's own colour, where nothing else comes in"):
-        own = _own_pixel(g, image, *classes, counts, covers, totals)
-        hidden = g.math("ABSOLUTE", 1.0 - reach) * (share / reach) + g.math("ABSOLUTE", whole - share)
-        exact = own["Trust"] * _ramp(hidden, noise * 2.0 + 0.02, noise + 0.01)
+        share = g.math("MINIMUM", g.mix(in_eevee, matte["Matte"] * g.math("SIGN", count), count), alpha)
+        behind, wholes = _ramp(share, written, whole), sum(classes[1:], classes[0])
+        scale = share / g.mix(behind, written, whole)
+        colour = g.mix(behind, _parts(seen)[0], wholes) * scale
+        taken = g.mix(behind, _parts(seen_light)[0], _parts(whole_light)[0]) * scale
+        cover = share * g.mix(in_eevee, 1.0, covers_seen * reach / (count * count))
 
     with g.frame("The image's colour, where the passes do not fit it"):
         # EEVEE blurs the image afterwards, and no pass with it.
         excess = g.math("MAXIMUM", taken - raw, 0).largest()
         excess, level, _ = _blurred(g.vector(excess, taken.largest() + 0.02, 0), 3).xyz()
-        unfit = g.math("MAXIMUM", _ramp(excess / level, 0.03, 0.06), g.math("LESS_THAN", known, 1e-5))
-        exact *= 1.0 - unfit
+        unfit = _ramp(excess / level, 0.04, 0.08) * g.mix(in_eevee, 1.0, blurs)
         relight *= 1.0 - unfit
         taken = g.mix(unfit, taken, light * (share / alpha))
         colour = g.mix(unfit, colour, encoded(g, light / alpha) * share)
-        colour, cover = g.mix(exact, colour, own), g.mix(exact, share, own["Cover"])
+
+    with g.frame("The pixel's own colour, where nothing else comes in"):
+        hidden = g.math("ABSOLUTE", 1.0 - reach) * (share / reach)
+        hidden += g.math("ABSOLUTE", whole - share)
+        exact = _ramp(hidden, noise * 2.4 + 0.02, noise * 1.2 + 0.01) * (1.0 - unfit)
+        own = _own_pixel(g, image, *classes, counts, covers, totals)
+        colour = g.mix(exact, colour, g.mix(own["Trust"], wholes / count, own))
+        cover = g.mix(exact, cover, g.mix(own["Trust"], covers_seen / count, own["Cover"]))
 
     with g.frame("Shadows"):
         shade = g.mix(strength, (1, 1, 1), _parts(shadow)[0]) * (1.0 - relight)
@@ -82,6 +85,7 @@ def merged(
         # A denoiser changes the capture too, so it is used only as far as the rest outweighs that.
         ours, theirs = taken.largest() ** 2.0, g.math("ABSOLUTE", raw - taken).largest() ** 2.0
         rest = g.mix(ours / (ours + theirs * 16.0) * (1.0 - unfit), light, raw) - taken
+        rest = g.mix(in_eevee, rest, g.math("MAXIMUM", rest, 0))  # its filter favours the dark
 
     with g.frame("Blend"):
         parts = colour, cover, share, rest, alpha, exact, relight
