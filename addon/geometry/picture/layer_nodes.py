@@ -28,13 +28,13 @@ def layers(g: Graph, slices: Value) -> Value:
     away = depth - fields.summed(depth * is_median, pixel)["Total"]
     doublings = g.math("LOGARITHM", g.math("ABSOLUTE", away) / _THICKNESS + 1.0, 2.0)
     band = fields.whole(g.math("FLOOR", doublings) * g.math("SIGN", away))
-    slices = fields.stored(fields.without(slices, "before"), band=band)
+    slices = fields.without(fields.stored(slices, band=band), "before", "half")
 
     band, major = g.attribute("band", "INT"), g.attribute("major", "BOOLEAN")
     new_pixel = fields.differs(pixel, -1)
     heavy = fields.summed(weight, run)["Total"] >= _FAINTEST
     slices = fields.stored(
-        fields.without(slices, "half"),
+        slices,
         run=fields.summed(new_pixel | fields.differs(band, -1)),
         major=heavy | (band.equals(0) & (weight > 0.0)),
     )

@@ -9,27 +9,28 @@ from ...base.nodes.srgb import decoded
 from ..splats.handover_nodes import COLOUR
 from ..splats.materials import CORNER
 
-PICTURE, BOUNCE, CATCHER = "Octant Picture", "Octant Bounce", "Octant Shadow Catcher"
+BLENDED, DITHERED = "Octant Picture", "Octant EEVEE Picture"
+BOUNCE, CATCHER = "Octant Bounce", "Octant Shadow Catcher"
 STAMP = "octant_picture_material"
 FAINTEST = 0.02  # at the edge of a bounce quad
 
 # A layer's attributes. Each is a colour with an alpha.
 LIGHT = "splat_light"  # its colour as light; the weight of the layers before it
 WHOLE = "splat_whole"  # the pixel's encoded colour, premultiplied; its opacity
-# Relight, shadow strength, and in EEVEE 1 / samples, negative if it blurs; the pixel's class.
+# Relight, shadow strength, and in EEVEE 1 / samples, negative if it blurs; the layer's opacity.
 SHADE = "splat_settings"
-SWEEP, RELIGHT = "splat_sweep", "splat_relight"
+CLASS, SWEEP, RELIGHT = "splat_class", "splat_sweep", "splat_relight"
 
 # A pixel's class is whether its column and its row are odd. Of the pixels within its filter, it is
 # the only one of its class, so a sum for each class lets the compositor undo the filter.
 CLASSES = [f"Octant Class {number}" for number in range(4)]  # WHOLE's colour
 COUNTS, COVERS = "Octant Counts", "Octant Covers"  # 1, and WHOLE's opacity, for classes 1 to 3
 TOTALS = "Octant Totals"  # those two for all classes, and the share of rays that reach a layer
-WHOLE_LIGHT = "Octant Whole Light"
-SEEN, SEEN_LIGHT = "Octant Seen", "Octant Seen Light"  # of the layers that write passes
-WEIGHTS = "Octant Weights"  # of those layers and of the whole; 1 in EEVEE, or 2 if it blurs
-SHADES = "Octant Shades"  # relight, shadow strength, and how far the cover can be off
-PASSES = [*CLASSES, COUNTS, COVERS, TOTALS, WHOLE_LIGHT, SEEN, SEEN_LIGHT, WEIGHTS, SHADES]
+SEEN_LIGHT = "Octant Seen Light"  # of the layers that write passes
+SHADES = "Octant Shades"  # relight, shadow strength, and SHADE's third where the cover can be off
+# Only in Cycles: the light of the whole pixel, and the weights of the seen layers and of the whole.
+WHOLE_LIGHT, WEIGHTS = "Octant Whole Light", "Octant Weights"
+PASSES = [*CLASSES, COUNTS, COVERS, TOTALS, WHOLE_LIGHT, SEEN_LIGHT, WEIGHTS, SHADES]
 
 
 def of_role(role: str) -> list[bpy.types.Material]:
@@ -48,7 +49,8 @@ def ensure(role: str) -> bpy.types.Material:
             material.cycles.use_bump_map_correction = False  # the normals are not the quads'
         material.node_tree.nodes.clear()
         g = Graph(material.node_tree)
-        surface, alpha = {PICTURE: _picture, BOUNCE: _bounce, CATCHER: _catcher}[role](g)
+        builders = {BLENDED: _blended, DITHERED: _dithered, BOUNCE: _bounce, CATCHER: _catcher}
+        surface, alpha = builders[role](g)
         clear = g.node("ShaderNodeBsdfTransparent")
         g.add("ShaderNodeOutputMaterial", alpha.then("ShaderNodeMixShader", clear, surface))
         layout.arrange(material.node_tree)
@@ -56,39 +58,59 @@ def ensure(role: str) -> bpy.types.Material:
     return material
 
 
-def _picture(g: Graph) -> tuple[Value, Value]:
-    (colour, alpha), (light, before), (whole, cover), (shade, number) = (
-        _attribute(g, name) for name in (COLOUR, LIGHT, WHOLE, SHADE)
-    )
+def _blended(g: Graph) -> tuple[Value, Value]:
+    """For Cycles, where every layer up to the first thick one adds to a pass, all unweighted."""
+    (light, before), (whole, cover), (shade, alpha) = _layer(g)
+    relight, strength, _ = shade.xyz()
+    weight, first = alpha * (1.0 - before), g.math("LESS_THAN", before, 1e-6)
+    passes = {
+        TOTALS: g.vector(1, cover, 1) * first,
+        SEEN_LIGHT: light * (weight * (1.0 - relight)),
+        SHADES: g.vector(relight, strength, 0) * first,
+        WHOLE_LIGHT: decoded(g, whole / cover) * (cover * (1.0 - relight) * first),
+        WEIGHTS: g.vector(weight, cover * first, 0),
+    }
+    _write(g, passes, first)
+    return _surface(g, light, relight), alpha * _seen_by_camera(g)
+
+
+def _dithered(g: Graph) -> tuple[Value, Value]:
+    """For EEVEE, which shows one layer in each sample.
+
+    Choosing it by the place in the pixel, not by chance, leaves little noise, and at the centre
+    gives the median depth. Software drivers take four times as long to compile each further pass.
+    """
+    (light, before), (_, cover), (shade, alpha) = _layer(g)
     relight, strength, step = shade.xyz()
-    sharp, dithered = g.math("GREATER_THAN", step, 0.0), g.math("ABSOLUTE", g.math("SIGN", step))
-    soft, weight = g.math("LESS_THAN", cover, 0.9999), alpha * (1.0 - before)
-    # EEVEE shows one layer in each sample. Choosing it by the place in the pixel, not by chance,
-    # leaves little noise, and at the centre gives the median depth. A soft pixel is shown in one
-    # sample at least and open in another, so that the compositor learns of both.
-    least = g.math("MINIMUM", step * 1.6, 0.45) * sharp * soft
+    soft = g.math("LESS_THAN", cover, 0.9999)
+    noise = g.math("MINIMUM", step, step * soft)
+    # A soft pixel is shown in one sample and open in another, so the compositor learns of both.
+    least = g.node("ShaderNodeClamp", noise * 1.6, 0.0, 0.45)
     shown = g.node("ShaderNodeClamp", cover, least, 1.0 - least)
     sweep = g.math("FRACT", _attribute(g, SWEEP)[0].xyz()[0]) * 0.9999
-    alpha = g.mix(dithered, alpha, g.math("LESS_THAN", sweep, (before + weight) * (shown / cover)))
-    light, colour = light * (cover / shown), colour * (cover / shown)
-    # In Cycles every layer up to the first thick one adds to a pass, whatever lets the ray through.
-    first = g.math("MAXIMUM", dithered, g.math("LESS_THAN", before, 1e-6))
-    weight = g.mix(dithered, weight, 1.0)
-    classes = [g.math("COMPARE", number, float(each), 0.5) * first for each in range(4)]
-    counts, captured = g.vector(*classes[1:]), 1.0 - relight
-    passes = {name: whole * each for name, each in zip(CLASSES, classes, strict=True)} | {
-        COUNTS: counts,
-        COVERS: counts * cover,
-        TOTALS: g.vector(1, cover, g.mix(dithered, 1.0, 1.0 / shown)) * first,
-        WHOLE_LIGHT: decoded(g, whole / cover) * (cover * captured * first),
-        SEEN: colour * weight,
-        SEEN_LIGHT: light * (weight * captured),
-        WEIGHTS: g.vector(weight, g.mix(dithered, cover, 1.0) * first, dithered * 2.0 - sharp),
-        SHADES: g.vector(relight, strength, g.math("ABSOLUTE", step) * soft) * first,
+    reached = g.math("LESS_THAN", sweep, g.mix(alpha, before, 1.0) * (shown / cover))
+    light *= cover / shown
+    passes = {
+        TOTALS: g.vector(1, cover, 1.0 / shown),
+        SEEN_LIGHT: light * (1.0 - relight),
+        SHADES: g.vector(relight, strength, noise),
     }
-    for name, value in passes.items():
+    _write(g, passes, 1.0)
+    return _surface(g, light, relight), reached * _seen_by_camera(g)
+
+
+def _layer(g: Graph) -> list[tuple[Value, Value]]:
+    return [_attribute(g, name) for name in (LIGHT, WHOLE, SHADE)]
+
+
+def _write(g: Graph, passes: dict[str, Value], counted: Value | float) -> None:
+    """Write these passes, and those of the pixel's class."""
+    (whole, cover), number = _attribute(g, WHOLE), _attribute(g, CLASS)[0].xyz()[0]
+    classes = [g.math("COMPARE", number, float(each), 0.5) * counted for each in range(4)]
+    by_class = {name: whole * each for name, each in zip(CLASSES, classes, strict=True)}
+    counts = g.vector(*classes[1:])
+    for name, value in (passes | by_class | {COUNTS: counts, COVERS: counts * cover}).items():
         g.add("ShaderNodeOutputAOV", value, aov_name=name)
-    return _surface(g, light, relight), alpha * _seen_by_camera(g)
 
 
 def _bounce(g: Graph) -> tuple[Value, Value]:

@@ -11,7 +11,7 @@ from ...base.nodes.modifier_groups import ModifierGroup
 from .. import camera_nodes
 from ..splats import handover_nodes
 from ..splats.controls import PICTURE_MODIFIER
-from ..splats.handover_nodes import AXES, BOUNCED, COLOUR, setting
+from ..splats.handover_nodes import AXES, BOUNCED, setting
 from ..splats.materials import CORNER
 from . import materials
 from .frame_nodes import Frame, in_object, projected
@@ -100,17 +100,20 @@ def _picture(
     slant = g.vector(~turn.equals(1), (turn > 0) * g.choose(turn > 2, -1.0, 1.0), 0)
     sweep = g.math("DOT_PRODUCT", quads.corner, slant / 2) + 0.5
     quads.mesh = g.store(quads.mesh, materials.SWEEP, sweep)
+    odd_x, odd_y, _ = g.math("FLOOR", g.math("FRACTION", centre / 2) * 2).xyz()
+    quads.store(materials.CLASS, odd_x + odd_y * 2)
 
     alpha = weight / (1.0 - before)
-    odd_x, odd_y, _ = g.math("FLOOR", g.math("FRACTION", centre / 2) * 2).xyz()
     colours = {
-        COLOUR: (g.attribute("rgb", "FLOAT_VECTOR") / weight, g.choose(alpha > 0.999, 1.0, alpha)),
         materials.LIGHT: (g.attribute("light", "FLOAT_VECTOR"), before),
         materials.WHOLE: (g.attribute("whole", "FLOAT_VECTOR"), cover),
-        materials.SHADE: (shade, odd_x + odd_y * 2),
+        materials.SHADE: (shade, g.choose(alpha > 0.999, 1.0, alpha)),
     }
     places = in_object(g, place + _OFF_CENTRE, size, to_camera, window, flat)
-    material, normal = materials.ensure(materials.PICTURE), g.attribute("normal", "FLOAT_VECTOR")
+    material = g.node("GeometryNodeSwitch", g.math("ABSOLUTE", shade.xyz()[2]) <= 0.0, input_type="MATERIAL")
+    for socket, role in (("True", materials.BLENDED), ("False", materials.DITHERED)):
+        g.feed(material.socket.node.inputs[socket], materials.ensure(role))
+    normal = g.attribute("normal", "FLOAT_VECTOR")
     return fields.without(quads.finished(places, material, colours, normal), CORNER)
 
 

@@ -24,19 +24,23 @@ class Quads:
         g = self._g
         return g.sample(self._points, value, g.math("DIVIDE_FLOOR", fields.index(g), 4))
 
+    def store(self, name: str, value: Value) -> None:
+        g = self._g
+        on_faces = g.sample(self._points, value, fields.index(g))
+        self.mesh = g.store(self.mesh, name, on_faces, domain="FACE")
+
     def finished(
         self,
         places: Value,
-        material: bpy.types.Material,
+        material: bpy.types.Material | Value,
         colours: Mapping[str, tuple[Value, Value]],
         normal: Value | None = None,
     ) -> Value:
         """The mesh, with its vertices at `places`, and each colour and alpha on its faces."""
         g = self._g
-        mesh = self.mesh.then("GeometryNodeSetPosition", Position=places)
         for name, (colour, alpha) in colours.items():
-            both = g.node("FunctionNodeCombineColor", *colour.xyz(), alpha)
-            mesh = g.store(mesh, name, g.sample(self._points, both, fields.index(g)), domain="FACE")
+            self.store(name, g.node("FunctionNodeCombineColor", *colour.xyz(), alpha))
+        mesh = self.mesh.then("GeometryNodeSetPosition", Position=places)
         if normal:
             unit = self.at_vertices(g.math("NORMALIZE", normal))
             mesh = mesh.then("GeometryNodeSetShadeSmooth").then("GeometryNodeSetMeshNormal")

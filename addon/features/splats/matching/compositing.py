@@ -94,7 +94,7 @@ def _wiring(scene: bpy.types.Scene) -> str:
 
 
 def _material_names() -> str:
-    return ",".join(sorted(each.name for each in materials.of_role(materials.PICTURE)))
+    return ",".join(sorted(each.name for each in materials.of_role(materials.BLENDED)))
 
 
 def _tree_to_use(scene: bpy.types.Scene) -> bpy.types.NodeTree:

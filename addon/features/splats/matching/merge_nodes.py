@@ -31,7 +31,6 @@ def merged(
     covers: Value,
     totals: Value,
     whole_light: Value,
-    seen: Value,
     seen_light: Value,
     weights: Value,
     shades: Value,
@@ -48,15 +47,17 @@ def merged(
     with g.frame("What the samples saw"):
         count, covers_seen, reach = totals.xyz()
         relight, strength, noise = (_parts(shades)[0] / count).xyz()
-        written, whole, engine = weights.xyz()
-        in_eevee, blurs = (g.math("GREATER_THAN", engine / count, each) for each in (0.5, 1.5))
+        in_eevee, blurs = g.math("LESS_THAN", weights.xyz()[1], 1e-9), g.math("LESS_THAN", noise, 0.0)
+        written, whole, _ = (_parts(weights)[0] + count * in_eevee).xyz()
+        noise = g.math("ABSOLUTE", noise)
         # Cycles writes no pass behind a thick layer, but the matte says how much shows there.
         matte = g.node("CompositorNodeCryptomatte", image, matte_0, matte_1, matte_2)
         matte.socket.node.matte_id = materials
         share = g.math("MINIMUM", g.mix(in_eevee, matte["Matte"] * g.math("SIGN", count), count), alpha)
         behind, wholes = _ramp(share, written, whole), sum(classes[1:], classes[0])
         scale = share / g.mix(behind, written, whole)
-        colour = g.mix(behind, _parts(seen)[0], wholes) * scale
+        seen = encoded(g, _parts(seen_light)[0] / (written * (1.0 - relight))) * written
+        colour = g.mix(behind, seen, wholes) * scale
         taken = g.mix(behind, _parts(seen_light)[0], _parts(whole_light)[0]) * scale
         cover = share * g.mix(in_eevee, 1.0, covers_seen * reach / (count * count))
 
@@ -78,13 +79,15 @@ def merged(
         cover = g.mix(exact, cover, g.mix(own["Trust"], covers_seen / count, own["Cover"]))
 
     with g.frame("Shadows"):
-        shade = g.mix(strength, (1, 1, 1), _parts(shadow)[0]) * (1.0 - relight)
+        shade = g.mix(strength, (1, 1, 1), g.math("MINIMUM", _parts(shadow)[0], 1))
+        shade *= 1.0 - relight
         colour = encoded(g, decoded(g, colour / cover) * shade) * cover
 
     with g.frame("All but the capture"):
         # A denoiser changes the capture too, so it is used only as far as the rest outweighs that.
         ours, theirs = taken.largest() ** 2.0, g.math("ABSOLUTE", raw - taken).largest() ** 2.0
-        rest = g.mix(ours / (ours + theirs * 16.0) * (1.0 - unfit), light, raw) - taken
+        plain = ours / (ours + theirs * 16.0) * (1.0 - unfit) * _ramp(relight, 0.1, 0.0)
+        rest = g.mix(plain, light, raw) - taken
         rest = g.mix(in_eevee, rest, g.math("MAXIMUM", rest, 0))  # its filter favours the dark
 
     with g.frame("Blend"):
