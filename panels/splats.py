@@ -3,8 +3,10 @@
 import bpy
 
 from ..addon.base.nodes.inputs import Input
-from ..addon.features.splats import converting, edit_tracking, panel_counts, scene_checks
+from ..addon.features.splats import converting, edit_tracking, panel_counts
+from ..addon.features.splats.matching import advice, colours, record
 from ..addon.features.splats.sorted import status
+from ..addon.geometry import capture_proxies
 from ..addon.geometry.splats import controls, storage
 from ..addon.geometry.splats.output_nodes import has_native_splats
 from .base import SidebarPanel, notice, stat_rows, wrapped
@@ -23,6 +25,9 @@ class OCTANT_PT_splats(SidebarPanel):
             notice(layout, *wrapped(note))
         if obj and converting.is_native(obj):
             layout.operator("octant.splats_from_native")
+        if obj and capture_proxies.capture_of(obj):
+            layout.prop(obj, "show_instancer_for_viewport", text="Show Proxy")
+            layout.operator("octant.make_proxy", text="Renew Proxy", icon="FILE_REFRESH")
         if not (info := storage.info(obj)):
             return
         row.operator("octant.export_splats", text="Export", icon="EXPORT")
@@ -37,9 +42,7 @@ class OCTANT_PT_splats(SidebarPanel):
             notice(layout, *wrapped(info.fault), icon="ERROR")
         elif info.edited:
             notice(layout, *wrapped(_EDITED))
-        for problem in scene_checks.problems(context.scene, obj):
-            box = notice(layout, problem.text, icon="ERROR")
-            box.operator("octant.fix_look", text=problem.remedy).problem = problem.key
+        _draw_match(layout, context.scene, obj)
         split = layout.split(factor=0.4)
         split.alignment, split.use_property_split = "RIGHT", False
         split.label(text="Up Axis")
@@ -59,6 +62,23 @@ class OCTANT_PT_splats(SidebarPanel):
             notice(layout, "Native needs Blender 5.3:", "using instances here")
         if has_native_splats():
             layout.operator("octant.splats_to_native")
+        layout.operator("octant.make_proxy", icon="MESH_ICOSPHERE")
+
+
+def _draw_match(layout: bpy.types.UILayout, scene: bpy.types.Scene, obj: bpy.types.Object) -> None:
+    if not record.is_matched(scene):
+        box = notice(layout, "Renders will look different")
+        box.operator("octant.match_viewport", icon="RENDER_STILL")
+        return
+    row = layout.box().row()
+    row.label(text="Renders are matched", icon="CHECKMARK")
+    row.operator("octant.unmatch_viewport", text="", icon="X", emboss=False)
+    if sentence := advice.on(scene, obj):
+        notice(layout, *wrapped(sentence), icon="ERROR")
+    if colours.can_be_exact(scene):
+        layout.prop(scene.octant, "exact_colours")
+    if colours.is_exact(scene):
+        stat_rows(layout, {"Compositor's view": colours.view_of(scene).transform})
 
 
 class SplatSubpanel(SidebarPanel):
@@ -115,5 +135,22 @@ class OCTANT_PT_splat_look(SplatSubpanel):
         self.inputs({controls.SCALE: "Splat Scale", controls.SH_DEGREE: "SH Degree"})
 
 
+class OCTANT_PT_splat_light(SplatSubpanel):
+    bl_label = "Light"
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout, settings = self.split_layout(), context.object.octant
+        layout.prop(settings, "receive_shadows")
+        if settings.receive_shadows:
+            self.inputs({controls.SHADOW_STRENGTH: "Strength"})
+        if record.is_matched(context.scene):
+            self.inputs({controls.RELIGHT: "Relight", controls.BOUNCE_BUDGET: "Bounce Budget"})
+        else:
+            layout.prop(settings, "relight")  # which matches the scene
+        notice(layout, "Shown in final renders", boxed=False)
+
+
 ORDER = 4
 CLASSES = [OCTANT_PT_splats, OCTANT_PT_splat_detail, OCTANT_PT_splat_crop, OCTANT_PT_splat_look]
+CLASSES += [OCTANT_PT_splat_light]

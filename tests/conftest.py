@@ -46,6 +46,13 @@ def generated(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def garden(tmp_path_factory):
+    import matched_shots
+
+    return matched_shots.garden(tmp_path_factory.mktemp("garden") / "garden.ply")
+
+
+@pytest.fixture(scope="session")
 def yashica(samples):
     return samples / "splats/brush-yashica-t4.ply"
 
@@ -134,6 +141,16 @@ def splat_nodes(scene, tmp_path_factory):
         bpy.data.batch_remove([*bpy.data.objects, *bpy.data.meshes])
 
     _load_or_build_nodes(library, build)
+
+
+@pytest.fixture
+def matching_nodes(splat_nodes, tmp_path_factory):
+    """The node groups of a matched capture are in the file already."""
+    from octant.addon.geometry.picture.bounce_nodes import BOUNCE
+    from octant.addon.geometry.picture.node_group import PICTURE
+
+    library = tmp_path_factory.getbasetemp() / "matching-nodes.blend"
+    _load_or_build_nodes(library, lambda: [each.tree("", {}) for each in (PICTURE, BOUNCE)])
 
 
 @pytest.fixture

@@ -13,7 +13,7 @@ from ...core.differences import Difference, Look, Region
 from ...core.errors import OctantError
 from ...core.progress import Job, part
 from ...core.verdict import Verdict
-from ..base import feature
+from ..base import feature, stamps
 from ..base.temporary import overridden, returning_to_frame
 from ..features.culling import bake_record, bake_watch, results
 from ..features.detail import trials
@@ -43,7 +43,7 @@ def verify(scene: bpy.types.Scene, frame_count: int = 5, width: int = 320) -> Jo
     """Judge some frames. The worst is left in an image: unculled, culled, difference."""
     cameras.require_camera(scene)
     frames = np.unique(np.linspace(scene.frame_start, scene.frame_end, frame_count).round())
-    layers = [layer for layer in scene.view_layers if layer.use]
+    layers = [layer for layer in scene.view_layers if layer.use and stamps.SHADOW_LAYER not in layer]
     if not layers:
         raise OctantError(f'Scene "{scene.name}" renders no view layer; tick Use for Rendering.')
     shots = list(product(map(int, frames), layers))

@@ -127,6 +127,8 @@ class Proxies:
             return self._collection(obj.instance_collection, depth + 1).what
         if self.predictor.box(obj) is not None:
             return self.cage(obj)
+        if stamps.is_splats(obj) and (obj.octant.receive_shadows or evaluated.octant.relight):
+            return _MISSING  # no ray lands on it, so the rules say what shades it
         if kind == "GREASEPENCIL" or stamps.is_splats(obj):
             return _BOUNDLESS
         if not evaluated.is_evaluated:

@@ -14,6 +14,7 @@ from ....core.stats import Stats
 from ...features.culling import bake, viewport
 from ...features.instancing import finding, merging, report
 from ...features.splats import exporting, importing
+from ...features.splats.matching import scenes as matching
 from ...features.tiles import origin, streaming
 from ...features.tiles.importing import import_tileset
 from ...scene import cameras
@@ -126,7 +127,9 @@ def run_import(options: argparse.Namespace) -> None:
     for note in notes:
         print(f"Note: {note}")
     scene_setup.frame_splats(scene, obj)
-    scene.cycles.use_denoising = False  # it would blur what is all emission
+    scene.cycles.use_denoising = False  # what is all emission has no noise
+    if options.render:
+        matching.match(scene)
     _deliver(scene, options.output, options.render)
 
 

@@ -77,8 +77,9 @@ class ModifierGroup(StampedGroup):
     def add_to(
         self, obj: bpy.types.Object, suffix: str = "", **variant: Any
     ) -> bpy.types.NodesModifier:
+        tree = self.tree(suffix, variant)
         modifier = obj.modifiers.new(self.title, "NODES")
-        modifier.node_group = self.tree(suffix, variant)
+        modifier.node_group = tree
         self._attach_drivers(modifier)
         session.forget_objects()
         return modifier

@@ -12,6 +12,7 @@ from ....core.splats.loading import Quality, StoredSplats, load
 from ....core.splats.model import Capture, Splats, in_blocks, logit, sh_count
 from ...base import bulk, feature
 from ...base.transactions import all_or_nothing
+from ...geometry.picture.node_group import PICTURE
 from ...geometry.splats import modifiers, storage
 from ...geometry.splats.node_group import SPLATS
 from . import exporting
@@ -43,8 +44,9 @@ def to_native(objects: list[bpy.types.Object]) -> Job[None]:
     with all_or_nothing():
         clouds = [_cloud_of(obj.data.name, *each) for obj, each in zip(objects, made, strict=True)]
     for obj, cloud in zip(objects, clouds, strict=True):
-        if modifier := storage.modifier_of(obj):
-            SPLATS.remove(modifier)
+        for group in (PICTURE, SPLATS):
+            if modifier := group.on(obj):
+                group.remove(modifier)
         _swap_data(obj, cloud, "POINTCLOUD")
     feature.announce()
 
@@ -53,7 +55,7 @@ def _check(objects: list[bpy.types.Object]) -> None:
     for obj in objects:
         if obj.library or obj.override_library:
             raise OctantError(f'"{obj.name}" is linked from another file; make it local first.')
-        if set(obj.modifiers) - {storage.modifier_of(obj)}:
+        if set(obj.modifiers) - {storage.modifier_of(obj), PICTURE.on(obj)}:
             raise OctantError(f'"{obj.name}" has modifiers that would be lost; remove them first.')
 
 

@@ -1,4 +1,4 @@
-"""Scene settings that spoil the look of splats, and their fixes."""
+"""Scene settings that spoil the look of plain splats, and their fixes."""
 
 import bpy
 
@@ -11,9 +11,6 @@ class ToneMapped:
     """The view transform adds a tone curve to colours that have been through a camera's."""
 
     key, text, remedy = "VIEW_TRANSFORM", "View transform dulls splats", "Use Standard"
-
-    def applies(self, scene: bpy.types.Scene, _splats: bpy.types.Object) -> bool:
-        return scene.view_settings.view_transform.startswith(("AgX", "Filmic", "Khronos", "ACES"))
 
     def fix(self, scene: bpy.types.Scene) -> None:
         scene.view_settings.view_transform = "Standard"
@@ -34,9 +31,4 @@ class TooFewBounces:
 
 
 TOO_FEW_BOUNCES = TooFewBounces()
-Problem = ToneMapped | TooFewBounces
-PROBLEMS: list[Problem] = [ToneMapped(), TOO_FEW_BOUNCES]
-
-
-def problems(scene: bpy.types.Scene, splats: bpy.types.Object) -> list[Problem]:
-    return [problem for problem in PROBLEMS if problem.applies(scene, splats)]
+PROBLEMS: list[ToneMapped | TooFewBounces] = [ToneMapped(), TOO_FEW_BOUNCES]

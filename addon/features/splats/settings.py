@@ -19,7 +19,7 @@ from .sorted.status import Status
 
 _DISPLAYS = [
     ("SORTED", "Sorted", "Blend as a splat viewer does: fast, and true to the capture", 2),
-    ("GEOMETRY", "Geometry", "Show what renders get: slower, and noisy or grey", 0),
+    ("GEOMETRY", "Geometry", "Have Blender draw the splats, as plain renders do: slower and rougher", 0),
     ("POINTS", "Points", "Plain coloured points: light, and only a preview", 1),
 ]
 

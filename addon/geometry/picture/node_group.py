@@ -35,7 +35,7 @@ _SAMPLES = Input("EEVEE Samples", "Float", "Driven by the scene", HIDDEN, driven
 SEED = Input("Seed", "Int", "Set by Octant: its number among the scene's captures", HIDDEN)
 _OVERLAP = 1.02  # of opaque quads, so that rounding opens no crack between them
 _OFF_CENTRE = (0.01, 0.0, 0.0)  # or a pixel's central ray could hit both triangles of a quad
-_NO_DEPTH = 1e6
+_NO_DEPTH, _CLEAR = 1e6, 1e-3
 
 
 def _build(g: Graph, handed: Value) -> Value:
@@ -87,11 +87,12 @@ def _picture(
 ) -> Value:
     weight, before, cover = (g.attribute(name, "FLOAT") for name in ("weight", "before", "cover"))
     last, centre = g.attribute("last", "BOOLEAN"), fields.position(g)
-    quads = Quads(fields.only(layers, weight > 0.0))
+    pixels = fields.only(layers, last)
+    quads = Quads(g.join(fields.only(layers, weight > 0.0), _rim(g, pixels, corner, extent)))
     own, is_last = quads.at_vertices(centre), quads.at_vertices(last)
     x, y, _ = (own + quads.corner / 2).xyz()
     # Rays that leave the camera's centre would slip between the last layers, unless they meet.
-    joined = _nearest_around(g, fields.only(layers, last), g.vector(x, y, 0) - corner, extent)
+    joined = _nearest_around(g, pixels, g.vector(x, y, 0) - corner, extent)
     apart = own + quads.corner * g.choose(quads.at_vertices(last & (cover > 0.999)), _OVERLAP / 2, 0.5)
     place = g.choose(blurred, g.choose(is_last, g.vector(x, y, joined), apart), apart)
 
@@ -115,6 +116,17 @@ def _picture(
         g.feed(material.socket.node.inputs[socket], materials.ensure(role))
     normal = g.attribute("normal", "FLOAT_VECTOR")
     return fields.without(quads.finished(places, material, colours, normal), CORNER)
+
+
+@grouped("Rim")
+def _rim(g: Graph, pixels: Value, corner: Value, extent: Value) -> Value:
+    """Clear layers beside the others, by which the compositor tells an edge from a hidden part."""
+    low = g.math("FLOOR", fields.position(g) - corner)
+    depth = g.math("MINIMUM", *(_nearest_around(g, pixels, at, extent) for at in (low, low + 1)))
+    rim = fields.only(pixels, g.attribute("weight", "FLOAT") <= 0.0)
+    rim = rim.then("GeometryNodeSetPosition", Offset=g.vector(0, 0, depth))
+    rim = fields.only(rim, fields.position(g).xyz()[2] < _NO_DEPTH / 2)
+    return g.store(g.store(rim, "weight", _CLEAR, "FLOAT"), "cover", _CLEAR, "FLOAT")
 
 
 @grouped("Nearest Depth Around")

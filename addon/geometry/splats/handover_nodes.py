@@ -12,8 +12,9 @@ from . import anchor_edges, controls
 from .applied_nodes import AppliedFields
 from .unpack_nodes import SplatFields
 
-# Of Pixel Error. A viewer widens each splat a little, so merging shows sooner than in a path tracer.
-FINER = 0.5
+# A viewer widens each splat a little, so merging shows sooner than in a path tracer. A picture gets
+# this share of Pixel Error, and none at all while that is cheap: up to so many stored rows.
+_FINER, _DRAWN_WHOLE = 0.5, 2_000_000
 COLOUR = "splat_colour"  # in the capture's own encoding, with the opacity as alpha
 AXES = "splat_x", "splat_y", "splat_z"  # one standard deviation long
 BOUNCED = "splat_bounced"  # marks the coarser set, for every ray but the camera's
@@ -25,6 +26,10 @@ SETTINGS = {
 }
 ANTIALIASED, HANDED = "antialiased", "octant_handed"
 _ANTIALIASED_BIT = 4
+
+
+def share_of_error(g: Graph, mesh: Value) -> Value:
+    return (mesh.then("GeometryNodeAttributeDomainSize") > _DRAWN_WHOLE) * _FINER
 
 
 def handed_over(

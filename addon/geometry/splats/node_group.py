@@ -35,7 +35,8 @@ def _build(g: Graph, mesh: Value, encoding: str, sh_degree: int) -> Value:
         matched &= judging.exists & ~in_viewport
         error = g.input(controls.PIXEL_ERROR) * judging.exists
         budgets = map(g.input, (controls.VIEWPORT_BUDGET, controls.RENDER_BUDGET))
-        own = error * g.choose(matched, handover_nodes.FINER, 1.0), g.choose(in_viewport, *budgets)
+        share = g.choose(matched, handover_nodes.share_of_error(g, mesh), 1.0)
+        own = error * share, g.choose(in_viewport, *budgets)
     points, bounced = cut(*own), cut(error, g.input(controls.BOUNCE_BUDGET))
     splat = restyled(g, unpacked)
     colour = output_nodes.seen_colour(g, splat, applied.own_camera(camera))

@@ -8,6 +8,7 @@ import bpy
 from ....core.splats.model import MIN_OPACITY, SH_C0, sh_count
 from ...base.nodes.graph import Graph, Value, set_menu
 from ...base.nodes.groups import grouped
+from ...base.nodes.srgb import decoded
 from ..camera_nodes import CameraFields, view_ray
 from . import materials
 from .unpack_nodes import SplatFields
@@ -98,13 +99,8 @@ def _placement(g: Graph, ray: Value, scale: Value, rotation: Value, opacity: Val
     return g.matrix(*zip(x.xyz(), y.xyz(), z.xyz(), centre.xyz(), strict=True))
 
 
-@grouped("sRGB to Linear")
 def _linear(g: Graph, srgb: Value, alpha: Value) -> Value:
-    channels = [
-        g.choose(part < 0.04045, part / 12.92, ((part + 0.055) / 1.055) ** 2.4)
-        for part in g.math("MAXIMUM", srgb, 0).xyz()
-    ]
-    return g.node("FunctionNodeCombineColor", *channels, alpha)
+    return g.node("FunctionNodeCombineColor", *decoded(g, srgb).xyz(), alpha)
 
 
 # Real spherical harmonics, in the order and with the signs that trainers use.

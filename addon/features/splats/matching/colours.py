@@ -67,6 +67,7 @@ def dulls(scene: bpy.types.Scene, colours: Floats) -> bool:
     plain = bpy.data.scenes.new("Colours")
     try:
         plain.view_settings.view_transform = view_of(scene).transform
+        plain.view_settings.exposure = 1e-4  # or Blender 4.5 sees nothing to convert
         made[0].colorspace_settings.name = space
         made[0].pixels.foreach_set(pixels.ravel())
         with tempfile.TemporaryDirectory() as folder:

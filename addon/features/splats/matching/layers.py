@@ -2,6 +2,7 @@
 
 import bpy
 
+from ....base import bulk
 from ....base.stamps import MATCHED, SHADOW_LAYER
 from ....geometry.picture import materials
 from . import record
@@ -26,9 +27,7 @@ def sync(scene: bpy.types.Scene, receivers: list[bpy.types.Object]) -> None:
     for layer in own.values():
         _add_passes(layer)
     shaded = [
-        layer
-        for layer in own.values()
-        if layer.use and any(obj in layer.objects.values() for obj in receivers)
+        layer for layer in own.values() if any(bulk.contains(layer.objects, o) for o in receivers)
     ]
     for layer in list(scene.view_layers):
         if SHADOW_LAYER in layer and layer not in [shadows.get(each.name) for each in shaded]:

@@ -75,12 +75,14 @@ def merged(
         hidden += g.math("ABSOLUTE", whole - share)
         exact = _ramp(hidden, noise * 2.4 + 0.02, noise * 1.2 + 0.01) * (1.0 - unfit)
         own = _own_pixel(g, image, *classes, counts, covers, totals)
-        colour = g.mix(exact, colour, g.mix(own["Trust"], wholes / count, own))
-        cover = g.mix(exact, cover, g.mix(own["Trust"], covers_seen / count, own["Cover"]))
+        mean = _ramp(reach, 0.2, 0.8) / count  # a pixel that few samples reach lies outside
+        colour = g.mix(exact, colour, g.mix(own["Trust"], wholes * mean, own))
+        cover = g.mix(exact, cover, g.mix(own["Trust"], covers_seen * mean, own["Cover"]))
 
     with g.frame("Shadows"):
-        shade = g.mix(strength, (1, 1, 1), g.math("MINIMUM", _parts(shadow)[0], 1))
-        shade *= 1.0 - relight
+        lit, was_rendered = _parts(shadow)
+        strength *= g.math("GREATER_THAN", was_rendered, 0.0)
+        shade = g.mix(strength, (1, 1, 1), g.math("MINIMUM", lit, 1)) * (1.0 - relight)
         colour = encoded(g, decoded(g, colour / cover) * shade) * cover
 
     with g.frame("All but the capture"):

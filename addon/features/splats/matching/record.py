@@ -1,6 +1,7 @@
 """What matching has changed in a scene, kept in the scene so that it can be taken back."""
 
 import json
+from contextlib import suppress
 from typing import Any
 
 import bpy
@@ -20,21 +21,12 @@ def change(home: bpy.types.bpy_struct, path: str, value: Any) -> None:
         _set(home, path, value)
 
 
-def users_value(home: bpy.types.bpy_struct, path: str) -> Any:
-    """The user's own value: the one from before the change, unless they have set another since."""
-    now = home.path_resolve(path)
-    before, ours = _changes(home).get(path, (now, now))
-    return before if now == ours else now
-
-
-def restore(home: bpy.types.bpy_struct, *paths: str) -> None:
-    """Give these properties, or all, the user's values again, in the order of their changes."""
-    changes = _changes(home)
-    wanted = {path: users_value(home, path) for path in changes if path in paths or not paths}
-    for path, value in wanted.items():
-        _set(home, path, value)
-    if wanted:
-        _save(home, {path: pair for path, pair in changes.items() if path not in wanted})
+def restore(home: bpy.types.bpy_struct) -> None:
+    """Give the properties the user's values again, unless they have set others since."""
+    for path, (before, ours) in _changes(home).items():
+        with suppress(ValueError):  # its owner is gone
+            if home.path_resolve(path) == ours:
+                _set(home, path, before)
 
 
 def forget(home: bpy.types.bpy_struct, path: str) -> None:
@@ -53,6 +45,10 @@ def _save(home: bpy.types.bpy_struct, changes: dict[str, Any]) -> None:
 
 
 def _set(home: bpy.types.bpy_struct, path: str, value: Any) -> None:
-    owner, _, name = path.rpartition(".")
-    if home.path_resolve(path) != value:
-        setattr(home.path_resolve(owner) if owner else home, name, value)
+    start, _, name = path.rpartition(".")
+    owner = home.path_resolve(start) if start else home
+    described = owner.bl_rna.properties[name]
+    if described.is_runtime and value == described.default:
+        owner.property_unset(name)
+    elif getattr(owner, name) != value:
+        setattr(owner, name, value)

@@ -1,18 +1,23 @@
 """Matching a scene, keeping it matched as it changes, and taking that back."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+
 import bpy
 import numpy as np
 
 from .....core.arrays import Floats
 from .....core.errors import OctantError
 from .....core.splats import packing
+from .....core.splats.packing import Encoding
 from ....base import bulk, feature
 from ....base.nodes.modifier_groups import remove_orphans
 from ....base.stamps import MATCHED
+from ....base.transactions import all_or_nothing
 from ....geometry.picture.node_group import PICTURE
 from ....geometry.splats import storage
 from .. import registry, scene_checks
-from . import colours, compositing, layers, objects, record
+from . import advice, colours, compositing, layers, objects, record
 
 _SURE_BOUNCES = 16  # before which Cycles ends no ray by chance, so that no pixel's layers are noisy
 _FLOAT_FORMATS = {"OPEN_EXR", "OPEN_EXR_MULTILAYER", "HDR"}
@@ -35,7 +40,7 @@ def match(scene: bpy.types.Scene, exact: bool | None = None) -> list[str]:
         raise OctantError(f'"{scene.name}" is linked; match it in its own file.')
     compositing.check(scene)
     was_matched = record.is_matched(scene)
-    try:
+    with nullcontext() if was_matched else _undone_on_failure(scene):
         if not was_matched:
             scene[MATCHED] = {"on": 1}
         dulled = exact is None and not colours.is_exact(scene) and _is_dulled(scene)
@@ -43,13 +48,9 @@ def match(scene: bpy.types.Scene, exact: bool | None = None) -> list[str]:
         if exact is not None or (dulled and not (linear or compositing.writes_files(scene))):
             colours.set_exact(scene, exact is not False)
         scene.update_tag()
-        sync()
-    except BaseException:
-        if not was_matched:
-            unmatch(scene)
-        raise
+        sync(switch_on=scene)
     feature.announce()
-    notes = list(filter(None, map(objects.why_plain, captures_in(scene))))
+    notes = list(filter(None, dict.fromkeys(advice.on(scene, obj) for obj in captures_in(scene))))
     view = colours.view_of(scene).transform
     if dulled and colours.is_exact(scene):
         notes.append(f"{view} cannot show these colours, so the compositor now applies it.")
@@ -71,8 +72,11 @@ def unmatch(scene: bpy.types.Scene) -> None:
     feature.announce()
 
 
-def sync() -> None:
-    """Catch up with captures, layers, nodes and settings that have come, gone or changed."""
+def sync(switch_on: bpy.types.Scene | None = None) -> None:
+    """Catch up with captures, layers, nodes and settings that have come, gone or changed.
+
+    A compositor that the user has switched off stays off, except in the scene `switch_on`.
+    """
     scenes = matched()
     if not (scenes or PICTURE.is_in_file()):
         return
@@ -89,8 +93,18 @@ def sync() -> None:
         layers.sync(scene, [obj for obj in receivers if not objects.why_plain(obj)])
         if not colours.is_exact(scene):
             scene[MATCHED].pop("view", None)
-        compositing.sync(scene)
+        compositing.sync(scene, switch_on=scene == switch_on)
     remove_orphans()
+
+
+@contextmanager
+def _undone_on_failure(scene: bpy.types.Scene) -> Iterator[None]:
+    with all_or_nothing():
+        try:
+            yield
+        except BaseException:
+            unmatch(scene)
+            raise
 
 
 def _is_dulled(scene: bpy.types.Scene) -> bool:
@@ -102,12 +116,10 @@ def _colours_of(obj: bpy.types.Object) -> Floats:
     """Colours of a capture, each as often as it has area, so far as a sample shows."""
     info = storage.required_info(obj)
     rows = slice(info.merged, None, info.count // (16 * _SAMPLED) + 1)
-    layout = packing.Layout(info.layout.encoding, info.layout.sh_degree)
-    plain = [name for name in layout.data_types if "sh_" not in name and "palette" not in name]
-    version = obj.data[storage.STAMP]["version"]
-    attributes = storage.read_rows(obj, layout, rows, [packing.POSITION, *plain], version)
-    floats = layout.encoding is packing.Encoding.FLOAT
-    splats = packing.unpack(attributes, packing.Layout(layout.encoding if floats else packing.Encoding.PACKED, 0))
+    is_float = info.layout.encoding is Encoding.FLOAT
+    plain = packing.Layout(Encoding.FLOAT if is_float else Encoding.PACKED, sh_degree=0)
+    names, version = [packing.POSITION, *plain.data_types], obj.data[storage.STAMP]["version"]
+    splats = packing.unpack(storage.read_rows(obj, plain, rows, names, version), plain)
     area = splats.opacity * np.exp(np.sort(splats.log_scale, axis=0)[1:].sum(axis=0, dtype=float))
     picked = np.searchsorted(np.cumsum(area), (np.arange(_SAMPLED) + 0.5) * area.sum() / _SAMPLED)
     return splats.colour.T[picked[picked < len(area)]]

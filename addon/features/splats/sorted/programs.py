@@ -15,7 +15,6 @@ FOLDER = Path(__file__).parent / "glsl"
 GROUP = 64  # threads
 RUN = 64  # entries that one thread scans or sorts
 QUADS = 256  # in an instance
-_BLUR = 0.3  # square pixels, which trainers add to every splat
 
 CONSTANTS = {
     name: value
@@ -26,7 +25,7 @@ CONSTANTS = {
     "SLOT_SHIFT": SLOT_SHIFT,
     "RUN": RUN,
     "QUADS": QUADS,
-    "BLUR": _BLUR,
+    "BLUR": model.BLUR,
     "LEVEL_COLOURS": len(LEVEL_COLOURS),
 }
 _STORED = ("places", "attributes")

@@ -102,8 +102,7 @@ def test_renders_like_the_reference(scene, reference, small, tmp_path, output, e
     obj.octant.output = output
     aim(camera := reference.orbit_camera(original))
     scenes.set_up_render(scene, engine, samples=32)
-    for problem in scene_checks.problems(scene, obj):
-        bpy.ops.octant.fix_look(problem=problem.key)
+    bpy.ops.octant.fix_look(problem="TRANSPARENT_BOUNCES")
     assert (
         scenes.psnr(scenes.render(tmp_path), linear_reference(reference, original, camera, 64)) > 27
     )
@@ -124,16 +123,11 @@ def test_playbot_in_cycles_is_within_a_decibel_of_blenders_own(scene, reference,
         assert scenes.psnr(scenes.render(tmp_path), expected) > peer - 1 > 27
 
 
-def test_spoiling_settings_are_named_and_fixed(scene, small):
-    obj = import_splats(small)
-    obj.octant.output, scene.render.engine = "INSTANCES", "CYCLES"
-    assert [p.key for p in scene_checks.problems(scene, obj)] == [
-        "VIEW_TRANSFORM",
-        "TRANSPARENT_BOUNCES",
-    ]
+def test_fix_look_mends_settings_that_spoil_plain_splats(scene):
     bpy.ops.octant.fix_look(problem="VIEW_TRANSFORM")
     bpy.ops.octant.fix_look(problem="TRANSPARENT_BOUNCES")
-    assert scene_checks.problems(scene, obj) == []
+    assert scene.view_settings.view_transform == "Standard"
+    assert scene.cycles.transparent_max_bounces == 256
 
 
 def test_points_preview_and_budget(scene, small):

@@ -1,0 +1,23 @@
+"""What keeps a capture in a matched scene from being rendered as the viewport shows it."""
+
+import bpy
+
+from . import objects, trees
+
+_LEAST_IN_EEVEE = 4  # samples
+
+
+def on(scene: bpy.types.Scene, obj: bpy.types.Object) -> str:
+    """One sentence with the cause and the way out, or "" if all is well."""
+    engine, lens = scene.render.engine, getattr(scene.camera and scene.camera.data, "type", "PERSP")
+    if reason := objects.why_plain(obj):
+        return reason
+    if engine != "CYCLES" and "EEVEE" not in engine:
+        return "Only Cycles and EEVEE match the viewport; choose one of them."
+    if lens not in {"PERSP", "ORTHO"}:
+        return "This camera gets plain splats; a perspective or orthographic one is matched."
+    if not trees.is_on(scene):
+        return "Compositing is off, so the colours differ; switch it on in the Output properties."
+    if "EEVEE" in engine and scene.eevee.taa_render_samples < _LEAST_IN_EEVEE:
+        return f"Soft edges are grainy; give EEVEE {_LEAST_IN_EEVEE} samples or more."
+    return ""
