@@ -60,11 +60,12 @@ def decibels(picture, path, camera, size):
 
 
 def orbit(path, cameras, size, engine):
-    import bpy
+    import bpy  # noqa: F401 (it provides mathutils)
+    from matched_shots import EEVEE
     from mathutils import Matrix
 
     scene = set_up(path, cameras[0], size, samples=8)
-    scene.render.engine = engine if engine == "CYCLES" else bpy.types.RenderSettings.bl_rna.properties["engine"].default
+    scene.render.engine = {"CYCLES": "CYCLES", "EEVEE": EEVEE}[engine]
     pictures = []
     for number, camera in enumerate(cameras):
         scene.camera.matrix_world = Matrix(camera)

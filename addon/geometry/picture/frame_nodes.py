@@ -12,7 +12,9 @@ from ...base.nodes import fields
 from ...base.nodes.graph import Graph, Value
 from ...base.nodes.groups import grouped
 from .. import camera_nodes
-from ..splats.handover_nodes import AXES, COLOUR
+from ..splats.handover_nodes import AXES, BOUNCED, COLOUR
+
+_REACH = math.sqrt(-2 * math.log(MIN_OPACITY))  # in standard deviations
 
 
 @dataclass
@@ -57,8 +59,10 @@ def in_object(
 @grouped("Project Splats")
 def projected(
     g: Graph,
-    splats: Value,
+    vertices: Value,
+    selection: Value,
     antialiased: Value,
+    border: Value,
     size: Value,
     to_camera: Value,
     window: Value,
@@ -74,10 +78,11 @@ def projected(
     cells = window.then("FunctionNodeSeparateMatrix").outputs()
     seen = fields.position(g).then("FunctionNodeTransformPoint", to_camera)
     depth, colour = g.attribute("depth", "FLOAT"), g.attribute(COLOUR, "FLOAT_COLOR")
-    splats = fields.stored(splats, depth=seen.xyz()[2] * -1.0)
-    splats = fields.only(splats, (depth > near) & (depth < far))
-
     axes = [g.attribute(name, "FLOAT_VECTOR") for name in AXES]
+    edge = (border + 3) / size * 2 + 1
+    selection &= _may_show(g, seen, *axes, edge, to_camera, window, flat, near, far)
+    splats = fields.without(vertices.then("GeometryNodeMeshToPoints", selection), "radius", BOUNCED)
+    splats = fields.stored(splats, depth=seen.xyz()[2] * -1.0)
     back = to_camera.then("FunctionNodeInvertMatrix")
     to_eye = g.choose(flat, (0, 0, 1), seen * -1.0).then("FunctionNodeTransformDirection", back)
     splats = fields.stored(splats, normal=_normal(g, *axes, to_eye))
@@ -100,6 +105,30 @@ def projected(
     place = g.vector((x + 1.0) * (width / 2), (y + 1.0) * (height / 2), widths)
     splats = _as_ellipses(g, splats.then("GeometryNodeSetPosition", Position=place), antialiased)
     return fields.without(g.store(splats, "rgb", colour, "FLOAT_VECTOR"), COLOUR)
+
+
+@grouped("May Show")
+def _may_show(
+    g: Graph,
+    seen: Value,
+    x: Value,
+    y: Value,
+    z: Value,
+    edge: Value,
+    to_camera: Value,
+    window: Value,
+    flat: Value,
+    near: Value,
+    far: Value,
+) -> Value:
+    """Whether a splat at this place before the camera can reach to within the frame's `edge`."""
+    cells, depth = window.then("FunctionNodeSeparateMatrix").outputs(), seen.xyz()[2] * -1.0
+    turned = (axis.then("FunctionNodeTransformDirection", to_camera) for axis in (x, y, z))
+    longest = g.vector(*(g.math("LENGTH", axis) for axis in turned)).largest()
+    slopes = g.math("ABSOLUTE", g.vector(cells[8], cells[9], 0)) + 1.3
+    reach = (g.vector(cells[0], cells[5], 0) + slopes) * (longest * _REACH / g.choose(flat, 1.0, depth))
+    across, up, _ = (g.math("ABSOLUTE", seen.then("FunctionNodeProjectPoint", window)) - reach - edge).xyz()
+    return (depth > near) & (depth < far) & (across < 0.0) & (up < 0.0)
 
 
 @grouped("Normal of Splat")

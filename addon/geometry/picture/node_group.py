@@ -46,16 +46,14 @@ def _build(g: Graph, handed: Value) -> Value:
         )
         points = handed.then("GeometryNodeSeparateComponents")["Mesh"]
         bounced = g.attribute(BOUNCED, "BOOLEAN")
-        splats, coarse = (
-            fields.without(points.then("GeometryNodeMeshToPoints", each), "radius", BOUNCED)
-            for each in (~bounced, bounced)
-        )
+        coarse = fields.without(points.then("GeometryNodeMeshToPoints", bounced), "radius", BOUNCED)
     with g.frame("Layers of each pixel"):
         blurred, samples = g.input(_BLURRED) > 0.5, g.input(_SAMPLES)
         # A pixel's filter reaches past the frame, and a lens or a shutter reaches further.
         border = g.math("CEIL", frame.size * (margin * blurred) + 2) * (1, 1, 0)
         corner, size = border * -1, frame.size + border * 2
-        layers = rasterised(g, projected(g, splats, antialiased, **vars(frame)), corner, size)
+        ellipses = projected(g, points, ~bounced, antialiased, border, **vars(frame))
+        layers = rasterised(g, ellipses, corner, size)
     with g.frame("Picture"):
         lens = frame.size, frame.to_camera, frame.window, frame.flat
         shade = g.vector(relight, strength * receives, g.choose(blurred, -1.0, 1.0) / samples)

@@ -5,6 +5,7 @@ them holds the settings.
 """
 
 from ....core.splats import packing
+from ....core.splats.detail import tree
 from ...base.nodes import fields
 from ...base.nodes.graph import Graph, Value
 from ...base.nodes.groups import grouped
@@ -42,11 +43,11 @@ def handed_over(
     applied: AppliedFields,
 ) -> Value:
     with g.frame("For the picture modifier"):
-        shape = splat.opacity, splat.scale, splat.rotation, applied.matrix
         # A mirror sees the sides for which the camera's harmonics say nothing.
-        bounced = _described(g, bounced, splat.colour, *shape)
+        bounced = _coloured(g, bounced, splat.colour, splat.opacity)
         bounced = g.store(bounced, BOUNCED, g.node("FunctionNodeInputBool", boolean=True))
-        both = g.join(_described(g, points, colour, *shape), bounced)
+        both = g.join(_coloured(g, points, colour, splat.opacity), bounced)
+        both = _shaped(g, both, splat.scale, splat.rotation, applied.matrix)
         settings = _settings(g, mesh, *map(g.input, SETTINGS.values()))
         return g.join(both.then("GeometryNodePointsToVertices"), settings)
 
@@ -56,24 +57,21 @@ def setting(g: Graph, handed: Value, name: str) -> Value:
     return g.sample(point, g.attribute(name, "FLOAT"), 0)
 
 
-@grouped("Describe Splats")
-def _described(
-    g: Graph,
-    points: Value,
-    colour: Value,
-    opacity: Value,
-    scale: Value,
-    rotation: Value,
-    applied: Value,
-) -> Value:
+@grouped("Colour Splats")
+def _coloured(g: Graph, points: Value, colour: Value, opacity: Value) -> Value:
+    """Without the harmonics, which are most of a splat: joining copies all that is left."""
+    points = fields.without(points, "radius", tree.PARENT, tree.NODE)
     bright = g.math("MAXIMUM", colour, 0).xyz()
     points = g.store(points, COLOUR, g.node("FunctionNodeCombineColor", *bright, opacity))
-    # The harmonics are most of a splat, and what follows needs room.
-    points = g.remove_attributes(points, packing.SH.format("*"))
+    return g.remove_attributes(points, packing.SH.format("*"))
+
+
+@grouped("Shape Splats")
+def _shaped(g: Graph, points: Value, scale: Value, rotation: Value, applied: Value) -> Value:
     for name, unit in zip(AXES, ((1, 0, 0), (0, 1, 0), (0, 0, 1)), strict=True):
         axis = g.node("FunctionNodeRotateVector", scale * unit, rotation)
         points = g.store(points, name, axis.then("FunctionNodeTransformDirection", applied))
-    points = fields.without(g.remove_attributes(points, "octant_*"), "radius")
+    points = g.remove_attributes(points, "octant_*")
     moved = fields.position(g).then("FunctionNodeTransformPoint", applied)
     return points.then("GeometryNodeSetPosition", Position=moved)
 
