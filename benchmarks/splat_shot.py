@@ -92,7 +92,7 @@ def pictures():
 def save(path, camera, size, ours):
     import bpy
 
-    set_up(path, camera, size, ours=ours)
+    set_up(path, camera, size, ours=ours).cycles.use_denoising = False
     bpy.ops.wm.save_as_mainfile(filepath=str(SCRATCH / f"shot-{ours}.blend"), compress=False)
 
 

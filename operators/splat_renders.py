@@ -9,8 +9,16 @@ from ..addon.features.splats.matching import record, scenes
 from .base import Operator
 
 _COLOURS = [
-    ("AUTO", "Automatic", "Exact if the view transform would dull the capture and no file needs light"),
-    ("EXACT", "Exact", "Apply the view transform in the compositor, and set the scene's to Standard"),
+    (
+        "AUTO",
+        "Automatic",
+        "Exact if the view transform would dull the capture and no file needs light",
+    ),
+    (
+        "EXACT",
+        "Exact",
+        "Apply the view transform in the compositor, and set the scene's to Standard",
+    ),
     ("VIEW", "Through View", "Keep the scene's view transform, though it dulls very pure colours"),
 ]
 
@@ -28,7 +36,9 @@ class OCTANT_OT_match_viewport(Operator):
     def run(self, context: bpy.types.Context) -> None:
         exact = None if self.colours == "AUTO" else self.colours == "EXACT"
         notes = scenes.match(context.scene, exact)
-        self.report({"WARNING" if notes else "INFO"}, " ".join(notes) or "Renders match the viewport")
+        self.report(
+            {"WARNING" if notes else "INFO"}, " ".join(notes) or "Renders match the viewport"
+        )
 
 
 class OCTANT_OT_unmatch_viewport(Operator):

@@ -43,7 +43,9 @@ def verify(scene: bpy.types.Scene, frame_count: int = 5, width: int = 320) -> Jo
     """Judge some frames. The worst is left in an image: unculled, culled, difference."""
     cameras.require_camera(scene)
     frames = np.unique(np.linspace(scene.frame_start, scene.frame_end, frame_count).round())
-    layers = [layer for layer in scene.view_layers if layer.use and stamps.SHADOW_LAYER not in layer]
+    layers = [
+        layer for layer in scene.view_layers if layer.use and stamps.SHADOW_LAYER not in layer
+    ]
     if not layers:
         raise OctantError(f'Scene "{scene.name}" renders no view layer; tick Use for Rendering.')
     shots = list(product(map(int, frames), layers))

@@ -36,7 +36,9 @@ def summed(value: Value, group: Value | None = None) -> Value:
 def differs(key: Value, step: int) -> Value:
     """Whether the element so many places on has another whole number, or there is none."""
     g = key.graph
-    other = g.node("GeometryNodeFieldAtIndex", Index=index(g) + step, Value=key + 1, data_type="INT")
+    other = g.node(
+        "GeometryNodeFieldAtIndex", Index=index(g) + step, Value=key + 1, data_type="INT"
+    )
     return ~other.equals(key + 1)
 
 

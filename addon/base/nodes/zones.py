@@ -28,7 +28,8 @@ def joined(g: Graph, count: Value, make: Callable[[Value], Value]) -> Value:
     begin.pair_with_output(end)
     g.feed(begin.inputs["Geometry"], count.then("GeometryNodePoints"))
     into, result = (
-        next(s for s in side if s.identifier == "Generation_0") for side in (end.inputs, end.outputs)
+        next(s for s in side if s.identifier == "Generation_0")
+        for side in (end.inputs, end.outputs)
     )
     g.feed(into, make(Value(g, begin.outputs["Index"])))
     return Value(g, result)

@@ -19,7 +19,12 @@ from .sorted.status import Status
 
 _DISPLAYS = [
     ("SORTED", "Sorted", "Blend as a splat viewer does: fast, and true to the capture", 2),
-    ("GEOMETRY", "Geometry", "Have Blender draw the splats, as plain renders do: slower and rougher", 0),
+    (
+        "GEOMETRY",
+        "Geometry",
+        "Have Blender draw the splats, as plain renders do: slower and rougher",
+        0,
+    ),
     ("POINTS", "Points", "Plain coloured points: light, and only a preview", 1),
 ]
 
@@ -62,7 +67,11 @@ def _of_light(control: Input, kind: type) -> dict[str, Any]:
     def write(settings: bpy.types.PropertyGroup, value: Any) -> None:
         plain["set"](settings, value)
         scene = bpy.context.scene
-        if value and not record.is_matched(scene) and settings.id_data in matching.captures_in(scene):
+        if (
+            value
+            and not record.is_matched(scene)
+            and settings.id_data in matching.captures_in(scene)
+        ):
             with suppress(OctantError):  # Match Viewport, which the sidebar still offers, says why
                 matching.match(scene)
         matching.sync()

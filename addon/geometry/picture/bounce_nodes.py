@@ -41,7 +41,7 @@ def _build(g: Graph, _mesh: Value) -> Value:
 
 @grouped("Quads of Splats")
 def _cross_sections(g: Graph, splats: Value, to_world: Value) -> Value:
-    """One quad in a flat splat, and up to three crossed in a round one, to be seen from any side."""
+    """One quad in a flat splat, and up to three crossed in a round one, to show on all sides."""
     x, y, z = (g.attribute(name, "FLOAT_VECTOR") for name in AXES)
     colour = g.attribute(COLOUR, "FLOAT_COLOR")
     opacity = colour.then("FunctionNodeSeparateColor")["Alpha"]
@@ -52,7 +52,8 @@ def _cross_sections(g: Graph, splats: Value, to_world: Value) -> Value:
     second, third = splats["Duplicate Index"] > 0, splats["Duplicate Index"] > 1
     a, b = (g.choose(third, r, g.choose(second, q, p)) for p, q, r in ((x, y, z), (y, z, x)))
     own, *areas = (
-        g.math("LENGTH", g.math("CROSS_PRODUCT", *pair)) for pair in ((a, b), (x, y), (y, z), (z, x))
+        g.math("LENGTH", g.math("CROSS_PRODUCT", *pair))
+        for pair in ((a, b), (x, y), (y, z), (z, x))
     )
     quads = Quads(fields.only(splats, own > g.vector(*areas).largest() * _LEAST_AREA))
     reach = g.math("SQRT", g.math("LOGARITHM", opacity / materials.FAINTEST, math.e) * 2.0)
@@ -89,7 +90,9 @@ def _sky(g: Graph, lamp: Value, to_world: Value) -> Value:
     number = fields.index(g)
     turn = g.vector((number > 0) * _TILT, 0, number * (math.tau / _RING))
     pose = g.node("FunctionNodeCombineTransform", Rotation=turn)
-    lamps = g.node("GeometryNodePoints", _RING + 1).then("GeometryNodeInstanceOnPoints", Instance=lamp)
+    lamps = g.node("GeometryNodePoints", _RING + 1).then(
+        "GeometryNodeInstanceOnPoints", Instance=lamp
+    )
     pose = to_world.then("FunctionNodeInvertMatrix") @ pose
     return lamps.then("GeometryNodeSetInstanceTransform", Transform=pose)
 

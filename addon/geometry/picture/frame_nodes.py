@@ -126,8 +126,12 @@ def _may_show(
     turned = (axis.then("FunctionNodeTransformDirection", to_camera) for axis in (x, y, z))
     longest = g.vector(*(g.math("LENGTH", axis) for axis in turned)).largest()
     slopes = g.math("ABSOLUTE", g.vector(cells[8], cells[9], 0)) + 1.3
-    reach = (g.vector(cells[0], cells[5], 0) + slopes) * (longest * _REACH / g.choose(flat, 1.0, depth))
-    across, up, _ = (g.math("ABSOLUTE", seen.then("FunctionNodeProjectPoint", window)) - reach - edge).xyz()
+    reach = (g.vector(cells[0], cells[5], 0) + slopes) * (
+        longest * _REACH / g.choose(flat, 1.0, depth)
+    )
+    across, up, _ = (
+        g.math("ABSOLUTE", seen.then("FunctionNodeProjectPoint", window)) - reach - edge
+    ).xyz()
     return (depth > near) & (depth < far) & (across < 0.0) & (up < 0.0)
 
 

@@ -42,7 +42,8 @@ def _build(g: Graph, handed: Value) -> Value:
     frame = Frame.of_camera(g)
     with g.frame("Splats and settings"):
         relight, receives, strength, margin, antialiased = (
-            setting(g, handed, name) for name in (*handover_nodes.SETTINGS, handover_nodes.ANTIALIASED)
+            setting(g, handed, name)
+            for name in (*handover_nodes.SETTINGS, handover_nodes.ANTIALIASED)
         )
         points = handed.then("GeometryNodeSeparateComponents")["Mesh"]
         bounced = g.attribute(BOUNCED, "BOOLEAN")
@@ -91,7 +92,9 @@ def _picture(
     x, y, _ = (own + quads.corner / 2).xyz()
     # Rays that leave the camera's centre would slip between the last layers, unless they meet.
     joined = _nearest_around(g, pixels, g.vector(x, y, 0) - corner, extent)
-    apart = own + quads.corner * g.choose(quads.at_vertices(last & (cover > 0.999)), _OVERLAP / 2, 0.5)
+    apart = own + quads.corner * g.choose(
+        quads.at_vertices(last & (cover > 0.999)), _OVERLAP / 2, 0.5
+    )
     place = g.choose(blurred, g.choose(is_last, g.vector(x, y, joined), apart), apart)
 
     # It goes through every value across a pixel, each capture in its own direction.
@@ -109,7 +112,9 @@ def _picture(
         materials.SHADE: (shade, g.choose(alpha > 0.999, 1.0, alpha)),
     }
     places = in_object(g, place + _OFF_CENTRE, size, to_camera, window, flat)
-    material = g.node("GeometryNodeSwitch", g.math("ABSOLUTE", shade.xyz()[2]) <= 0.0, input_type="MATERIAL")
+    material = g.node(
+        "GeometryNodeSwitch", g.math("ABSOLUTE", shade.xyz()[2]) <= 0.0, input_type="MATERIAL"
+    )
     for socket, role in (("True", materials.BLENDED), ("False", materials.DITHERED)):
         g.feed(material.socket.node.inputs[socket], materials.ensure(role))
     normal = g.attribute("normal", "FLOAT_VECTOR")

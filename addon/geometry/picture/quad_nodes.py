@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import bpy
 
 from ...base.nodes import fields
-from ...base.nodes.graph import Graph, Value, set_menu
+from ...base.nodes.graph import Value, set_menu
 from ..splats.materials import CORNER
 
 
@@ -15,7 +15,9 @@ class Quads:
     def __init__(self, points: Value) -> None:
         self._points, self._g = points, points.graph
         g = self._g
-        quad = g.store(g.node("GeometryNodeMeshGrid", 2, 2, 2, 2), CORNER, fields.position(g), "FLOAT2")
+        quad = g.store(
+            g.node("GeometryNodeMeshGrid", 2, 2, 2, 2), CORNER, fields.position(g), "FLOAT2"
+        )
         amount = fields.count(points)
         self.mesh = quad.then("GeometryNodeDuplicateElements", Amount=amount, domain="FACE")
         self.corner = g.attribute(CORNER, "FLOAT_VECTOR")

@@ -152,7 +152,7 @@ def _still_waiting(g: Graph, hits: Value, batch: Value) -> Value:
 
 @grouped("Sum Slices")
 def _slices(g: Graph, hits: Value, ellipses: Value) -> Value:
-    """Weighted sums for each run of hits at one depth: `rgb`, `normal`, and `mass` as (1, depth)."""
+    """Weighted sums of each run of hits at one depth: `rgb`, `normal`, `mass` as (1, depth)."""
     passed, splat = g.attribute("passed", "FLOAT"), g.attribute("splat", "INT")
     hits = fields.without(hits, "next", "left")
     hits = fields.only(hits, (_alpha(g) > 0.0) & (passed > math.log(1 - OPAQUE)))

@@ -22,7 +22,9 @@ _MATTES = [f"CryptoMaterial0{number}" for number in range(3)]
 def check(scene: bpy.types.Scene) -> None:
     for tree in trees.used(scene):
         if trees.sources(scene, tree) and not tree.is_editable:
-            raise OctantError(f'The compositor of "{scene.name}" is linked; make "{tree.name}" local.')
+            raise OctantError(
+                f'The compositor of "{scene.name}" is linked; make "{tree.name}" local.'
+            )
 
 
 def writes_files(scene: bpy.types.Scene) -> bool:
@@ -143,7 +145,9 @@ def _bypass(node: bpy.types.Node) -> None:
             node.id_data.links.new(link.from_socket, target)
     for socket in node.inputs[-2:]:
         socket.driver_remove("default_value")
-    if (data := node.id_data.animation_data) and not (data.drivers or data.action or data.nla_tracks):
+    if (data := node.id_data.animation_data) and not (
+        data.drivers or data.action or data.nla_tracks
+    ):
         node.id_data.animation_data_clear()
 
 

@@ -8,7 +8,11 @@ from ....geometry.picture import materials
 from . import record
 
 # By engine: light on the surface with other objects, as a share of that without them.
-SHADOW_PASSES = {"CYCLES": "Shadow Catcher", "BLENDER_EEVEE": "Shadow", "BLENDER_EEVEE_NEXT": "Shadow"}
+SHADOW_PASSES = {
+    "CYCLES": "Shadow Catcher",
+    "BLENDER_EEVEE": "Shadow",
+    "BLENDER_EEVEE_NEXT": "Shadow",
+}
 _MATTE_LEVELS = 6
 _FLAGS = "exclude", "holdout", "indirect_only"
 
@@ -77,7 +81,9 @@ def _remove_layer(scene: bpy.types.Scene, layer: bpy.types.ViewLayer) -> None:
 
 def _follow(layer: bpy.types.ViewLayer, served: bpy.types.ViewLayer) -> None:
     _copy(served, layer, "samples", "material_override", "world_override", "use")
-    pairs = list(zip(served.layer_collection.children, layer.layer_collection.children, strict=True))
+    pairs = list(
+        zip(served.layer_collection.children, layer.layer_collection.children, strict=True)
+    )
     while pairs:
         theirs, ours = pairs.pop()
         _copy(theirs, ours, *_FLAGS)

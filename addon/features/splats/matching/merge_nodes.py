@@ -47,13 +47,18 @@ def merged(
     with g.frame("What the samples saw"):
         count, covers_seen, reach = totals.xyz()
         relight, strength, noise = (_parts(shades)[0] / count).xyz()
-        in_eevee, blurs = g.math("LESS_THAN", weights.xyz()[1], 1e-9), g.math("LESS_THAN", noise, 0.0)
+        in_eevee, blurs = (
+            g.math("LESS_THAN", weights.xyz()[1], 1e-9),
+            g.math("LESS_THAN", noise, 0.0),
+        )
         written, whole, _ = (_parts(weights)[0] + count * in_eevee).xyz()
         noise = g.math("ABSOLUTE", noise)
         # Cycles writes no pass behind a thick layer, but the matte says how much shows there.
         matte = g.node("CompositorNodeCryptomatte", image, matte_0, matte_1, matte_2)
         matte.socket.node.matte_id = materials
-        share = g.math("MINIMUM", g.mix(in_eevee, matte["Matte"] * g.math("SIGN", count), count), alpha)
+        share = g.math(
+            "MINIMUM", g.mix(in_eevee, matte["Matte"] * g.math("SIGN", count), count), alpha
+        )
         behind, wholes = _ramp(share, written, whole), sum(classes[1:], classes[0])
         scale = share / g.mix(behind, written, whole)
         seen = encoded(g, _parts(seen_light)[0] / (written * (1.0 - relight))) * written
@@ -151,7 +156,7 @@ def _over_rest(
     gamma: Value,
     view: View,
 ) -> dict[str, Value]:
-    """Blend as a display shows things. `share` is the capture's in the samples, `cover` its true one."""
+    """Blend as a display shows things. The capture has `share` of the samples, but this `cover`."""
     grade = exposure, gamma, view
     # Where no sample got through, the neighbours say what is behind.
     others = g.vector(alpha - share, 1.0 - share, 0)

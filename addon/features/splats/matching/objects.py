@@ -80,7 +80,9 @@ def _add_bounce(capture: bpy.types.Object) -> bpy.types.Object:
     return bounce
 
 
-def _follow(bounce: bpy.types.Object, capture: bpy.types.Object, scenes: list[bpy.types.Scene]) -> None:
+def _follow(
+    bounce: bpy.types.Object, capture: bpy.types.Object, scenes: list[bpy.types.Scene]
+) -> None:
     homes = {each for each in capture.users_collection if _can_hold(each)}
     homes = homes or {scene.collection for scene in scenes if scene in capture.users_scene}
     present = set(bounce.users_collection)
@@ -99,7 +101,9 @@ def _can_hold(collection: bpy.types.Collection) -> bool:
 
 
 def _light(
-    bounces: list[bpy.types.Object], receivers: list[bpy.types.Object], scenes: list[bpy.types.Scene]
+    bounces: list[bpy.types.Object],
+    receivers: list[bpy.types.Object],
+    scenes: list[bpy.types.Scene],
 ) -> None:
     """Give the receivers the lamp that stands for the sky, shared between them."""
     lamp = next((obj for obj in _lamps()), None)

@@ -33,7 +33,7 @@ def matched() -> list[bpy.types.Scene]:
 
 
 def match(scene: bpy.types.Scene, exact: bool | None = None) -> list[str]:
-    """Match a scene. Colours are `exact` by default where they need it. Returns notes for the user."""
+    """Match a scene, with `exact` colours by default where they need it. Returns notes."""
     if not captures_in(scene):
         raise OctantError(f'"{scene.name}" has no splats to match; import some first.')
     if not scene.is_editable:

@@ -23,7 +23,9 @@ def of_scene(scene: bpy.types.Scene) -> list[bpy.types.NodeTree]:
 
 
 def is_on(scene: bpy.types.Scene) -> bool:
-    return scene.render.use_compositing and not (_EMBEDDED and scene.node_tree and not scene.use_nodes)
+    return scene.render.use_compositing and not (
+        _EMBEDDED and scene.node_tree and not scene.use_nodes
+    )
 
 
 def used(scene: bpy.types.Scene) -> list[bpy.types.NodeTree]:
@@ -31,7 +33,9 @@ def used(scene: bpy.types.Scene) -> list[bpy.types.NodeTree]:
     if not is_on(scene):
         return []
     if _STACKED:
-        return [e.node_group for e in scene.compositor_effects if e.node_group and e.enable_for_render]
+        return [
+            e.node_group for e in scene.compositor_effects if e.node_group and e.enable_for_render
+        ]
     return of_scene(scene)
 
 
@@ -193,4 +197,6 @@ def _first_layer(g: Graph, scene: bpy.types.Scene, role: str) -> Value:
     """The layer that a render without the compositor gives."""
     own = layers.of_user(scene)
     name = next((name for name, layer in own.items() if layer.use), next(iter(own)))
-    return Value(g, marked(g.add("CompositorNodeRLayers", scene=scene, layer=name), role).outputs[0])
+    return Value(
+        g, marked(g.add("CompositorNodeRLayers", scene=scene, layer=name), role).outputs[0]
+    )

@@ -30,7 +30,9 @@ def test_a_mirror_shows_the_side_that_the_camera_cannot_see(scene, garden, tmp_p
 def test_clear_glass_shows_the_capture(scene, garden, tmp_path):
     scene.view_settings.view_transform = "Standard"
     shot(garden, GARDEN_VIEW, samples=32)
-    pane = shots.box((0, -4, 2), 3, Base_Color=(1, 1, 1, 1), Transmission_Weight=1, Roughness=0, IOR=1.01)
+    pane = shots.box(
+        (0, -4, 2), 3, Base_Color=(1, 1, 1, 1), Transmission_Weight=1, Roughness=0, IOR=1.01
+    )
     pane.scale.y = 0.01
     assert psnr(render(tmp_path), shots.expected(garden, GARDEN_VIEW)) > 22
 
@@ -71,7 +73,9 @@ def test_an_object_darkens_the_capture_where_they_touch_even_with_no_lamp(garden
 
 
 @pytest.mark.parametrize("setting", ["receive_shadows", "relight"])
-def test_culling_keeps_what_shades_the_capture_from_outside_the_frame(scene, garden, tmp_path, setting):
+def test_culling_keeps_what_shades_the_capture_from_outside_the_frame(
+    scene, garden, tmp_path, setting
+):
     capture = shot(garden, GARDEN_VIEW, samples=8)
     shots.sun(turn=FROM_RIGHT)
     shots.box((SHADED[0] + 12 * np.tan(0.9), SHADED[1], 12), 0.7)

@@ -1,4 +1,4 @@
-"""Renders after Match Viewport, against the reference rasteriser and renders without the capture."""
+"""Renders after Match Viewport, against the reference rasteriser and renders with no capture."""
 
 import dataclasses
 import math

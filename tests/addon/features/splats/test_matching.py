@@ -1,6 +1,7 @@
 """What Match Viewport does to a file, and what a user does to that file next."""
 
 import os
+import sys
 
 import bpy
 import matched_shots as shots
@@ -88,7 +89,9 @@ def test_the_users_nodes_work_on_the_matched_picture(scene, garden, tmp_path, wa
 
 
 @pytest.mark.skipif(bpy.app.version < (5, 3), reason="effects came with 5.3")
-def test_effects_before_and_after_a_match_work_on_the_matched_picture(scene, garden, tmp_path, wanted):
+def test_effects_before_and_after_a_match_work_on_the_matched_picture(
+    scene, garden, tmp_path, wanted
+):
     shot(garden, GARDEN_VIEW, match=False)
     inverting(scene, "NodeGroupInput")
     bpy.ops.octant.match_viewport(colours="EXACT")
@@ -115,8 +118,11 @@ def test_a_farm_with_no_octant_renders_the_same(scene, garden, tmp_path):
     scene.frame_set(2)
     live = render(tmp_path)
     others = os.environ.get("OCTANT_OTHER_PYTHONS", "").split() if bpy.app.version < (5, 0) else []
-    for python in (scenes.sys.executable, *others):
-        code = f"bpy.context.scene.frame_set(2); result = scenes.render({str(tmp_path)!r}, 'farm').max()"
+    for python in (sys.executable, *others):
+        code = f"""
+            bpy.context.scene.frame_set(2)
+            result = scenes.render({str(tmp_path)!r}, "farm").shape
+        """
         scenes.in_new_process(code, path, python=python)
         assert psnr(scenes.read_picture(tmp_path / "farm.png"), live) > 40, python
 
@@ -191,7 +197,9 @@ def test_a_copied_scene_is_matched_and_unmatched_by_itself(scene, garden, tmp_pa
 
 
 @pytest.mark.parametrize("link", [False, True])
-def test_a_matched_capture_is_plain_in_another_file_until_that_is_matched(garden, tmp_path, wanted, link):
+def test_a_matched_capture_is_plain_in_another_file_until_that_is_matched(
+    garden, tmp_path, wanted, link
+):
     name = shot(garden, GARDEN_VIEW).name
     path = scenes.save(tmp_path / "asset.blend")
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
