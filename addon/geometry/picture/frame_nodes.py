@@ -78,14 +78,14 @@ def projected(
     cells = window.then("FunctionNodeSeparateMatrix").outputs()
     seen = fields.position(g).then("FunctionNodeTransformPoint", to_camera)
     depth, colour = g.attribute("depth", "FLOAT"), g.attribute(COLOUR, "FLOAT_COLOR")
-    axes = [g.attribute(name, "FLOAT_VECTOR") for name in AXES]
+    a, b, c = axes = [g.attribute(name, "FLOAT_VECTOR") for name in AXES]
     edge = (border + 3) / size * 2 + 1
-    selection &= _may_show(g, seen, *axes, edge, to_camera, window, flat, near, far)
+    selection &= _may_show(g, seen, a, b, c, edge, to_camera, window, flat, near, far)
     splats = fields.without(vertices.then("GeometryNodeMeshToPoints", selection), "radius", BOUNCED)
     splats = fields.stored(splats, depth=seen.xyz()[2] * -1.0)
     back = to_camera.then("FunctionNodeInvertMatrix")
     to_eye = g.choose(flat, (0, 0, 1), seen * -1.0).then("FunctionNodeTransformDirection", back)
-    splats = fields.stored(splats, normal=_normal(g, *axes, to_eye))
+    splats = fields.stored(splats, normal=_normal(g, a, b, c, to_eye))
 
     x, y, _ = seen.then("FunctionNodeProjectPoint", window).xyz()
     turned = [axis.then("FunctionNodeTransformDirection", to_camera) for axis in axes]

@@ -31,7 +31,8 @@ def view_of(scene: bpy.types.Scene) -> View:
     path = settings_path(scene)
     owner = scene.path_resolve(path.replace("view_settings", "display_settings"))
     if is_exact(scene):
-        return View(*scene[MATCHED]["view"], owner.display_device)
+        transform, look = scene[MATCHED]["view"]
+        return View(transform, look, owner.display_device)
     settings = scene.path_resolve(path)
     return View(settings.view_transform, settings.look, owner.display_device)
 

@@ -1,6 +1,7 @@
 """Splicing Octant's nodes into a scene's compositor, around the user's own, and out again."""
 
 import json
+from typing import Any
 
 import bpy
 from mathutils import Vector
@@ -78,12 +79,10 @@ def _material_names() -> str:
 def _merge(g: Graph, scene: bpy.types.Scene, source: bpy.types.Node) -> Value:
     image = Value(g, source.outputs[0])
     targets = trees.targets(image.socket)
-    passes = [image[name] for name in (*_MATTES, *materials.PASSES)]
-    # These only give the inputs their types.
-    number = image["Alpha"]
-    merge = merge_nodes.merged(
-        g, image, image, *passes, image, number, number, colours.view_of(scene), _material_names()
-    )
+    # The image and its alpha only give types to the inputs that are set below.
+    inputs: list[Any] = [image, image, *(image[name] for name in (*_MATTES, *materials.PASSES))]
+    inputs += [image, image["Alpha"], image["Alpha"], colours.view_of(scene), _material_names()]
+    merge = merge_nodes.merged(g, *inputs)
     node = _graded(marked(merge.socket.node, "splice"), scene)
     node.location_absolute, node.hide = source.location_absolute + Vector((300, 60)), True
     for name in ("Shadow", "Noisy"):
@@ -95,8 +94,8 @@ def _merge(g: Graph, scene: bpy.types.Scene, source: bpy.types.Node) -> Value:
         shadows = marked(g.add("CompositorNodeRLayers", scene=scene, layer=layer.name), "shadows")
         shadows.location_absolute, shadows.hide = node.location_absolute.copy(), True
         shadows.location.x -= 300
-        if name := layers.SHADOW_PASSES.get(scene.render.engine):
-            g.tree.links.new(shadows.outputs[name], node.inputs["Shadow"])
+        if shadow_pass := layers.SHADOW_PASSES.get(scene.render.engine):
+            g.tree.links.new(shadows.outputs[shadow_pass], node.inputs["Shadow"])
     for target in targets:
         g.feed(target, merge)
     return merge
@@ -112,7 +111,8 @@ def _finish(g: Graph, scene: bpy.types.Scene, output: bpy.types.Node, merges: li
     image = Value(g, output.inputs[0].links[0].from_socket)
     merge = next((each for each in merges if _feeds(each.socket.node, output)), merges[0])
     number = Value(g, merge.socket.node.inputs[0].links[0].from_node.outputs["Alpha"])
-    shown = merge_nodes.finished(g, merge, *merge.outputs(), number, number, colours.view_of(scene))
+    beyond = merge.outputs()[1]
+    shown = merge_nodes.finished(g, merge, merge, beyond, number, number, colours.view_of(scene))
     node = _graded(marked(shown.socket.node, "splice"), scene)
     node.location_absolute, node.hide = output.location_absolute.copy(), True
     node.location.x -= 200

@@ -43,7 +43,7 @@ def merged(
     light, alpha = _parts(image)
     raw, has_raw = _parts(noisy)
     raw = g.mix(g.math("GREATER_THAN", has_raw, 0.0), light, raw)
-    classes = [_parts(each)[0] for each in (class_0, class_1, class_2, class_3)]
+    classes = _parts(class_0)[0], _parts(class_1)[0], _parts(class_2)[0], _parts(class_3)[0]
     with g.frame("What the samples saw"):
         count, covers_seen, reach = totals.xyz()
         relight, strength, noise = (_parts(shades)[0] / count).xyz()
