@@ -16,6 +16,7 @@ from octant.addon.base import preferences
 from octant.addon.features.culling import bake_record
 from octant.addon.features.detail import applying
 from octant.addon.features.detail.plan import Purpose
+from octant.addon.geometry import capture_proxies
 from octant.core.splats.synthetic import knot
 
 DATA = Path(__file__).parent / "data"
@@ -26,7 +27,7 @@ def test_every_released_name_remains(scene, tmp_path):
     assert len(released) > 300 and set(released) - set(public_names.collect(tmp_path)) == set()
 
 
-@pytest.mark.parametrize("version", [1, 2, 3, 4])
+@pytest.mark.parametrize("version", [1, 2, 3, 4, 5])
 def test_a_file_of_each_format_opens_whole(scene, tmp_path, version):
     bpy.ops.wm.open_mainfile(filepath=str(DATA / f"format-{version}.blend"))
     preferences.current().detail_folder = str(tmp_path / "cache")
@@ -52,6 +53,13 @@ def test_a_file_of_each_format_opens_whole(scene, tmp_path, version):
     if version >= 4:
         assert objects["Ball"].modifiers[0].render_levels == 4 and not objects["Scan"].modifiers
         assert objects["Scan"].active_material.node_tree.nodes[-1].image.name == "scan.jpg"
+    if version >= 5:
+        assert scene.octant.exact_colours and objects["Statue"].octant.receive_shadows
+        assert capture_proxies.capture_of(objects["Statue Proxy"]) == objects["Statue"]
+        objects.remove(objects["Statue Proxy"])
+        bpy.ops.octant.unmatch_viewport()
+        assert scene.view_settings.view_transform == "AgX" and len(scene.view_layers) == 1
+        assert not scene.view_layers[0].aovs and "Statue Bounce" not in objects
     assert not [each for each in (*objects, *bpy.data.collections) if "Bake" in each.name]
     assert version < 3 or objects["Yard"].instance_collection.objects.keys() == [
         "Far",

@@ -27,7 +27,7 @@ from octant.core.splats.loading import Quality, load
 from octant.core.splats.synthetic import knot
 
 FRAMES, CUT = 6, 4
-SAMPLE = Path(__file__).parents[1] / "data/format-4.blend"
+SAMPLE = Path(__file__).parents[1] / "data/format-5.blend"
 
 
 def build(folder, props=2000, trees=500, splats=2000, levels=4):
@@ -110,6 +110,14 @@ def add_detail(folder):
     bpy.context.scene.octant.reduce_detail = True
 
 
+def add_match():
+    bpy.context.scene.view_settings.view_transform = "AgX"
+    bpy.ops.octant.match_viewport(colours="EXACT")
+    bpy.context.view_layer.objects.active = statue = bpy.data.objects["Statue"]
+    statue.octant.receive_shadows = True
+    bpy.ops.octant.make_proxy(resolution=32, triangles=200)
+
+
 def write_sample(folder):
     bpy.ops.wm.read_factory_settings(use_empty=True)
     octant.register()
@@ -118,6 +126,7 @@ def write_sample(folder):
     add_object("Exact", lossless, "Z").octant.pixel_error = 2.5
     add_yard()
     add_detail(folder)
+    add_match()
     for _ in range(2):  # more can be hidden once the tiles are frozen
         bpy.ops.octant.prepare()
     for area in (area for screen in bpy.data.screens for area in screen.areas):

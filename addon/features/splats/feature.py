@@ -73,6 +73,11 @@ class Splats(Feature):
 
 
 def _use_quads(plan: FarmPlan) -> None:
+    if plan.scene in matching.matched() and bpy.app.version >= (5, 0):
+        plan.notes.append(
+            "Blender 4.5 does not run this file's compositor, which matched splats need; "
+            "for such a farm, save the file once from 4.5 with Octant."
+        )
     for obj in registry.objects():
         if obj.is_editable:
             obj.octant.output = "INSTANCES"

@@ -1,6 +1,7 @@
 """Saved files keep their generated nodes until the version rises, so no change may go without."""
 
 import hashlib
+import inspect
 import itertools
 
 import bpy
@@ -9,6 +10,9 @@ import scenes
 
 from octant.addon.base.nodes import groups, modifier_groups
 from octant.addon.base.nodes.digest import digest
+from octant.addon.base.nodes.graph import Graph
+from octant.addon.features.splats.matching import merge_nodes
+from octant.addon.features.splats.matching.view_nodes import View
 from octant.addon.geometry.point_nodes import POINTS
 from octant.addon.geometry.splats import materials
 from octant.addon.geometry.splats.node_group import SPLATS
@@ -26,6 +30,9 @@ DIGESTS = {
     (4, "4.5"): "223abb3a435da916",
     (4, "5.2"): "44a8d2b602a8d1d7",
     (4, "5.3"): "2f9335d7f0051e07",
+    (5, "4.5"): "ed5b9cbba053ecf4",
+    (5, "5.2"): "9c2796d7ec30abd3",
+    (5, "5.3"): "9c437ae650172d49",
 }
 VARIANTS = {
     SPLATS.stamp: [
@@ -58,12 +65,21 @@ def digest_of_file():
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
 
 
+def _add_compositor_nodes():
+    g = Graph(bpy.data.node_groups.new("Compositor", "CompositorNodeTree"))
+    colour, number = g.node("CompositorNodeRGB"), g.node("ShaderNodeValue")
+    colours = [colour] * (len(inspect.signature(merge_nodes.merged).parameters) - 6)
+    merge_nodes.merged(g, *colours, number, number, number, View("AgX"), "")
+    merge_nodes.finished(g, colour, colour, colour, number, number, View("AgX"))
+
+
 def test_generated_nodes_change_only_with_their_version(scene):
     if BLENDER not in {blender for _, blender in DIGESTS}:
         pytest.skip(f"no digests are recorded for Blender {BLENDER}")
     for group in sorted(modifier_groups._ALL, key=lambda group: group.stamp):
         for variant in VARIANTS.get(group.stamp, [{}]):
             group.tree("", variant)
+    _add_compositor_nodes()
     key, found = (groups.GRAPH_VERSION, BLENDER), digest_of_file()
     assert key in DIGESTS, f"Add {key}: {found!r} to DIGESTS, and run this on each Blender."
     assert found == DIGESTS[key], (

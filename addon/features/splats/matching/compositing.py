@@ -1,6 +1,7 @@
 """Splicing Octant's nodes into a scene's compositor, around the user's own, and out again."""
 
 import json
+from contextlib import suppress
 from typing import Any
 
 import bpy
@@ -81,7 +82,7 @@ def _merge(g: Graph, scene: bpy.types.Scene, source: bpy.types.Node) -> Value:
     targets = trees.targets(image.socket)
     # The image and its alpha only give types to the inputs that are set below.
     inputs: list[Any] = [image, image, *(image[name] for name in (*_MATTES, *materials.PASSES))]
-    inputs += [image, image["Alpha"], image["Alpha"], colours.view_of(scene), _material_names()]
+    inputs += [image, *[image["Alpha"]] * 3, colours.view_of(scene), _material_names()]
     merge = merge_nodes.merged(g, *inputs)
     node = _graded(marked(merge.socket.node, "splice"), scene)
     node.location_absolute, node.hide = source.location_absolute + Vector((300, 60)), True
@@ -121,12 +122,15 @@ def _finish(g: Graph, scene: bpy.types.Scene, output: bpy.types.Node, merges: li
 
 
 def _graded(node: bpy.types.Node, scene: bpy.types.Scene) -> bpy.types.Node:
-    for name in ("exposure", "gamma"):
-        socket = node.inputs[name.title()]
+    view = colours.settings_path(scene)
+    paths = {"Exposure": f"{view}.exposure", "Gamma": f"{view}.gamma"}
+    paths["Film Exposure"] = "cycles.film_exposure"
+    for socket in (each for each in node.inputs if each.name in paths):
         node.id_data.links.remove(socket.links[0])
-        path = f"{colours.settings_path(scene)}.{name}"
-        socket.default_value = scene.path_resolve(path)
-        Driven(name, {name: path}).add_to(node.id_data, socket.path_from_id("default_value"))
+        driven = Driven("value", {"value": paths[socket.name]})
+        driven.add_to(node.id_data, socket.path_from_id("default_value"))
+        with suppress(ValueError):  # Cycles is disabled
+            socket.default_value = scene.path_resolve(paths[socket.name])
     return node
 
 
@@ -143,7 +147,7 @@ def _bypass(node: bpy.types.Node) -> None:
     for link in node.inputs[0].links if node.node_tree else ():
         for target in trees.targets(node.outputs[0]):
             node.id_data.links.new(link.from_socket, target)
-    for socket in node.inputs[-2:]:
+    for socket in node.inputs[-3:]:
         socket.driver_remove("default_value")
     if (data := node.id_data.animation_data) and not (
         data.drivers or data.action or data.nla_tracks

@@ -35,6 +35,7 @@ def merged(
     weights: Value,
     shades: Value,
     shadow: Value,
+    film_exposure: Value,
     exposure: Value,
     gamma: Value,
     view: View,
@@ -47,23 +48,24 @@ def merged(
     with g.frame("What the samples saw"):
         count, covers_seen, reach = totals.xyz()
         relight, strength, noise = (_parts(shades)[0] / count).xyz()
-        in_eevee, blurs = (
-            g.math("LESS_THAN", weights.xyz()[1], 1e-9),
-            g.math("LESS_THAN", noise, 0.0),
-        )
+        in_eevee = g.math("LESS_THAN", weights.xyz()[1], 1e-9)
+        blurs = g.math("LESS_THAN", noise, 0.0)
         written, whole, _ = (_parts(weights)[0] + count * in_eevee).xyz()
         noise = g.math("ABSOLUTE", noise)
         # Cycles writes no pass behind a thick layer, but the matte says how much shows there.
         matte = g.node("CompositorNodeCryptomatte", image, matte_0, matte_1, matte_2)
         matte.socket.node.matte_id = materials
-        share = g.math(
-            "MINIMUM", g.mix(in_eevee, matte["Matte"] * g.math("SIGN", count), count), alpha
-        )
+        share = g.mix(in_eevee, matte["Matte"] * g.math("SIGN", count), count)
+        # A capture that is a holdout writes its passes too, but leaves no alpha.
+        lost, found, _ = _blurred(g.vector(g.math("MAXIMUM", share - alpha, 0.0), share, 0), 5).xyz()
+        held_out = _ramp(lost / found, 0.2, 0.3) * (1.0 - blurs)
+        share = g.math("MINIMUM", share, alpha) * (1.0 - held_out)
         behind, wholes = _ramp(share, written, whole), sum(classes[1:], classes[0])
         scale = share / g.mix(behind, written, whole)
         seen = encoded(g, _parts(seen_light)[0] / (written * (1.0 - relight))) * written
         colour = g.mix(behind, seen, wholes) * scale
         taken = g.mix(behind, _parts(seen_light)[0], _parts(whole_light)[0]) * scale
+        taken *= g.mix(in_eevee, film_exposure, 1.0)
         cover = share * g.mix(in_eevee, 1.0, covers_seen * reach / (count * count))
 
     with g.frame("The image's colour, where the passes do not fit it"):
@@ -158,10 +160,14 @@ def _over_rest(
 ) -> dict[str, Value]:
     """Blend as a display shows things. The capture has `share` of the samples, but this `cover`."""
     grade = exposure, gamma, view
+    # Light that comes from before the solid pixels nearby, as a flame's does, is no backdrop.
+    solid = _ramp(share, 0.97, 0.995)
+    glow = _blurred(rest * solid, 8) / (_blurred(g.vector(solid, solid, solid), 8) + 1e-3)
+    beyond = rest - g.math("MAXIMUM", g.math("MINIMUM", glow, rest), 0)
     # Where no sample got through, the neighbours say what is behind.
     others = g.vector(alpha - share, 1.0 - share, 0)
     present, through, _ = g.math("MULTIPLY_ADD", _blurred(others, 3), exact * 0.02, others).xyz()
-    backdrop = g.math("MULTIPLY_ADD", _blurred(rest, 3), exact * 0.02, rest) / (present + 1e-5)
+    backdrop = g.math("MULTIPLY_ADD", _blurred(beyond, 3), exact * 0.02, beyond) / (present + 1e-5)
     backdrop = g.math("MAXIMUM", backdrop, 0) * _ramp(relight, 0.1, 0.0)  # which has lit splats too
     behind = (1.0 - cover) * g.node("ShaderNodeClamp", (present + alpha * 1e-5) / (through + 1e-5))
     total, shown = cover + behind, displayed(g, backdrop, *grade)

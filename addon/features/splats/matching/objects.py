@@ -67,8 +67,6 @@ def _add_bounce(capture: bpy.types.Object) -> bpy.types.Object:
     name = f"{capture.name} Bounce"
     bounce = bpy.data.objects.new(name, bpy.data.meshes.new(name))
     bounce.hide_viewport = bounce.hide_select = True
-    if hasattr(bounce, "visible_raycast"):
-        bounce.visible_raycast = False  # or EEVEE draws all of it for the camera as well
     bounce.parent = capture
     if hasattr(bounce, "cycles"):
         bounce.cycles.use_deform_motion = False

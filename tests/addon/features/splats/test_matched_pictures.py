@@ -198,3 +198,28 @@ def test_depth_mist_normal_and_cryptomatte_follow_the_surface(scene, garden, tmp
     assert found["Normal"][..., 2].min() > 0.9
     ids, shares = found["CryptoObject00"][..., 0], found["CryptoObject00"][..., 1]
     assert len(np.unique(ids)) == 1 and shares.min() > 0.98
+
+
+def test_the_films_exposure_leaves_the_capture_alone(scene, garden, splats, tmp_path):
+    shot(garden, GARDEN_VIEW)
+    scene.cycles.film_exposure = 2
+    assert psnr(render(tmp_path), drawn(splats)[0]) > 42
+
+
+def test_a_capture_that_is_a_holdout_only_cuts_a_hole(scene, garden, tmp_path):
+    shot(garden, GARDEN_VIEW, samples=16).is_holdout = scene.render.film_transparent = True
+    shots.glowing((0.5, -1, 0.2))
+    picture, scene.render.use_compositing = render(tmp_path), False
+    assert picture.max() > 0.5 and psnr(picture, render(tmp_path)) > 50
+
+
+def test_a_flame_shows_before_a_captures_soft_edge(garden, tmp_path):
+    shot(garden, GARDEN_VIEW, samples=16)
+    tree = shots.box((1, -3, 1.8), 0.9).active_material.node_tree
+    output, glow = tree.nodes["Material Output"], tree.nodes.new("ShaderNodeEmission")
+    tree.links.remove(output.inputs[0].links[0])
+    tree.links.new(glow.outputs[0], output.inputs["Volume"])
+    glow.inputs["Strength"].default_value = 0.5
+    row, column = pixel_of((1.5, 3, 0))
+    across = render(tmp_path)[row - 5 : row + 5, column].mean(axis=1)
+    assert across.min() > across[0] - 0.04 > 0.5

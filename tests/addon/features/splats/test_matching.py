@@ -109,7 +109,7 @@ def test_a_compositor_that_the_user_switches_off_stays_off(scene, garden, tmp_pa
     assert psnr(render(tmp_path), wanted) > 42
 
 
-def test_a_farm_with_no_octant_renders_the_same(scene, garden, tmp_path):
+def test_a_blender_with_no_octant_renders_the_same(scene, garden, tmp_path):
     shot(garden, GARDEN_VIEW, samples=8).octant.receive_shadows = True
     shots.sun()
     shots.box((0.6, -0.8, 0.5), 0.5)
