@@ -1,7 +1,5 @@
 """Short names for what geometry nodes do to lists of points."""
 
-from typing import Any
-
 from .graph import Graph, Value
 
 
@@ -46,8 +44,9 @@ def whole(value: Value, rounding: str = "FLOOR") -> Value:
     return value.then("FunctionNodeFloatToInt", rounding_mode=rounding)
 
 
-def statistic(points: Value, value: Any) -> Value:
-    return points.then("GeometryNodeAttributeStatistic", Attribute=value)
+def statistic(points: Value, value: Value) -> Value:
+    kind = "FLOAT_VECTOR" if value.socket.type == "VECTOR" else "FLOAT"
+    return points.then("GeometryNodeAttributeStatistic", Attribute=value, data_type=kind)
 
 
 def stored(points: Value, **values: Value) -> Value:

@@ -14,7 +14,7 @@ from ...base.nodes.inputs import Input
 from ...base.nodes.modifier_groups import ModifierGroup
 from ..splats.handover_nodes import AXES, COLOUR
 from . import materials
-from .node_group import SHADOWS
+from .node_group import SAMPLES, SHADOWS
 from .quad_nodes import Quads
 
 CAPTURE = Input("Capture", "Object", "Set by Octant: the splats that this object stands for")
@@ -35,7 +35,8 @@ def _build(g: Graph, _mesh: Value) -> Value:
     with g.frame("Output"):
         own = g.node("GeometryNodeSelfObject").then("GeometryNodeObjectInfo")
         lamp = g.input(SKY_LAMP).then("GeometryNodeObjectInfo", As_Instance=True)["Geometry"]
-        catcher = g.join(_catcher(g, points, own), _sky(g, lamp, own))
+        ground = g.choose(g.input(SAMPLES) > 0.0, None, _ground(g, points, own))
+        catcher = g.join(_catcher(g, points, own), ground, _sky(g, lamp, own))
         return g.choose(g.input(SHADOWS) > 0.5, catcher, _cross_sections(g, points, own))
 
 
@@ -79,6 +80,20 @@ def _catcher(g: Graph, points: Value, to_world: Value) -> Value:
     return quads.finished(places, materials.ensure(materials.CATCHER), {}, normal)
 
 
+@grouped("Ground")
+def _ground(g: Graph, points: Value, to_world: Value) -> Value:
+    """A black plane far below, or the sky would light objects from there and they shade less."""
+    spread = fields.statistic(
+        points, fields.position(g).then("FunctionNodeTransformPoint", to_world)
+    )
+    depth = g.math("LENGTH", spread["Range"]) * 10.0
+    plane = g.node("GeometryNodeMeshGrid", depth * 100.0, depth * 100.0, 2, 2)
+    place = fields.position(g) + spread["Min"] - g.vector(0, 0, depth)
+    place = place.then("FunctionNodeTransformPoint", to_world.then("FunctionNodeInvertMatrix"))
+    plane = plane.then("GeometryNodeSetPosition", Position=place)
+    return plane.then("GeometryNodeSetMaterial", Material=materials.ensure(materials.GROUND))
+
+
 def _corners(quads: Quads, a: Value, b: Value) -> Value:
     along_a, along_b, _ = quads.corner.xyz()
     centre = quads.at_vertices(fields.position(a.graph))
@@ -101,6 +116,6 @@ BOUNCE = ModifierGroup(
     stamps.BOUNCE_GROUP,
     "Octant Bounce",
     "Shows a matched capture to mirrors, glass and light, and catches its shadows",
-    (CAPTURE, SKY_LAMP, SHADOWS),
+    (CAPTURE, SKY_LAMP, SHADOWS, SAMPLES),
     _build,
 )

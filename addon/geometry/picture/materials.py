@@ -10,7 +10,7 @@ from ..splats.handover_nodes import COLOUR
 from ..splats.materials import CORNER
 
 BLENDED, DITHERED = "Octant Picture", "Octant EEVEE Picture"
-BOUNCE, CATCHER = "Octant Bounce", "Octant Shadow Catcher"
+BOUNCE, CATCHER, GROUND = "Octant Bounce", "Octant Shadow Catcher", "Octant Ground"
 STAMP = "octant_picture_material"
 FAINTEST = 0.02  # at the edge of a bounce quad
 
@@ -50,6 +50,7 @@ def ensure(role: str) -> bpy.types.Material:
         material.node_tree.nodes.clear()
         g = Graph(material.node_tree)
         builders = {BLENDED: _blended, DITHERED: _dithered, BOUNCE: _bounce, CATCHER: _catcher}
+        builders[GROUND] = _ground
         surface, alpha = builders[role](g)
         clear = g.node("ShaderNodeBsdfTransparent")
         g.add("ShaderNodeOutputMaterial", alpha.then("ShaderNodeMixShader", clear, surface))
@@ -127,6 +128,10 @@ def _bounce(g: Graph) -> tuple[Value, Value]:
 
 def _catcher(g: Graph) -> tuple[Value, Value]:
     return g.node("ShaderNodeBsdfDiffuse", (0.5, 0.5, 0.5, 1)), _seen_by_camera(g)
+
+
+def _ground(g: Graph) -> tuple[Value, Value]:
+    return g.node("ShaderNodeBsdfDiffuse", (0, 0, 0, 1)), 1.0 - _seen_by_camera(g)
 
 
 def _surface(g: Graph, light: Value, relight: Value) -> Value:

@@ -31,7 +31,7 @@ _ANY_BLUR = Driven(
 _BLURRED = Input("Blurred", "Float", "Driven by the scene", HIDDEN, driven=_ANY_BLUR)
 # EEVEE is the first engine.
 _IN_EEVEE = Driven("n * (by == 0)", {"n": "eevee.taa_render_samples", "by": "render.engine"})
-_SAMPLES = Input("EEVEE Samples", "Float", "Driven by the scene", HIDDEN, driven=_IN_EEVEE)
+SAMPLES = Input("EEVEE Samples", "Float", "Driven by the scene", HIDDEN, driven=_IN_EEVEE)
 SEED = Input("Seed", "Int", "Set by Octant: its number among the scene's captures", HIDDEN)
 _OVERLAP = 1.02  # of opaque quads, so that rounding opens no crack between them
 _OFF_CENTRE = (0.01, 0.0, 0.0)  # or a pixel's central ray could hit both triangles of a quad
@@ -49,7 +49,7 @@ def _build(g: Graph, handed: Value) -> Value:
         bounced = g.attribute(BOUNCED, "BOOLEAN")
         coarse = fields.without(points.then("GeometryNodeMeshToPoints", bounced), "radius", BOUNCED)
     with g.frame("Layers of each pixel"):
-        blurred, samples = g.input(_BLURRED) > 0.5, g.input(_SAMPLES)
+        blurred, samples = g.input(_BLURRED) > 0.5, g.input(SAMPLES)
         # A pixel's filter reaches past the frame, and a lens or a shutter reaches further.
         border = g.math("CEIL", frame.size * (margin * blurred) + 2) * (1, 1, 0)
         corner, size = border * -1, frame.size + border * 2
@@ -165,6 +165,6 @@ PICTURE = ModifierGroup(
     stamps.PICTURE_GROUP,
     PICTURE_MODIFIER,
     "Draws the splats for the render's camera, as a splat viewer does",
-    (camera_nodes.WIDTH, camera_nodes.HEIGHT, SHADOWS, _BLURRED, _SAMPLES, SEED),
+    (camera_nodes.WIDTH, camera_nodes.HEIGHT, SHADOWS, _BLURRED, SAMPLES, SEED),
     _build,
 )

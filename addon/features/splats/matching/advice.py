@@ -19,6 +19,8 @@ def on(scene: bpy.types.Scene, obj: bpy.types.Object) -> str:
         return "This camera gets plain splats; a perspective or orthographic one is matched."
     if not trees.is_on(scene):
         return "Compositing is off, so the colours differ; switch it on in the Output properties."
+    if colours.is_exact(scene) and colours.saves_light(scene):
+        return "Exact Colours puts the tone curve into EXR and HDR files; untick it to keep light."
     if not has_looks() and colours.view_of(scene).look != "None":
         return "Blender 4.5 gives the view's look to the capture too; set Look to None."
     if "EEVEE" in engine and scene.eevee.taa_render_samples < _LEAST_IN_EEVEE:

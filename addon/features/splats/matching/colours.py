@@ -14,9 +14,10 @@ import numpy as np
 from .....core.arrays import Floats
 from ....base.render_result import save_image
 from ....base.stamps import MATCHED
-from . import record
+from . import record, trees
 from .view_nodes import COLOUR_SPACES, View, has_looks
 
+_FLOAT_FORMATS = {"OPEN_EXR", "OPEN_EXR_MULTILAYER", "HDR"}
 _TOLERANCE = 0.012  # root mean square, in a display's values
 
 
@@ -30,11 +31,16 @@ def view_of(scene: bpy.types.Scene) -> View:
     """The view that the user chose."""
     path = settings_path(scene)
     owner = scene.path_resolve(path.replace("view_settings", "display_settings"))
-    if is_exact(scene):
-        transform, look = scene[MATCHED]["view"]
-        return View(transform, look, owner.display_device)
     settings = scene.path_resolve(path)
-    return View(settings.view_transform, settings.look, owner.display_device)
+    chosen = scene[MATCHED]["view"] if is_exact(scene) else (settings.view_transform, settings.look)
+    return View(chosen[0], chosen[1], owner.display_device, saves_light(scene))
+
+
+def saves_light(scene: bpy.types.Scene) -> bool:
+    """Whether a render writes files that no view transform has touched."""
+    nodes = (node for tree in trees.used(scene) for node in tree.nodes)
+    is_float = scene.render.image_settings.file_format in _FLOAT_FORMATS
+    return is_float or any(node.type == "OUTPUT_FILE" and not node.mute for node in nodes)
 
 
 def is_exact(scene: bpy.types.Scene) -> bool:
@@ -48,7 +54,8 @@ def can_be_exact(scene: bpy.types.Scene) -> bool:
     return view.transform in COLOUR_SPACES and (has_looks() or view.look == "None")
 
 
-def set_exact(scene: bpy.types.Scene, exact: bool) -> None:
+def set_exact(scene: bpy.types.Scene, exact: bool, unasked: bool = False) -> None:
+    scene[MATCHED]["unasked"] = unasked
     view, settings = view_of(scene), scene.path_resolve(settings_path(scene))
     if exact and can_be_exact(scene):
         scene[MATCHED]["view"] = [view.transform, view.look]
@@ -56,6 +63,14 @@ def set_exact(scene: bpy.types.Scene, exact: bool) -> None:
     elif "view" in scene[MATCHED]:
         settings.view_transform, settings.look = view.transform, view.look
         del scene[MATCHED]["view"]
+
+
+def sync(scene: bpy.types.Scene) -> None:
+    """End exact colours that the user has ended, or never asked for and that now spoil a file."""
+    if not is_exact(scene):
+        scene[MATCHED].pop("view", None)
+    elif scene[MATCHED]["unasked"] and saves_light(scene):
+        set_exact(scene, False)
 
 
 def dulls(scene: bpy.types.Scene, colours: Floats) -> bool:

@@ -17,6 +17,7 @@ from . import colours, layers, merge_nodes, trees
 from .trees import ROLE, marked
 
 _OUTPUTS = {"COMPOSITE", "GROUP_OUTPUT"}
+_PASSED_ON = "Image", "Alpha"
 _NOISY = "Noisy Image"
 _MATTES = [f"CryptoMaterial0{number}" for number in range(3)]
 
@@ -27,10 +28,6 @@ def check(scene: bpy.types.Scene) -> None:
             raise OctantError(
                 f'The compositor of "{scene.name}" is linked; make "{tree.name}" local.'
             )
-
-
-def writes_files(scene: bpy.types.Scene) -> bool:
-    return any(node.type == "OUTPUT_FILE" for tree in trees.used(scene) for node in tree.nodes)
 
 
 def sync(scene: bpy.types.Scene, switch_on: bool) -> None:
@@ -79,7 +76,7 @@ def _material_names() -> str:
 
 def _merge(g: Graph, scene: bpy.types.Scene, source: bpy.types.Node) -> Value:
     image = Value(g, source.outputs[0])
-    targets = trees.targets(image.socket)
+    targets = {name: trees.targets(source.outputs[name]) for name in _PASSED_ON}
     # The image and its alpha only give types to the inputs that are set below.
     inputs: list[Any] = [image, image, *(image[name] for name in (*_MATTES, *materials.PASSES))]
     inputs += [image, *[image["Alpha"]] * 3, colours.view_of(scene), _material_names()]
@@ -97,8 +94,9 @@ def _merge(g: Graph, scene: bpy.types.Scene, source: bpy.types.Node) -> Value:
         shadows.location.x -= 300
         if shadow_pass := layers.SHADOW_PASSES.get(scene.render.engine):
             g.tree.links.new(shadows.outputs[shadow_pass], node.inputs["Shadow"])
-    for target in targets:
-        g.feed(target, merge)
+    for name, sockets in targets.items():
+        for target in sockets:
+            g.feed(target, merge[name])
     return merge
 
 
@@ -112,7 +110,7 @@ def _finish(g: Graph, scene: bpy.types.Scene, output: bpy.types.Node, merges: li
     image = Value(g, output.inputs[0].links[0].from_socket)
     merge = next((each for each in merges if _feeds(each.socket.node, output)), merges[0])
     number = Value(g, merge.socket.node.inputs[0].links[0].from_node.outputs["Alpha"])
-    beyond = merge.outputs()[1]
+    beyond = merge[merge_nodes.BEYOND]
     shown = merge_nodes.finished(g, merge, merge, beyond, number, number, colours.view_of(scene))
     node = _graded(marked(shown.socket.node, "splice"), scene)
     node.location_absolute, node.hide = output.location_absolute.copy(), True
@@ -145,8 +143,10 @@ def _unwire(scene: bpy.types.Scene) -> None:
 
 def _bypass(node: bpy.types.Node) -> None:
     for link in node.inputs[0].links if node.node_tree else ():
-        for target in trees.targets(node.outputs[0]):
-            node.id_data.links.new(link.from_socket, target)
+        for output in node.outputs:
+            before = link.from_node.outputs["Alpha"] if output.name == "Alpha" else link.from_socket
+            for target in trees.targets(output):
+                node.id_data.links.new(before, target)
     for socket in node.inputs[-3:]:
         socket.driver_remove("default_value")
     if (data := node.id_data.animation_data) and not (

@@ -30,8 +30,11 @@ def sync(scene: bpy.types.Scene, receivers: list[bpy.types.Object]) -> None:
     own, shadows = of_user(scene), shadow_layers(scene)
     for layer in own.values():
         _add_passes(layer)
+    behind = not all(bulk.contains(scene.objects, obj) for obj in receivers)  # in a background set
     shaded = [
-        layer for layer in own.values() if any(bulk.contains(layer.objects, o) for o in receivers)
+        layer
+        for layer in own.values()
+        if behind or any(bulk.contains(layer.objects, obj) for obj in receivers)
     ]
     for layer in list(scene.view_layers):
         if SHADOW_LAYER in layer and layer not in [shadows.get(each.name) for each in shaded]:

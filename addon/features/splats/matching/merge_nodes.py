@@ -12,7 +12,7 @@ from ....base.nodes.groups import grouped
 from ....base.nodes.srgb import decoded, encoded
 from .view_nodes import View, displayed, undisplayed
 
-_BEYOND = "Beyond View"
+BEYOND = "Beyond View"
 
 
 @grouped("Octant Splats")
@@ -57,7 +57,9 @@ def merged(
         matte.socket.node.matte_id = materials
         share = g.mix(in_eevee, matte["Matte"] * g.math("SIGN", count), count)
         # A capture that is a holdout writes its passes too, but leaves no alpha.
-        lost, found, _ = _blurred(g.vector(g.math("MAXIMUM", share - alpha, 0.0), share, 0), 5).xyz()
+        lost, found, _ = _blurred(
+            g.vector(g.math("MAXIMUM", share - alpha, 0.0), share, 0), 5
+        ).xyz()
         held_out = _ramp(lost / found, 0.2, 0.3) * (1.0 - blurs)
         share = g.math("MINIMUM", share, alpha) * (1.0 - held_out)
         behind, wholes = _ramp(share, written, whole), sum(classes[1:], classes[0])
@@ -69,10 +71,11 @@ def merged(
         cover = share * g.mix(in_eevee, 1.0, covers_seen * reach / (count * count))
 
     with g.frame("The image's colour, where the passes do not fit it"):
-        # EEVEE blurs the image afterwards, and no pass with it.
+        # Tinted glass darkens only the image, and EEVEE blurs only the image.
         excess = g.math("MAXIMUM", taken - raw, 0).largest()
         excess, level, _ = _blurred(g.vector(excess, taken.largest() + 0.02, 0), 3).xyz()
-        unfit = _ramp(excess / level, 0.04, 0.08) * g.mix(in_eevee, 1.0, blurs)
+        slack = (in_eevee - blurs) * 0.2  # its filter favours the dark
+        unfit = _ramp(excess / level - slack, 0.04, 0.08)
         relight *= 1.0 - unfit
         taken = g.mix(unfit, taken, light * (share / alpha))
         colour = g.mix(unfit, colour, encoded(g, light / alpha) * share)
@@ -97,14 +100,19 @@ def merged(
         ours, theirs = taken.largest() ** 2.0, g.math("ABSOLUTE", raw - taken).largest() ** 2.0
         plain = ours / (ours + theirs * 16.0) * (1.0 - unfit) * _ramp(relight, 0.1, 0.0)
         rest = g.mix(plain, light, raw) - taken
-        rest = g.mix(in_eevee, rest, g.math("MAXIMUM", rest, 0))  # its filter favours the dark
+        rest = g.mix(in_eevee, rest, g.math("MAXIMUM", rest, 0))
 
     with g.frame("Blend"):
-        parts = colour, cover, share, rest, alpha, exact, relight
+        # What is left of a solid pixel is rounding, in EEVEE's half floats, or else lit splats.
+        seen_past = g.math("GREATER_THAN", alpha - share, in_eevee * 4e-3) * _ramp(
+            relight, 0.1, 0.0
+        )
+        parts = colour, cover, share, rest, alpha, exact, seen_past
         blended = _over_rest(g, *parts, exposure, gamma, view)
         shows = g.math("GREATER_THAN", share, 0.0)
-        result = _with_alpha(g.mix(shows, light, blended), g.mix(shows, alpha, blended["Alpha"]))
-        return {"Image": result, _BEYOND: blended[_BEYOND] * shows}
+        alpha = g.mix(shows, alpha, blended["Alpha"])
+        result = _with_alpha(g.mix(shows, light, blended), alpha)
+        return {"Image": result, "Alpha": alpha, BEYOND: blended[BEYOND] * shows}
 
 
 @grouped("Own Pixel")
@@ -153,7 +161,7 @@ def _over_rest(
     rest: Value,
     alpha: Value,
     exact: Value,
-    relight: Value,
+    seen_past: Value,
     exposure: Value,
     gamma: Value,
     view: View,
@@ -163,22 +171,25 @@ def _over_rest(
     # Light that comes from before the solid pixels nearby, as a flame's does, is no backdrop.
     solid = _ramp(share, 0.97, 0.995)
     glow = _blurred(rest * solid, 8) / (_blurred(g.vector(solid, solid, solid), 8) + 1e-3)
-    beyond = rest - g.math("MAXIMUM", g.math("MINIMUM", glow, rest), 0)
+    beyond = (rest - g.math("MAXIMUM", g.math("MINIMUM", glow, rest), 0)) * seen_past
     # Where no sample got through, the neighbours say what is behind.
     others = g.vector(alpha - share, 1.0 - share, 0)
     present, through, _ = g.math("MULTIPLY_ADD", _blurred(others, 3), exact * 0.02, others).xyz()
     backdrop = g.math("MULTIPLY_ADD", _blurred(beyond, 3), exact * 0.02, beyond) / (present + 1e-5)
-    backdrop = g.math("MAXIMUM", backdrop, 0) * _ramp(relight, 0.1, 0.0)  # which has lit splats too
+    backdrop = g.math("MAXIMUM", backdrop, 0)
     behind = (1.0 - cover) * g.node("ShaderNodeClamp", (present + alpha * 1e-5) / (through + 1e-5))
     total, shown = cover + behind, displayed(g, backdrop, *grade)
     wanted = g.math("MINIMUM", (colour + shown * behind) / total, 1)
     light = undisplayed(g, wanted, *grade)
     # Light that the display cannot show, or that nothing emits from a surface, is added as it is.
     unshown = rest - undisplayed(g, shown, *grade) * behind + backdrop * (behind - alpha + share)
+    result = light * total + unshown
+    if view.saves_light:  # the purest colours take negative light, which no compositor expects
+        result = g.math("MAXIMUM", result, 0)
     return {
-        "Light": light * total + unshown,
+        "Light": result,
         "Alpha": total,
-        _BEYOND: wanted - displayed(g, light, *grade),
+        BEYOND: wanted - displayed(g, light, *grade),
     }
 
 

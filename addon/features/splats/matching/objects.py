@@ -30,7 +30,7 @@ def sync(captures: list[bpy.types.Object], scenes: list[bpy.types.Scene]) -> Non
     """Equip the captures of the matched scenes, and no others."""
     wanted = [obj for obj in captures if any(scene in obj.users_scene for scene in scenes)]
     for obj in PICTURE.users():
-        if obj not in wanted and obj.is_editable and not obj.override_library:
+        if obj not in wanted and _is_own(obj):
             PICTURE.remove(PICTURE.on(obj))
     for number, obj in enumerate(wanted):
         if obj.is_editable:
@@ -41,11 +41,11 @@ def sync(captures: list[bpy.types.Object], scenes: list[bpy.types.Scene]) -> Non
         capture = CAPTURE.get(BOUNCE.on(bounce))
         if capture in matched and capture not in bounces and bounce.users_scene:
             bounces[capture] = bounce
-        elif not bounce.library:
+        elif _is_own(bounce):
             _delete(bounce)
     for obj in matched:
         bounces[obj] = bounces.get(obj) or _add_bounce(obj)
-        if bounces[obj].is_editable:
+        if _is_own(bounces[obj]):
             _follow(bounces[obj], obj, scenes)
     receivers = [bounces[obj] for obj in matched if obj.octant.receive_shadows]
     _light(list(bounces.values()), receivers, scenes)
@@ -81,7 +81,7 @@ def _add_bounce(capture: bpy.types.Object) -> bpy.types.Object:
 def _follow(
     bounce: bpy.types.Object, capture: bpy.types.Object, scenes: list[bpy.types.Scene]
 ) -> None:
-    homes = {each for each in capture.users_collection if _can_hold(each)}
+    homes = {each for each in capture.users_collection if _is_own(each)}
     homes = homes or {scene.collection for scene in scenes if scene in capture.users_scene}
     present = set(bounce.users_collection)
     for collection in homes - present:
@@ -94,8 +94,8 @@ def _follow(
             setattr(bounce, name, value)
 
 
-def _can_hold(collection: bpy.types.Collection) -> bool:
-    return collection.is_editable and not collection.override_library
+def _is_own(block: bpy.types.ID) -> bool:
+    return block.is_editable and not block.override_library
 
 
 def _light(

@@ -20,12 +20,12 @@ from .. import registry, scene_checks
 from . import advice, colours, compositing, layers, objects, record
 
 _SURE_BOUNCES = 16  # before which Cycles ends no ray by chance, so that no pixel's layers are noisy
-_FLOAT_FORMATS = {"OPEN_EXR", "OPEN_EXR_MULTILAYER", "HDR"}
 _SAMPLED = 4096
 
 
 def captures_in(scene: bpy.types.Scene) -> list[bpy.types.Object]:
-    return [obj for obj in registry.objects() if bulk.contains(scene.objects, obj)]
+    scenes = _with_backgrounds(scene)
+    return [obj for obj in registry.objects() if any(bulk.contains(s.objects, obj) for s in scenes)]
 
 
 def matched() -> list[bpy.types.Scene]:
@@ -44,9 +44,8 @@ def match(scene: bpy.types.Scene, exact: bool | None = None) -> list[str]:
         if not was_matched:
             scene[MATCHED] = {"on": 1}
         dulled = exact is None and not colours.is_exact(scene) and _is_dulled(scene)
-        linear = scene.render.image_settings.file_format in _FLOAT_FORMATS
-        if exact is not None or (dulled and not (linear or compositing.writes_files(scene))):
-            colours.set_exact(scene, exact is not False)
+        if exact is not None or dulled:
+            colours.set_exact(scene, exact is not False, unasked=exact is None)
         scene.update_tag()
         sync(switch_on=scene)
     feature.announce()
@@ -81,7 +80,7 @@ def sync(switch_on: bpy.types.Scene | None = None) -> None:
     if not (scenes or PICTURE.is_in_file()):
         return
     registry.mark_instanced()
-    objects.sync(registry.objects(), scenes)
+    objects.sync(registry.objects(), [each for one in scenes for each in _with_backgrounds(one)])
     for scene in scenes:
         if hasattr(scene, "cycles"):
             for path, least in {
@@ -91,10 +90,13 @@ def sync(switch_on: bpy.types.Scene | None = None) -> None:
                 record.change(scene, path, max(scene.path_resolve(path), least))
         receivers = [obj for obj in captures_in(scene) if obj.octant.receive_shadows]
         layers.sync(scene, [obj for obj in receivers if not objects.why_plain(obj)])
-        if not colours.is_exact(scene):
-            scene[MATCHED].pop("view", None)
+        colours.sync(scene)
         compositing.sync(scene, switch_on=scene == switch_on)
     remove_orphans()
+
+
+def _with_backgrounds(scene: bpy.types.Scene | None) -> list[bpy.types.Scene]:
+    return [scene, *_with_backgrounds(scene.background_set)] if scene else []
 
 
 @contextmanager

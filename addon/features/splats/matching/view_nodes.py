@@ -24,6 +24,7 @@ class View:
     transform: str = "Standard"
     look: str = "None"
     display: str = "sRGB"
+    saves_light: bool = False  # whether the scene's files hold light, for later work
 
 
 def has_looks() -> bool:

@@ -223,3 +223,11 @@ def test_a_flame_shows_before_a_captures_soft_edge(garden, tmp_path):
     row, column = pixel_of((1.5, 3, 0))
     across = render(tmp_path)[row - 5 : row + 5, column].mean(axis=1)
     assert across.min() > across[0] - 0.04 > 0.5
+
+
+def test_EEVEE_blurs_a_capture_without_specks(scene, garden, splats, tmp_path):
+    shot(garden, GARDEN_VIEW, engine=EEVEE)
+    scenes.animate(scene.camera, "location", {0: (0.6, -5.5, 3), 2: (1.4, -5.5, 3)})
+    scene.frame_set(1)
+    scene.render.use_motion_blur = True
+    assert np.abs(render(tmp_path) - drawn(splats)[0])[28:44].max() < 0.08

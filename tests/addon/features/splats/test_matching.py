@@ -4,6 +4,7 @@ import os
 import sys
 
 import bpy
+import captures
 import matched_shots as shots
 import numpy as np
 import pytest
@@ -221,3 +222,47 @@ def test_a_panorama_gets_plain_splats(scene, garden, tmp_path):
     plain = render(tmp_path)
     bpy.ops.octant.match_viewport()
     assert plain.max() > 0.3 and psnr(render(tmp_path), plain) > 40
+
+
+def test_an_override_of_a_matched_library_is_matched(garden, tmp_path, wanted):
+    capture = shot(garden, GARDEN_VIEW, match=False)
+    scenes.collection("Set").objects.link(capture)
+    bpy.ops.octant.match_viewport()
+    path = scenes.save(tmp_path / "set.blend")
+    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+    with bpy.data.libraries.load(str(path), link=True) as (_, loaded):
+        loaded.collections = ["Set"]
+    scene, linked = bpy.context.scene, loaded.collections[0]
+    linked.override_hierarchy_create(scene, scene.view_layers[0], do_fully_editable=True)
+    shots.aim(GARDEN_VIEW)
+    scenes.set_up_render(scene, size=(64, 48))
+    bpy.ops.octant.match_viewport()
+    assert psnr(render(tmp_path), wanted) > 42 and len(scene.objects) == 3
+
+
+def test_a_capture_in_a_background_scene_is_matched(scene, garden, tmp_path, wanted):
+    shot(garden, GARDEN_VIEW, match=False)
+    front = bpy.context.window.scene = bpy.data.scenes.new("Shot")
+    front.background_set = scene
+    shots.aim(GARDEN_VIEW)
+    scenes.set_up_render(front, size=(64, 48))
+    bpy.ops.octant.match_viewport()
+    assert psnr(render(tmp_path), wanted) > 42
+
+
+def test_pure_colours_are_kept_until_the_output_becomes_light(scene, tmp_path):
+    values = captures.columns(200)
+    values |= {f"f_dc_{k}": values["x"] * 0 + each for k, each in enumerate((1.7, 1.2, -1.7))}
+    values |= {f"scale_{k}": values["x"] * 0 - 1 for k in range(3)}
+    path = captures.write_ply(tmp_path / "yellow.ply", values)
+    shot(path, GARDEN_VIEW)
+    assert scene.octant.exact_colours
+    assert psnr(render(tmp_path), shots.expected(path, GARDEN_VIEW)) > 42
+
+    shots.glowing((0.9, -4.5, 2.5), 0.2, colour=(8, 4, 2))
+    scene.render.image_settings.file_format = "OPEN_EXR"
+    scene.render.filepath = str(tmp_path / "light.exr")
+    bpy.ops.render.render(write_still=True)
+    light = np.reshape(bpy.data.images.load(scene.render.filepath).pixels[:], (48, 64, 4))[::-1]
+    assert scene.view_settings.view_transform == "AgX" and light.min() > -0.01
+    np.testing.assert_allclose(light[shots.pixel_of((0.9, -4.5, 2.5))][:3], (8, 4, 2), rtol=0.05)
