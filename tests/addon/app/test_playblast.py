@@ -2,8 +2,10 @@
 
 import wave
 
-import aud
 import bpy
+
+# isort: split
+import aud  # which bpy provides
 import captures
 import cities
 import numpy as np
