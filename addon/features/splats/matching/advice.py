@@ -5,7 +5,7 @@ import bpy
 from . import colours, objects, trees
 from .view_nodes import has_looks
 
-_LEAST_IN_EEVEE = 4  # samples
+_LEAST_IN_EEVEE = 8  # samples; fewer can miss a soft pixel
 
 
 def on(scene: bpy.types.Scene, obj: bpy.types.Object) -> str:
@@ -24,5 +24,5 @@ def on(scene: bpy.types.Scene, obj: bpy.types.Object) -> str:
     if not has_looks() and colours.view_of(scene).look != "None":
         return "Blender 4.5 gives the view's look to the capture too; set Look to None."
     if "EEVEE" in engine and scene.eevee.taa_render_samples < _LEAST_IN_EEVEE:
-        return f"Soft edges are grainy; give EEVEE {_LEAST_IN_EEVEE} samples or more."
+        return f"Soft edges may be rough; give EEVEE {_LEAST_IN_EEVEE} samples or more."
     return ""

@@ -233,7 +233,10 @@ def test_an_override_of_a_matched_library_is_matched(garden, tmp_path, wanted):
     with bpy.data.libraries.load(str(path), link=True) as (_, loaded):
         loaded.collections = ["Set"]
     scene, linked = bpy.context.scene, loaded.collections[0]
+    scene.collection.children.link(linked)
     linked.override_hierarchy_create(scene, scene.view_layers[0], do_fully_editable=True)
+    if linked in scene.collection.children.values():
+        scene.collection.children.unlink(linked)
     shots.aim(GARDEN_VIEW)
     scenes.set_up_render(scene, size=(64, 48))
     bpy.ops.octant.match_viewport()

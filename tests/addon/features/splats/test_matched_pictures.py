@@ -53,7 +53,7 @@ def test_a_capture_keeps_its_colours_from_every_side(scene, garden, splats, tmp_
 
 
 def test_EEVEE_matches_the_reference(garden, splats, tmp_path):
-    shot(garden, GARDEN_VIEW, engine=EEVEE, samples=5)
+    shot(garden, GARDEN_VIEW, engine=EEVEE, samples=8)
     assert psnr(render(tmp_path), drawn(splats)[0]) > 38
 
 
