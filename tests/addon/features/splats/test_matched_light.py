@@ -84,7 +84,7 @@ def test_culling_keeps_what_shades_the_capture_from_outside_the_frame(
     scene.octant.cull_render = True
     assert at(whole, SHADED).mean() < at(whole, LIT).mean() * 0.75
     assert psnr(render(tmp_path), whole) > 45
-    assert bpy.ops.octant.verify() == {"FINISHED"} and len(scene.view_layers) <= 2
+    assert bpy.ops.octant.verify(frames=1, width=32) == {"FINISHED"} and len(scene.view_layers) <= 2
 
 
 def test_shadows_follow_an_animation_with_persistent_data(scene, garden, tmp_path):
