@@ -61,8 +61,8 @@ def decibels(picture, path, camera, size):
 
 def orbit(path, cameras, size, engine):
     import bpy  # noqa: F401 (it provides mathutils)
-    from matched_shots import EEVEE
     from mathutils import Matrix
+    from scenes import EEVEE
 
     scene = set_up(path, cameras[0], size, samples=8)
     scene.render.engine = {"CYCLES": "CYCLES", "EEVEE": EEVEE}[engine]

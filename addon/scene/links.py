@@ -61,6 +61,12 @@ def with_members(objects: Iterable[bpy.types.Object]) -> set[bpy.types.Object]:
     return found
 
 
+def backgrounds(scene: bpy.types.Scene) -> list[bpy.types.Scene]:
+    """Its background set, that scene's own, and so on."""
+    behind = scene.background_set
+    return [behind, *backgrounds(behind)] if behind else []
+
+
 def in_other_scenes(scene: bpy.types.Scene) -> Ints:
     others = [bulk.uids(other.objects) for other in bpy.data.scenes if other != scene]
     if any(other.background_set == scene for other in bpy.data.scenes):

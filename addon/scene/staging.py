@@ -13,7 +13,7 @@ from ...core.tracing.caster import Ray
 from ...core.tracing.models import Model, Trait
 from ...core.tracing.stage import Stage, boxes_of
 from ..base import bulk
-from . import render_views
+from . import links, render_views
 from .inventory import Inventory
 from .proxies import Proxies
 from .sky import sky_of
@@ -78,9 +78,8 @@ class Staging:
     def _background(self, scene: bpy.types.Scene) -> Model:
         """What background sets add, which is never hidden and, to be safe, covers nothing."""
         objects: list[bpy.types.Object] = []
-        scene = scene.original
-        while scene := scene.background_set:
-            objects += [obj for obj in scene.objects if not obj.hide_render or obj.animation_data]
+        for behind in links.backgrounds(scene.original):
+            objects += [obj for obj in behind.objects if not obj.hide_render or obj.animation_data]
         found = filter(None, map(self._proxies.placement, objects))
         model = models.assembled([each._replace(steady=False) for each in found])
         traits = model.units.traits | np.uint8(Trait.FUSED)

@@ -11,8 +11,6 @@ from mathutils import Matrix, Vector
 from PIL import Image
 from splat_scenes import aim, import_splats
 
-EEVEE = "BLENDER_EEVEE" if bpy.app.version >= (5, 0) else "BLENDER_EEVEE_NEXT"
-
 
 def garden(path, side=40, statue=1500):
     """A patterned floor from -3 to 3, Z up, with a lumpy statue at the back on the left."""

@@ -56,8 +56,8 @@ def _picture(scene: bpy.types.Scene) -> Iterator[object]:
 
 
 def _background(scene: bpy.types.Scene) -> Iterator[bpy.types.Object]:
-    while scene := scene.background_set:
-        yield from scene.objects
+    for each in links.backgrounds(scene):
+        yield from each.objects
 
 
 def _with_all_used(blocks: list[bpy.types.ID | None]) -> list[bpy.types.ID]:

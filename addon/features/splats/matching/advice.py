@@ -2,6 +2,7 @@
 
 import bpy
 
+from ....scene import cameras
 from . import colours, objects, trees
 from .view_nodes import has_looks
 
@@ -10,12 +11,12 @@ _LEAST_IN_EEVEE = 8  # samples; fewer can miss a soft pixel
 
 def on(scene: bpy.types.Scene, obj: bpy.types.Object) -> str:
     """One sentence with the cause and the way out, or "" if all is well."""
-    engine, lens = scene.render.engine, getattr(scene.camera and scene.camera.data, "type", "PERSP")
+    engine, camera = scene.render.engine, cameras.active_camera(scene)
     if reason := objects.why_plain(obj):
         return reason
     if engine != "CYCLES" and "EEVEE" not in engine:
         return "Only Cycles and EEVEE match the viewport; choose one of them."
-    if lens not in {"PERSP", "ORTHO"}:
+    if camera and cameras.is_panoramic(camera):
         return "This camera gets plain splats; a perspective or orthographic one is matched."
     if not trees.is_on(scene):
         return "Compositing is off, so the colours differ; switch it on in the Output properties."

@@ -16,6 +16,7 @@ from ....base.stamps import MATCHED
 from ....base.transactions import all_or_nothing
 from ....geometry.picture.node_group import PICTURE
 from ....geometry.splats import storage
+from ....scene import links
 from .. import registry, scene_checks
 from . import advice, colours, compositing, layers, objects, record
 
@@ -24,7 +25,7 @@ _SAMPLED = 4096
 
 
 def captures_in(scene: bpy.types.Scene) -> list[bpy.types.Object]:
-    scenes = _with_backgrounds(scene)
+    scenes = scene, *links.backgrounds(scene)
     return [obj for obj in registry.objects() if any(bulk.contains(s.objects, obj) for s in scenes)]
 
 
@@ -80,7 +81,8 @@ def sync(switch_on: bpy.types.Scene | None = None) -> None:
     if not (scenes or PICTURE.is_in_file()):
         return
     registry.mark_instanced()
-    objects.sync(registry.objects(), [each for one in scenes for each in _with_backgrounds(one)])
+    shown = [each for scene in scenes for each in (scene, *links.backgrounds(scene))]
+    objects.sync(registry.objects(), shown)
     for scene in scenes:
         if hasattr(scene, "cycles"):
             for path, least in {
@@ -93,10 +95,6 @@ def sync(switch_on: bpy.types.Scene | None = None) -> None:
         colours.sync(scene)
         compositing.sync(scene, switch_on=scene == switch_on)
     remove_orphans()
-
-
-def _with_backgrounds(scene: bpy.types.Scene | None) -> list[bpy.types.Scene]:
-    return [scene, *_with_backgrounds(scene.background_set)] if scene else []
 
 
 @contextmanager

@@ -5,8 +5,8 @@ import matched_shots as shots
 import numpy as np
 import pytest
 import scenes
-from matched_shots import EEVEE, GARDEN_VIEW, pixel_of, shot
-from scenes import psnr, render
+from matched_shots import GARDEN_VIEW, pixel_of, shot
+from scenes import EEVEE, psnr, render
 
 pytestmark = pytest.mark.usefixtures("matching_nodes")
 ENGINES = ["CYCLES", pytest.param(EEVEE, id="EEVEE")]

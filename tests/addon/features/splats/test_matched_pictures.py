@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 import reference_render
 import scenes
-from matched_shots import EEVEE, GARDEN_VIEW, pixel_of, shot
+from matched_shots import GARDEN_VIEW, pixel_of, shot
 from mathutils import Matrix
-from scenes import psnr, render
+from scenes import EEVEE, psnr, render
 from splat_scenes import import_splats
 
 pytestmark = pytest.mark.usefixtures("matching_nodes")
