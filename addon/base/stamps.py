@@ -3,6 +3,7 @@
 import bpy
 
 SPLATS = "octant_splats"  # on a mesh
+SEQUENCE = "octant_sequence_v6"  # on an object whose splats change with the frame
 INSTANCER, INSTANCES = "octant_instances", "octant_instances_v2"  # on an object, its mesh
 BAKED = "octant_baked_v1"
 BAKE_PART = "octant_bake_part"  # on what a bake made for a scatter or a collection instance
