@@ -1,0 +1,62 @@
+"""The point of a capture's visible surface that lies on a ray."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import bpy
+import numpy as np
+from mathutils import Vector
+
+from ....core.splats.assembling import Piece
+from ....core.splats.detail import tree
+from ....core.splats.edits import Edits
+from ....core.splats.loading import StoredSplats
+from ....core.splats.packing import POSITION, Encoding, Layout
+from ....core.splats.rays import Hits, Ray, RayIndex
+from ...geometry.splats import storage
+from . import modifier_values, registry
+
+
+def surface_point(
+    obj: bpy.types.Object, origin: Sequence[float], direction: Sequence[float]
+) -> Vector | None:
+    """Where a ray in the world has passed half of the opacity that it meets in the shown splats."""
+    return surface_on([obj], Ray(np.array(origin, float), np.array(direction, float)))
+
+
+def surface_on(objects: Iterable[bpy.types.Object], ray: Ray) -> Vector | None:
+    """The same for several captures, which may be seen through one another."""
+    hits = [_hits(obj, ray) for obj in objects if ray.direction.any() and is_pickable(obj)]
+    t = Hits.joined(hits).surface() if hits else None
+    return None if t is None else Vector(ray.at(t))
+
+
+def is_pickable(obj: bpy.types.Object) -> bool:
+    info = storage.info(obj)
+    readable = info and info.count > 0 and not (info.fault or obj.data.is_editmode)
+    return bool(readable and np.linalg.det(np.array(obj.matrix_world)))
+
+
+def shapes_of(obj: bpy.types.Object) -> Piece:
+    """An object's splats without their harmonics, in its own frame, with its present edits."""
+    modifier = storage.modifier_of(obj)
+    edits = modifier_values.edits(modifier) if modifier else Edits()
+    return Piece(registry.derived(obj, _read_shapes), edits=edits)
+
+
+def _hits(obj: bpy.types.Object, ray: Ray) -> Hits:
+    own_ray = ray.moved(np.linalg.inv(registry.to_world(obj)))
+    return registry.derived(obj, _index).hits(shapes_of(obj), own_ray)
+
+
+def _read_shapes(obj: bpy.types.Object) -> StoredSplats:
+    info = storage.required_info(obj)
+    layout = replace(info.layout, sh_degree=0)
+    if layout.encoding is Encoding.PALETTE:
+        layout = Layout(Encoding.PACKED, 0)
+    attributes = storage.read_attributes(obj, [POSITION, tree.NODE, *layout.data_types])
+    return StoredSplats(attributes, layout, info.count, [], info.antialiased)
+
+
+def _index(obj: bpy.types.Object) -> RayIndex:
+    return RayIndex.of(Piece(registry.derived(obj, _read_shapes)))
