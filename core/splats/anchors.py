@@ -69,6 +69,20 @@ def fit(own: Floats, now: Floats, known: Floats) -> tuple[Floats, bool]:
     return best, False
 
 
+def motion(before: Floats, now: Floats, turn: Floats) -> Floats:
+    """The 4x4 matrix with this 3x3 part that takes most (k, 3) places from `before` to `now`.
+
+    The identity if there is none, as when the places are no longer those of the same vertices.
+    """
+    if before.shape != now.shape or not len(now) or np.array_equal(before, now):
+        return np.eye(4)
+    steps, matrix = now - before @ turn.T, widened(turn)
+    matrix[:3, 3] = np.median(steps, axis=0)
+    allowed = _TOLERANCE * np.ptp(now, axis=0).max() + 1e-6 * np.abs(now).max()
+    agreeing = np.abs(steps - matrix[:3, 3]).max(axis=1) <= allowed
+    return matrix if agreeing.mean() > 0.5 else np.eye(4)
+
+
 def moved(centres: Floats, matrix: Floats) -> Floats:
     """(n, 3) centres under a 3x3 matrix. The identity changes no bit, and costs nothing."""
     return centres if np.array_equal(matrix, np.eye(3)) else centres @ matrix.T.astype(np.float32)

@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 
 from ..errors import OctantError
 from ..progress import Job, part
-from . import packing, palette
+from . import origins, packing, palette
 from .detail.building import add_tree
 from .model import Capture, Splats
-from .packing import Attributes, Encoding, Layout
+from .origins import ZERO, Point
+from .packing import POSITION, Attributes, Encoding, Layout
 
 
 class Quality(StrEnum):
@@ -28,21 +29,32 @@ class StoredSplats:
     count: int  # of original splats
     notes: list[str]
     antialiased: bool
+    origin: Point = ZERO  # the point of the file that the centres are relative to
 
 
-def load(capture: Capture, quality: Quality, lod: bool = False) -> Job[StoredSplats]:
+def load(
+    capture: Capture, quality: Quality, lod: bool = False, origin: Point | None = ZERO
+) -> Job[StoredSplats]:
+    """Read a capture, relative to `origin`. With None, a far-off capture gets one of its own."""
     encoding = Encoding.FLOAT if quality is Quality.LOSSLESS else Encoding.PACKED
     layout = Layout(encoding, capture.sh_degree)
     compact = quality is Quality.COMPACT
     read, built, _ = np.cumsum([1, 7 * lod, 4 * compact]) / (1 + 7 * lod + 4 * compact)
     only_visible = lod and quality is not Quality.LOSSLESS
     stored = yield from part(_read(capture, layout, only_visible), 0, read)
+    _move_to(stored, origins.choose(stored.attributes[POSITION]) if origin is None else origin)
     if lod and stored.count > 1:
         yield from part(add_tree(stored.attributes, layout), read, built)
     if compact and palette.pays_off(layout, stored.count):
         yield from part(palette.compress(stored.attributes, layout), built, 1)
         stored.layout = replace(layout, encoding=Encoding.PALETTE)
     return stored
+
+
+def _move_to(stored: StoredSplats, origin: Point) -> None:
+    centres, stored.origin = stored.attributes[POSITION], origin
+    moved = centres - np.array(origin) if any(origin) else centres
+    stored.attributes[POSITION] = moved.astype(np.float32, copy=False)
 
 
 def _read(capture: Capture, layout: Layout, only_visible: bool) -> Job[StoredSplats]:

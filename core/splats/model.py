@@ -35,7 +35,7 @@ def sh_count(degree: int) -> int:
 class Splats:
     """float32 values as a trainer stores them. The splat is the last axis, for numpy's speed."""
 
-    position: Floats  # (3, n)
+    position: Floats  # (3, n); float64 on the way from or to a file, where that holds more
     log_scale: Floats  # (3, n)
     rotation: Floats  # (4, n), w first, of any length
     logit_opacity: Floats  # (n,)
@@ -146,8 +146,9 @@ class Capture:
             nonlocal filled
             if not whole:
                 whole.extend(np.empty((self.count, *a.shape[1:]), a.dtype) for a in arrays)
-            for target, array in zip(whole, arrays, strict=True):
-                target[filled : filled + len(array)] = array
+            for k, array in enumerate(arrays):
+                whole[k] = whole[k].astype(np.result_type(whole[k], array), copy=False)
+                whole[k][filled : filled + len(array)] = array
             filled += len(arrays[0])
 
         yield from self.each(work, take)

@@ -12,11 +12,13 @@ _ROUNDING = 1e-6  # of Blender's float32 matrices
 
 
 class Transform:
-    def __init__(self, matrix: Floats) -> None:
-        whole = np.rint(matrix)
-        if np.abs(matrix - whole).max() < _ROUNDING and np.linalg.det(whole):
-            matrix = whole
+    def __init__(self, matrix: Floats, doubles: bool = False) -> None:
+        """With `doubles`, centres that move come out as float64, to keep far-off ones apart."""
         self._linear, self._offset = matrix[:3, :3], matrix[:3, 3:]
+        whole = np.rint(self._linear)
+        if np.abs(self._linear - whole).max() < _ROUNDING and np.linalg.det(whole):
+            self._linear = whole
+        self._kind = "f8" if doubles else "f4"
         self._only_moves = np.array_equal(self._linear, np.eye(3))
         self._sh = np.eye(16, dtype=np.float32) if self._only_moves else _sh_matrix(self._linear)
         stretches = np.linalg.svd(self._linear, compute_uv=False)
@@ -25,7 +27,7 @@ class Transform:
     def __call__(self, splats: Splats) -> Splats:
         if self._only_moves and not self._offset.any():
             return splats
-        position = (self._linear @ splats.position + self._offset).astype(np.float32)
+        position = (self._linear @ splats.position + self._offset).astype(self._kind, copy=False)
         if self._only_moves:
             return replace(splats, position=position)
         log_scale: Floats

@@ -13,7 +13,7 @@ from ....core.splats.model import Capture, Splats, in_blocks, logit, sh_count
 from ...base import bulk, feature
 from ...base.transactions import all_or_nothing
 from ...geometry.picture.node_group import PICTURE
-from ...geometry.splats import modifiers, storage
+from ...geometry.splats import file_record, modifiers, storage
 from ...geometry.splats.node_group import SPLATS
 from . import exporting
 
@@ -32,6 +32,7 @@ def to_octant(objects: list[bpy.types.Object], quality: Quality, lod: bool) -> J
     with all_or_nothing():
         meshes = {c: storage.create_mesh(c.name, s) for c, s in zip(clouds, loaded, strict=True)}
     for obj in objects:
+        file_record.carry(obj.data, meshes[obj.data])
         _swap_data(obj, meshes[obj.data], "MESH")
         modifiers.add(obj)
     feature.announce()
@@ -47,6 +48,7 @@ def to_native(objects: list[bpy.types.Object]) -> Job[None]:
         for group in (PICTURE, SPLATS):
             if modifier := group.on(obj):
                 group.remove(modifier)
+        file_record.carry(obj.data, cloud)
         _swap_data(obj, cloud, "POINTCLOUD")
     feature.announce()
 

@@ -8,7 +8,7 @@ from ....core.errors import OctantError
 from ....core.splats import packing, palette
 from ....core.splats.detail import tree
 from ....core.splats.packing import FORMAT_VERSION, PALETTE, POSITION, Encoding, Layout
-from ...geometry.splats import anchor_edges, storage
+from ...geometry.splats import anchor_edges, file_record, storage
 from ...geometry.splats.anchor_edges import Anchors
 from . import joining, separating
 from .snapshots import Snapshot
@@ -38,6 +38,7 @@ def repair(obj: bpy.types.Object, departed: list[Snapshot]) -> str:
             f'"{obj.name}" was joined with linked splats; undo that, and make them local first.'
         )
     applied, whole = found.fit(storage.last_applied(mesh))
+    file_record.follow(mesh, found, applied)
     if intact and whole and len(mesh.edges) == len(found.own):
         mesh[storage.STAMP]["applied"] = applied.ravel().tolist()
         return note

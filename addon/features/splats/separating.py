@@ -10,7 +10,7 @@ import bmesh  # isort: skip (as a module, it exists only after bpy)
 from ....core.arrays import Mask
 from ....core.splats import anchors, packing
 from ...geometry.meshes import delete_vertices
-from ...geometry.splats import storage
+from ...geometry.splats import file_record, storage
 from ...geometry.splats.anchor_edges import Anchors
 
 # A splat has something other than zero in one of these, and any other vertex has not.
@@ -56,5 +56,6 @@ def finish_separate(edited: bpy.types.Object, before: Anchors, new: list[bpy.typ
 
 def make_ordinary(mesh: bpy.types.Mesh) -> None:
     mesh.pop(storage.STAMP, None)
+    mesh.pop(file_record.KEY, None)
     for name in [each.name for each in mesh.attributes if each.name.startswith("octant_")]:
         mesh.attributes.remove(mesh.attributes[name])

@@ -17,7 +17,7 @@ from ....core.splats.loading import StoredSplats
 from ....core.splats.packing import FORMAT_VERSION, PALETTE, POSITION, Attributes, Encoding, Layout
 from ...base import bulk, stamps
 from ..meshes import has_attribute
-from . import anchor_edges
+from . import anchor_edges, file_record
 from .node_group import SPLATS
 
 STAMP = stamps.SPLATS
@@ -45,6 +45,7 @@ class SplatInfo:
 def create_mesh(name: str, stored: StoredSplats) -> bpy.types.Mesh:
     """Make a splat mesh, emptying `stored.attributes` so that no splat is held twice."""
     mesh = bpy.data.meshes.new(name)
+    file_record.start(mesh, stored.origin)
     fill(mesh, stored, np.eye(3))
     return mesh
 
@@ -82,6 +83,7 @@ def anchor(mesh: bpy.types.Mesh, centres: Floats, applied: Floats) -> None:
     stamp = mesh[STAMP]
     anchor_edges.write(mesh, centres, applied, _layout(stamp), bool(stamp["antialiased"]))
     stamp["applied"] = applied.ravel().tolist()
+    file_record.mark(mesh, anchor_edges.read(mesh), applied)
     stamp["spares"] = int(column(mesh, anchors.SPARE).sum()) if _has_spares(mesh) else 0
 
 
@@ -94,6 +96,13 @@ def applied(obj: bpy.types.Object) -> Floats:
     """The 3x3 matrix from the frame of the stored shapes and harmonics to the mesh's."""
     with temporary_mesh(obj) as mesh:
         return anchor_edges.read(mesh).fit(last_applied(obj.data))[0]
+
+
+def from_file(obj: bpy.types.Object) -> Floats:
+    """The 4x4 matrix from the coordinates of the imported file to the mesh's."""
+    with temporary_mesh(obj) as mesh:
+        found = anchor_edges.read(mesh)
+    return file_record.to_mesh(obj.data, found, found.fit(last_applied(obj.data))[0])
 
 
 def read(obj: bpy.types.Object) -> StoredSplats:

@@ -58,7 +58,7 @@ def open_nodes(path: Path, buffers: Buffers, nodes: Iterable[tuple[Any, Floats]]
 
     def blocks() -> Iterator[Lazy[Splats]]:
         for each, matrix, linear in placed:
-            transform = Transform(matrix)
+            transform = Transform(matrix, doubles=True)
             yield from (partial(finished, decode, transform, linear) for decode in each.blocks())
 
     parts = [each for each, _, _ in placed]

@@ -40,6 +40,8 @@ def open_file(header: Header) -> Capture:
         values = _columns(block, columns)
         sh = values[11:].reshape(-1, 3, len(block))
         splats = Splats(values[0:3], values[3:6], values[6:10], values[10], sh)
+        if block.dtype == np.float64:
+            splats.position = block.T[columns[:3]]
         if plain:
             sh[0] = constant_term(sh[0] / white)
         if linear:

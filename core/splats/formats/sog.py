@@ -114,7 +114,7 @@ class _Unit:
         low, high, turn, scale, base = (np.ascontiguousarray(each.T) for each in pixels[:5])
         least, most = (np.reshape(self.meta["means"][end], (3, 1)) for end in ("mins", "maxs"))
         logged = least + (most - least) * ((high[:3] * 256.0 + low[:3]) / 65535)
-        position = np.copysign(np.expm1(np.abs(logged)), logged).astype(np.float32)
+        position = np.copysign(np.expm1(np.abs(logged)), logged)
         if self.meta["version"] == 2:
             three = (turn[:3] / np.float32(255) - 0.5) * math.sqrt(2)
             rotation, opacity = from_smallest_three(three, turn[3] & 3), base[3] / np.float32(255)
