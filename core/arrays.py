@@ -1,6 +1,7 @@
 """Array types and index arithmetic shared by the hierarchies."""
 
 from dataclasses import dataclass, fields
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -24,6 +25,12 @@ def ranges(starts: Ints, ends: Ints) -> Ints:
     """Every index of the half-open ranges, in order."""
     lengths = ends - starts
     return np.repeat(ends - np.cumsum(lengths), lengths) + np.arange(lengths.sum())
+
+
+def batches(costs: Ints, budget: int) -> list[slice]:
+    """Consecutive slices that cover `costs`, each of which adds up to about `budget`."""
+    cuts = np.flatnonzero(np.diff(np.cumsum(costs) // budget, prepend=-1))
+    return [slice(*ends) for ends in pairwise([*cuts.tolist(), len(costs)])]
 
 
 def components(a: Ints, b: Ints, count: int) -> Ints:

@@ -1,0 +1,1 @@
+"""Choosing splats by what they are and where: floaters, islands, the visible, the enclosed."""

@@ -1,0 +1,87 @@
+"""Floaters of many kinds, to add to a capture."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from octant.core.splats.model import Splats, logit
+
+CLEARANCE = 0.01  # of the capture's longest side: nearer than this is not in the air
+
+
+def joined(*parts):
+    columns = zip(*(vars(part).values() for part in parts), strict=True)
+    return Splats(*(np.concatenate(each, axis=-1, dtype="f4") for each in columns))
+
+
+class Air:
+    """Makes splats in the free space in and around a capture. Lengths are in its longest side."""
+
+    def __init__(self, capture, seed):
+        self.capture, self.rng = capture, np.random.default_rng(seed)
+        self.low, self.high = np.percentile(capture.position, [0.1, 99.9], axis=1)[..., None]
+        self.side = (self.high - self.low).max()
+        steps = np.mgrid[-1:2, -1:2, -1:2].reshape(3, -1).T @ (1 << 40, 1 << 20, 1)
+        self._taken = np.unique(np.unique(self._cells(capture.position))[:, None] + steps)
+
+    def _cells(self, points):
+        return (1 << 40, 1 << 20, 1) @ np.floor(points / (CLEARANCE * self.side)).astype(np.int64)
+
+    def is_free(self, points):
+        return ~np.isin(self._cells(points), self._taken)
+
+    def places(self, count, spread=1.0, anywhere=False):
+        """Evenly in the capture's box, enlarged `spread` times."""
+        shares = 0.5 + spread * self.rng.uniform(-0.5, 0.5, (3, 3 * count + 20))
+        points = self.low + shares * (self.high - self.low)
+        return (points if anywhere else points[:, self.is_free(points)])[:, :count]
+
+    def groups(self, counts, radius, spread=1.2):
+        points = self.places(len(counts), spread).repeat(counts, axis=1)
+        points += self.rng.normal(0, radius * self.side, points.shape)
+        return points[:, self.is_free(points)]
+
+    def copies(self, points):
+        chosen = self.rng.integers(len(self.capture), size=points.shape[1])
+        return replace(self.capture[chosen], position=points)
+
+    def made(self, points, sizes, opacities, shape=(1, 1, 1)):
+        count = points.shape[1]
+        size = self.rng.uniform(*np.log(np.multiply(sizes, self.side)), count)
+        return replace(
+            self.copies(points),
+            log_scale=size + np.log(shape)[:, None] + self.rng.normal(0, 0.15, (3, count)),
+            rotation=self.rng.normal(size=(4, count)),
+            logit_opacity=logit(self.rng.uniform(*opacities, count)),
+        )
+
+    def share(self, share):
+        return max(int(share * len(self.capture)), 20)
+
+
+FIRM, FAINT = (0.5, 0.99), (0.02, 0.12)
+KINDS = {
+    "copies, 0.1%": lambda a: a.copies(a.places(a.share(0.001))),
+    "copies, 5%": lambda a: a.copies(a.places(a.share(0.05))),
+    "copies out to 10 times the box, 2%": lambda a: a.copies(a.places(a.share(0.02), 10)),
+    "copies, also on surfaces, 1%": lambda a: a.copies(a.places(a.share(0.01), anywhere=True)),
+    "tiny, 2%": lambda a: a.made(a.places(a.share(0.02)), (1e-4, 1e-3), FIRM),
+    "opaque, 5%": lambda a: a.made(a.places(a.share(0.05), 1.2), (0.002, 0.01), FIRM),
+    "large and opaque, 0.5%": lambda a: a.made(a.places(a.share(0.005), 1.5), (0.01, 0.04), FIRM),
+    "faint, 5%": lambda a: a.made(a.places(a.share(0.05)), (0.003, 0.02), FAINT),
+    "needles, 1%": lambda a: a.made(a.places(a.share(0.01)), (0.02, 0.1), FIRM, (1, 0.02, 0.02)),
+    "discs, 1%": lambda a: a.made(a.places(a.share(0.01)), (0.005, 0.03), FIRM, (1, 1, 0.05)),
+    "tight clumps of 3 to 50": lambda a: a.copies(a.groups(a.rng.integers(3, 51, 60), 0.003)),
+    "loose clumps of 3 to 50": lambda a: a.made(
+        a.groups(a.rng.integers(3, 51, 60), 0.015), (0.002, 0.008), FIRM
+    ),
+    "300 blobs of haze": lambda a: a.made(a.places(300), (0.03, 0.15), (0.02, 0.25)),
+    "haze throughout, 2%": lambda a: a.made(a.places(a.share(0.02)), (0.02, 0.06), FAINT),
+    "wide faint clouds": lambda a: a.made(a.groups([500] * 6, 0.06), (0.01, 0.04), (0.02, 0.2)),
+    "dense faint clouds": lambda a: a.made(a.groups([1000] * 4, 0.02), (0.003, 0.01), FAINT),
+}
+
+
+def with_floaters(air, kinds):
+    """The capture, and after it the floaters."""
+    return joined(air.capture, *(KINDS[kind](air) for kind in kinds))
