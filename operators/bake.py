@@ -10,6 +10,7 @@ from ..addon.base.selection import select_only
 from ..addon.features.culling import bake, bake_record
 from ..addon.features.detail import farm as prepared_detail
 from ..addon.features.detail import viewport
+from ..addon.features.splats.sequences import farm as prepared_sequences
 from ..core.progress import Job
 from .base import Operator
 from .job import FrameRange, JobOperator
@@ -34,7 +35,7 @@ class OCTANT_OT_bake(FrameRange, JobOperator):
 
 
 class OCTANT_OT_clear_bake(Operator):
-    """Remove the baked visibility and prepared detail, leaving the objects as they were before"""
+    """Remove the baked visibility, prepared detail and stored splat frames, as it was before"""
 
     bl_idname = "octant.clear_bake"
     bl_label = "Clear Bake"
@@ -43,6 +44,7 @@ class OCTANT_OT_clear_bake(Operator):
     def run(self, context: bpy.types.Context) -> None:
         bake.clear(context.scene)
         prepared_detail.clear(context.scene)
+        prepared_sequences.clear_scene(context.scene)
 
 
 class OCTANT_OT_select_unbaked(Operator):

@@ -59,6 +59,8 @@ def _is_drawn_in_full(capture: bpy.types.Object, view_layer: bpy.types.ViewLayer
     modifier, about = storage.modifier_of(capture), storage.required_info(capture)
     if not modifier or not modifier.show_viewport or about.fault or capture.mode != "OBJECT":
         return False
+    if stamps.SEQUENCE in capture:  # the proxy is of one frame
+        return False
     if any(each.show_viewport and not stamps.is_own_modifier(each) for each in capture.modifiers):
         return False
     thinned = not about.merged and 0 < controls.VIEWPORT_BUDGET.get(modifier) < about.count

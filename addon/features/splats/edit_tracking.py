@@ -56,6 +56,11 @@ def after_undo() -> None:
     _HANDLERS.attach(bool(_captures() or seen.snapshots))
 
 
+def forget(mesh: bpy.types.Mesh) -> None:
+    """Have the next update check a mesh that has changed with no depsgraph update."""
+    _Seen.get().sound.pop(mesh.session_uid, None)
+
+
 def note_on(obj: bpy.types.Object | None) -> str:
     """What Octant did to its mesh in this session, if the user would not expect it."""
     return _Seen.get().notes.get(obj.data.session_uid, "") if obj and obj.data else ""

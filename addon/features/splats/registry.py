@@ -76,6 +76,11 @@ def discard(make: Callable[..., Any], sparing: Iterable[bpy.types.Object] = ()) 
         _Derived.get().by_mesh[uid].pop(make, None)
 
 
+def forget(mesh: bpy.types.Mesh) -> None:
+    """Drop what was worked out from a mesh that has changed with no depsgraph update."""
+    _Derived.get().by_mesh.pop(mesh.session_uid, None)
+
+
 def _user_counts() -> list[int]:
     """User counts, which reveal that instancing has changed or a modifier was removed."""
     return [block.users for block in (*objects(), *bpy.data.collections, *bpy.data.node_groups)]

@@ -1,0 +1,1 @@
+"""Splat objects that show another file at each frame."""

@@ -1,0 +1,1 @@
+"""Numbered splat files as the frames of one moving capture."""

@@ -1,0 +1,62 @@
+"""The sidebar's panel for the active splat sequence."""
+
+import bpy
+
+from ..addon.features.splats.sequences import farm, fetching, following, picker, record, showing
+from .base import SidebarPanel, notice, stat_rows, wrapped
+
+
+class OCTANT_PT_splat_sequence(SidebarPanel):
+    bl_label = "Sequence"
+    bl_parent_id = "OCTANT_PT_splats"
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return record.is_sequence(context.object)
+
+    def draw_header_preset(self, context: bpy.types.Context) -> None:
+        if showing.fault_of(context.object):
+            self.layout.label(icon="ERROR")
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout, obj = self.split_layout(), context.object
+        settings, span = obj.octant.sequence, record.Sequence.of(obj).span
+        self.layout.use_property_split = False
+        layout.prop(settings, "folder", text="")
+        self.layout.use_property_split = True
+        rows = {"Files": f"{span.first} to {span.last}"}
+        if not record.is_edited(obj):
+            rows["Shown"] = str(record.held_by(obj.data)[0])
+        if feed := fetching.known_feed(obj):
+            rows["In memory"] = f"{feed.reader.bytes / 2**20:,.0f} MB"
+        stat_rows(layout, dict(rows), share=0.45)
+        if fault := showing.fault_of(obj):
+            notice(layout, *wrapped(fault), icon="ERROR")
+        if feed and feed.gaps:
+            notice(layout, *wrapped(f"Missing: {feed.gaps}"))
+        column = layout.column(align=True)
+        for name in ("offset", "speed"):
+            column.prop(settings, name)
+        layout.prop(settings, "loop")
+        layout.prop(settings, "memory_budget")
+        row = layout.row(align=True)
+        row.operator("octant.reload_sequence", text="Reload")
+        row.operator("octant.make_still")
+        if stored := picker.Frames(obj).collection:
+            row = layout.box().row()
+            row.label(text=f"{len(stored.objects):,} frames stored", icon="NETWORK_DRIVE")
+            row.operator("octant.clear_sequence", text="", icon="X", emboss=False)
+            if cause := farm.outdated_by(obj, context.scene):
+                notice(layout, *wrapped(f"{cause}: prepare again"), icon="ERROR")
+
+
+def _faults_in_header(header: bpy.types.Header, context: bpy.types.Context) -> None:
+    image = context.space_data.image
+    if image and image.type == "RENDER_RESULT" and (faults := following.render_faults()):
+        more = f" (and {len(faults) - 1:,} more)" if faults[1:] else ""
+        header.layout.label(text=faults[0].partition("; ")[0] + more, icon="ERROR")
+
+
+ORDER = 5
+CLASSES = [OCTANT_PT_splat_sequence]
+HEADER_ENTRIES = [(bpy.types.IMAGE_HT_header, _faults_in_header)]
