@@ -24,6 +24,11 @@ def register() -> None:
     for menu, draw in (*operators.MENU_ENTRIES, *panels.HEADER_ENTRIES):
         menu.append(draw)
         _undo.callback(menu.remove, draw)
+    place: dict[str, object] = {"separator": True, "group": True}
+    for tool in () if bpy.app.background else operators.TOOLS:
+        bpy.utils.register_tool(tool, **place)
+        _undo.callback(bpy.utils.unregister_tool, tool)
+        place = {"after": {tool.bl_idname}}
     command = bpy.utils.register_cli_command("octant", parser.main)
     _undo.callback(bpy.utils.unregister_cli_command, command)
     lifecycle.start()

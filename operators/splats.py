@@ -3,9 +3,9 @@
 from typing import TYPE_CHECKING
 
 import bpy
-from bpy.props import BoolProperty, EnumProperty
+from bpy.props import EnumProperty
 
-from ..addon.features.splats import converting, cropping, scene_checks
+from ..addon.features.splats import converting, scene_checks
 from ..addon.geometry.splats import storage
 from ..addon.geometry.splats.output_nodes import has_native_splats
 from ..core.progress import Job
@@ -27,26 +27,6 @@ class OCTANT_OT_fix_look(Operator):
 
     def run(self, context: bpy.types.Context) -> None:
         next(p for p in scene_checks.PROBLEMS if p.key == self.problem).fix(context.scene)
-
-
-class OCTANT_OT_add_crop(Operator):
-    """Add an empty around the capture and crop by it. Move and scale it to choose what stays"""
-
-    bl_idname = "octant.add_crop"
-    bl_label = "Add Crop"
-    bl_options = {"UNDO"}
-
-    if not TYPE_CHECKING:
-        sphere: BoolProperty(name="Sphere", description="A sphere instead of a box")
-
-    @classmethod
-    def poll(cls, context: bpy.types.Context) -> bool:
-        obj = context.object
-        usable = context.mode == "OBJECT" and storage.info(obj) and obj.is_editable
-        return bool(usable and storage.modifier_of(obj))
-
-    def run(self, context: bpy.types.Context) -> None:
-        cropping.add_shape(storage.modifier_of(context.object), self.sphere)
 
 
 class OCTANT_OT_splats_from_native(PackingOptions, JobOperator):
@@ -88,7 +68,6 @@ class OCTANT_OT_splats_to_native(JobOperator):
 
 CLASSES = [
     OCTANT_OT_fix_look,
-    OCTANT_OT_add_crop,
     OCTANT_OT_splats_from_native,
     OCTANT_OT_splats_to_native,
 ]

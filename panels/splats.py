@@ -1,9 +1,11 @@
 """The sidebar's panels for the active splat object."""
 
+from typing import Any
+
 import bpy
 
 from ..addon.base.nodes.inputs import Input
-from ..addon.features.splats import converting, edit_tracking, panel_counts
+from ..addon.features.splats import converting, cropping, edit_tracking, panel_counts
 from ..addon.features.splats.matching import advice, colours, record
 from ..addon.features.splats.sorted import status
 from ..addon.geometry import capture_proxies
@@ -11,14 +13,17 @@ from ..addon.geometry.splats import controls, storage
 from ..addon.geometry.splats.output_nodes import has_native_splats
 from .base import SidebarPanel, notice, stat_rows, wrapped
 
-_EDITED = "Vertices were edited, so it has no levels of detail; export and import it to get them."
+
+def capture_of(context: bpy.types.Context) -> Any:
+    """The active splat object, or the one whose crop is active."""
+    return cropping.capture_for(context.object)
 
 
 class OCTANT_PT_splats(SidebarPanel):
     bl_label = "Splats"
 
     def draw(self, context: bpy.types.Context) -> None:
-        layout, obj = self.split_layout(), context.object
+        layout, obj = self.split_layout(), capture_of(context) or context.object
         row = layout.row(align=True)
         row.operator("octant.import_splats", text="Import", icon="IMPORT")
         if note := edit_tracking.note_on(obj):
@@ -31,7 +36,7 @@ class OCTANT_PT_splats(SidebarPanel):
         if not (info := storage.info(obj)):
             return
         row.operator("octant.export_splats", text="Export", icon="EXPORT")
-        rows: dict[str, int | str] = {"Stored": info.count}
+        rows: dict[str, int | str] = {"Stored": info.count - info.deleted}
         rows |= panel_counts.latest(obj)
         rows |= {"Size": f"{info.bytes / 1e6:,.1f} MB", "SH degree": info.layout.sh_degree}
         stat_rows(layout, rows, share=0.45)
@@ -40,8 +45,6 @@ class OCTANT_PT_splats(SidebarPanel):
             return
         if info.fault:
             notice(layout, *wrapped(info.fault), icon="ERROR")
-        elif info.edited:
-            notice(layout, *wrapped(_EDITED))
         _draw_match(layout, context.scene, obj)
         split = layout.split(factor=0.4)
         split.alignment, split.use_property_split = "RIGHT", False
@@ -88,10 +91,10 @@ class SplatSubpanel(SidebarPanel):
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
-        return bool(storage.info(context.object) and storage.modifier_of(context.object))
+        return bool(storage.modifier_of(capture_of(context)))
 
     def inputs(self, labels: dict[Input, str]) -> None:
-        modifier = storage.modifier_of(bpy.context.object)
+        modifier = storage.modifier_of(capture_of(bpy.context))
         column = self.split_layout().column(align=True)
         for control, label in labels.items():
             column.prop(*control.slot(modifier), text=label)
@@ -102,28 +105,13 @@ class OCTANT_PT_splat_detail(SplatSubpanel):
 
     def draw(self, context: bpy.types.Context) -> None:
         self.inputs({controls.VIEWPORT_BUDGET: "Budget View", controls.RENDER_BUDGET: "Render"})
-        if (info := storage.info(context.object)) and not info.merged:
+        if (info := storage.info(capture_of(context))) and not info.merged:
             notice(self.layout, "No levels of detail:", "budgets thin it out")
+            self.layout.operator("octant.build_splat_levels")
             return
         self.inputs({controls.PIXEL_ERROR: "Pixel Error"})
         self.inputs({controls.MARGIN: "Margin", controls.OUTSIDE: "Off Screen"})
         self.inputs({controls.SHOW_LEVELS: "Show Levels"})
-
-
-class OCTANT_PT_splat_crop(SplatSubpanel):
-    bl_label = "Crop"
-    bl_options = {"DEFAULT_CLOSED"}
-
-    def draw(self, context: bpy.types.Context) -> None:
-        modifier, layout = storage.modifier_of(context.object), self.split_layout()
-        layout.prop_search(*controls.CROP.slot(modifier), bpy.data, "objects", text="Object")
-        if controls.CROP.get(modifier):
-            self.inputs({controls.CROP_SPHERE: "Sphere", controls.CROP_INVERT: "Invert"})
-        else:
-            row = layout.row(align=True)
-            row.operator("octant.add_crop", text="Box", icon="CUBE").sphere = False
-            row.operator("octant.add_crop", text="Sphere", icon="SPHERE").sphere = True
-        self.inputs({controls.MIN_OPACITY: "Min Opacity", controls.MAX_SIZE: "Max Size"})
 
 
 class OCTANT_PT_splat_look(SplatSubpanel):
@@ -132,6 +120,10 @@ class OCTANT_PT_splat_look(SplatSubpanel):
 
     def draw(self, _context: bpy.types.Context) -> None:
         self.inputs({controls.EXPOSURE: "Exposure", controls.TINT: "Tint"})
+        self.inputs({controls.TEMPERATURE: "Temperature", controls.SATURATION: "Saturation"})
+        self.inputs({controls.CONTRAST: "Contrast"})
+        self.inputs({controls.BLACK_POINT: "Black Point", controls.WHITE_POINT: "White"})
+        self.inputs({controls.OPACITY: "Opacity"})
         self.inputs({controls.SCALE: "Splat Scale", controls.SH_DEGREE: "SH Degree"})
 
 
@@ -140,7 +132,7 @@ class OCTANT_PT_splat_light(SplatSubpanel):
     bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: bpy.types.Context) -> None:
-        layout, settings = self.split_layout(), context.object.octant
+        layout, settings = self.split_layout(), capture_of(context).octant
         layout.prop(settings, "receive_shadows")
         if settings.receive_shadows:
             self.inputs({controls.SHADOW_STRENGTH: "Strength"})
@@ -152,5 +144,5 @@ class OCTANT_PT_splat_light(SplatSubpanel):
 
 
 ORDER = 4
-CLASSES = [OCTANT_PT_splats, OCTANT_PT_splat_detail, OCTANT_PT_splat_crop, OCTANT_PT_splat_look]
+CLASSES = [OCTANT_PT_splats, OCTANT_PT_splat_detail, OCTANT_PT_splat_look]
 CLASSES += [OCTANT_PT_splat_light]

@@ -94,8 +94,8 @@ def set_attribute(
 ) -> None:
     attribute = mesh.attributes.get(name) or mesh.attributes.new(name, data_type, domain)
     field = {"FLOAT_VECTOR": "vector", "FLOAT_COLOR": "color"}.get(data_type, "value")
-    flat = np.ascontiguousarray(values, np.int32 if data_type == "INT" else np.float32).ravel()
-    attribute.data.foreach_set(field, flat)
+    kind = {"INT": "i4", "INT8": "i1", "BOOLEAN": "?"}.get(data_type, "f4")
+    attribute.data.foreach_set(field, np.ascontiguousarray(values, kind).ravel())
 
 
 def array_of(matrices: list[Matrix]) -> Floats:

@@ -6,15 +6,14 @@ import bpy
 import numpy as np
 
 from ...core.arrays import Floats
-from ...core.splats.edits import stretch_of
+from ...core.splats.crops import stretch_of
 from ...core.tracing.coverage import Proxy
 from ..base import bulk, stamps
 from .meshes import has_attribute
-from .splats import controls, storage
+from .splats import controls, modifiers, storage
 
 _OPACITY = "octant_least_opacity"  # of the capture, anywhere on a face
 _SHAPING = controls.MIN_OPACITY, controls.MAX_SIZE, controls.SCALE
-_CROPPING = controls.CROP_SPHERE, controls.CROP_INVERT
 
 
 def capture_of(obj: bpy.types.Object | None) -> bpy.types.Object | None:
@@ -72,12 +71,16 @@ def _is_drawn_in_full(capture: bpy.types.Object, view_layer: bpy.types.ViewLayer
 def _state(capture: bpy.types.Object, frame: Floats) -> Floats:
     """All that decides the capture's surface, as seen from a frame in the world."""
     to_frame, modifier = np.linalg.pinv(frame), storage.modifier_of(capture)
-    parts = [storage.required_info(capture).count, to_frame @ np.array(capture.matrix_world)]
+    about = storage.required_info(capture)
+    parts = [about.count, to_frame @ np.array(capture.matrix_world)]
     if modifier:
         parts += [control.get(modifier) for control in _SHAPING]
-        if crop := controls.CROP.get(modifier):
+        for slot, crop in modifiers.crops(modifier).items():
             parts += [to_frame @ np.array(crop.matrix_world), np.array(crop.bound_box)]
-            parts += [control.get(modifier) for control in _CROPPING]
+            parts += [slot.sphere.get(modifier), slot.inverted.get(modifier)]
+            parts += [1] * slot.by_mesh.get(modifier)
+        # These count only once they are used, so that a proxy from before them still covers.
+        parts += [each for each in (controls.OPACITY.get(modifier) - 1, about.revision) if each]
     return np.concatenate([np.ravel(each) for each in parts]).astype(float)
 
 

@@ -1,16 +1,17 @@
 """From stored splats back to a capture, edited and placed: for export, or to join several."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from ..arrays import Floats, Ints
+from .. import parallel
+from ..arrays import Floats, Ints, Mask
 from ..errors import OctantError
 from ..progress import Job, finish, in_turn, part
-from . import packing, palette
+from . import packing, palette, states
 from .detail import cut, tree
 from .detail.building import add_tree
 from .edits import Edits
@@ -40,15 +41,35 @@ class Piece:
             splats.logit_opacity = splats.logit_opacity.clip(-_MOST_LOGIT, _MOST_LOGIT)
         return splats
 
+    def without_harmonics(self) -> "Piece":
+        """The same piece with only base colours, which is several times faster to read."""
+        full, plain = self.stored.layout, self.stored.layout.without_harmonics()
+        unused = full.data_types.keys() - plain.data_types.keys()
+        attributes = {k: v for k, v in self.stored.attributes.items() if k not in unused}
+        return replace(self, stored=replace(self.stored, attributes=attributes, layout=plain))
+
+    def keeps(self, rows: Ints) -> Mask:
+        """Which of some originals are shown: not hidden, deleted, cropped or past a limit."""
+        attributes, edits = self.stored.attributes, self.edits
+        kept = states.present(states.of(attributes).take(rows))
+        if edits.crop:
+            kept &= edits.crop.keeps(attributes[packing.POSITION].take(rows, axis=0).T)
+        if edits.has_limits:
+            kept[kept] = edits.within_limits(self.without_harmonics().splats(rows[kept]))
+        return kept
+
+    def keeping(self, rows: Ints) -> Iterator[Mask]:
+        """`keeps`, block by block."""
+        # A mesh is prepared anew for each block.
+        size = BLOCK * (64 if self.edits.crop and self.edits.crop.has_mesh else 4)
+        return parallel.mapped(self.keeps, np.split(rows, range(size, len(rows), size)))
+
     def kept_rows(self) -> Job[Ints]:
-        rows = tree.originals(self.stored.attributes)
-        if not self.edits.leaves_some_out:
-            return rows
-        kept = np.empty(len(rows), bool)
-        for start in range(0, len(rows), BLOCK):
-            kept[start : start + BLOCK] = self.edits.keeps(self.splats(rows[start : start + BLOCK]))
-            yield start / len(rows)
-        return rows[kept]
+        rows, kept = tree.originals(self.stored.attributes), []
+        for block in self.keeping(rows):
+            kept.append(block)
+            yield sum(map(len, kept)) / max(len(rows), 1)
+        return rows[np.concatenate(kept)]
 
 
 def assemble(path: Path, pieces: list[Piece], up_axis: str, most: int = 0) -> Job[Capture]:
@@ -56,7 +77,9 @@ def assemble(path: Path, pieces: list[Piece], up_axis: str, most: int = 0) -> Jo
     rows = yield from part(in_turn([piece.kept_rows() for piece in pieces]), 0, 0.2 if most else 1)
     capture = _capture_of(path, pieces, rows, up_axis)
     if not capture.count:
-        raise OctantError(f"{path.name} would hold no splats; widen the crop or the limits.")
+        raise OctantError(
+            f"{path.name} would hold no splats; widen the crop or the limits, or reveal some."
+        )
     if not 0 < most < capture.count:
         return capture
     stored = yield from part(load(capture, Quality.LOSSLESS, lod=True), 0.2, 1)
@@ -95,5 +118,4 @@ def joined(name: str, pieces: list[Piece]) -> StoredSplats:
 
 
 def _keeps_its_values(piece: Piece) -> bool:
-    plain = piece.edits.scale == 1 and piece.edits.gain == (1, 1, 1)
-    return plain and np.array_equal(piece.matrix, np.eye(4))
+    return not piece.edits.changes_values and np.array_equal(piece.matrix, np.eye(4))

@@ -6,9 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..arrays import Floats, Ints, Mask
-from .model import MAX_SH_DEGREE, Splats, constant_term, sh_count
+from .crops import Crop
+from .grading import graded
+from .model import MAX_SH_DEGREE, Splats, logit, sh_count
 
-GAMMA = 2.2  # a gain in light is this root of it in a capture's own colours
+UNGRADED = tuple(np.eye(4).ravel().tolist())
 # Original splats, then merged ones by level, over and over.
 LEVEL_COLOURS = np.array(
     [
@@ -27,30 +29,6 @@ def level_colours(levels: Ints) -> Floats:
     return LEVEL_COLOURS[np.where(levels > 0, (levels - 1) % (len(LEVEL_COLOURS) - 1) + 1, 0)]
 
 
-def stretch_of(matrix: Floats) -> float:
-    """The most that a matrix lengthens anything: exact without shear, and a bound with it."""
-    return float(np.sqrt(np.abs(matrix[:3, :3].T @ matrix[:3, :3]).sum(axis=0).max()))
-
-
-@dataclass(frozen=True)
-class Crop:
-    cells: tuple[float, ...]  # of `to_unit`, so that crops can be compared
-    sphere: bool = False
-    inverted: bool = False
-
-    @property
-    def to_unit(self) -> Floats:
-        """The matrix from the splats' space to where the shape spans -1 to 1."""
-        return np.reshape(self.cells, (4, 4))
-
-    def touches(self, centres: Floats, radii: Floats | float = 0.0) -> Mask:
-        """Whether any part of the spheres around (3, n) centres may be kept."""
-        matrix = self.to_unit.astype(np.float32)
-        place = matrix[:3, :3] @ centres + matrix[:3, 3:]
-        size = np.sqrt(np.square(place).sum(axis=0)) if self.sphere else np.abs(place).max(axis=0)
-        return ((1 - size) if self.inverted else (size - 1)) <= radii * stretch_of(self.to_unit)
-
-
 @dataclass(frozen=True)
 class Edits:
     crop: Crop | None = None
@@ -58,31 +36,38 @@ class Edits:
     max_size: float = 0.0  # 0 is no limit
     sh_degree: int = MAX_SH_DEGREE
     scale: float = 1.0
-    gain: tuple[float, ...] = (1.0, 1.0, 1.0)  # of the capture's own colours
+    opacity: float = 1.0
+    grade_cells: tuple[float, ...] = UNGRADED  # of `grade`, so that edits can be compared
     by_level: bool = False
 
     @property
-    def leaves_some_out(self) -> bool:
-        return bool(self.crop or self.min_opacity or self.max_size)
+    def grade(self) -> Floats:
+        return np.reshape(self.grade_cells, (4, 4))
+
+    @property
+    def has_limits(self) -> bool:
+        return bool(self.min_opacity or self.max_size)
+
+    @property
+    def changes_values(self) -> bool:
+        return (self.scale, self.opacity, self.grade_cells) != (1, 1, UNGRADED)
 
     def within(self, matrix: Floats) -> "Edits":
         """The same edits, for splats that the matrix takes to where the crop is."""
-        crop = self.crop and replace(self.crop, cells=tuple((self.crop.to_unit @ matrix).ravel()))
-        return replace(self, crop=crop)
+        return replace(self, crop=self.crop and self.crop.within(matrix))
 
-    def keeps(self, originals: Splats) -> Mask:
+    def within_limits(self, originals: Splats) -> Mask:
         kept = originals.opacity >= self.min_opacity
         if self.max_size:
             kept &= originals.log_scale.max(axis=0) <= math.log(self.max_size)
-        return kept & self.crop.touches(originals.position) if self.crop else kept
+        return kept
 
     def restyled(self, splats: Splats) -> Splats:
-        """Apply the SH degree, scale and gain. At their defaults they change no bit."""
+        """Apply the SH degree, scale, opacity and grade. At their defaults they change no bit."""
         splats = replace(splats, sh=splats.sh[: sh_count(self.sh_degree)])
         if self.scale != 1:
             splats.log_scale = splats.log_scale + math.log(max(self.scale, 1e-9))
-        if self.gain != (1, 1, 1):
-            gain = np.array(self.gain, np.float32)[:, None]
-            colour, splats.sh = splats.colour * gain, splats.sh * gain
-            splats.sh[0] = constant_term(colour)
-        return splats
+        if self.opacity != 1:
+            opacity = (splats.opacity * np.float32(self.opacity)).clip(1e-6, 1 - 1e-6)
+            splats.logit_opacity = logit(opacity)
+        return splats if self.grade_cells == UNGRADED else graded(splats, self.grade)

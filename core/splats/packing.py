@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ..arrays import Floats, Ints
 from .model import SH_C0, Splats, logit, sh_count
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 POSITION = "position"
 COLOUR = "octant_colour"
@@ -60,6 +60,10 @@ class Layout:
         in_palette = self.encoding is Encoding.PALETTE
         higher = (PALETTE, PALETTE_ENTRY) if in_palette else map(SH.format, range(self.sh_words))
         return dict.fromkeys((COLOUR, SCALE, ROTATION, *higher), "INT")
+
+    def without_harmonics(self) -> "Layout":
+        """The layout by which the same attributes give only the base colour."""
+        return Layout(Encoding.FLOAT if self.encoding is Encoding.FLOAT else Encoding.PACKED, 0)
 
     def stored_name(self, name: str, version: int = FORMAT_VERSION) -> str:
         """An attribute's name in a .blend. Vectors differ, or Join would make floats of words."""
@@ -136,6 +140,14 @@ def unpack_sh(words: Ints, degree: int) -> Floats:
 
 def pack_log_scale(log_scale: Floats) -> Ints:
     return _rounded((log_scale - LOG_SCALE_MIN) / LOG_SCALE_STEP, 1023)
+
+
+def largest_log_scale(stored: NDArray[Any]) -> Floats:
+    """From the SCALE attribute in any encoding, without unpacking the rest."""
+    if stored.ndim == 2:
+        return np.maximum(np.maximum(stored[:, 0], stored[:, 1]), stored[:, 2])
+    steps = np.maximum(np.maximum(stored & 1023, stored >> 10 & 1023), stored >> 20 & 1023)
+    return steps.astype(np.float32) * np.float32(LOG_SCALE_STEP) + np.float32(LOG_SCALE_MIN)
 
 
 def pack_gain(gain: Floats) -> Ints:

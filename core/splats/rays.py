@@ -126,5 +126,5 @@ class RayIndex:
 
     def hits(self, piece: Piece, ray: Ray) -> Hits:
         """What a ray in the capture's own frame meets, among the splats that the piece shows."""
-        splats = piece.splats(self.rows_near(ray, piece.edits.scale))
-        return Hits.of(splats[piece.edits.keeps(splats)], ray, piece.edits.scale)
+        rows = self.rows_near(ray, piece.edits.scale)
+        return Hits.of(piece.splats(rows[piece.keeps(rows)]), ray, piece.edits.scale)

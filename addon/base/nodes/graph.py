@@ -85,6 +85,7 @@ class Graph:
     def __init__(self, tree: bpy.types.NodeTree) -> None:
         self.tree = tree
         self._frame: bpy.types.Node | None = None
+        self._inputs: dict[bpy.types.Node | None, Value] = {}
 
     @contextmanager
     def frame(self, label: str) -> Iterator[None]:
@@ -124,11 +125,10 @@ class Graph:
             socket.default_value = value
 
     def input(self, which: Input | str) -> Value:
-        """Read a group input, on a node of its own so that its link stays short."""
-        value = self.node("NodeGroupInput")[which if isinstance(which, str) else which.name]
-        for socket in value.socket.node.outputs:
-            socket.hide = socket != value.socket
-        return value
+        """Read a group input. Each frame has one node for them all, so links stay short."""
+        if self._frame not in self._inputs:
+            self._inputs[self._frame] = self.node("NodeGroupInput")
+        return self._inputs[self._frame][which if isinstance(which, str) else which.name]
 
     def math(self, operation: str, *operands: Any) -> Value:
         """Add a vector, integer or float maths node, by what the operands are."""
@@ -162,11 +162,19 @@ class Graph:
         return self.node("GeometryNodeInputNamedAttribute", name, data_type=data_type)
 
     def store(
-        self, geometry: Value, name: str, value: Any, data_type: str = "", domain: str = "POINT"
+        self,
+        geometry: Value,
+        name: str,
+        value: Any,
+        data_type: str = "",
+        domain: str = "POINT",
+        only: Value | None = None,
     ) -> Value:
         data_type = data_type or _SOCKET_TO_DATA.get(_kind(value), _kind(value))
         store = "GeometryNodeStoreNamedAttribute"
-        return geometry.then(store, Name=name, Value=value, data_type=data_type, domain=domain)
+        return geometry.then(
+            store, only, Name=name, Value=value, data_type=data_type, domain=domain
+        )
 
     def sample(self, geometry: Value, value: Value, index: Any) -> Value:
         data_type = _SOCKET_TO_DATA.get(_kind(value), _kind(value))

@@ -15,6 +15,9 @@ def arrange(tree: bpy.types.NodeTree) -> None:
     readers: dict[bpy.types.Node, set[bpy.types.Node]] = {
         node: set() for node in tree.nodes if node.type != "FRAME"
     }
+    used = {link.from_socket for link in tree.links}
+    for node in (node for node in readers if node.type == "GROUP_INPUT"):
+        node.outputs.foreach_set("hide", [socket not in used for socket in node.outputs])
     for link in tree.links:
         if link.from_node.parent == link.to_node.parent:
             readers[link.from_node].add(link.to_node)

@@ -6,7 +6,10 @@ from .graph import Graph, Value
 
 
 def repeat(
-    g: Graph, times: Value, start: Sequence[Value | None], step: Callable[..., Sequence[Value]]
+    g: Graph,
+    times: Value | int,
+    start: Sequence[Value | None],
+    step: Callable[..., Sequence[Value]],
 ) -> list[Value]:
     """Pass geometries through `step(iteration, *geometries)` so many times."""
     end, begin = g.add("GeometryNodeRepeatOutput"), g.add("GeometryNodeRepeatInput")

@@ -12,7 +12,7 @@ from ....core.errors import as_user_error
 from ...base import session, stamps
 from ...base.handlers import Handlers
 from ...base.session import State
-from ...geometry.splats import anchor_edges, controls, modifiers, storage
+from ...geometry.splats import anchor_edges, modifiers, storage
 from ...geometry.splats.anchor_edges import Anchors
 from . import cropping, registry, repairing, separating
 from .snapshots import Snapshot
@@ -26,8 +26,9 @@ class _Seen(State):
     sound: dict[int, Anchors] = field(default_factory=dict)  # by mesh
     snapshots: dict[int, Snapshot] = field(default_factory=dict)  # by object, the latest last
     present: set[int] = field(default_factory=set)
-    copied_crops: dict[int, int] = field(default_factory=dict)  # by duplicate, the shape it shared
+    copied_crops: set[tuple[int, int]] = field(default_factory=set)  # duplicate and shared shape
     notes: dict[int, str] = field(default_factory=dict)  # by mesh
+    in_edit_mode: set[int] = field(default_factory=set)  # meshes, until their trees are checked
     undone: bool = False
     busy: bool = False
 
@@ -106,6 +107,7 @@ def _repair_edited() -> None:
                 separating.finish_separate(obj, before.anchors, new)
     seen.present = {obj.session_uid for obj in objects}
 
+    seen.in_edit_mode |= {obj.data.session_uid for obj in objects if obj.data.is_editmode}
     objects = [obj for obj in objects if not obj.data.is_editmode]
     due = [obj for obj in objects if seen.undone or len(objects) <= _FEW or _needs_checking(obj)]
     for obj in due:
@@ -113,7 +115,7 @@ def _repair_edited() -> None:
             _repair(obj, departed)
     for obj in filter(_is_writable, due):
         modifiers.follow_mesh(obj)
-        _keep_crop(obj, objects)
+        _keep_crops(obj, objects)
     for obj in due:
         if seen.snapshots.pop(obj.session_uid, None) or obj.users_collection:
             seen.snapshots[obj.session_uid] = Snapshot.of(obj, seen.sound[obj.data.session_uid])
@@ -141,6 +143,9 @@ def _repair(obj: bpy.types.Object, departed: list[Snapshot]) -> None:
         try:
             if note := repairing.repair(obj, departed):
                 seen.notes[obj.data.session_uid] = note
+            if obj.data.session_uid in seen.in_edit_mode:
+                seen.in_edit_mode.remove(obj.data.session_uid)
+                repairing.follow_moved_vertices(obj)
         except Exception as error:
             obj.data[storage.STAMP]["fault"] = str(as_user_error(error, f'Repairing "{obj.name}"'))
     seen.sound[obj.data.session_uid] = repairing.anchors_of(obj)
@@ -155,21 +160,21 @@ def _rescue_from_meshes(departed: list[Snapshot]) -> None:
             _Seen.get().notes |= repairing.rescue(obj, departed)
 
 
-def _keep_crop(obj: bpy.types.Object, objects: list[bpy.types.Object]) -> None:
-    seen = _Seen.get()
-    if not (shape := controls.CROP.get(storage.modifier_of(obj))):
-        return
-    uid, before = obj.session_uid, seen.snapshots.get(obj.session_uid)
-    if shape.parent == obj:
-        if before and _is_writable(shape):
-            cropping.keep_through_apply(shape, before, seen.sound[obj.data.session_uid])
-    elif not before or (seen.undone and seen.copied_crops.get(uid) == shape.session_uid):
-        # A new object that shares an older one's crop is its duplicate.
-        older = (each for each in objects if each != obj and each.session_uid in seen.snapshots)
-        sources = [each for each in older if controls.CROP.get(storage.modifier_of(each)) == shape]
-        if sources and obj.users_collection:
-            seen.copied_crops[uid] = shape.session_uid
-            cropping.copy_shape(shape.parent if shape.parent in sources else sources[0], obj)
+def _keep_crops(obj: bpy.types.Object, objects: list[bpy.types.Object]) -> None:
+    seen, uid = _Seen.get(), obj.session_uid
+    before = seen.snapshots.get(uid)
+    for slot, shape in modifiers.crops(storage.modifier_of(obj)).items():
+        if shape.parent == obj:
+            if before and _is_writable(shape):
+                cropping.keep_through_apply(shape, before, seen.sound[obj.data.session_uid])
+        elif not before or (seen.undone and (uid, shape.session_uid) in seen.copied_crops):
+            # A new object that shares an older one's crop is its duplicate.
+            older = (each for each in objects if each != obj and each.session_uid in seen.snapshots)
+            sources = [each for each in older if slot.shape.get(storage.modifier_of(each)) == shape]
+            if sources and obj.users_collection:
+                seen.copied_crops.add((uid, shape.session_uid))
+                source = shape.parent if shape.parent in sources else sources[0]
+                cropping.copy_shape(source, obj, slot)
 
 
 _HANDLERS = Handlers(depsgraph_update_post=_after_edit)

@@ -12,7 +12,7 @@ from ...geometry.splats import storage
 from ...scene import cameras
 from . import edit_tracking, registry, scene_checks, settings, statistics
 from .matching import scenes as matching
-from .sorted import switching
+from .sorted import flags, switching
 
 
 class Splats(Feature):
@@ -21,6 +21,7 @@ class Splats(Feature):
     def sync(self, change: Change) -> None:
         if change is Change.UNDO:
             edit_tracking.after_undo()
+            registry.discard(flags.selected_plane)  # selecting does not tag the mesh
         else:
             edit_tracking.sync()
         if change in {Change.LOAD, Change.APPEND}:
@@ -55,7 +56,7 @@ class Splats(Feature):
         scene, depsgraph = view_layer.id_data, view_layer.depsgraph
         objects = [obj for obj in registry.objects() if bulk.contains(scene.objects, obj)]
         for info in filter(None, {obj.data: storage.info(obj) for obj in objects}.values()):
-            stats.splats_stored += info.count
+            stats.splats_stored += info.count - info.deleted
             stats.splat_bytes += info.bytes
         view = statistics.camera_view(depsgraph)
         for obj in (obj for obj in objects if obj.visible_get(view_layer=view_layer)):

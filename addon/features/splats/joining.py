@@ -7,21 +7,25 @@ import bpy
 import numpy as np
 from bpy_extras.anim_utils import action_get_channelbag_for_slot
 
-from ....core.arrays import Floats
+from ....core.arrays import Floats, Mask
 from ....core.errors import OctantError
+from ....core.progress import finish
+from ....core.splats import states
 from ....core.splats.anchors import moved, widened
 from ....core.splats.assembling import Piece, joined
+from ....core.splats.editing import changes
 from ....core.splats.edits import Edits
 from ....core.splats.loading import StoredSplats
 from ....core.splats.model import MAX_SH_DEGREE
 from ....core.splats.packing import POSITION
 from ...base.nodes.inputs import Input
-from ...geometry.splats import controls, modifiers, storage
+from ...geometry.splats import controls, modifiers, storage, tables
 from ...geometry.splats.anchor_edges import Part
 from . import cropping, modifier_values, orientation
 from .snapshots import Snapshot
 
 _ROUNDING = 1e-5
+_MOST_UNDONE = 50  # a grade that squeezes colours more than this cannot be made up for
 
 
 def rebuild(obj: bpy.types.Object, parts: list[Part], departed: list[Snapshot]) -> str:
@@ -43,16 +47,21 @@ def rebuild(obj: bpy.types.Object, parts: list[Part], departed: list[Snapshot]) 
         Piece(_read(obj, part, own), widened(turn), edit.within(to_world @ widened(own)))
         for part, own, turn, edit in zip(parts, frames, turns, edits, strict=True)
     ]
+    hidden = np.concatenate([_revealed(piece) for piece in pieces])
     stored = joined(obj.name, pieces)
     storage.fill(obj.data, stored, frame)
+    if hidden.any():
+        table = tables.table_of(obj)
+        finish(changes.remove(table, np.pad(hidden, (len(table) - len(hidden), 0)), states.HIDDEN))
+        tables.store(obj, table)
     if not modifier:
         modifier = modifiers.add(obj, stored.layout)
         if first := was[0]:
             obj.name, obj[orientation.RECORD] = first.name, first.up_axis
             modifiers.set_all(modifier, first.settings)
-            controls.CROP.set(modifier, first.shape and first.shape.find())
+            modifiers.set_all(modifier, {s.shape: each.find() for s, each in first.shapes.items()})
     modifiers.set_all(modifier, cleared)
-    for shape in (each.shape for each in was if each and each.shape):
+    for shape in (shape for each in was if each for shape in each.shapes.values()):
         if shape.is_child and (found := shape.find()) and not found.parent:
             cropping.attach(found, obj, shape.to_world)
     if keyed := [each.name for each in cleared if _is_animated(each, modifier)]:
@@ -94,7 +103,8 @@ def _is_uneven(matrix: Floats) -> bool:
 
 
 def _snapped(matrix: Floats) -> Floats:
-    return np.eye(3) if np.allclose(matrix, np.eye(3), atol=_ROUNDING) else matrix
+    unit = np.eye(len(matrix))
+    return unit if np.allclose(matrix, unit, atol=_ROUNDING) else matrix
 
 
 def _baked(edits: list[Edits], same_units: bool) -> tuple[list[Edits], dict[Input, Any]]:
@@ -108,6 +118,7 @@ def _baked(edits: list[Edits], same_units: bool) -> tuple[list[Edits], dict[Inpu
         ("min_opacity", controls.MIN_OPACITY, 0.0),
         ("max_size", controls.MAX_SIZE, 0.0),
         ("sh_degree", controls.SH_DEGREE, MAX_SH_DEGREE),
+        ("opacity", controls.OPACITY, 1.0),
     ):
         shared = len({getattr(each, field) for each in edits}) == 1
         if shared and (same_units or field != "max_size"):
@@ -115,16 +126,27 @@ def _baked(edits: list[Edits], same_units: bool) -> tuple[list[Edits], dict[Inpu
             edits = [replace(each, **change) for each in edits]
         else:
             cleared[control] = neutral
+    if controls.CROP in cleared:
+        cleared |= {slot.shape: None for slot in controls.CROPS}
     # The first part's size and colour stay too, with their keys, and the others make up for them.
     if first.scale > 0:
         edits = [replace(each, scale=each.scale / first.scale) for each in edits]
     else:
         cleared[controls.SCALE] = 1.0
-    if min(first.gain) > 0:
-        edits = [replace(each, gain=tuple(np.divide(each.gain, first.gain))) for each in edits]
+    if np.linalg.cond(first.grade) < _MOST_UNDONE:
+        made_up = (_snapped(np.linalg.solve(first.grade, each.grade)) for each in edits)
+        edits = [replace(each, grade_cells=tuple(next(made_up).ravel())) for each in edits]
     else:
-        cleared |= {controls.TINT: (1.0, 1.0, 1.0, 1.0), controls.EXPOSURE: 0.0}
+        cleared |= {each: each.options.get("default_value", 0.0) for each in controls.GRADE}
     return edits, cleared
+
+
+def _revealed(piece: Piece) -> Mask:
+    """Reveal a piece's hidden splats, so that Join keeps them. Gives a mask of its kept rows."""
+    own = states.of(piece.stored.attributes)
+    hidden = own & states.HIDDEN != 0
+    own &= ~states.HIDDEN
+    return hidden[finish(piece.kept_rows())]
 
 
 def _read(obj: bpy.types.Object, part: Part, applied: Floats) -> StoredSplats:

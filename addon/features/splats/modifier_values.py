@@ -3,10 +3,14 @@
 import bpy
 import numpy as np
 
-from ....core.arrays import Floats
+from ....core.arrays import Floats, Ints
+from ....core.splats import grading
+from ....core.splats.crops import Crop, Shape
 from ....core.splats.detail.cut import Detail
-from ....core.splats.edits import GAMMA, Crop, Edits
-from ...geometry.splats import controls, storage
+from ....core.splats.edits import Edits
+from ...base import bulk
+from ...geometry.splats import controls, modifiers, storage
+from ...geometry.splats.controls import CropSlot
 from . import registry
 
 _NOTHING_INSIDE = np.array([[0, 0, 0, 2.0]] * 3 + [[0, 0, 0, 1]])
@@ -20,24 +24,28 @@ def viewport_detail(modifier: bpy.types.NodesModifier) -> Detail:
 def edits(modifier: bpy.types.NodesModifier, to_world: Floats | None = None) -> Edits:
     """The modifier's edits, for splats that `to_world` places (by default, the object's own)."""
     to_world = registry.to_world(modifier.id_data) if to_world is None else to_world
-    light = np.array(controls.TINT.get(modifier))[:3] * 2 ** controls.EXPOSURE.get(modifier)
+    shapes = (_shape(modifier, *each, to_world) for each in modifiers.crops(modifier).items())
+    grade = grading.grade(*(control.get(modifier) for control in controls.GRADE))
     return Edits(
-        crop=_crop(modifier, to_world),
+        crop=Crop(found) if (found := tuple(shapes)) else None,
         min_opacity=controls.MIN_OPACITY.get(modifier),
         max_size=controls.MAX_SIZE.get(modifier),
         sh_degree=controls.SH_DEGREE.get(modifier),
         scale=controls.SCALE.get(modifier),
-        gain=tuple(np.maximum(light, 0) ** (1 / GAMMA)),
+        opacity=controls.OPACITY.get(modifier),
+        grade_cells=tuple(grade.ravel().tolist()),
         by_level=bool(controls.SHOW_LEVELS.get(modifier)),
     )
 
 
+def edits_of(obj: bpy.types.Object) -> Edits:
+    """An object's edits, for its splats in their own frame."""
+    return edits(modifier) if (modifier := storage.modifier_of(obj)) else Edits()
+
+
 def shape_matrix(shape: bpy.types.Object) -> Floats:
     """The matrix from a box that spans -1 to 1, to the crop shape in the world."""
-    corners, box = np.array(shape.bound_box), np.eye(4)
-    if np.ptp(corners, axis=0).any():
-        box[:3] = np.column_stack([np.diag(np.ptp(corners, axis=0) / 2), corners.mean(axis=0)])
-    return shape_to_world(shape) @ box
+    return shape_to_world(shape) @ _box_of(shape)
 
 
 def shape_to_world(shape: bpy.types.Object) -> Floats:
@@ -48,10 +56,30 @@ def shape_to_world(shape: bpy.types.Object) -> Floats:
     return np.array(shape.matrix_world)
 
 
-def _crop(modifier: bpy.types.NodesModifier, to_world: Floats) -> Crop | None:
-    if not (shape := controls.CROP.get(modifier)):
-        return None
-    box = shape_matrix(shape)
-    to_unit = np.linalg.inv(box) @ to_world if np.linalg.det(box) else _NOTHING_INSIDE
-    sphere, inverted = controls.CROP_SPHERE.get(modifier), controls.CROP_INVERT.get(modifier)
-    return Crop(tuple(to_unit.ravel()), bool(sphere), bool(inverted))
+def triangles_of(obj: bpy.types.Object) -> tuple[Floats, Ints]:
+    """The vertices and triangles of an object as the viewport has it, in its own space."""
+    if obj.type not in {"MESH", "CURVE", "SURFACE", "FONT", "META"}:
+        return np.zeros((0, 3), np.float32), np.zeros((0, 3), np.int32)
+    with storage.temporary_mesh(obj.evaluated_get(bpy.context.view_layer.depsgraph)) as mesh:
+        vertices = bulk.floats(mesh.vertices, "co", 3)
+        return vertices, bulk.ints(mesh.loop_triangles, "vertices", 3)
+
+
+def _box_of(shape: bpy.types.Object) -> Floats:
+    corners, box = np.array(shape.bound_box), np.eye(4)
+    if np.ptp(corners, axis=0).any():
+        box[:3] = np.column_stack([np.diag(np.ptp(corners, axis=0) / 2), corners.mean(axis=0)])
+    return box
+
+
+def _shape(
+    modifier: bpy.types.NodesModifier, slot: CropSlot, shape: bpy.types.Object, to_world: Floats
+) -> Shape:
+    sphere, inverted, by_mesh = (bool(control.get(modifier)) for control in slot[1:])
+    if not np.linalg.det(placed := shape_matrix(shape)):
+        return Shape(tuple(_NOTHING_INSIDE.ravel()), sphere, inverted)
+    corners = b""
+    if by_mesh and not sphere:
+        box, (vertices, triangles) = _box_of(shape), triangles_of(shape)
+        corners = ((vertices - box[:3, 3]) / np.diag(box)[:3]).astype("f4")[triangles].tobytes()
+    return Shape(tuple((np.linalg.inv(placed) @ to_world).ravel()), sphere, inverted, corners)

@@ -6,8 +6,9 @@ import bpy
 
 from ...base.handlers import run_timer
 from ...base.session import State
-from ...geometry.splats import storage
 from ...scene import cameras
+from . import cropping, registry
+from .sorted import flags
 from .statistics import camera_view, drawn, in_view
 
 _PANEL_SECONDS = 0.3
@@ -21,7 +22,15 @@ class _PanelCounts(State):
 
 def latest(obj: bpy.types.Object) -> dict[str, int | str]:
     run_timer(_refresh_panel_counts, delay=_PANEL_SECONDS)
-    return _PanelCounts.get().by_object.get(obj.session_uid, {"In view": "", "Drawn": ""})
+    return _PanelCounts.get().by_object.get(
+        obj.session_uid, dict.fromkeys(("Shown", "In view", "Drawn"), "")
+    )
+
+
+def selected(obj: bpy.types.Object) -> int | str:
+    if obj.data.is_editmode:
+        return obj.data.total_vert_sel
+    return registry.derived(obj, flags.selected_plane)[1]
 
 
 def _refresh_panel_counts() -> None:
@@ -30,10 +39,12 @@ def _refresh_panel_counts() -> None:
     counts = _PanelCounts.get()
     before, counts.by_object = counts.by_object, {}
     for window in bpy.context.window_manager.windows:
-        obj, depsgraph = window.view_layer.objects.active, window.view_layer.depsgraph
-        if storage.info(obj) and depsgraph:
+        obj = cropping.capture_for(window.view_layer.objects.active)
+        depsgraph = window.view_layer.depsgraph
+        if obj and depsgraph:
             depsgraph.update()
             counts.by_object[obj.session_uid] = {
+                "Shown": in_view(obj, None),
                 "In view": in_view(obj, camera_view(depsgraph)),
                 "Drawn": drawn(obj, depsgraph),
             }

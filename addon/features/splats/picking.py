@@ -1,7 +1,6 @@
 """The point of a capture's visible surface that lies on a ray."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 
 import bpy
 import numpy as np
@@ -9,10 +8,10 @@ from mathutils import Vector
 
 from ....core.splats.assembling import Piece
 from ....core.splats.detail import tree
-from ....core.splats.edits import Edits
 from ....core.splats.loading import StoredSplats
-from ....core.splats.packing import POSITION, Encoding, Layout
+from ....core.splats.packing import POSITION
 from ....core.splats.rays import Hits, Ray, RayIndex
+from ....core.splats.states import STATE
 from ...geometry.splats import storage
 from . import modifier_values, registry
 
@@ -39,24 +38,20 @@ def is_pickable(obj: bpy.types.Object) -> bool:
 
 def shapes_of(obj: bpy.types.Object) -> Piece:
     """An object's splats without their harmonics, in its own frame, with its present edits."""
-    modifier = storage.modifier_of(obj)
-    edits = modifier_values.edits(modifier) if modifier else Edits()
-    return Piece(registry.derived(obj, _read_shapes), edits=edits)
+    return Piece(registry.derived(obj, _read_shapes), edits=modifier_values.edits_of(obj))
 
 
 def _hits(obj: bpy.types.Object, ray: Ray) -> Hits:
     own_ray = ray.moved(np.linalg.inv(registry.to_world(obj)))
-    return registry.derived(obj, _index).hits(shapes_of(obj), own_ray)
+    return registry.derived(obj, index_of).hits(shapes_of(obj), own_ray)
 
 
 def _read_shapes(obj: bpy.types.Object) -> StoredSplats:
     info = storage.required_info(obj)
-    layout = replace(info.layout, sh_degree=0)
-    if layout.encoding is Encoding.PALETTE:
-        layout = Layout(Encoding.PACKED, 0)
-    attributes = storage.read_attributes(obj, [POSITION, tree.NODE, *layout.data_types])
+    layout = info.layout.without_harmonics()
+    attributes = storage.read_attributes(obj, [POSITION, tree.NODE, STATE, *layout.data_types])
     return StoredSplats(attributes, layout, info.count, [], info.antialiased)
 
 
-def _index(obj: bpy.types.Object) -> RayIndex:
+def index_of(obj: bpy.types.Object) -> RayIndex:
     return RayIndex.of(Piece(registry.derived(obj, _read_shapes)))

@@ -11,7 +11,7 @@ from ....core.errors import OctantError
 from ....core.parallel import in_background
 from ....core.progress import Job, part
 from ....core.splats.assembling import Piece
-from ....core.splats.edits import stretch_of
+from ....core.splats.crops import stretch_of
 from ....core.splats.surface.blobs import blobs_of
 from ....core.splats.surface.building import Surface, surface_of
 from ...base import bulk
@@ -60,7 +60,7 @@ def proxy_of(capture: bpy.types.Object) -> bpy.types.Object | None:
 
 
 def _surface(name: str, piece: Piece, resolution: int, hollow: bool) -> Job[Surface]:
-    cropped = bool(piece.edits.crop and not piece.edits.crop.inverted)
+    cropped = bool(piece.edits.crop and piece.edits.crop.encloses)
     blobs = yield from part(blobs_of(piece), 0, 0.2)
     del piece
     if not len(blobs):

@@ -54,6 +54,22 @@ def derived(obj: bpy.types.Object, make: Callable[[bpy.types.Object], T]) -> T:
     return made[make]
 
 
+def known(obj: bpy.types.Object, make: Callable[[bpy.types.Object], T]) -> T | None:
+    """What `derived` has cached, if anything."""
+    return _Derived.get().by_mesh.get(obj.data.session_uid, {}).get(make)
+
+
+def forget(obj: bpy.types.Object, make: Callable[..., Any]) -> None:
+    _Derived.get().by_mesh.get(obj.data.session_uid, {}).pop(make, None)
+
+
+def renew(obj: bpy.types.Object, still_true: dict[Callable[..., Any], Any]) -> None:
+    """Forget all that was worked out from a mesh that Octant has just edited, but for some."""
+    bpy.context.view_layer.update()
+    kept = {make: value for make, value in still_true.items() if value is not None}
+    _Derived.get().by_mesh[obj.data.session_uid] = kept
+
+
 def to_world(obj: bpy.types.Object) -> Floats:
     """The matrix to the world from the capture's own frame, in which its splats are read."""
     return np.array(obj.matrix_world) @ widened(derived(obj, storage.applied))

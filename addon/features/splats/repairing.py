@@ -5,10 +5,13 @@ import numpy as np
 
 from ....core.arrays import Floats
 from ....core.errors import OctantError
+from ....core.progress import finish
 from ....core.splats import packing, palette
 from ....core.splats.detail import tree
+from ....core.splats.editing import mending, rearranging
 from ....core.splats.packing import FORMAT_VERSION, PALETTE, POSITION, Encoding, Layout
-from ...geometry.splats import anchor_edges, file_record, storage
+from ....core.splats.states import STATE
+from ...geometry.splats import anchor_edges, file_record, storage, tables
 from ...geometry.splats.anchor_edges import Anchors
 from . import joining, separating
 from .snapshots import Snapshot
@@ -20,8 +23,10 @@ _MOVED = "Some vertices were moved on their own, and their splats did not turn o
 def repair(obj: bpy.types.Object, departed: list[Snapshot]) -> str:
     """Repair an edited splat mesh; a transform changes no attribute. Returns a note or ""."""
     mesh, info, note = obj.data, storage.required_info(obj), ""
-    if mesh[storage.STAMP]["version"] < FORMAT_VERSION:
+    if mesh[storage.STAMP]["version"] < 2:
         _upgrade(obj, info)
+    if mesh[storage.STAMP]["version"] < FORMAT_VERSION:  # the third only adds to the second
+        mesh[storage.STAMP]["version"] = FORMAT_VERSION
     if info.fault:
         return ""
     found = anchors_of(obj)
@@ -42,10 +47,23 @@ def repair(obj: bpy.types.Object, departed: list[Snapshot]) -> str:
     if intact and whole and len(mesh.edges) == len(found.own):
         mesh[storage.STAMP]["applied"] = applied.ravel().tolist()
         return note
-    if not intact and len(found.own):
+    had_tree = tree.PARENT in mesh.attributes
+    if reordered := not intact and len(found.own):
         _give_up_row_order(obj, info.layout)
     _anchor(obj, applied)
+    if reordered and had_tree and mesh.vertices and tables.can_be_refilled(obj):
+        _build_tree_again(obj)
     return _MOVED if intact and not whole else note
+
+
+def follow_moved_vertices(obj: bpy.types.Object) -> None:
+    """Mend the merged splats that stand for vertices which were moved in Edit Mode."""
+    about = storage.required_info(obj)
+    if about.merged and not about.fault and (table := tables.table_of(obj)).tree:
+        mending.mark_strayed(table)
+        finish(mending.mend(table))
+        if table.changed:
+            tables.store(obj, table)
 
 
 def rescue(host: bpy.types.Object, departed: list[Snapshot]) -> dict[int, str]:
@@ -71,12 +89,14 @@ def _upgrade(obj: bpy.types.Object, info: storage.SplatInfo) -> None:
     """Upgrade from format 1: it had no anchors, no palette copy, and other names for floats."""
     mesh, layout = obj.data, info.layout
     if layout.encoding is Encoding.PALETTE and not info.fault:
-        words = palette.words_in(storage.read_attributes(obj, [PALETTE]), layout)
+        words = palette.words_in(
+            storage.read_attributes(obj, [PALETTE, packing.PALETTE_ENTRY]), layout
+        )
         mesh[storage.STAMP]["palette"] = words.tolist()
     for name in layout.data_types:
         if name != layout.stored_name(name) and name in mesh.attributes:
             mesh.attributes[name].name = layout.stored_name(name)
-    mesh[storage.STAMP]["version"] = FORMAT_VERSION
+    mesh[storage.STAMP]["version"] = 2
     _anchor(obj, np.eye(3))
 
 
@@ -87,10 +107,17 @@ def _anchor(obj: bpy.types.Object, applied: Floats) -> None:
     obj.data.update()
 
 
+def _build_tree_again(obj: bpy.types.Object) -> None:
+    table = tables.table_of(obj, with_sources=True)
+    if len(table := finish(rearranging.part_of(table, np.ones(len(table), bool)))):
+        tables.refill(obj, finish(rearranging.with_tree(table)))
+
+
 def _give_up_row_order(obj: bpy.types.Object, layout: Layout) -> None:
     """Drop the tree and rebuild the palette, which are found by row, after rows have changed."""
     mesh, stamp = obj.data, obj.data[storage.STAMP]
     stamp["edited"] = True
+    storage.note_states(mesh, storage.read_attributes(obj, [STATE, tree.NODE]))
     if parents := mesh.attributes.get(tree.PARENT):
         mesh.attributes.remove(parents)
     if layout.encoding is not Encoding.PALETTE or not mesh.vertices:

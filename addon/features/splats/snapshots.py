@@ -9,8 +9,9 @@ import numpy as np
 from ....core.arrays import Floats
 from ....core.splats.edits import Edits
 from ...base.nodes.inputs import Input
-from ...geometry.splats import controls, modifiers, storage
+from ...geometry.splats import modifiers, storage
 from ...geometry.splats.anchor_edges import Anchors, Steps
+from ...geometry.splats.controls import CropSlot
 from . import modifier_values, orientation
 
 
@@ -33,14 +34,15 @@ class Snapshot:
     up_axis: str
     settings: dict[Input, Any]
     edits: Edits  # with a crop of the world's space
-    shape: CropShape | None
+    shapes: dict[CropSlot, CropShape]
 
     @classmethod
     def of(cls, obj: bpy.types.Object, anchors: Anchors) -> "Snapshot":
         modifier = storage.modifier_of(obj)
-        if shape := controls.CROP.get(modifier):
-            to_world = modifier_values.shape_to_world(shape)
-            shape = CropShape(shape.session_uid, to_world, shape.parent == obj)
+        shapes = {
+            slot: CropShape(s.session_uid, modifier_values.shape_to_world(s), s.parent == obj)
+            for slot, s in modifiers.crops(modifier).items()
+        }
         return cls(
             obj.name,
             len(obj.data.vertices),
@@ -49,7 +51,7 @@ class Snapshot:
             orientation.up_axis(obj),
             modifiers.settings(modifier),
             modifier_values.edits(modifier, np.eye(4)),
-            shape,
+            shapes,
         )
 
     def distance_to(self, anchors: Steps, to_world: Floats) -> float:

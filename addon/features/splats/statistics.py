@@ -4,11 +4,14 @@ import bpy
 import numpy as np
 
 from ....core.arrays import Floats
+from ....core.splats import anchors, states
+from ....core.splats.crops import stretch_of
 from ....core.splats.detail import cut, tree
+from ....core.splats.model import Splats
 from ....core.splats.packing import POSITION
 from ....core.view import View
 from ....core.wireframe import Lines, draw_cut
-from ...geometry.splats import chip_nodes, materials, storage
+from ...geometry.splats import chip_nodes, materials, storage, tables
 from ...scene import cameras
 from . import modifier_values, registry
 from .sorted import status
@@ -22,9 +25,9 @@ def camera_view(depsgraph: bpy.types.Depsgraph) -> View | None:
 
 
 def in_view(obj: bpy.types.Object, view: View | None) -> int:
-    """Count the original splats whose centres are in the frame."""
-    sample, count = registry.derived(obj, _sample)
-    sight = cut.Sight.of(view, np.array(obj.matrix_world), margin=0)
+    """Count the shown splats whose centres are in the frame; with no view, all of them."""
+    sample, count = _shown_sample(obj)
+    sight = cut.Sight.of(view, registry.to_world(obj), margin=0)
     return round(count * np.mean(sight.depth_outside(sample) <= 0)) if count else 0
 
 
@@ -50,7 +53,14 @@ def cut_inputs(obj: bpy.types.Object, view: View | None) -> object:
     detail = modifier and modifier_values.viewport_detail(modifier)
     edits = modifier and modifier_values.edits(modifier)
     places = obj.matrix_world.copy(), to_world.tobytes()
-    return obj.data.session_uid, places, detail, edits, view and view.fingerprint()
+    return (
+        obj.data.session_uid,
+        storage.required_info(obj).revision,
+        places,
+        detail,
+        edits,
+        view and view.fingerprint(),
+    )
 
 
 def cut_lines(obj: bpy.types.Object, view: View | None) -> Lines:
@@ -62,24 +72,46 @@ def cut_lines(obj: bpy.types.Object, view: View | None) -> Lines:
     detail, crop = modifier_values.viewport_detail(modifier), modifier_values.edits(modifier).crop
     rows = cut.cut(detail_tree, view, to_world, detail, crop)
     rows = rows[rows < len(detail_tree)]
-    rows = rows[crop.touches(detail_tree.centre[:, rows])] if crop else rows
+    rows = rows[crop.keeps(detail_tree.centre[:, rows])] if crop else rows
     lines = draw_cut(detail_tree, rows, registry.derived(obj, storage.applied))
     return lines.placed(np.array(obj.matrix_world))
 
 
 def read_tree(obj: bpy.types.Object) -> tree.DetailTree | None:
-    return tree.DetailTree.of(storage.read_attributes(obj, [POSITION, tree.PARENT, tree.NODE]))
+    names = [POSITION, tree.PARENT, tree.NODE, states.STATE]
+    return tree.DetailTree.of(storage.read_attributes(obj, names))
 
 
-def _sample(obj: bpy.types.Object) -> tuple[Floats, int]:
-    attributes = storage.read_attributes(obj, [POSITION, tree.NODE], own_frame=False)
-    rows = tree.originals(attributes)
-    sample = attributes[POSITION][rows[:: len(rows) // _MOST_COUNTED + 1]]
-    return np.ascontiguousarray(sample.T), len(rows)
+def _sample(obj: bpy.types.Object) -> tuple[Splats, int]:
+    """Some of the splats that are not hidden or deleted, and how many there are in all."""
+    if storage.required_info(obj).fault:
+        return Splats(*(np.zeros((*shape, 0)) for shape in ([3], [3], [4], [], [1, 3]))), 0
+    table = tables.table_of(obj)
+    rows = tree.originals(table.attributes)
+    rows = rows[states.present(table.states[rows])]
+    read = table.reader(table.layout.without_harmonics())
+    return read(rows[:: len(rows) // _MOST_COUNTED + 1]), len(rows)
+
+
+def _shown_sample(obj: bpy.types.Object) -> tuple[Floats, int]:
+    """The centres of a sample of the shown splats, and how many splats they stand for."""
+    (sample, count), edits = registry.derived(obj, _sample), modifier_values.edits_of(obj)
+    kept = edits.within_limits(sample)
+    if edits.crop:
+        kept &= edits.crop.keeps(sample.position)
+    return sample.position[:, kept], round(count * kept.mean()) if count else 0
+
+
+def large_size(obj: bpy.types.Object) -> float:
+    """The radius in the world that one splat in a hundred exceeds."""
+    sizes = np.exp(registry.derived(obj, _sample)[0].log_scale.max(axis=0))
+    scale = stretch_of(registry.to_world(obj)) * modifier_values.edits_of(obj).scale
+    return float(np.percentile(sizes, 99)) * scale if len(sizes) else 0.0
 
 
 def sample_positions(obj: bpy.types.Object) -> Floats:
-    return registry.derived(obj, _sample)[0]
+    own = registry.derived(obj, _sample)[0].position
+    return anchors.moved(own.T, registry.derived(obj, storage.applied)).T
 
 
 def bulk_bounds(obj: bpy.types.Object) -> Floats:

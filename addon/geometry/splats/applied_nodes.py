@@ -18,12 +18,12 @@ class AppliedFields:
     inverse: Value
 
     def to_own(self, geometry: Value) -> Value:
-        return geometry.graph.choose(self.exists, _transformed(geometry, self.inverse), geometry)
+        return geometry.graph.choose(self.exists, transformed(geometry, self.inverse), geometry)
 
     def to_mesh(self, geometry: Value, as_instance: bool = False) -> Value:
         """Move geometry to the mesh's frame. Native shapes and harmonics turn only as instances."""
         moved = geometry.then("GeometryNodeGeometryToInstance") if as_instance else geometry
-        return geometry.graph.choose(self.exists, _transformed(moved, self.matrix), geometry)
+        return geometry.graph.choose(self.exists, transformed(moved, self.matrix), geometry)
 
     def own_camera(self, camera: CameraFields) -> CameraFields:
         eye, forward = (
@@ -81,7 +81,7 @@ def _departure(g: Graph, matrix: Value) -> Value:
     return x + y + z
 
 
-def _transformed(geometry: Value, matrix: Value) -> Value:
+def transformed(geometry: Value, matrix: Value) -> Value:
     moved = geometry.then("GeometryNodeTransform")
     set_menu(moved.socket.node, "Mode", "Matrix")
     geometry.graph.feed(moved.socket.node.inputs["Transform"], matrix)

@@ -1,7 +1,9 @@
 """The splat modifier's inputs."""
 
 from functools import partial
+from typing import NamedTuple
 
+from ....core.splats.crops import MOST_SHAPES
 from ....core.splats.detail.cut import Detail
 from ....core.splats.model import MAX_SH_DEGREE
 from ...base import stamps
@@ -61,13 +63,28 @@ SHOW_LEVELS = _detail(
     "Show original splats in grey and each level of merged ones in a colour, in renders too",
 )
 
-CROP = _crop(
-    "Crop Object",
-    "Object",
-    "Keep only the splats inside this object: a mesh's bounds, or an empty of size 1",
-)
-CROP_SPHERE = _crop("Sphere", "Bool", "Crop by the sphere inside the object's box")
-CROP_INVERT = _crop("Invert", "Bool", "Keep only the splats outside the object")
+
+class CropSlot(NamedTuple):
+    """The inputs of one of the modifier's crops."""
+
+    shape: Input
+    sphere: Input
+    inverted: Input
+    by_mesh: Input
+
+
+def _crop_slot(number: int) -> CropSlot:
+    suffix, of = (f" {number}", partial(Input, panel="More Crops")) if number > 1 else ("", _crop)
+    return CropSlot(
+        of(f"Crop Object{suffix}", "Object", "Keep the splats inside a mesh or an empty of size 1"),
+        of(f"Sphere{suffix}", "Bool", "Crop by the sphere inside the object's box"),
+        of(f"Invert{suffix}", "Bool", "Leave out the splats inside the object instead"),
+        of(f"Mesh Shape{suffix}", "Bool", "Crop by a closed mesh itself, and not by its box"),
+    )
+
+
+CROPS = [_crop_slot(number + 1) for number in range(MOST_SHAPES)]
+CROP, CROP_SPHERE, CROP_INVERT = CROPS[0][:3]
 MIN_OPACITY = _crop(
     "Min Opacity", "Float", "Leave out fainter splats. It clears haze, and thins surfaces", _SHARE
 )
@@ -133,7 +150,29 @@ MATCHED = Input("Matched", "Float", "Driven by the scene", HIDDEN, driven=_IN_SC
 _FOLLOWS = Driven("on", {"on": f'modifiers["{PICTURE_MODIFIER}"].show_render'}, own=True)
 HAS_PICTURE = Input("Has Picture", "Float", "Driven by the object", HIDDEN, driven=_FOLLOWS)
 
-ALL = (
+_FIRST = (
     *(value for value in list(vars().values()) if isinstance(value, Input)),
     *camera_nodes.INPUTS,
 )
+
+TEMPERATURE = _appearance(
+    "Temperature",
+    "Float",
+    "Make the colours cooler or warmer",
+    {**_SHARE, "min_value": -1.0},
+)
+BLACK_POINT = _appearance(
+    "Black Point", "Float", "The level that becomes black", {**_SHARE, "min_value": -1.0}
+)
+_UP_TO_TWICE = {**_SHARE, "default_value": 1.0, "max_value": 2.0}
+WHITE_POINT = _appearance("White Point", "Float", "The level that becomes white", _UP_TO_TWICE)
+CONTRAST = _appearance("Contrast", "Float", "Spread the colours from middle grey", _UP_TO_TWICE)
+SATURATION = _appearance("Saturation", "Float", "From grey at 0 to vivid at 2", _UP_TO_TWICE)
+OPACITY = _appearance(
+    "Opacity", "Float", "Multiply each splat's opacity, to fade it or make it denser", _UP_TO_TWICE
+)
+# In the order of `core.splats.grading.grade`.
+GRADE = TINT, EXPOSURE, TEMPERATURE, BLACK_POINT, WHITE_POINT, CONTRAST, SATURATION
+
+# An input's identifier comes from its place here, and scripts use that. So new ones go last.
+ALL = tuple(dict.fromkeys((*_FIRST, *GRADE, OPACITY, *(each for slot in CROPS for each in slot))))

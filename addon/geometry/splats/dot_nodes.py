@@ -2,7 +2,7 @@
 
 from ...base.nodes.graph import Graph, Value
 from .crop_nodes import CropFields
-from .select_nodes import count_of, merged_count
+from .select_nodes import count_of, is_gone, merged_count
 
 _MOST_DOTS = 4096
 
@@ -18,6 +18,8 @@ def dots(g: Graph, stored: Value, crop: CropFields) -> Value:
         stride = g.math("MAXIMUM", g.math("DIVIDE_FLOOR", count, _MOST_DOTS), 1)
         places = g.sample(stored, position, rows - 1 - g.node("GeometryNodeInputIndex") * stride)
         points = g.math("MINIMUM", count, _MOST_DOTS).then("GeometryNodePoints", places)
+        gone = g.sample(stored, is_gone(g), rows - 1 - g.node("GeometryNodeInputIndex") * stride)
+        points = crop.keeps(points.then("GeometryNodeDeleteGeometry", gone))
         dot = g.node("GeometryNodeMeshCircle", 3, 0.0, fill_type="NGON")
-        placed = points.then("GeometryNodeInstanceOnPoints", crop.touches(position, 0.0), dot)
+        placed = points.then("GeometryNodeInstanceOnPoints", Instance=dot)
         return placed.then("GeometryNodeRealizeInstances")

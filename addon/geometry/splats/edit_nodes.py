@@ -5,7 +5,9 @@ from math import isqrt
 
 from ....core.splats import packing
 from ....core.splats.detail import tree
-from ....core.splats.edits import GAMMA, LEVEL_COLOURS
+from ....core.splats.edits import LEVEL_COLOURS
+from ....core.splats.grading import GAMMA, LEAST_RANGE, LUMA, WARMTH
+from ...base.nodes import fields
 from ...base.nodes.graph import Graph, Value
 from ...base.nodes.groups import grouped
 from . import controls
@@ -30,27 +32,24 @@ def kept_points(
 
         size, origin = splat.scale.largest(), g.attribute(_ORIGIN, "INT")
         within = _within_limits(g, origin, splat.opacity, size, faintest, largest)
-        kept = crop.touches(g.node("GeometryNodeInputPosition"), 0.0)
-        kept &= g.choose(limited, within, True)
-        filtered = limited | crop.exists
-        return g.choose(filtered, points.then("GeometryNodeSeparateGeometry", kept), points)
+        return crop.keeps(g.choose(limited, fields.only(points, within), points))
 
 
 def restyled(g: Graph, splat: SplatFields) -> SplatFields:
     with g.frame("Look"):
-        gain = _gain(g, g.input(controls.TINT), g.input(controls.EXPOSURE))
+        grade = _grade(g, *map(g.input, controls.GRADE))
         by_level = g.input(controls.SHOW_LEVELS)
         level = g.attribute(_ORIGIN, "INT").bits(0, tree.LEVEL_BITS)
-        colour = _level_colour(g, level, splat.colour)
         degree = g.choose(by_level, 0, g.input(controls.SH_DEGREE))
-        plain = g.math("DISTANCE", gain, 1) <= 0.0
         higher_sh = [
-            _coefficient(g, value, gain, plain, degree, isqrt(k))
+            _coefficient(g, value, grade, grade["Plain"], degree, isqrt(k))
             for k, value in enumerate(splat.higher_sh, 1)
         ]
-        colour = g.choose(by_level, colour, splat.colour * gain)
+        colour = splat.colour.then("FunctionNodeTransformPoint", grade)
+        colour = g.choose(by_level, _level_colour(g, level, splat.colour), colour)
         scale = splat.scale * g.input(controls.SCALE)
-        return replace(splat, colour=colour, scale=scale, higher_sh=higher_sh)
+        opacity = g.math("MINIMUM", splat.opacity * g.input(controls.OPACITY), 1.0)
+        return replace(splat, colour=colour, opacity=opacity, scale=scale, higher_sh=higher_sh)
 
 
 @grouped("Within Limits")
@@ -66,16 +65,40 @@ def _within_limits(
     return (opacity >= faintest) & ((size <= largest) | (largest <= 0.0))
 
 
-@grouped("Colour Gain")
-def _gain(g: Graph, tint: Value, exposure: Value) -> Value:
-    return g.vector(*((part * 2**exposure) ** (1 / GAMMA) for part in tint.xyz()))
+@grouped("Grade")
+def _grade(
+    g: Graph,
+    tint: Value,
+    exposure: Value,
+    temperature: Value,
+    black_point: Value,
+    white_point: Value,
+    contrast: Value,
+    saturation: Value,
+) -> dict[str, Value]:
+    """`core.splats.grading.grade`, in nodes."""
+    slope = contrast / g.math("MAXIMUM", white_point - black_point, LEAST_RANGE)
+    gains = [
+        (g.math("MAXIMUM", part, 0.0) * 2 ** (temperature * warmth + exposure)) ** (1 / GAMMA)
+        * slope
+        for part, warmth in zip(tint.xyz(), WARMTH, strict=True)
+    ]
+    greys = [(1 - saturation) * luma for luma in LUMA]
+    lift = (1 - contrast) / 2 - black_point * slope
+    rows = [
+        [*((greys[k] + saturation if k == row else greys[k]) * gains[k] for k in range(3)), lift]
+        for row in range(3)
+    ]
+    change = g.math("DISTANCE", g.vector(*gains), 1) + g.math("ABSOLUTE", 1 - saturation)
+    return {"Matrix": g.matrix(*rows), "Plain": change <= 0.0}
 
 
-@grouped("Scale SH")
+@grouped("Grade SH")
 def _coefficient(
-    g: Graph, value: Value, gain: Value, plain: Value, degree: Value, band: int
+    g: Graph, value: Value, grade: Value, plain: Value, degree: Value, band: int
 ) -> Value:
-    return g.choose(degree >= band, g.choose(plain, value, value * gain), (0, 0, 0))
+    value = g.choose(plain, value, value.then("FunctionNodeTransformDirection", grade))
+    return g.choose(degree >= band, value, (0, 0, 0))
 
 
 @grouped("Colour by Level")

@@ -30,18 +30,23 @@ def follow_mesh(obj: bpy.types.Object) -> None:
     """Switch the modifier's node group after the mesh has come to store its splats another way."""
     modifier, layout = storage.modifier_of(obj), storage.required_info(obj).layout
     if modifier and modifier.node_group[SPLATS.stamp]["variant"].to_dict() != _variant(layout):
-        values, crop = settings(modifier), controls.CROP.get(modifier)
+        values = settings(modifier) | {slot.shape: shape for slot, shape in crops(modifier).items()}
         modifier.node_group = SPLATS.tree(_suffix(layout), _variant(layout))
-        set_all(modifier, values | {controls.CROP: crop})
+        set_all(modifier, values)
 
 
 def settings(modifier: bpy.types.NodesModifier) -> dict[Input, Any]:
-    """All that the user sets but the crop object, as values that outlive the modifier."""
+    """All that the user sets but the crop objects, as values that outlive the modifier."""
     return {
         control: tuple(control.get(modifier)) if control is controls.TINT else control.get(modifier)
         for control in controls.ALL
-        if not control.driven and control is not controls.CROP
+        if not control.driven and control.socket_type != "Object"
     }
+
+
+def crops(modifier: bpy.types.NodesModifier) -> dict[controls.CropSlot, bpy.types.Object]:
+    """The crops that are in use, and their objects."""
+    return {slot: shape for slot in controls.CROPS if (shape := slot.shape.get(modifier))}
 
 
 def set_all(modifier: bpy.types.NodesModifier, values: dict[Input, Any]) -> None:

@@ -10,7 +10,7 @@ from ..camera_nodes import active_camera
 from . import controls, handover_nodes, output_nodes
 from .applied_nodes import applied_transform, without_spares
 from .chip_nodes import chips, wants_chips
-from .crop_nodes import crop_object
+from .crop_nodes import crop_objects
 from .dot_nodes import dots
 from .edit_nodes import kept_points, restyled
 from .select_nodes import ranked, selection
@@ -19,7 +19,7 @@ from .unpack_nodes import unpack
 
 def _build(g: Graph, mesh: Value, encoding: str, sh_degree: int) -> Value:
     stored, applied = without_spares(g, mesh), applied_transform(g, mesh)
-    camera, crop = active_camera(g), crop_object(g, applied.matrix)
+    camera, crop = active_camera(g), crop_objects(g, applied.matrix)
     with g.frame("Instanced elsewhere"):
         judging = replace(camera, exists=camera.exists & ~g.input(controls.INSTANCED))
     merged = ranked(g, stored, judging, crop, applied.matrix)

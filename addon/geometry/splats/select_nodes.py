@@ -1,5 +1,6 @@
 """Which stored splats are drawn: `core.splats.detail.cut` in nodes."""
 
+from ....core.splats import states
 from ....core.splats.detail import cut, tree
 from ...base.nodes.graph import Graph, Value
 from ...base.nodes.groups import grouped
@@ -32,8 +33,11 @@ def ranked(
         shape = g.sample(stored, word, index)
         radius = 2 ** _octaves(g, shape, tree.LENGTH_BITS)
         outside = g.input(controls.OUTSIDE)
-        rank = _rank(g, centre, radius, _octaves(g, shape, 0), outside, **vars(seen))
-        rank = g.choose(crop.touches(centre, radius), rank, float(-cut.RANK_LIMIT))
+        state = g.sample(stored, g.attribute(states.STATE, "INT"), index)
+        error = _octaves(g, shape, 0) + _has(state, states.STALE) * cut.STALE_OCTAVES
+        rank = _rank(g, centre, radius, error, outside, **vars(seen))
+        merged, reaches = crop.reaches(merged, centre, radius)
+        rank = g.choose(reaches & ~_has(state, states.GONE), rank, float(-cut.RANK_LIMIT))
         return g.store(merged, _RANK, rank)
 
 
@@ -53,7 +57,18 @@ def selection(g: Graph, stored: Value, merged: Value, pixel_error: Value, budget
         reached = g.sample(merged, refined, parent) | (index < 1)
         chosen = reached & ~g.sample(merged, refined, index)
         whole = count_of(merged, "POINTCLOUD") > 0
-        return g.choose(whole, chosen, (word >= 0) & _thinned(g, count_of(stored), budget))
+        gone = stored.then("GeometryNodeAttributeStatistic", Attribute=is_gone(g))["Sum"]
+        thinned = (word >= 0) & _thinned(g, count_of(stored) - gone, budget)
+        return g.choose(whole, chosen, thinned) & ~is_gone(g)
+
+
+def is_gone(g: Graph) -> Value:
+    """Whether each splat is hidden or deleted."""
+    return _has(g.attribute(states.STATE, "INT"), states.GONE)
+
+
+def _has(state: Value, bits: int) -> Value:
+    return state.then("FunctionNodeBitMath", bits, operation="AND") > 0
 
 
 def count_of(geometry: Value, component: str = "MESH") -> Value:

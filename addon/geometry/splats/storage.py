@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ....core.arrays import Floats
 from ....core.errors import OctantError
-from ....core.splats import anchors, palette
+from ....core.splats import anchors, palette, states
 from ....core.splats.detail import tree
 from ....core.splats.loading import StoredSplats
 from ....core.splats.packing import FORMAT_VERSION, PALETTE, POSITION, Attributes, Encoding, Layout
@@ -27,19 +27,28 @@ _FIELDS = {
     "FLOAT": ("value", 1, "f4"),
     "FLOAT_VECTOR": ("vector", 3, "f4"),
     "BOOLEAN": ("value", 1, "?"),
+    "INT8": ("value", 1, "i1"),
 }
+_WHOLE_KINDS = {"int32": "INT", "int8": "INT8", "bool": "BOOLEAN"}
 _LINKS = tree.PARENT, tree.NODE
 
 
 @dataclass(frozen=True)
 class SplatInfo:
-    count: int  # of original splats
+    count: int  # of original splats, the hidden and deleted ones included
     merged: int  # 0 without a whole detail tree
     bytes: int
     layout: Layout
     antialiased: bool  # trained with an opacity that makes up for the screen-space blur
     edited: bool  # vertices were added, deleted or reordered, which breaks a tree
     fault: str  # why the splats cannot be drawn or exported as they were, if so
+    hidden: int
+    deleted: int
+    revision: int  # a random number that each of Octant's edits changes; 0 before the first
+
+    @property
+    def present(self) -> int:
+        return self.count - self.hidden - self.deleted
 
 
 def create_mesh(name: str, stored: StoredSplats) -> bpy.types.Mesh:
@@ -50,10 +59,14 @@ def create_mesh(name: str, stored: StoredSplats) -> bpy.types.Mesh:
     return mesh
 
 
-def fill(mesh: bpy.types.Mesh, stored: StoredSplats, applied: Floats) -> None:
-    """Replace all that the mesh holds. Its vertices are the centres, moved by `applied`."""
+def fill(mesh: bpy.types.Mesh, stored: StoredSplats, applied: Floats, moved: bool = False) -> None:
+    """Replace all that the mesh holds. Its vertices are the centres, `moved` by `applied`."""
     attributes, layout = stored.attributes, stored.layout
-    centres = attributes[POSITION] = anchors.moved(attributes[POSITION], applied)
+    if not moved:
+        attributes[POSITION] = anchors.moved(attributes[POSITION], applied)
+    if states.STATE in attributes and not attributes[states.STATE].any():
+        del attributes[states.STATE]
+    centres = attributes[POSITION]
     mesh.clear_geometry()
     mesh.vertices.add(len(centres))
     if selection := mesh.attributes.get(".select_vert"):
@@ -68,14 +81,24 @@ def fill(mesh: bpy.types.Mesh, stored: StoredSplats, applied: Floats) -> None:
     }
     if layout.encoding is Encoding.PALETTE:
         mesh[STAMP]["palette"] = palette.words_in(attributes, layout).tolist()
+    note_states(mesh, attributes)
     for key in list(attributes):
         write(mesh, layout.stored_name(key), attributes.pop(key))
     anchor(mesh, centres, applied)
 
 
 def write(mesh: bpy.types.Mesh, name: str, values: NDArray[Any]) -> None:
-    kind = "INT" if values.dtype == np.int32 else "FLOAT_VECTOR" if values.ndim == 2 else "FLOAT"
+    kind = _WHOLE_KINDS.get(values.dtype.name, "FLOAT_VECTOR" if values.ndim == 2 else "FLOAT")
     bulk.set_attribute(mesh, name, kind, values)
+
+
+def note_states(mesh: bpy.types.Mesh, attributes: Attributes) -> None:
+    """Count the hidden and deleted splats, for the sidebar to show without reading them."""
+    if states.STATE in attributes:
+        gone = attributes[states.STATE] & states.GONE
+        gone = gone[attributes[tree.NODE] >= 0] if tree.NODE in attributes else gone
+        hidden = int(np.count_nonzero(gone == states.HIDDEN))
+        mesh[STAMP].update({"hidden": hidden, "deleted": int(np.count_nonzero(gone)) - hidden})
 
 
 def anchor(mesh: bpy.types.Mesh, centres: Floats, applied: Floats) -> None:
@@ -136,8 +159,8 @@ def read_rows(
 ) -> Attributes:
     """The splats among some vertices, as they are stored."""
     kinds = {POSITION: "FLOAT_VECTOR"} | layout.data_types | dict.fromkeys(_LINKS, "INT")
-    attributes = {}
-    for name in names or kinds:
+    kinds[states.STATE], attributes = "INT8", {}
+    for name in kinds if names is None else names:
         stored_name = layout.stored_name(name, version)
         with temporary_mesh(obj) as mesh:
             if has_attribute(mesh, stored_name, kinds[name]):
@@ -176,7 +199,10 @@ def info(obj: bpy.types.Object | None) -> SplatInfo | None:
     merged = 0 if edited else stamp["merged"]
     words = 3 + links + sum(_FIELDS[kind][1] for kind in layout.data_types.values())
     antialiased, fault = bool(stamp["antialiased"]), stamp.get("fault") or _fault(obj, edited)
-    return SplatInfo(rows - merged, merged, rows * words * 4, layout, antialiased, edited, fault)
+    size = rows * (words * 4 + (has_states := has_attribute(mesh, states.STATE, "INT8")))
+    gone = (stamp.get(name, 0) * has_states for name in ("hidden", "deleted"))
+    described = rows - merged, merged, size, layout, antialiased, edited, fault
+    return SplatInfo(*described, next(gone), next(gone), stamp.get("revision", 0))
 
 
 def required_info(obj: bpy.types.Object) -> SplatInfo:

@@ -44,7 +44,7 @@ def add_tree(attributes: Attributes, layout: Layout) -> Job[None]:
         if tops is None:
             block = {name: values.take(rows, axis=0) for name, values in attributes.items()}
             splats = packing.unpack(block, layout)
-            reach[rows] = _reach(splats)
+            reach[rows] = reach_of(splats)
             given = Clusters(*moments.of(splats), np.ones(len(rows), np.int8), np.zeros(len(rows)))
         else:
             given = tops[rows]
@@ -84,19 +84,27 @@ def _fewest_children(attributes: Attributes) -> int:
     return 3 if (size + 8) * 1.5 <= size * (1 + _MOST_ADDED) else 4
 
 
-def _reach(splats: Splats) -> Floats:
+def reach_of(splats: Splats) -> Floats:
     return REACH_SIGMAS * np.exp(np.minimum(splats.log_scale.max(axis=0), 30))
+
+
+def error_of(cost: Floats, children: Ints) -> Floats:
+    """From the cost for each splat saved: refining in that order spends a budget best."""
+    return np.sqrt(cost / np.maximum(children - 1, 1)) * _PIXELS_PER_ERROR
+
+
+def origin_words(rows: Floats) -> Ints:
+    """What merged splats' moments say of their originals, with room left for the level."""
+    opacity = np.rint(rows[moments.OWN_OPACITY] * 255).astype(np.int32)
+    size = packing.pack_log_scale(rows[moments.OWN_LOG_SIZE])
+    return opacity << tree.LEVEL_BITS | size << tree.OWN_SIZE_BIT
 
 
 def _describe(clusters: Clusters, stored: Ints, layout: Layout) -> _Merged:
     splats = moments.to_splats(clusters.rows, clusters.higher_sh)
-    # The cost for each splat saved: refining in that order spends a budget best.
-    error = np.sqrt(clusters.cost / (clusters.children - 1)) * _PIXELS_PER_ERROR
-    opacity = np.rint(clusters.rows[moments.OWN_OPACITY] * 255).astype(np.int32)
-    size = packing.pack_log_scale(clusters.rows[moments.OWN_LOG_SIZE])
-    origin = opacity << tree.LEVEL_BITS | size << tree.OWN_SIZE_BIT
+    error, origin = error_of(clusters.cost, clusters.children), origin_words(clusters.rows)
     packed = packing.pack(splats, layout)
-    return _Merged(packed, stored, clusters.children, error, _reach(splats), origin)
+    return _Merged(packed, stored, clusters.children, error, reach_of(splats), origin)
 
 
 def _links(parts: list[_Merged], pairs: Ints, reach: Floats, positions: Floats) -> Attributes:
@@ -135,12 +143,7 @@ def _links(parts: list[_Merged], pairs: Ints, reach: Floats, positions: Floats) 
         waiting[rows] = -1
         radius[rows] = tree.length_of(tree.length_code(radius[rows] * 1.001))
 
-    bits = tree.LENGTH_BITS
-    words = np.zeros(total, np.int32)
-    gained = column("children").astype(np.int32) - 1
-    radius_code = tree.length_code(radius[:merged] * 0.9995)
-    error_code = error.clip(0, 2**bits - 1)
-    words[:merged] = error_code | radius_code << bits | gained << 2 * bits | -(2**31)
-    words[merged : 2 * merged] = column("origin_words") | level.clip(0, tree.MOST_LEVEL)
-    words[-1], parent[0] = merged, -total
-    return {tree.PARENT: parent, tree.NODE: words}
+    shapes = tree.shape_words(error, tree.length_code(radius[:merged] * 0.9995), column("children"))
+    origins = column("origin_words") | level.clip(0, tree.MOST_LEVEL)
+    parent[0] = -total
+    return {tree.PARENT: parent, tree.NODE: tree.node_words(shapes, origins, total)}

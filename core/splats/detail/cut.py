@@ -7,12 +7,14 @@ import numpy as np
 
 from ...arrays import Floats, Ints, Mask
 from ...view import Projection, View
-from ..edits import Crop, stretch_of
+from .. import states
+from ..crops import Crop, stretch_of
 from .tree import DetailTree
 
 RANKS_PER_OCTAVE = 64
 RANK_LIMIT = 4096  # ranks lie within this on either side of zero
 FALLOFF = 100  # one unit outside the frustum counts as this many units farther away
+STALE_OCTAVES = 5  # a stale merged splat gives way to its children this much sooner
 THINNING_PERIOD = 32768
 
 
@@ -61,7 +63,10 @@ def ranks(tree: DetailTree, sight: Sight, outside: float, crop: Crop | None = No
     beyond = np.maximum(sight.depth_outside(tree.centre) - radius, 0)
     distance = np.minimum(distance + FALLOFF * beyond, distance / max(outside, 1e-6))
     octaves = tree.log2_error + np.log2(max(sight.focal * sight.stretch, 1e-30) / distance)
+    own = tree.states[: len(tree)]
+    octaves[own & states.STALE != 0] += STALE_OCTAVES
     result = np.clip(octaves * RANKS_PER_OCTAVE, 1 - RANK_LIMIT, RANK_LIMIT - 1)
+    result[~states.present(own)] = -RANK_LIMIT
     if crop:
         result[~crop.touches(tree.centre, tree.radius)] = -RANK_LIMIT
     return result
@@ -105,7 +110,7 @@ def _beneath(tree: DetailTree, refined: Mask) -> Ints:
     chosen = refined.take(tree.parent, mode="clip")
     chosen[0] = True
     chosen[: len(tree)] &= ~refined
-    return np.flatnonzero(chosen)
+    return np.flatnonzero(chosen & states.present(tree.states))
 
 
 def thinning_rate(count: int, budget: int) -> int:
@@ -114,8 +119,7 @@ def thinning_rate(count: int, budget: int) -> int:
     return int(budget / count * THINNING_PERIOD * 0.999999) if over else THINNING_PERIOD
 
 
-def thinned(count: int, budget: int) -> Mask:
-    rate = thinning_rate(count, budget)
+def thinned(count: int, rate: int) -> Mask:
     return np.resize(np.arange(THINNING_PERIOD) * rate % THINNING_PERIOD < rate, count)
 
 

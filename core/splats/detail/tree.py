@@ -1,10 +1,12 @@
 """The detail tree as two vertex attributes. docs/format.md gives the bit layout."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from ...arrays import Floats, Ints
+from ...arrays import Floats, Ints, Mask
+from .. import states
 from ..packing import POSITION, Attributes
 
 PARENT = "octant_parent"
@@ -26,6 +28,7 @@ class DetailTree:
     centre: Floats  # (3, merged)
     shape_words: Ints  # of the merged splats: their error, radius and children
     origin_words: Ints  # likewise: their level, and the opacity and size of their originals
+    states: Ints  # of every splat
 
     def __len__(self) -> int:
         return len(self.shape_words)
@@ -40,7 +43,9 @@ class DetailTree:
             return None
         merged = words[-1]
         centre = np.ascontiguousarray(attributes[POSITION][:merged].T)
-        return cls(parent, centre, words[:merged], words[merged : 2 * merged])
+        return cls(
+            parent, centre, words[:merged], words[merged : 2 * merged], states.of(attributes)
+        )
 
     @property
     def log2_error(self) -> Floats:
@@ -61,12 +66,41 @@ class DetailTree:
         """The longest way down to an original splat."""
         return self.origin_words & MOST_LEVEL
 
+    @cached_property
+    def waves(self) -> list[Ints]:
+        """The merged rows in groups, each of which has its children in earlier groups."""
+        level = self.level.astype(np.uint8)
+        ends = np.cumsum(np.bincount(level, minlength=MOST_LEVEL + 1))
+        *groups, highest = np.split(np.argsort(level, kind="stable"), ends[:-1])
+        # Levels stop at the highest, but a parent's row is always before its children's.
+        return [group for group in groups if len(group)] + list(highest[::-1, None])
+
+    def count(self, chosen: Mask) -> Ints:
+        """How many chosen originals each merged splat stands for. `chosen` spans all rows."""
+        counts = np.bincount(self.parent[len(self) :][chosen[len(self) :]], minlength=len(self))
+        for wave in self.waves[:-1]:  # the last is the root
+            np.add.at(counts, self.parent[wave], counts[wave])
+        return counts
+
 
 def originals(attributes: Attributes) -> Ints:
     """The rows that are not merged splats, even in a broken tree."""
     if NODE not in attributes:
         return np.arange(len(attributes[POSITION]))
     return np.flatnonzero(attributes[NODE] >= 0)
+
+
+def shape_words(error_code: Ints, radius_code: Ints, children: Ints) -> Ints:
+    gained = children.astype(np.int32) - 1
+    error_code = error_code.clip(0, 2**LENGTH_BITS - 1)
+    return error_code | radius_code << LENGTH_BITS | gained << 2 * LENGTH_BITS | -(2**31)
+
+
+def node_words(shapes: Ints, origins: Ints, total: int) -> Ints:
+    """The NODE attribute of a tree with `total` rows."""
+    words = np.zeros(total, np.int32)
+    words[: 2 * len(shapes)], words[-1] = np.concatenate([shapes, origins]), len(shapes)
+    return words
 
 
 def length_code(length: Floats) -> Ints:

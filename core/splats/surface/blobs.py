@@ -1,6 +1,6 @@
 """Splats without their colour, which is all that a surface needs."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -9,7 +9,6 @@ from ...progress import Job, part
 from ..assembling import Piece
 from ..covariance import rotation_matrices
 from ..model import BLOCK, MIN_OPACITY
-from ..packing import Encoding, Layout
 
 _LARGEST = 1e12  # of a coordinate or a size, whose square must fit a float32
 
@@ -35,7 +34,7 @@ class Blobs(Columns):
 
 def blobs_of(piece: Piece) -> Job[Blobs]:
     """The original splats that a piece shows, in the capture's own frame."""
-    piece = _without_harmonics(piece)
+    piece = piece.without_harmonics()
     rows = yield from part(piece.kept_rows(), 0, 0.3)
     whole = Blobs(*(np.empty((len(rows), *shape), "f4") for shape in ([3], [3], [4], [])))
     filled = 0
@@ -43,7 +42,8 @@ def blobs_of(piece: Piece) -> Job[Blobs]:
         splats = piece.splats(rows[start : start + BLOCK])
         with np.errstate(all="ignore"):
             scale = np.exp(splats.log_scale) * piece.edits.scale
-            block = Blobs(splats.position.T, scale.T, splats.unit_rotation.T, splats.opacity)
+            opacity = np.minimum(splats.opacity * piece.edits.opacity, 1)
+            block = Blobs(splats.position.T, scale.T, splats.unit_rotation.T, opacity)
             longest = scale.max(axis=0)
             sound = np.abs(splats.position).max(axis=0) + longest < _LARGEST
             block = block[sound & splats.is_valid() & (longest > 0) & (block.opacity > MIN_OPACITY)]
@@ -52,11 +52,3 @@ def blobs_of(piece: Piece) -> Job[Blobs]:
         filled += len(block)
         yield 0.3 + 0.7 * start / len(rows)
     return Blobs(*(values[:filled] for values in vars(whole).values()))
-
-
-def _without_harmonics(piece: Piece) -> Piece:
-    full = piece.stored.layout
-    plain = Layout(Encoding.FLOAT if full.encoding is Encoding.FLOAT else Encoding.PACKED, 0)
-    unused = full.data_types.keys() - plain.data_types.keys()
-    attributes = {k: values for k, values in piece.stored.attributes.items() if k not in unused}
-    return replace(piece, stored=replace(piece.stored, attributes=attributes, layout=plain))

@@ -6,8 +6,10 @@ import gpu
 import numpy as np
 from gpu_extras.batch import batch_for_shader
 
+from .....core.arrays import Floats, Ints
 from . import programs, textures
 from .programs import GROUP, QUADS, Program, ShaderError
+from .status import Status
 
 # Two kinds of denormal float and two of NaN.
 _AWKWARD_WORDS = np.array([0x00010001, 0x80000001, 0x7F800001, 0xFFFFFFFF], np.uint32)
@@ -24,10 +26,22 @@ class Device:
         corners = [(x, y, quad) for quad in range(QUADS) for y in (-1, 1) for x in (-1, 1)]
         triangles = np.add.outer(np.arange(QUADS) * 4, [[0, 1, 2], [2, 1, 3]]).reshape(-1, 3)
         self._quads = self._batch(programs.ELLIPSES, corners, triangles.tolist())
-        self._check_words_survive()
+        source = textures.of_floats(_AWKWARD_WORDS.view(np.float32), (1, 1), "RGBA32F")
+        if not self._holds_awkward_words(source):
+            raise ShaderError("the GPU alters packed data")
+        Status.get().can_patch = self.computes and self._patches_exactly()
 
     def compute(self, program: Program, threads: int, /, **inputs: Any) -> None:
         gpu.compute.dispatch(self._bound(program, inputs), -(-threads // GROUP), 1, 1)
+
+    def patch(
+        self, texture: gpu.types.GPUTexture, shift: int, rows: Ints, columns: list[Floats | Ints]
+    ) -> None:
+        """Overwrite some rows of a texture of four channels."""
+        new = {"new_rows": textures.of_columns([rows], "R32F")}
+        new["new_texels"] = textures.of_columns(columns)
+        count = len(rows)
+        self.compute(programs.PATCH, count, patched=texture, count=count, row_shift=shift, **new)
 
     def fill(self, program: Program, /, **inputs: Any) -> None:
         self._screen.draw(self._bound(program, inputs))
@@ -60,12 +74,18 @@ class Device:
             shader.uniform_block("p", inputs["p"])
         return shader
 
-    def _check_words_survive(self) -> None:
-        """Refuse a GPU that tidies odd floats as it loads them, which garbles packed splats."""
-        source = textures.of_floats(_AWKWARD_WORDS.view(np.float32), (1, 1), "RGBA32F")
+    def _holds_awkward_words(self, source: gpu.types.GPUTexture) -> bool:
+        """Whether the GPU has left odd floats alone. Tidying them would garble packed splats."""
         target = gpu.types.GPUTexture((1, 1), format="RGBA32F")
         gpu.state.blend_set("NONE")
         with gpu.types.GPUFrameBuffer(color_slots=target).bind():
             self.fill(programs.ECHO, source=source)
-        if np.ravel(target.read()).tolist() != ((_AWKWARD_WORDS >> 16) * 2 + 1).tolist():
-            raise ShaderError("the GPU alters packed data")
+        return np.ravel(target.read()).tolist() == ((_AWKWARD_WORDS >> 16) * 2 + 1).tolist()
+
+    def _patches_exactly(self) -> bool:
+        texture = textures.of_floats(np.zeros(4, np.float32), (1, 1), "RGBA32F")
+        try:
+            self.patch(texture, 0, np.zeros(1, np.int32), list(_AWKWARD_WORDS[:, None]))
+        except ShaderError:
+            return False
+        return self._holds_awkward_words(texture)

@@ -1,6 +1,6 @@
 """The draw handler of the sorted viewport."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import bpy
 import gpu
@@ -15,12 +15,13 @@ from ....base.session import State
 from ....geometry.splats import storage
 from ....scene import cameras
 from .. import registry, statistics
-from . import status
+from . import status, upload
 from .device import Device
 from .params import Placed
 from .programs import ShaderError
 from .renderer import Renderer
-from .upload import upload
+
+_TINT_STRENGTH = 0.6
 
 
 @dataclass
@@ -35,7 +36,7 @@ def attach(wanted: bool) -> None:
     _HANDLER.attach(wanted)
     if not wanted:
         _Resources.get().device, _Resources.get().renderers = None, {}
-        registry.discard(upload)
+        upload.discard()
 
 
 def _draw() -> None:
@@ -80,12 +81,20 @@ def _draw_objects(
     held.device = held.device or Device()
     renderer = held.renderers.setdefault(region.as_pointer(), Renderer(held.device))
     window = np.array(region.data.window_matrix)
-    renderer.render([Placed.of(obj) for obj in objects], view, window, depth)
+    renderer.render([_placed(obj, space) for obj in objects], view, window, depth)
     renderer.composite(_backdrop(space.shading))
     if ellipses := renderer.ellipses:
         status.Status.get().sorter = ellipses.sorter.name
         for obj, count in zip(objects, ellipses.counts, strict=True):
             status.Status.get().drawn[obj.session_uid] = count
+
+
+def _placed(obj: bpy.types.Object, space: bpy.types.SpaceView3D) -> Placed:
+    """Only the active object shows its selection, as only that can be edited."""
+    if not (space.overlay.show_overlays and obj == bpy.context.object):
+        return Placed.of(obj)
+    tint = *bpy.context.preferences.themes[0].view_3d.vertex_select, _TINT_STRENGTH
+    return replace(Placed.of(obj), selection_tint=tint)
 
 
 def bound_depth(size: tuple[int, int]) -> Floats:

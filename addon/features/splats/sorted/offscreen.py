@@ -12,13 +12,11 @@ from .....core.view import View
 from ....base.temporary import overridden
 from ....scene import cameras
 from ....scene.preview import Preview
-from .. import registry
-from . import drawing, programs, textures
+from . import drawing, programs, textures, upload
 from .device import Device
 from .params import Placed
 from .programs import ShaderError
 from .renderer import Renderer, gpu_state
-from .upload import upload
 
 _SAMPLES = 2  # of the meshes, along each side of a pixel
 
@@ -42,7 +40,7 @@ class Painter:
     def close(self) -> None:
         self._tools = None
         if bpy.app.background:  # no viewport has a use for them
-            registry.discard(upload)
+            upload.discard()
 
     def _paint(self, camera: bpy.types.Object, objects: list[bpy.types.Object]) -> Floats:
         scene, depsgraph = self._preview.scene, self._preview.view_layer.depsgraph

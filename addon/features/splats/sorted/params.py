@@ -9,12 +9,15 @@ import gpu
 import numpy as np
 
 from .....core.arrays import Floats
+from .....core.splats.crops import MOST_SHAPES, Crop, stretch_of
 from .....core.splats.detail import cut
-from .....core.splats.edits import LEVEL_COLOURS, Edits, stretch_of
+from .....core.splats.edits import LEVEL_COLOURS, Edits
 from .....core.view import Projection, View
 from ....geometry.splats import controls, storage
 from .. import modifier_values, registry
 from . import programs, textures
+from .flags import flags_of
+from .status import Status
 from .upload import Uploaded, upload
 
 _POINT_SIGMA = 0.7  # pixels
@@ -55,13 +58,17 @@ class Placed:
     detail: cut.Detail
     edits: Edits
     as_points: bool
+    flags: gpu.types.GPUTexture
+    selection_tint: tuple[float, ...] = (0, 0, 0, 0)
 
     @classmethod
     def of(cls, obj: bpy.types.Object) -> "Placed":
         modifier = storage.modifier_of(obj)
         detail, edits = modifier_values.viewport_detail(modifier), modifier_values.edits(modifier)
         splats, as_points = registry.derived(obj, upload), obj.octant.display == "POINTS"
-        return cls(obj, splats, registry.to_world(obj), detail, edits, as_points)
+        return cls(
+            obj, splats, registry.to_world(obj), detail, edits, as_points, flags_of(obj, edits.crop)
+        )
 
     def in_full(self) -> "Placed":
         """The object with all the detail that its render budget affords."""
@@ -73,28 +80,37 @@ class Placed:
     def most_drawn(self) -> int:
         return min(self.detail.budget or textures.most_slots(), self.splats.info.count)
 
+    @property
+    def budget(self) -> int:
+        """The budget if it leaves anything out, or else 0."""
+        return self.most_drawn * (self.most_drawn < self.splats.info.count)
+
+    @property
+    def thinning_rate(self) -> int:
+        info = self.splats.info
+        return cut.thinning_rate(self.splats.rows - info.hidden - info.deleted, self.budget)
+
     def block(self, view: View, window: Floats) -> bytes:
-        info, edits, crop = self.splats.info, self.edits, self.edits.crop
+        info, edits = self.splats.info, self.edits
         sight = cut.Sight.of(view, self.to_world, self.detail.margin)
         eye = view.to_world[:, 2 if view.projection is Projection.ORTHOGRAPHIC else 3]
-        to_crop = crop.to_unit if crop else np.eye(4)
-        budget = self.most_drawn * (self.most_drawn < info.count)
         return pack(
             to_view=(np.linalg.inv(view.to_world) @ self.to_world).T,
             window=window.T,
-            to_crop=to_crop.T,
+            grade=edits.grade.T,
+            drag=Status.get().dragged.get(self.obj.session_uid, np.eye(4)).T,
             detail_planes=sight.planes,
             frame_planes=cut.Sight.of(view, self.to_world, _BLUR_MARGIN).planes,
             from_eye=sight.from_eye,
             eye=np.linalg.pinv(self.to_world) @ eye,
-            gain=[*edits.gain, 1],
+            selection_tint=self.selection_tint,
             level_colours=np.pad(LEVEL_COLOURS, ((0, 0), (0, 1))),
             stretch=sight.stretch,
             nearest=sight.nearest,
             focal=sight.focal,
             outside=self.detail.outside,
             least_rank=cut.least_rank(self.detail.pixel_error),
-            crop_stretch=stretch_of(to_crop),
+            opacity=edits.opacity,
             min_opacity=edits.min_opacity,
             max_size=edits.max_size,
             scale=edits.scale,
@@ -104,14 +120,23 @@ class Placed:
             rows=self.splats.rows,
             merged=info.merged,
             row_shift=self.splats.row_shift,
-            budget=budget,
-            thinning_rate=cut.thinning_rate(self.splats.rows, budget),
-            crop_shape=1 + crop.sphere if crop else 0,
-            crop_inverted=bool(crop and crop.inverted),
+            budget=self.budget,
+            thinning_rate=self.thinning_rate,
+            dragging=self.obj.session_uid in Status.get().dragged,
             sh_degree=min(edits.sh_degree, info.layout.sh_degree),
             by_level=edits.by_level,
             antialiased=info.antialiased,
+            **_crop_values(edits.crop or Crop(())),
         )
 
     def inputs(self, block: bytes) -> dict[str, object]:
-        return {**self.splats.textures, "p": gpu.types.GPUUniformBuf(block)}
+        return {**self.splats.textures, "flags": self.flags, "p": gpu.types.GPUUniformBuf(block)}
+
+
+def _crop_values(crop: Crop) -> dict[str, Any]:
+    to_crop, kinds = np.zeros((MOST_SHAPES, 4, 4)), np.zeros((MOST_SHAPES, 4))
+    for k, shape in enumerate(crop.shapes):
+        to_crop[k] = shape.to_unit.T
+        kinds[k] = stretch_of(shape.to_unit), shape.sphere, shape.inverted, bool(shape.triangles)
+    counts = {"crops": len(crop.shapes), "crop_encloses": crop.encloses}
+    return {"to_crop": to_crop, "crop_kinds": kinds, **counts}

@@ -7,6 +7,7 @@ from typing import Any
 import gpu
 
 from .....core.splats import model, packing
+from .....core.splats.crops import MOST_SHAPES
 from .....core.splats.detail import cut, tree
 from .....core.splats.edits import LEVEL_COLOURS
 from .textures import SLOT_SHIFT
@@ -23,12 +24,14 @@ CONSTANTS = {
     if name.isupper() and name[0] != "_" and isinstance(value, int | float)
 } | {
     "SLOT_SHIFT": SLOT_SHIFT,
+    "MOST_SHAPES": MOST_SHAPES,
     "RUN": RUN,
     "QUADS": QUADS,
     "BLUR": model.BLUR,
     "LEVEL_COLOURS": len(LEVEL_COLOURS),
 }
-_STORED = ("places", "attributes")
+_STORED = ("places", "attributes", "flags")
+SH_TEXTURES = ("sh_low", "sh_high")
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,12 +86,19 @@ SORT_SCATTER = Program(
 )
 COMPUTE = (SCAN, HISTOGRAM, REFINE, CHOOSE, COMPACT, SORT_KEYS, SORT_COUNT, SORT_SCATTER)
 
+PATCH = Program(
+    "patch",
+    samplers=("new_rows", "new_texels"),
+    images={"patched": "RGBA32F"},
+    constants=_ints("count", "row_shift"),
+)
+
 PROJECT = _on_screen(
     "stored project.frag",
     "out_centre",
     "out_shape",
     "out_colour",
-    samplers=(*_STORED, "sh_low", "sh_high"),
+    samplers=(*_STORED, *SH_TEXTURES),
     words=("rows",),
     constants=_ints("first", "count"),
 )
@@ -129,7 +139,9 @@ def compile_program(program: Program, word_type: str = "UINT_2D") -> gpu.types.G
     for place, name in enumerate((*program.samplers, *program.words)):
         info.sampler(place, word_type if name in program.words else "FLOAT_2D", name)
     for place, (name, kind) in enumerate(program.images.items()):
-        info.image(place, kind, "UINT_2D", name, qualifiers={"READ", "WRITE"})
+        floats = kind.endswith("F")
+        uses = {"WRITE"} if floats else {"READ", "WRITE"}
+        info.image(place, kind, "FLOAT_2D" if floats else "UINT_2D", name, qualifiers=uses)
     for name, kind in program.constants.items():
         info.push_constant(kind, name)
     main = _source(f"common {program.main}")

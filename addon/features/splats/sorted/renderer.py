@@ -31,6 +31,7 @@ class Ellipses:
     def update(self, objects: list[Placed], blocks: list[bytes], view: View) -> None:
         self.counts = []
         for placed, block in zip(objects, blocks, strict=True):
+            placed.splats.catch_up(self._device)
             inputs, first = placed.inputs(block), sum(self.counts)
             rows, count = self.sorter.choose(placed, view, inputs)
             self.counts.append(count)
@@ -66,7 +67,7 @@ class Renderer:
     ) -> None:
         """Draw `picture` against the scene's `depth`."""
         blocks = [placed.block(view, window) for placed in objects]
-        inputs = blocks, [placed.splats for placed in objects]
+        inputs = blocks, [(placed.splats, placed.flags) for placed in objects]
         if inputs == self._sorted_for and np.array_equal(np.asarray(depth), self._depth):
             return
         capacity = max(o.splats.rows for o in objects), sum(o.most_drawn for o in objects)

@@ -7,6 +7,7 @@ import gpu
 import numpy as np
 
 from .....core.arrays import Ints
+from .....core.splats import states
 from .....core.splats.detail import cut, tree
 from .....core.splats.detail.cut import RANK_LIMIT
 from .....core.splats.packing import POSITION
@@ -47,7 +48,7 @@ class ComputeSorter:
         levels = self._sums.scan(threads)
         images = {"sums": sums, "rows": self._rows, **self._bits}
         run(programs.COMPACT, threads, levels=levels, threads=threads, **images)
-        return self._rows, self._sums.total()
+        return self._rows, min(self._sums.total(), placed.most_drawn)  # thinning is not exact
 
     def sort(self, centres: gpu.types.GPUTexture, count: int) -> gpu.types.GPUTexture:
         """A stable radix sort by the fourth channel. The result's second channel is the order."""
@@ -103,7 +104,9 @@ class NumpySorter:
             rows = cut.cut(detail_tree, view, placed.to_world, detail, placed.edits.crop)
         else:
             rows = registry.derived(placed.obj, _originals)
-            rows = rows[cut.thinned(placed.splats.rows, placed.most_drawn)[rows]]
+            rows = rows[cut.thinned(placed.splats.rows, placed.thinning_rate)[rows]][
+                : placed.most_drawn
+            ]
         return textures.of_columns([rows.astype(np.int32)], "R32F"), len(rows)
 
     def sort(self, centres: gpu.types.GPUTexture, count: int) -> gpu.types.GPUTexture:
@@ -113,4 +116,6 @@ class NumpySorter:
 
 
 def _originals(obj: bpy.types.Object) -> Ints:
-    return tree.originals(storage.read_attributes(obj, [POSITION, tree.NODE]))
+    attributes = storage.read_attributes(obj, [POSITION, tree.NODE, states.STATE])
+    rows = tree.originals(attributes)
+    return rows[states.present(states.of(attributes)[rows])]

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from .....core.arrays import Floats
 from ....base.session import State
 
 
@@ -10,6 +11,8 @@ class Status(State):
     survives_undo = True
     sorter: str = ""
     failure: str = ""
+    can_patch: bool = False  # whether this GPU can overwrite some rows of a texture
+    dragged: dict[int, Floats] = field(default_factory=dict)  # by object, its selection's matrix
     drawn: dict[int, int] = field(default_factory=dict)  # by object, in the last viewport drawn
     geometry_because: dict[int, str] = field(default_factory=dict)  # by object
     synced_for: object = None  # the state of the windows when the objects were last switched

@@ -15,9 +15,8 @@ from ....base.session import Hold
 from ....geometry.splats import controls, modifiers, storage
 from ....scene import cameras
 from .. import registry
-from . import drawing
+from . import drawing, upload
 from .status import Status
-from .upload import upload
 
 FINAL_RENDER = Hold()
 _HELD = Hold()  # the objects stay as they have been switched
@@ -37,7 +36,7 @@ def sync() -> None:
     status.geometry_because = {obj.session_uid: _geometry_reason(obj) for obj in shown}
     for obj in objects:
         _switch(obj, status.geometry_because.get(obj.session_uid) == "", _needs_chips(obj))
-    registry.discard(upload, sparing=wanted)
+    upload.discard(sparing=wanted)
     drawing.attach(bool(wanted))
     for handlers in _HANDLERS:
         handlers.attach(bool(objects) and not bpy.app.background)

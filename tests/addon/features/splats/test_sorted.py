@@ -1,5 +1,8 @@
 """The sorted viewport's real shaders, with no window. Blender 5.2 runs OpenGL, and 5.3 Vulkan."""
 
+from dataclasses import replace
+from functools import partial
+
 import bpy
 import captures
 import gpu
@@ -122,7 +125,7 @@ def test_the_cut_equals_the_cores(device, cloud, kind):
         sight, chosen = cut.Sight.of(view, placed.to_world, 0.01), every[wanted]
         reach = 3.33 * np.exp(chosen.log_scale.max(axis=0)) * sight.stretch
         kept = (sight.depth_outside(chosen.position) <= reach) & (
-            not crop or crop.touches(chosen.position)
+            not crop or crop.keeps(chosen.position)
         )
         np.testing.assert_array_equal(textures.read(rows, 1)[:count, 0], wanted[kept])
         counts.add(count)
@@ -311,3 +314,65 @@ def test_parameters_are_packed_by_name_as_the_shader_declares_them():
     assert all((packed[name] == value).all() for name, value in values.items())
     with pytest.raises(TypeError, match="colour"):
         params.pack(**values, colour=1)
+
+
+@pytest.mark.parametrize("sorter", ["device", "without_compute"])
+def test_edits_crops_and_the_look_draw_as_they_export(request, cloud, reference, tmp_path, sorter):
+    device, ops, modifier = request.getfixturevalue(sorter), bpy.ops.octant, cloud.modifiers[0]
+    renderer = Renderer(device)
+    picture(device, cloud, renderer=renderer)
+    for x, edit in {
+        -1: ops.delete_splats,
+        0: lambda: ops.rotate_splats(value=2),
+        1: lambda: ops.recolour_splats(colour=(0, 1, 0)),
+    }.items():
+        ops.select_splats_sphere(location=(x, -1, 0), radius=0.6), edit()
+        picture(device, cloud, renderer=renderer)
+    bpy.ops.mesh.primitive_cone_add(radius1=2, depth=3)
+    bpy.context.view_layer.objects.active = cloud
+    ops.add_mesh_crop(mesh="Cone"), ops.add_mesh_crop(mesh=scenes.add("Hole", scale=[0.4] * 3).name)
+    controls.CROPS[1].inverted.set(modifier, True)
+    for control in (controls.SATURATION, controls.CONTRAST, controls.OPACITY, controls.TEMPERATURE):
+        control.set(modifier, 0.6)
+    cloud.select_set(True)
+    ops.export_splats(filepath=str(tmp_path / "out.ply"), up_axis="Z")
+    wanted = expected(
+        reference, captures.for_reference(reference, captures.read(tmp_path / "out.ply"))
+    )
+    assert reference.psnr(picture(device, cloud, renderer=renderer), wanted) > 45
+
+
+def test_an_edit_uploads_only_what_it_changed(cloud, monkeypatch):
+    gpu.init()
+    device, ops, sent, of_columns = Device(), bpy.ops.octant, [], textures.of_columns
+    renderer, rows = Renderer(device), len(cloud.data.vertices)
+    plain = picture(device, cloud, renderer=renderer)
+    monkeypatch.setattr(
+        textures, "of_columns", lambda c, *a, **k: sent.append(len(c[0])) or of_columns(c, *a, **k)
+    )
+
+    def rows_sent():
+        sent.clear()
+        picture(device, bpy.context.object, renderer=renderer)
+        return max(sent, default=0)
+
+    ops.select_splats_sphere(radius=0.4)
+    assert rows_sent() <= rows // 32 + 1
+    renderer.render(
+        [replace(Placed.of(cloud), selection_tint=(1, 0, 0, 1))], *view_and_window((160, 120))
+    )
+    redder = (
+        textures.read(renderer.picture, 4).reshape(120, 160, 4)[::-1, :, 0].clip(0, 1)
+        - plain[..., 0]
+    )
+    assert redder.max() > 0.01 and np.abs(redder[:, :50]).max() < 0.002
+    bpy.ops.ed.undo_push(message="Selected")
+    for edit in (partial(ops.rotate_splats, value=1), ops.delete_splats):
+        edit("EXEC_DEFAULT", True)
+        assert 0 < rows_sent() < rows / 10
+    bpy.ops.ed.undo(), bpy.ops.ed.undo()
+    bpy.context.view_layer.update()
+    np.testing.assert_array_equal(picture(device, bpy.context.object, renderer=renderer), plain)
+    bpy.context.object.data.update()
+    bpy.context.view_layer.update()
+    assert rows_sent() <= rows // 32 + 1

@@ -13,6 +13,7 @@ import octant
 from octant.addon.features.splats import modifier_values, statistics
 from octant.addon.geometry.splats import controls, storage
 from octant.core.progress import finish
+from octant.core.splats import states
 from octant.core.splats.detail import cut
 from octant.core.splats.packing import POSITION
 
@@ -51,7 +52,7 @@ def assert_cut_is_the_cores(obj):
     detail, crop = modifier_values.viewport_detail(modifier), modifier_values.edits(modifier).crop
     rows = cut.cut(statistics.read_tree(obj), view, np.array(obj.matrix_world), detail, crop)
     expected = storage.read_attributes(obj)[POSITION][rows]
-    expected = expected[crop.touches(expected.T)] if crop else expected
+    expected = expected[crop.keeps(expected.T)] if crop else expected
     assert got == {tuple(centre) for centre in expected}
     return len(got)
 
@@ -236,7 +237,7 @@ def test_exposure_can_be_keyed_and_levels_shown(scene, obj):
     assert np.median(np.ptp(drawn(obj)["splat_colour"][:, :3], axis=1)) > 0.2
 
 
-def test_deleting_vertices_falls_back_to_the_originals(scene, obj):
+def test_deleting_vertices_builds_the_tree_again(scene, obj):
     kept = {tuple(p) for p in originals(obj)[:-1]}
     bpy.ops.object.mode_set(mode="EDIT")
     bpy.ops.mesh.select_all(action="DESELECT")
@@ -245,8 +246,19 @@ def test_deleting_vertices_falls_back_to_the_originals(scene, obj):
     bpy.ops.object.mode_set(mode="EDIT")
     bpy.ops.mesh.delete()
     bpy.ops.object.mode_set(mode="OBJECT")
-    assert storage.info(obj).edited
     assert {tuple(c) for c in centres(obj)} == kept
+    obj.octant.viewport_budget = 300
+    assert storage.info(obj).merged and 250 < assert_cut_is_the_cores(obj) <= 300
+
+
+def test_the_modifier_cuts_an_edited_tree_as_the_core_does(scene, obj):
+    scenes.camera()
+    obj.octant.viewport_budget = 900
+    for radius in (0.1, 1):  # the first leaves merged splats stale, and the second mends them
+        bpy.ops.octant.select_splats_sphere(location=(0, 8, 0), radius=radius)
+        bpy.ops.octant.delete_splats()
+        assert (statistics.read_tree(obj).states & states.STALE).any() or radius == 1
+        assert 800 < assert_cut_is_the_cores(obj) <= 900
 
 
 @pytest.mark.parametrize("output", OUTPUTS)

@@ -21,7 +21,7 @@ def test_format_1_is_upgraded_unless_it_is_linked(scene, look, link):
             scene.collection.objects.link(obj)
     objects = [obj for obj in bpy.context.scene.objects if storage.info(obj)]
     before = look(False)
-    assert {obj.data[storage.STAMP]["version"] for obj in objects} == {1 if link else 2}
+    assert {obj.data[storage.STAMP]["version"] for obj in objects} == {1 if link else 3}
     assert all(drawn_count(obj) for obj in objects)
     if not link:
         select(*objects)
@@ -45,7 +45,7 @@ def test_an_old_lossless_mesh_draws_alike_linked_and_upgraded(scene, add, look, 
             wanted.meshes = stored.meshes
         obj.data = wanted.meshes[0]
         assert_unchanged(look(), before)
-        assert obj.data[storage.STAMP]["version"] == 2 - link
+        assert obj.data[storage.STAMP]["version"] == (1 if link else 3)
     join(add(seed=1, quality="LOSSLESS"), obj)
     with pytest.raises(RuntimeError, match="make them local first"):
         look(False)

@@ -56,7 +56,8 @@ vec3 colour_of(int row, uvec4 words, Splat splat)
   if (p.sh_degree > 0) {
     colour += view_colour(row, normalize(splat.centre * p.eye.w - p.eye.xyz));
   }
-  return colour * p.gain.rgb;
+  colour = (p.grade * vec4(colour, 1.0)).rgb;
+  return splat.is_selected ? mix(colour, p.selection_tint.rgb, p.selection_tint.a) : colour;
 }
 
 /* How many pixels each of the splat's axes covers along one axis of the screen. */
@@ -80,7 +81,8 @@ void main()
   vec4 clip = p.window * seen;
   vec3 place = clip.xyz / clip.w;
 
-  mat3 turned = mat3(p.to_view[0].xyz, p.to_view[1].xyz, p.to_view[2].xyz) * rotation_of(words.z);
+  mat4 to_view = p.dragging != 0 && splat.is_selected ? p.to_view * p.drag : p.to_view;
+  mat3 turned = mat3(to_view[0].xyz, to_view[1].xyz, to_view[2].xyz) * rotation_of(words.z);
   vec3 size = splat.scale * p.scale;
   mat3 axes = mat3(turned[0] * size.x, turned[1] * size.y, turned[2] * size.z);
   vec3 u = pixels_along(vec2(p.window[0][0], 0.0), p.window[2][0], place.x, clip.w, axes) * p.width / 2.0;
@@ -96,7 +98,7 @@ void main()
   vec2 along = lean >= 0.0 ? vec2(spread + lean + 1e-12, uv_cross) : vec2(uv_cross, spread - lean);
   vec2 sigma = sqrt(variance + BLUR);
 
-  float opacity = splat.opacity;
+  float opacity = min(splat.opacity * p.opacity, 1.0);
   if (p.point_sigma > 0.0) {
     sigma = vec2(p.point_sigma);
   }

@@ -7,7 +7,7 @@ void main()
   }
   uint bits = 0u;
   for (int k = 0; k < min(32, p.merged - worker * 32); k++) {
-    float rank = rank_of(place_of(worker * 32 + k));
+    float rank = rank_of(worker * 32 + k);
     if (rank >= p.least_rank && (p.budget == 0 || sum_before(bin_of(rank) + 1) < p.budget)) {
       bits |= 1u << uint(k);
     }

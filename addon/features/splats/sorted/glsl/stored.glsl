@@ -5,6 +5,8 @@ struct Splat {
   float opacity;
   uint origin; /* 0 for an original splat */
   bool is_merged;
+  bool is_left_out; /* hidden, deleted or outside a mesh that crops */
+  bool is_selected;
 };
 
 vec4 place_of(int row)
@@ -18,11 +20,20 @@ uvec4 words_of(int row)
   return as_words(texelFetch(attributes, folded(row, p.row_shift), 0));
 }
 
+/* Whether it is gone, stale, selected, and cropped by a mesh. */
+bvec4 flags_of(int row)
+{
+  return bvec4((as_words(texelFetch(flags, slot(row / 32), 0)) >> uint(row % 32)) & 1u);
+}
+
 Splat splat_at(int row, uvec4 words)
 {
   vec4 place = place_of(row);
   Splat splat;
-  splat.centre = place.xyz;
+  bvec4 flagged = flags_of(row);
+  splat.is_left_out = flagged.x || flagged.w;
+  splat.is_selected = flagged.z;
+  splat.centre = p.dragging != 0 && flagged.z ? (p.drag * vec4(place.xyz, 1.0)).xyz : place.xyz;
   splat.scale = exp(three_fields(words.y, 0, 10) * LOG_SCALE_STEP + LOG_SCALE_MIN);
   splat.opacity = float(field(words.x, 24, 8)) / 255.0;
   splat.is_merged = floatBitsToInt(place.w) < 0;
@@ -38,12 +49,22 @@ float largest(vec3 values)
   return max(values.x, max(values.y, values.z));
 }
 
+/* A mesh counts as its box here, and the flags say the rest. */
 bool touches_crop(vec3 centre, float radius)
 {
-  vec3 place = (p.to_crop * vec4(centre, 1.0)).xyz;
-  float size = p.crop_shape == 2 ? length(place) : largest(abs(place));
-  float beyond = p.crop_inverted != 0 ? 1.0 - size : size - 1.0;
-  return p.crop_shape == 0 || beyond <= radius * p.crop_stretch;
+  bool reached = p.crop_encloses == 0;
+  for (int i = 0; i < p.crops; i++) {
+    vec4 kind = p.crop_kinds[i];
+    vec3 place = (p.to_crop[i] * vec4(centre, 1.0)).xyz;
+    float beyond = (kind.y != 0.0 ? length(place) : largest(abs(place))) - 1.0;
+    if (kind.z == 0.0) {
+      reached = reached || beyond <= radius * kind.x;
+    }
+    else if (kind.w == 0.0 && beyond <= -radius * kind.x) {
+      return false;
+    }
+  }
+  return reached;
 }
 
 bool is_kept(Splat splat)
@@ -55,5 +76,5 @@ bool is_kept(Splat splat)
     size = exp(float(field(splat.origin, OWN_SIZE_BIT, 10)) * LOG_SCALE_STEP + LOG_SCALE_MIN);
   }
   bool within = opacity >= p.min_opacity && (p.max_size <= 0.0 || size <= p.max_size);
-  return within && touches_crop(splat.centre, 0.0);
+  return within && !splat.is_left_out && touches_crop(splat.centre, 0.0);
 }

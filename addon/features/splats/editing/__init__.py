@@ -1,0 +1,1 @@
+"""Selecting some of a capture's splats, and changing them."""
