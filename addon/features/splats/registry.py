@@ -59,7 +59,7 @@ def known(obj: bpy.types.Object, make: Callable[[bpy.types.Object], T]) -> T | N
     return _Derived.get().by_mesh.get(obj.data.session_uid, {}).get(make)
 
 
-def forget(obj: bpy.types.Object, make: Callable[..., Any]) -> None:
+def forget_one(obj: bpy.types.Object, make: Callable[..., Any]) -> None:
     _Derived.get().by_mesh.get(obj.data.session_uid, {}).pop(make, None)
 
 

@@ -98,7 +98,7 @@ class Target:
 
     def select(self, chosen: Mask) -> None:
         tables.select(self.obj, chosen)
-        registry.forget(self.obj, flags.selected_plane)
+        registry.forget_one(self.obj, flags.selected_plane)
         cameras.redraw_viewports()
 
     def store(self, selected: Mask | None = None, moved: bool = False) -> None:
