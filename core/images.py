@@ -1,4 +1,4 @@
-"""Reading WebP and PNG on any thread: by OpenImageIO, or by imbuf in builds that lack it."""
+"""WebP and PNG on any thread: by OpenImageIO, or read by imbuf in builds that lack it."""
 
 import importlib.util
 import tempfile
@@ -33,6 +33,27 @@ def pixels(data: bytes, most: int, opened: Path) -> Ints:
         raise Damaged(_UNDECODABLE)
     values = values.reshape(-1, values.shape[-1])
     return values if values.shape[1] == 4 else np.pad(values, ((0, 0), (0, 1)), constant_values=255)
+
+
+def require_writer(path: Path) -> None:
+    if not _has_openimageio():
+        raise OctantError(
+            f"{path.name} needs images that this build of Blender cannot encode; "
+            "use one from blender.org, or another format."
+        )
+
+
+def lossless_webp(values: Ints) -> bytes:
+    """Encode (height, width, 3 or 4) bytes. Only the colour under an alpha of 0 is not kept."""
+    import OpenImageIO
+
+    spec = OpenImageIO.ImageSpec(values.shape[1], values.shape[0], values.shape[2], "uint8")
+    spec["compression"], spec["oiio:UnassociatedAlpha"] = "lossless:70", 1
+    with tempfile.TemporaryDirectory() as folder:
+        path, output = Path(folder) / "image.webp", OpenImageIO.ImageOutput.create("webp")
+        if not (output.open(str(path), spec) and output.write_image(values) and output.close()):
+            raise OSError(0, output.geterror())
+        return path.read_bytes()
 
 
 def _has_openimageio() -> bool:

@@ -40,7 +40,7 @@ class PackingOptions:
 
 
 class OCTANT_OT_import_splats(PackingOptions, JobOperator):
-    """Import Gaussian splats (PLY, .splat, SPZ, SOG, glTF), packed to a fraction of their size"""
+    """Import Gaussian splats (PLY, .splat, .ksplat, SPZ, SOG, glTF), packed to save memory"""
 
     bl_idname = "octant.import_splats"
     bl_label = "Import Splats"
@@ -107,7 +107,7 @@ class OCTANT_OT_export_splats(JobOperator):
     else:
         filepath: StringProperty(subtype="FILE_PATH", options=_TRANSIENT)
         check_existing: BoolProperty(default=True, options={"HIDDEN"})
-        filter_glob: StringProperty(default="*.ply;*.spz;*.splat", options={"HIDDEN"})
+        filter_glob: StringProperty(default="*.ply;*.spz;*.splat;*.sog", options={"HIDDEN"})
         file_format: EnumProperty(
             name="Format",
             description="The file name's extension. A script's own extension decides by itself",
@@ -117,13 +117,19 @@ class OCTANT_OT_export_splats(JobOperator):
         up_axis: EnumProperty(
             name="Up Axis",
             description="The axis of the file that points up. Most viewers expect -Y in a PLY",
-            items=[("AUTO", "Automatic", "As imported for PLY; Y for SPZ; -Y for .splat"), *_AXES],
+            items=[("AUTO", "Automatic", "As imported for PLY; Y for SPZ; else -Y"), *_AXES],
         )
         count: IntProperty(
             name="At Most",
             description="Merge splats until there are no more than this. 0 writes every original",
             min=0,
             options={"SKIP_SAVE"},
+        )
+        restore_place: BoolProperty(
+            name="Original Place",
+            description="Put a far-off capture, which import brought to the world's origin, back "
+            "at the coordinates of its file. Turn it off for viewers on the web",
+            default=True,
         )
 
     def invoke(self, context: bpy.types.Context, _event: bpy.types.Event) -> set[str]:
@@ -148,12 +154,14 @@ class OCTANT_OT_export_splats(JobOperator):
         return before != (self.filepath, self.file_format)
 
     def draw(self, _context: bpy.types.Context) -> None:
-        _draw_options(self, "file_format", "up_axis", "count")
+        _draw_options(self, "file_format", "up_axis", "count", "restore_place")
 
     def job(self, context: bpy.types.Context) -> Job[None]:
         path, objects = Path(bpy.path.abspath(self.filepath)), _selected_splats(context)
-        count = yield from exporting.export_splats(objects, path, self.up_axis, self.count)
-        self.report({"INFO"}, f"Wrote {count:,} splats to {path.name}")
+        job = exporting.export_splats(objects, path, self.up_axis, self.count, self.restore_place)
+        count, notes = yield from job
+        message = "; ".join([f"Wrote {count:,} splats to {path.name}", *notes])
+        self.report({"WARNING" if notes else "INFO"}, message)
 
 
 def _selected_splats(context: bpy.types.Context) -> list[bpy.types.Object]:
@@ -174,7 +182,7 @@ def _import_entry(menu: bpy.types.Menu, _context: bpy.types.Context) -> None:
 
 
 def _export_entry(menu: bpy.types.Menu, _context: bpy.types.Context) -> None:
-    text = "Gaussian Splats, Octant (.ply, .spz, .splat)"
+    text = "Gaussian Splats, Octant (.ply, .spz, .sog, .splat)"
     menu.layout.operator(OCTANT_OT_export_splats.bl_idname, text=text)
 
 

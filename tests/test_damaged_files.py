@@ -55,6 +55,7 @@ def splat_files(tmp_path_factory):
     [
         *("binary.ply", "text.ply", "a.compressed.ply", "a.splat", "a.spz", "raw.spz", "v4.spz"),
         *("a.sog", "scan/meta.json", "scan/a.webp", "lod-meta.json", "a.gltf", "a.glb"),
+        *("a.ksplat", "first/meta.json"),
     ],
 )
 def test_a_mutated_splat_file_imports_or_gets_a_sentence(splat_files, name):

@@ -17,6 +17,7 @@ from .detail.building import add_tree
 from .edits import Edits
 from .loading import Quality, StoredSplats, load
 from .model import BLOCK, Capture, Lazy, Splats
+from .origins import translation
 from .packing import Encoding
 from .transforming import Transform
 
@@ -82,11 +83,11 @@ def assemble(path: Path, pieces: list[Piece], up_axis: str, most: int = 0) -> Jo
         )
     if not 0 < most < capture.count:
         return capture
-    stored = yield from part(load(capture, Quality.LOSSLESS, lod=True), 0.2, 1)
+    stored = yield from part(load(capture, Quality.LOSSLESS, lod=True, origin=None), 0.2, 1)
     chosen = tree.originals(stored.attributes)
     if detail_tree := tree.DetailTree.of(stored.attributes):
         chosen = cut.of_count(detail_tree, most)
-    return _capture_of(path, [Piece(stored)], [chosen], up_axis)
+    return _capture_of(path, [Piece(stored, translation(stored.origin))], [chosen], up_axis)
 
 
 def _capture_of(path: Path, pieces: list[Piece], rows: list[Ints], up_axis: str) -> Capture:
@@ -97,7 +98,7 @@ def _capture_of(path: Path, pieces: list[Piece], rows: list[Ints], up_axis: str)
 
     def blocks() -> Iterator[Lazy[Splats]]:
         for piece, kept in zip(pieces, rows, strict=True):
-            transform = Transform(piece.matrix)
+            transform = Transform(piece.matrix, doubles=True)
             for start in range(0, len(kept), BLOCK):
                 yield partial(decode, piece, transform, kept[start : start + BLOCK])
 

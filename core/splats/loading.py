@@ -1,5 +1,6 @@
 """From a file to the attributes that a .blend stores, block by block."""
 
+import math
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any
@@ -7,13 +8,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..arrays import Floats
 from ..errors import OctantError
 from ..progress import Job, part
-from . import origins, packing, palette
+from . import origins, packing, palette, precision
 from .detail.building import add_tree
 from .model import Capture, Splats
 from .origins import ZERO, Point
-from .packing import POSITION, Attributes, Encoding, Layout
+from .packing import LOG_SCALE_MAX, LOG_SCALE_MIN, POSITION, Attributes, Encoding, Layout
+
+_SAMPLED = 8192
+_TYPICAL_SIZE = 0.05  # leaves the packed encoding room on both sides
 
 
 class Quality(StrEnum):
@@ -30,19 +35,35 @@ class StoredSplats:
     notes: list[str]
     antialiased: bool
     origin: Point = ZERO  # the point of the file that the centres are relative to
+    unit: float = 1.0  # the length in the file of 1 in the centres and scales
 
 
 def load(
-    capture: Capture, quality: Quality, lod: bool = False, origin: Point | None = ZERO
+    capture: Capture,
+    quality: Quality,
+    lod: bool = False,
+    origin: Point | None = ZERO,
+    own_unit: bool = False,
 ) -> Job[StoredSplats]:
-    """Read a capture, relative to `origin`. With None, a far-off capture gets one of its own."""
+    """Read a capture, relative to `origin`. With None, a far-off capture gets one of its own.
+
+    With `own_unit`, one that is too huge or tiny to pack is stored in another unit.
+    """
     encoding = Encoding.FLOAT if quality is Quality.LOSSLESS else Encoding.PACKED
     layout = Layout(encoding, capture.sh_degree)
     compact = quality is Quality.COMPACT
     read, built, _ = np.cumsum([1, 7 * lod, 4 * compact]) / (1 + 7 * lod + 4 * compact)
     only_visible = lod and quality is not Quality.LOSSLESS
-    stored = yield from part(_read(capture, layout, only_visible), 0, read)
-    _move_to(stored, origins.choose(stored.attributes[POSITION]) if origin is None else origin)
+    stored, sizes = yield from part(_read(capture, layout, only_visible), 0, read)
+    if encoding is Encoding.PACKED:
+        if own_unit and (unit := _unit_for(sizes)) != 1:
+            stored, _ = yield from part(_read(capture, layout, only_visible, unit), read, read)
+        clamped = precision.resized(sizes - math.log(stored.unit), LOG_SCALE_MIN, LOG_SCALE_MAX)
+        if share := precision.share_of(clamped):
+            stored.notes.append(f"{share} are too large or small to pack; Lossless keeps them")
+    _move_to(
+        stored, origins.choose(stored.attributes[POSITION]) if origin is None else origin, sizes
+    )
     if lod and stored.count > 1:
         yield from part(add_tree(stored.attributes, layout), read, built)
     if compact and palette.pays_off(layout, stored.count):
@@ -51,21 +72,44 @@ def load(
     return stored
 
 
-def _move_to(stored: StoredSplats, origin: Point) -> None:
+def _unit_for(sizes: Floats) -> float:
+    """The power of two in which log scales like these fit the packed encoding."""
+    if precision.resized(sizes, LOG_SCALE_MIN + 2, LOG_SCALE_MAX).mean() <= precision.FEW / 10:
+        return 1.0
+    return 2.0 ** round(math.log2(precision.typical_size(sizes) / _TYPICAL_SIZE))
+
+
+def _move_to(stored: StoredSplats, origin: Point, sizes: Floats) -> None:
     centres, stored.origin = stored.attributes[POSITION], origin
-    moved = centres - np.array(origin) if any(origin) else centres
-    stored.attributes[POSITION] = moved.astype(np.float32, copy=False)
+    if any(origin) or stored.unit != 1:
+        centres = (centres - np.array(origin)) / stored.unit
+    stored.attributes[POSITION] = centres.astype(np.float32, copy=False)
+    sample = centres[precision.sampled(len(centres))]
+    allowed = precision.VISIBLE * precision.typical_size(sizes) / stored.unit
+    if share := precision.share_of(precision.moved(sample, sample.astype(np.float32), allowed)):
+        stored.notes.append(
+            f"{share} are too far from the rest for Blender's precision, and moved visibly; "
+            "split the file to keep them"
+        )
 
 
-def _read(capture: Capture, layout: Layout, only_visible: bool) -> Job[StoredSplats]:
+def _read(
+    capture: Capture, layout: Layout, only_visible: bool, unit: float = 1.0
+) -> Job[tuple[StoredSplats, Floats]]:
+    """The splats with their centres as in the file, and a sample of its log scales."""
     names: list[str] = []
     invalid: list[int] = []  # of each block
+    sizes: list[Floats] = []
 
     def pack(splats: Splats) -> tuple[NDArray[Any], ...]:
         valid = splats.is_valid()
         invalid.append(len(splats) - int(valid.sum()))
         wanted = valid & splats.is_visible() if only_visible else valid
-        packed = packing.pack(splats if wanted.all() else splats[wanted], layout)
+        splats = splats if wanted.all() else splats[wanted]
+        sizes.append(splats.log_scale.T[:: capture.count // _SAMPLED + 1].copy())
+        if unit != 1:
+            splats = replace(splats, log_scale=splats.log_scale - math.log(unit))
+        packed = packing.pack(splats, layout)
         names[:] = packed
         return tuple(packed.values())
 
@@ -75,7 +119,7 @@ def _read(capture: Capture, layout: Layout, only_visible: bool) -> Job[StoredSpl
         unusable = "only invisible splats" if valid else "only splats with NaN"
         what = unusable if valid or invalid else "no splats"
         raise OctantError(f"{capture.path.name} holds {what}; train or export it again.")
-    notes = []
+    notes = list(capture.notes)
     if capture.file_sh_degree > capture.sh_degree:
         notes.append(f"SH degree {capture.file_sh_degree} was cut to {capture.sh_degree}")
     if valid < capture.count:
@@ -83,4 +127,5 @@ def _read(capture: Capture, layout: Layout, only_visible: bool) -> Job[StoredSpl
     if kept < valid:
         notes.append(f"{valid - kept:,} invisible splats were dropped")
     attributes = dict(zip(names, columns, strict=True))
-    return StoredSplats(attributes, layout, kept, notes, capture.antialiased)
+    stored = StoredSplats(attributes, layout, kept, notes, capture.antialiased, unit=unit)
+    return stored, np.concatenate(sizes)

@@ -1,7 +1,7 @@
 """The one splat model that every format is read into."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -102,9 +102,9 @@ def within_full_opacity(log_scale: Floats, opacity: Floats) -> tuple[Floats, Flo
     return log_scale + np.log(growth), logit(np.clip(opacity, 0, 1))
 
 
-def in_blocks(count: int, read: Callable[[int, int], T]) -> Blocks[T]:
+def in_blocks(count: int, read: Callable[[int, int], T], size: int = BLOCK) -> Blocks[T]:
     """The blocks of a source that `read(start, size)` can enter at any row."""
-    return lambda: (partial(read, at, min(BLOCK, count - at)) for at in range(0, count, BLOCK))
+    return lambda: (partial(read, at, min(size, count - at)) for at in range(0, count, size))
 
 
 @dataclass
@@ -117,6 +117,7 @@ class Capture:
     up_axis: str
     blocks: Blocks[Splats]
     antialiased: bool = False
+    notes: list[str] = field(default_factory=list)  # for the user, on how it was read
 
     @property
     def sh_degree(self) -> int:

@@ -23,8 +23,8 @@ PALETTE_ENTRY = "octant_palette_entry"
 ROTATION_W = "octant_rotation_w"  # the FLOAT encoding only
 OPACITY = "octant_opacity"  # likewise
 
-LOG_SCALE_MIN = -13.0
-LOG_SCALE_STEP = 24 / 1023
+LOG_SCALE_MIN, LOG_SCALE_MAX = -13.0, 11.0
+LOG_SCALE_STEP = (LOG_SCALE_MAX - LOG_SCALE_MIN) / 1023
 COLOUR_RANGE_GROWTH = 3  # colours span 0..1, or 3, 9 or 27 times that around 0.5
 ROTATION_STEP = math.sqrt(0.5) / 511
 SH_LEVELS = 15  # on each side of zero

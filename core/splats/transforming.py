@@ -18,7 +18,7 @@ class Transform:
         whole = np.rint(self._linear)
         if np.abs(self._linear - whole).max() < _ROUNDING and np.linalg.det(whole):
             self._linear = whole
-        self._kind = "f8" if doubles else "f4"
+        self._kind = "f8" if doubles and self._offset.any() else "f4"
         self._only_moves = np.array_equal(self._linear, np.eye(3))
         self._sh = np.eye(16, dtype=np.float32) if self._only_moves else _sh_matrix(self._linear)
         stretches = np.linalg.svd(self._linear, compute_uv=False)
@@ -27,7 +27,8 @@ class Transform:
     def __call__(self, splats: Splats) -> Splats:
         if self._only_moves and not self._offset.any():
             return splats
-        position = (self._linear @ splats.position + self._offset).astype(self._kind, copy=False)
+        position = self._linear @ splats.position + self._offset
+        position = position.astype(np.result_type(self._kind, splats.position), copy=False)
         if self._only_moves:
             return replace(splats, position=position)
         log_scale: Floats

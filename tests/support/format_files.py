@@ -115,6 +115,8 @@ def write_each_format(folder):
     write_spz(folder / "v4.spz", 4, extension=struct.pack("<III", 0xADBE0003, 4, 6))
     (folder / "raw.spz").write_bytes(gzip.decompress((folder / "a.spz").read_bytes()))
     sog_with()(folder / "a.sog")
+    write_first_sog(folder / "first")
+    write_ksplat(folder / "a.ksplat", [captures.read(source)], 2)
     data, document = gltf_document(captures.read(source), [{"mesh": 0, "scale": [1, 2, 3]}])
     (folder / "a.gltf").write_text(json.dumps(document))
     del document["buffers"][0]["uri"]
@@ -122,3 +124,51 @@ def write_each_format(folder):
     chunks = struct.pack("<I4s", len(text), b"JSON") + text + struct.pack("<I4s", len(data), b"BIN")
     (folder / "a.glb").write_bytes(struct.pack("<4sII", b"glTF", 2, 0) + chunks + data)
     return folder
+
+
+def write_ksplat(path, sections, level):
+    """Each section has buckets of four, the last two of which are not full."""
+    header, body = bytearray(4096), b""
+    count = sum(map(len, sections))
+    struct.pack_into("<BB2xIIIIH", header, 0, 0, 1, *[len(sections)] * 2, count, count, level)
+    struct.pack_into("<ff", header, 36, -0.5, 0.75)
+    for splats in sections:
+        n, degree = len(splats), round(len(splats.sh) ** 0.5) - 1
+        lengths = [4] * (n // 4 - 1) + [3, n % 4 + 1]
+        middles = np.arange(len(lengths) * 3, dtype="<f4").reshape(-1, 3) / 100
+        about = n, n, 4, len(lengths), 20, 12, 32767, 0, len(lengths) - 2, 2
+        about = about if level else (n, n, *[0] * 8)
+        header += struct.pack("<IIIIfH2xIIIIH", *about, degree).ljust(1024, b"\0")
+        kind, centres = "<f2" if level else "<f4", splats.position.T.astype("<f4")
+        if level:
+            body += np.array(lengths[-2:], "<u4").tobytes() + middles.tobytes()
+            centres = np.rint((centres - middles.repeat(lengths, 0)) * 3276.7 + 32767).astype("<u2")
+        order = [
+            (k, c)
+            for d in range(1, degree + 1)
+            for c in range(3)
+            for k in range(d * d, (d + 1) ** 2)
+        ]
+        higher = np.array([splats.sh[at] for at in order]).reshape(-1, n).T
+        higher = np.rint((higher + 0.5) * 204).astype("u1") if level == 2 else higher.astype(kind)
+        rgba = np.rint(np.vstack([splats.colour, splats.opacity]).T * 255).astype("u1")
+        shape = np.vstack([np.exp(splats.log_scale), splats.unit_rotation]).T.astype(kind)
+        body += np.hstack([p.copy().view("u1") for p in (centres, shape, rgba, higher)]).tobytes()
+    path.write_bytes(header + body)
+    return path
+
+
+def write_first_sog(folder):
+    """Version 1, over the images of `write_sog`."""
+    meta = json.loads((write_sog(folder) / "meta.json").read_text())
+    first = {key: {"files": meta[key]["files"]} for key in ("quats", "scales", "sh0", "shN")}
+    first["means"] = meta["means"] | {"shape": [15, 3], "dtype": "float32"}
+    first["scales"] |= {"mins": [-6, -5, -4], "maxs": [-1, -2, 0]}
+    first["sh0"] |= {"mins": [-2, -1, 0, -4], "maxs": [1, 2, 3, 6]}
+    first["shN"] |= {"mins": -0.4, "maxs": 0.6, "shape": [15, 9], "quantization": 8}
+    (folder / "meta.json").write_text(json.dumps(first))
+    for name, channel, change in (("c", 3, lambda a: a | 252), ("g", 1, lambda a: 0 * a)):
+        pixels = np.array(Image.open(folder / f"{name}.webp"))
+        pixels[..., channel] = change(pixels[..., channel])
+        Image.fromarray(pixels).save(folder / f"{name}.webp", lossless=True, exact=True)
+    return folder / "meta.json"

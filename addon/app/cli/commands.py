@@ -134,7 +134,9 @@ def run_import(options: argparse.Namespace) -> None:
 
 
 def run_convert(options: argparse.Namespace) -> None:
-    job = exporting.convert(options.file, options.output, options.up_axis, options.count)
+    job = exporting.convert(
+        options.file, options.output, options.up_axis, options.count, not options.recentre
+    )
     count, notes = _run(job, "Converting")
     for note in notes:
         print(f"Note: {note}")

@@ -93,12 +93,15 @@ def _parser() -> argparse.ArgumentParser:
 
     command = subparsers.add_parser("convert", help="write a splat file in another format")
     command.add_argument("file", type=Path)
-    command.add_argument("output", type=Path, help=".ply, .compressed.ply, .spz or .splat")
+    command.add_argument("output", type=Path, help=".ply, .compressed.ply, .spz, .sog or .splat")
     command.add_argument(
         "--count", type=_positive, default=0, help="merge down to this many splats"
     )
     command.add_argument(
         "--up-axis", type=str.upper, choices=_AXES, default="AUTO", help="of the output"
+    )
+    command.add_argument(
+        "--recentre", action="store_true", help="move a far-off capture to the origin"
     )
     command.set_defaults(run=commands.run_convert)
 

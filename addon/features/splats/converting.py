@@ -82,7 +82,7 @@ def _load_cloud(cloud: bpy.types.PointCloud, quality: Quality, lod: bool) -> Job
         return Splats(position[:, rows], log_scale, rotation[:, rows], opacity, sh)
 
     capture = Capture(Path(cloud.name), count, degree, "Z", in_blocks(count, decode))
-    return (yield from load(capture, quality, lod))
+    return (yield from load(capture, quality, lod, own_unit=True))
 
 
 def _native_arrays(obj: bpy.types.Object) -> Job[list[np.ndarray]]:

@@ -14,7 +14,7 @@ from ...base.handlers import Handlers
 from ...base.session import State
 from ...geometry.splats import anchor_edges, modifiers, storage
 from ...geometry.splats.anchor_edges import Anchors
-from . import cropping, registry, repairing, separating
+from . import cropping, few_splats, registry, repairing, separating
 from .snapshots import Snapshot
 
 _FEW = 8
@@ -111,7 +111,7 @@ def _repair_edited() -> None:
     objects = [obj for obj in objects if not obj.data.is_editmode]
     due = [obj for obj in objects if seen.undone or len(objects) <= _FEW or _needs_checking(obj)]
     for obj in due:
-        if obj.data.session_uid not in seen.sound:
+        if obj.data.session_uid not in seen.sound or few_splats.is_due(obj):
             _repair(obj, departed)
     for obj in filter(_is_writable, due):
         modifiers.follow_mesh(obj)

@@ -8,6 +8,7 @@ import numpy as np
 from ....core.errors import OctantError
 from ....core.parallel import in_background
 from ....core.progress import Job, part
+from ....core.splats import origins
 from ....core.splats.anchors import widened
 from ....core.splats.assembling import Piece, assemble
 from ....core.splats.axes import upright
@@ -15,34 +16,47 @@ from ....core.splats.edits import Edits
 from ....core.splats.formats import saving
 from ....core.splats.loading import Quality, load
 from ...geometry.splats import storage
-from . import importing, modifier_values, orientation, separating
+from . import file_frame, importing, modifier_values, orientation, separating
 
 
 def export_splats(
-    objects: list[bpy.types.Object], path: Path, up_axis: str = "AUTO", most: int = 0
-) -> Job[int]:
-    """Write objects to a file, in the first one's axes if the format allows. Gives the count."""
+    objects: list[bpy.types.Object],
+    path: Path,
+    up_axis: str = "AUTO",
+    most: int = 0,
+    restore_place: bool = True,
+) -> Job[tuple[int, list[str]]]:
+    """Write objects to a file, in the first one's axes if the format allows.
+
+    Returns the count written, and notes on what the format could not keep.
+    """
     if not objects:
         raise OctantError(f"{path.name} was not written, as no splats are selected; select some.")
     up_axis = _up_axis_for(path, up_axis, orientation.up_axis(objects[0]))
     bpy.context.view_layer.update()
+    bpy.utils.expose_bundled_modules()  # for SOG's images
+    to_file = upright(up_axis).T @ (file_frame.to_site(objects) if restore_place else np.eye(4))
     with importing.in_memory(path):
         pieces = [piece_of(obj) for obj in objects]
         for piece, obj in zip(pieces, objects, strict=True):
-            piece.matrix = upright(up_axis).T @ np.array(obj.matrix_world) @ piece.matrix
+            piece.matrix = to_file @ np.array(obj.matrix_world) @ piece.matrix
         return (yield from in_background(_write(path, pieces, up_axis, most)))
 
 
 def convert(
-    source: Path, path: Path, up_axis: str = "AUTO", most: int = 0
+    source: Path, path: Path, up_axis: str = "AUTO", most: int = 0, restore_place: bool = True
 ) -> Job[tuple[int, list[str]]]:
     """Convert one splat file to another. Returns the count written, and notes for the user."""
     capture = importing.open_file(source)
     up_axis = _up_axis_for(path, up_axis, capture.up_axis)
     with importing.in_memory(source):
-        stored = yield from part(load(capture, Quality.LOSSLESS), 0, 0.3)
-        piece = Piece(stored, upright(up_axis).T @ upright(capture.up_axis))
-        return (yield from part(_write(path, [piece], up_axis, most), 0.3, 1)), stored.notes
+        stored = yield from part(load(capture, Quality.LOSSLESS, origin=None), 0, 0.3)
+        place = origins.translation(stored.origin if restore_place else origins.ZERO)
+        piece = Piece(stored, upright(up_axis).T @ upright(capture.up_axis) @ place)
+        count, notes = yield from part(_write(path, [piece], up_axis, most), 0.3, 1)
+    if any(stored.origin) and not restore_place:
+        stored.notes.append(f"its point {origins.spelled(stored.origin)} was moved to the origin")
+    return count, stored.notes + notes
 
 
 def piece_of(obj: bpy.types.Object) -> Piece:
@@ -62,8 +76,7 @@ def _up_axis_for(path: Path, asked: str, own: str) -> str:
     return (by_format or own) if asked == "AUTO" else asked
 
 
-def _write(path: Path, pieces: list[Piece], up_axis: str, most: int) -> Job[int]:
+def _write(path: Path, pieces: list[Piece], up_axis: str, most: int) -> Job[tuple[int, list[str]]]:
     split = 0.8 if most else 0.1
     capture = yield from part(assemble(path, pieces, up_axis, most), 0, split)
-    yield from part(saving.save(capture), split, 1)
-    return capture.count
+    return capture.count, (yield from part(saving.save(capture), split, 1))

@@ -9,17 +9,17 @@ import bpy
 from ....core.errors import OctantError
 from ....core.parallel import in_background
 from ....core.progress import Job, part
-from ....core.splats import origins
+from ....core.splats import origins, precision
 from ....core.splats.axes import UP_ROTATIONS
 from ....core.splats.formats.opening import open_capture
 from ....core.splats.loading import Quality, StoredSplats, load
 from ....core.splats.model import Capture
-from ....core.splats.packing import POSITION
+from ....core.splats.packing import LOG_SCALE_MAX, LOG_SCALE_MIN, POSITION, SCALE, Encoding
 from ...base import feature
 from ...base.selection import link_to_active_collection, select_only
 from ...base.transactions import all_or_nothing
 from ...geometry.splats import modifiers, storage
-from . import file_frame, orientation
+from . import few_splats, file_frame, orientation
 
 
 def import_splats(
@@ -33,7 +33,7 @@ def import_splats(
     for capture in captures:
         start, done = done, done + capture.count
         with in_memory(capture.path):
-            job = in_background(load(capture, quality, lod, origin=None))
+            job = in_background(load(capture, quality, lod, origin=None, own_unit=True))
             loaded.append((yield from part(job, start / total, done / total)))
     axes = [each.up_axis if up_axis == "AUTO" else up_axis for each in captures]
     with in_memory(paths[-1]), all_or_nothing():
@@ -62,12 +62,21 @@ def in_memory(path: Path) -> Iterator[None]:
 def add_object(name: str, stored: StoredSplats, up_axis: str) -> bpy.types.Object:
     """Make and place an object, adding to `stored.notes` if it is not where its file has it."""
     _, radius = origins.bulk(stored.attributes[POSITION])
-    obj = bpy.data.objects.new(name, storage.create_mesh(name, stored))
+    if stored.layout.encoding is Encoding.FLOAT:
+        sizes = stored.attributes[SCALE][precision.sampled(len(stored.attributes[SCALE]))]
+        if share := precision.share_of(precision.resized(sizes, LOG_SCALE_MIN, LOG_SCALE_MAX)):
+            stored.notes.append(
+                f"{share} are too large or small for the sorted viewport in Lossless"
+            )
+    waits = few_splats.can_wait(stored)
+    obj = bpy.data.objects.new(name, storage.create_mesh(name, stored, not waits))
     obj.rotation_euler, obj[orientation.RECORD] = UP_ROTATIONS[up_axis], up_axis
     modifiers.add(obj)
     link_to_active_collection(obj)
-    if note := file_frame.place(obj, stored.origin, radius):
+    if note := file_frame.place(obj, stored.origin, radius * stored.unit):
         stored.notes.append(note)
+    if waits:
+        few_splats.wait(obj)
     return obj
 
 

@@ -13,7 +13,7 @@ from ....core.splats.packing import FORMAT_VERSION, PALETTE, POSITION, Encoding,
 from ....core.splats.states import STATE
 from ...geometry.splats import anchor_edges, file_record, storage, tables
 from ...geometry.splats.anchor_edges import Anchors
-from . import joining, separating
+from . import few_splats, joining, separating
 from .snapshots import Snapshot
 
 _PARTED = "Splats and a mesh cannot be one object, so Octant parted them again."
@@ -27,7 +27,7 @@ def repair(obj: bpy.types.Object, departed: list[Snapshot]) -> str:
         _upgrade(obj, info)
     if mesh[storage.STAMP]["version"] < FORMAT_VERSION:  # the third only adds to the second
         mesh[storage.STAMP]["version"] = FORMAT_VERSION
-    if info.fault:
+    if info.fault or few_splats.still_waits(obj):
         return ""
     found = anchors_of(obj)
     if found.rows != len(mesh.vertices) and not (splats := separating.splat_vertices(obj)).all():
@@ -53,7 +53,7 @@ def repair(obj: bpy.types.Object, departed: list[Snapshot]) -> str:
     _anchor(obj, applied)
     if reordered and had_tree and mesh.vertices and tables.can_be_refilled(obj):
         _build_tree_again(obj)
-    return _MOVED if intact and not whole else note
+    return _MOVED if intact and not whole and len(found.own) > 3 else note
 
 
 def follow_moved_vertices(obj: bpy.types.Object) -> None:

@@ -77,12 +77,19 @@ def read(mesh: bpy.types.Mesh) -> Anchors:
 
 
 def write(
-    mesh: bpy.types.Mesh, centres: Floats, applied: Floats, layout: Layout, antialiased: bool
+    mesh: bpy.types.Mesh,
+    centres: Floats,
+    applied: Floats,
+    layout: Layout,
+    antialiased: bool,
+    spares: bool = True,
 ) -> None:
     """Anchor the mesh afresh. `centres` are all its vertices, which `applied` has moved."""
     if not len(centres):
         return
     pairs = anchors.choose(centres)
+    if pairs is None and not spares:
+        pairs = np.array([(0, row) for row in range(1, len(centres))])
     if pairs is None:
         pairs, centres = _add_spares(mesh, centres)
     if len(mesh.edges) > len(pairs) or mesh.polygons:

@@ -53,8 +53,9 @@ def site(data: bpy.types.ID) -> Point:
 def carry(source: bpy.types.ID, target: bpy.types.ID) -> None:
     """Give the record to other data that holds splats of the same space."""
     if KEY in source:
+        applied = np.reshape(list(target.get(KEY, {}).get("applied", np.eye(3).ravel())), (3, 3))
         target[KEY] = {
             key: list(source[KEY][key]) for key in ("to_mesh", "site") if key in source[KEY]
         }
         if isinstance(target, bpy.types.Mesh):
-            mark(target, anchor_edges.read(target), np.eye(3))
+            mark(target, anchor_edges.read(target), applied)

@@ -51,15 +51,21 @@ class SplatInfo:
         return self.count - self.hidden - self.deleted
 
 
-def create_mesh(name: str, stored: StoredSplats) -> bpy.types.Mesh:
+def create_mesh(name: str, stored: StoredSplats, spares: bool = True) -> bpy.types.Mesh:
     """Make a splat mesh, emptying `stored.attributes` so that no splat is held twice."""
     mesh = bpy.data.meshes.new(name)
     file_record.start(mesh, stored.origin)
-    fill(mesh, stored, np.eye(3))
+    fill(mesh, stored, np.eye(3) * stored.unit, spares=spares)
     return mesh
 
 
-def fill(mesh: bpy.types.Mesh, stored: StoredSplats, applied: Floats, moved: bool = False) -> None:
+def fill(
+    mesh: bpy.types.Mesh,
+    stored: StoredSplats,
+    applied: Floats,
+    moved: bool = False,
+    spares: bool = True,
+) -> None:
     """Replace all that the mesh holds. Its vertices are the centres, `moved` by `applied`."""
     attributes, layout = stored.attributes, stored.layout
     if not moved:
@@ -84,7 +90,7 @@ def fill(mesh: bpy.types.Mesh, stored: StoredSplats, applied: Floats, moved: boo
     note_states(mesh, attributes)
     for key in list(attributes):
         write(mesh, layout.stored_name(key), attributes.pop(key))
-    anchor(mesh, centres, applied)
+    anchor(mesh, centres, applied, spares)
 
 
 def write(mesh: bpy.types.Mesh, name: str, values: NDArray[Any]) -> None:
@@ -101,10 +107,10 @@ def note_states(mesh: bpy.types.Mesh, attributes: Attributes) -> None:
         mesh[STAMP].update({"hidden": hidden, "deleted": int(np.count_nonzero(gone)) - hidden})
 
 
-def anchor(mesh: bpy.types.Mesh, centres: Floats, applied: Floats) -> None:
+def anchor(mesh: bpy.types.Mesh, centres: Floats, applied: Floats, spares: bool = True) -> None:
     """Anchor a mesh, so that a later transform of these vertices can be worked out."""
     stamp = mesh[STAMP]
-    anchor_edges.write(mesh, centres, applied, _layout(stamp), bool(stamp["antialiased"]))
+    anchor_edges.write(mesh, centres, applied, _layout(stamp), bool(stamp["antialiased"]), spares)
     stamp["applied"] = applied.ravel().tolist()
     file_record.mark(mesh, anchor_edges.read(mesh), applied)
     stamp["spares"] = int(column(mesh, anchors.SPARE).sum()) if _has_spares(mesh) else 0

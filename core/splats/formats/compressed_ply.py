@@ -11,13 +11,13 @@ import numpy as np
 from ...arrays import Floats, Ints
 from ...progress import Job, part
 from ...reading import Damaged
-from ..detail.pairing import curve_order
 from ..model import BLOCK, Capture, Lazy, Splats, constant_term, logit
 from ..packing import from_smallest_three, smallest_three
-from . import ply_header, ply_rows
+from . import chunking, fitting, ply_header, ply_rows
+from .chunking import CHUNK
 from .ply_header import Header
 
-_CHUNK = 256
+_MOST_LOG = 20  # of a scale; early writers left a flat splat's at minus infinity
 _WORDS = ["packed_position", "packed_rotation", "packed_scale", "packed_color"]
 _RANGED = [["x", "y", "z"], ["scale_x", "scale_y", "scale_z"], ["r", "g", "b"]]
 _BOUNDS = [f"{end}_{name}" for names in _RANGED for end in ("min", "max") for name in names]
@@ -37,72 +37,83 @@ def open_file(header: Header) -> Capture:
     chunks, vertices = ply_rows.of(header, "chunk"), ply_rows.of(header, "vertex")
     sh_rows = ply_rows.of(header, "sh") if degree else lambda: itertools.repeat(None)
     count = header.counts["vertex"]
-    if header.counts["chunk"] * _CHUNK < count or (degree and header.counts["sh"] != count):
+    if header.counts["chunk"] * CHUNK < count or (degree and header.counts["sh"] != count):
         raise header.cut_short()
 
     def decode(bounds: Floats, read: Lazy[ply_rows.Rows], read_sh: Any) -> Splats:
-        position, rotation, scale, colour = read().T[words].astype(np.uint32)
-        low, high = bounds.repeat(_CHUNK, axis=-1)[..., : len(position)].swapaxes(0, 1)
+        centre, rotation, scale, colour = read().T[words].astype(np.uint32)
+        low, high = bounds.repeat(CHUNK, axis=-1)[..., : len(centre)].swapaxes(0, 1)
         rgba = _shares(colour, _COLOUR_BITS)
-        shares = np.array([_shares(position, _VECTOR_BITS), _shares(scale, _VECTOR_BITS), rgba[:3]])
-        values = low * (1 - shares) + high * shares
-        sh = constant_term(values[2])[None]
+        shares = np.array([_shares(centre, _VECTOR_BITS), _shares(scale, _VECTOR_BITS), rgba[:3]])
+        position = low[0] + (high[0].astype(float) - low[0]) * shares[0]
+        log_scale, base = low[1:] * (1 - shares[1:]) + high[1:] * shares[1:]
+        sh = constant_term(base)[None]
         if read_sh:
             coded = read_sh().T[sh_columns].astype(np.uint8, copy=False)
-            sh = np.concatenate([sh, _SH_OF_BYTE.take(coded).reshape(-1, 3, len(position))])
+            sh = np.concatenate([sh, _SH_OF_BYTE.take(coded).reshape(-1, 3, len(centre))])
         three = (_shares(rotation, _ROTATION_BITS) - 0.5) * math.sqrt(2)
         rotation = from_smallest_three(three, rotation >> 30)
-        return Splats(values[0], values[1], rotation, logit(rgba[3]), sh)
+        splats = Splats(position, log_scale, rotation, logit(rgba[3]), sh)
+        return splats[colour != 0] if header.is_ours and not colour.all() else splats
 
     def blocks() -> Iterator[Lazy[Splats]]:
         table = np.concatenate([read() for read in chunks()]).T[bound_columns]
         bounds = np.zeros((3, 2, 3, table.shape[1]), np.float32)
         bounds[2, 1] = 1
         bounds.reshape(18, -1)[: len(table)] = table
+        bounds[1] = np.nan_to_num(bounds[1], nan=np.nan, neginf=-_MOST_LOG, posinf=_MOST_LOG)
         starts = range(0, count, BLOCK)
         for start, read, read_sh in zip(starts, vertices(), sh_rows(), strict=False):
-            own = bounds[..., start // _CHUNK : -(-(start + BLOCK) // _CHUNK)]
+            own = bounds[..., start // CHUNK : -(-(start + BLOCK) // CHUNK)]
             yield partial(decode, own, read, read_sh)
 
     return header.capture(degree, blocks)
 
 
-def write(file: IO[bytes], capture: Capture) -> Job[None]:
-    """Write the splats in order along a curve, so that each chunk's ranges are narrow."""
-    count, higher = capture.count, len(ply_header.sh_names(capture.sh_degree))
+def write(file: IO[bytes], capture: Capture) -> Job[list[str]]:
+    higher = len(ply_header.sh_names(capture.sh_degree))
 
-    def encode(splats: Splats) -> tuple[Floats, Ints, Ints]:
+    def encode(splats: Splats) -> tuple[Any, ...]:
         three, largest = smallest_three(splats.unit_rotation)
         rotation = _word(three / math.sqrt(2) + 0.5, _ROTATION_BITS)
         rotation |= largest.astype(np.uint32) << 30
-        log_scale = splats.log_scale.clip(-20, 20)
-        ranged = np.vstack([splats.position, log_scale, splats.colour, splats.opacity])
+        rgba = np.vstack([splats.colour, splats.opacity])
         sh = splats.sh[1:].swapaxes(0, 1).reshape(higher, len(splats))
-        return ranged.T, rotation, ((sh + 4) * 32).clip(0, 255).astype(np.uint8).T
+        sh = ((sh + 4) * 32).clip(0, 255).astype(np.uint8)
+        return splats.position.T, splats.log_scale.T, rgba.T, rotation, sh.T
 
-    values, rotation, sh = yield from part(capture.gathered(encode), 0, 0.7)
-    order = curve_order(values[:, :3].T)
-    bounds, words = [], []
+    centres, log_scale, rgba, rotation, sh = yield from part(capture.gathered(encode), 0, 0.7)
+    limits = fitting.Limits(fitting.as_float32, (-_MOST_LOG, _MOST_LOG))
+    centres, log_scale, notes = fitting.fit(centres, log_scale, limits)
+    order, padding, more_notes = chunking.arrange(centres, log_scale)
+    count, bounds, words = len(order), [], []
     for start in range(0, count, BLOCK):
         rows = order[start : start + BLOCK]
-        block = values[np.pad(rows, (0, -len(rows) % _CHUNK), "edge")].T.reshape(10, -1, _CHUNK)
-        low, high = block[:9].min(axis=2, keepdims=True), block[:9].max(axis=2, keepdims=True)
+        whole = np.pad(rows, (0, -len(rows) % CHUNK), "edge")
+        block = np.hstack([centres[whole], log_scale[whole], rgba[whole]]).T.reshape(10, -1, CHUNK)
+        low, high = (
+            end(block[:9], axis=2, keepdims=True).astype("<f4") for end in (np.min, np.max)
+        )
         block[:9] = (block[:9] - low) / np.maximum(high - low, 1e-30)
         shares = block.reshape(10, -1)[:, : len(rows)]
         ranges = np.stack([low.reshape(3, 3, -1), high.reshape(3, 3, -1)], axis=1)
         bounds.append(ranges.reshape(18, -1).T)
         position, scale = _word(shares[:3], _VECTOR_BITS), _word(shares[3:6], _VECTOR_BITS)
+        # Only padding has a colour word of zero, by which Octant drops it again.
         colour = _word(shares[6:], _COLOUR_BITS)
+        colour[colour == 0] = 1 << 8
+        colour[padding[start : start + BLOCK]] = 0
         words.append(np.column_stack([position, rotation[rows], scale, colour]))
         yield 0.7 + 0.25 * start / count
 
     elements = {
-        "chunk": (-(-count // _CHUNK), [(name, "<f4") for name in _BOUNDS]),
+        "chunk": (-(-count // CHUNK), [(name, "<f4") for name in _BOUNDS]),
         "vertex": (count, [(name, "<u4") for name in _WORDS]),
         "sh": (count, [(f"f_rest_{i}", "u1") for i in range(higher)]),
     }
     ply_header.write(file, capture, **{name: each for name, each in elements.items() if each[1]})
     file.writelines(block.tobytes() for block in (*bounds, *words, sh[order]))
+    return notes + more_notes
 
 
 def _columns(header: Header, element: str, wanted: list[str]) -> list[int]:

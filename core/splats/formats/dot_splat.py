@@ -5,10 +5,13 @@ from typing import IO
 
 import numpy as np
 
+from ...arrays import Floats, Ints
 from ...errors import OctantError
 from ...progress import Job
 from ...reading import FETCH_AGAIN
 from ..model import Capture, Splats, constant_term, in_blocks, logit, to_bytes
+from . import conventions, fitting
+from .conventions import stretches
 
 UP_AXIS = "NEGATIVE_Y"
 _ROW = np.dtype(
@@ -21,23 +24,32 @@ def open_file(path: Path) -> Capture:
     if rest:
         raise OctantError(f"{path.name} is cut short or is not 32 bytes a splat; {FETCH_AGAIN}.")
 
+    sample = [np.fromfile(path, _ROW, n, offset=at * _ROW.itemsize) for at, n in stretches(count)]
+    logs = conventions.are_logs(np.concatenate(sample)["scale"])
+
     def decode(start: int, size: int) -> Splats:
         rows = np.fromfile(path, _ROW, size, offset=start * _ROW.itemsize)
         position, scale, rgba, rotation = (
             rows[name].T.astype(np.float32, order="C") for name in _ROW.fields or ()
         )
         sh = constant_term(rgba[:3] / 255)[None]
-        return Splats(position, np.log(scale), rotation / 128 - 1, logit(rgba[3] / 255), sh)
+        log_scale = scale if logs else np.log(np.abs(scale))
+        return Splats(position, log_scale, rotation / 128 - 1, logit(rgba[3] / 255), sh)
 
-    return Capture(path, count, 0, UP_AXIS, in_blocks(count, decode))
+    return Capture(
+        path, count, 0, UP_AXIS, in_blocks(count, decode), notes=[conventions.LOG_SCALES] * logs
+    )
 
 
-def write(file: IO[bytes], capture: Capture) -> Job[None]:
-    def encode(splats: Splats) -> bytes:
-        rows = np.empty(len(splats), _ROW)
-        rows["position"], rows["scale"] = splats.position.T, np.exp(splats.log_scale.T)
-        rows["rgba"] = to_bytes(np.vstack([splats.colour, splats.opacity]).T * 255)
-        rows["rotation"] = to_bytes(splats.unit_rotation.T * 128 + 128)
-        return rows.tobytes()
+def write(file: IO[bytes], capture: Capture) -> Job[list[str]]:
+    def encode(splats: Splats) -> tuple[Floats, Floats, Ints, Ints]:
+        rgba = to_bytes(np.vstack([splats.colour, splats.opacity]).T * 255)
+        rotation = to_bytes(splats.unit_rotation.T * 128 + 128)
+        return splats.position.T, splats.log_scale.T, rgba, rotation
 
-    yield from capture.each(encode, file.write)
+    rows = np.empty(capture.count, _ROW)
+    centres, log_scale, rows["rgba"], rows["rotation"] = yield from capture.gathered(encode)
+    centres, log_scale, notes = fitting.fit(centres, log_scale, fitting.Limits(fitting.as_float32))
+    rows["position"], rows["scale"] = centres, np.exp(log_scale)
+    file.write(rows.data)
+    return notes

@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -19,13 +19,21 @@ from ...reading import Damaged
 from ...schema import check
 from ..model import Capture, Lazy, Splats, constant_term, in_blocks, logit
 from ..transforming import Transform
-from . import spz
+from . import conventions, spz
 from .folders import Folder
 from .refusals import check_count
 
 SIGNATURE = b"glTF"
 UP_AXIS = "Y"
 _EXTENSION = "KHR_gaussian_splatting"
+
+
+@dataclass
+class _Habits:
+    """What drafts of the extension allowed. One primitive gives it away for the whole file."""
+
+    logs: bool = False
+    logits: bool = False
 
 
 def open_document(path: Path, document: Any, embedded: Span | None = None) -> Capture:
@@ -41,8 +49,9 @@ def holds_splats(primitive: Any) -> bool:
 
 
 def open_nodes(path: Path, buffers: Buffers, nodes: Iterable[tuple[Any, Floats]]) -> Capture:
+    habits = _Habits()
     placed = [
-        (_open_primitive(path, primitive, buffers), matrix, _is_linear(primitive))
+        (_open_primitive(path, primitive, buffers, habits), matrix, _is_linear(primitive))
         for node, matrix in nodes
         for primitive in buffers.document["meshes"][node["mesh"]]["primitives"]
         if holds_splats(primitive)
@@ -63,7 +72,10 @@ def open_nodes(path: Path, buffers: Buffers, nodes: Iterable[tuple[Any, Floats]]
 
     parts = [each for each, _, _ in placed]
     count, degree = sum(each.count for each in parts), max(each.file_sh_degree for each in parts)
-    return Capture(path, count, degree, UP_AXIS, blocks, all(each.antialiased for each in parts))
+    notes = [conventions.LOG_SCALES] * habits.logs + [conventions.LOGITS] * habits.logits
+    notes += dict.fromkeys(note for each in parts for note in each.notes)
+    antialiased = all(each.antialiased for each in parts)
+    return Capture(path, count, degree, UP_AXIS, blocks, antialiased, notes)
 
 
 def _extensions(owner: Any) -> dict[str, Any]:
@@ -86,13 +98,13 @@ def _as_srgb(splats: Splats) -> Splats:
     return replace(splats, sh=sh)
 
 
-def _open_primitive(path: Path, primitive: Any, buffers: Buffers) -> Capture:
+def _open_primitive(path: Path, primitive: Any, buffers: Buffers, habits: _Habits) -> Capture:
     extensions = _extensions(primitive)
     for name, each in (extensions | _extensions(extensions.get(_EXTENSION, {}))).items():
         if "spz" in name:
             check(each, {"bufferView!": "bufferViews"}, buffers.document)
             data = buffers.view(each["bufferView"]).read()
-            return spz.open_file(path, partial(io.BytesIO, data))
+            return spz.open_file(path, partial(io.BytesIO, data), in_gltf=True)
 
     attributes, prefix = primitive["attributes"], f"{_EXTENSION}:"
     named = {name.removeprefix(prefix).lstrip("_"): i for name, i in attributes.items()}
@@ -115,13 +127,24 @@ def _open_primitive(path: Path, primitive: Any, buffers: Buffers) -> Capture:
     ):
         raise Damaged("its attributes do not match")
     used = _used(buffers.accessor(primitive["indices"]), count) if "indices" in primitive else None
+    for k in (3, 4):  # some writers forget to say that bytes are shares
+        accessors[k] = replace(accessors[k], normalized=accessors[k].kind.kind != "f")
+    opaque = widths[3] == 3  # a COLOR_0 with no alpha
+    scales, opacities = (
+        np.hstack([accessors[k].floats(*rows) for rows in conventions.stretches(count)])
+        for k in (1, 3)
+    )
+    habits.logs |= conventions.are_logs(scales)
+    habits.logits |= not opaque and conventions.are_logits(opacities[-1])
 
     def decode(start: int, size: int) -> Splats:
-        position, scale, turn, opacity, *sh = (each.floats(start, size) for each in accessors)
+        position, scale, turn, alpha, *sh = (each.floats(start, size) for each in accessors)
         if sources[sh_names[0]] == "COLOR_0":
             sh[0] = constant_term(sh[0][:3])
-        opacity = logit(opacity[-1].clip(0, 1))
-        splats = Splats(position, np.log(scale), np.roll(turn, 1, axis=0), opacity, np.array(sh))
+        opacity = np.ones(size, np.float32) if opaque else alpha[-1]
+        opacity = opacity if habits.logits and not opaque else logit(opacity.clip(0, 1))
+        log_scale = scale if habits.logs else np.log(np.abs(scale))
+        splats = Splats(position, log_scale, np.roll(turn, 1, axis=0), opacity, np.array(sh))
         return splats if used is None else splats[used[start : start + size]]
 
     kept = count if used is None else int(used.sum())

@@ -11,11 +11,11 @@ from ...errors import OctantError
 from ...gltf.buffers import Span, split_binary
 from ...reading import FETCH_AGAIN, reading
 from ..model import Capture, Lazy, Splats
-from . import compressed_ply, dot_splat, gltf, ply, ply_header, sog, spz
+from . import compressed_ply, dot_splat, gltf, ksplat, ply, ply_header, sog, spz
 from .folders import Folder
 from .refusals import check_count
 
-EXTENSIONS = (".ply", ".splat", ".spz", ".sog", ".glb", ".gltf")
+EXTENSIONS = (".ply", ".splat", ".ksplat", ".spz", ".sog", ".glb", ".gltf")
 
 
 def open_capture(path: Path) -> Capture:
@@ -59,6 +59,8 @@ def _open(path: Path) -> Capture:
         return gltf.open_document(path, *split_binary(Span.of_file(path)))
     if path.suffix.lower() == ".splat":
         return dot_splat.open_file(path)
+    if path.suffix.lower() == ".ksplat":
+        return ksplat.open_file(path)
     if text.startswith(b"{"):
         folder = Folder.at(path, path.parent)
         document = folder.json(path.name)
@@ -66,6 +68,6 @@ def _open(path: Path) -> Capture:
             return sog.open_document(path, folder, path.name)
         return gltf.open_document(path, document)
     raise OctantError(
-        f"{path.name} does not begin with what a splat file does; pick a PLY, .splat, SPZ, SOG or "
-        "glTF, or copy it again."
+        f"{path.name} does not begin with what a splat file does; pick a PLY, .splat, .ksplat, "
+        "SPZ, SOG or glTF, or copy it again."
     )

@@ -20,6 +20,7 @@ from .refusals import check_count, cut_short
 MAX_HEADER_BYTES = 1 << 18
 STANDARD = "export it as a standard 3DGS PLY"
 
+_OURS = "Exported from Octant"
 _END = re.compile(rb"[\r\n][ \t]*end_header[ \t]*(\r?\n|\r)")
 _ELEMENT = re.compile(r"^[^\S\n]*element[^\S\n]+(\S+)[^\S\n]+(\S+)", re.MULTILINE)
 # As Brush and Postshot write it.
@@ -36,8 +37,16 @@ class Header:
     def cut_short(self) -> OctantError:
         return cut_short(self.path, self.counts["vertex"])
 
+    @property
+    def comments(self) -> list[str]:
+        return [line for each in (self.data, *self.data) for line in each.comments]
+
+    @property
+    def is_ours(self) -> bool:
+        return _OURS in self.comments
+
     def capture(self, sh_degree: int, blocks: Blocks[Splats]) -> Capture:
-        comments = [line for each in (self.data, *self.data) for line in each.comments]
+        comments = self.comments
         count, antialiased = self.counts["vertex"], bool(_ANTIALIASED.search("\n".join(comments)))
         return Capture(self.path, count, sh_degree, up_axis(comments), blocks, antialiased)
 
@@ -70,6 +79,8 @@ def read(path: Path) -> Header:
         counts = {name: int(count) for name, count in _ELEMENT.findall(text)}
     except (PlyParseError, ValueError):
         raise OctantError(f"{path.name} has a damaged header; {FETCH_AGAIN}.") from None
+    if "codebook_centers" in counts:
+        raise OctantError(f"{path.name} is a PLY with codebooks, from Reduced 3DGS; {STANDARD}.")
     check_count(path, counts.get("vertex", 0))
     if min(counts.values()) < 0:
         raise OctantError(f"{path.name} has a negative count in its header; {FETCH_AGAIN}.")
@@ -82,9 +93,7 @@ def write(file: IO[bytes], capture: Capture, **elements: tuple[int, DTypeLike]) 
         PlyElement.describe(np.broadcast_to(np.zeros(1, row), count), name)
         for name, (count, row) in elements.items()
     ]
-    axis = capture.up_axis.replace("NEGATIVE_", "-").lower()
-    stated = {"-y": "y", "y": "+y"}.get(axis, axis)
-    comments = ["Exported from Octant", f"Vertical axis: {stated}"]
+    comments = [_OURS, axis_comment(capture.up_axis)]
     comments += ["SplatRenderMode: mip"] * capture.antialiased
     file.write(PlyData(described, byte_order="<", comments=comments).header.encode() + b"\n")
 
@@ -93,6 +102,11 @@ def sh_names(degree: int) -> list[str]:
     """The f_rest properties by coefficient. A file numbers all of red, then green, then blue."""
     each = sh_count(degree) - 1
     return [f"f_rest_{channel * each + k}" for k in range(each) for channel in range(3)]
+
+
+def axis_comment(up_axis: str) -> str:
+    axis = up_axis.replace("NEGATIVE_", "-").lower()
+    return "Vertical axis: " + {"-y": "y", "y": "+y"}.get(axis, axis)
 
 
 def up_axis(comments: list[str]) -> str:

@@ -21,6 +21,18 @@ Rows = NDArray[Any]  # (rows, properties)
 
 def of(header: Header, name: str) -> Blocks[Rows]:
     """One element's rows. A file that is too short for them is refused before any is read."""
+    return _source(header, name, BLOCK)
+
+
+def sample(header: Header, name: str) -> Rows:
+    """Some of an element's rows: from all over a binary file, and from the start of a text."""
+    if header.data.text:
+        return next(_source(header, name, 1024)())()
+    readers = list(_source(header, name, max(256, header.counts[name] >> 16))())
+    return np.concatenate([read() for read in readers[:: len(readers) // 16 + 1]])
+
+
+def _source(header: Header, name: str, size: int) -> Blocks[Rows]:
     element, count = header.data[name], header.counts[name]
     if _has_lists(element):
         raise OctantError(f"{header.path.name} has lists in its splats; {STANDARD}.")
@@ -29,7 +41,7 @@ def of(header: Header, name: str) -> Blocks[Rows]:
     if header.data.text:
         skipped = sum(header.counts[each.name] for each in earlier)
         _require(header, header.length + skipped + count * len(row) * 2 - 1)  # a digit and a space
-        return partial(_text_blocks, header, skipped, count, len(row))
+        return partial(_text_blocks, header, skipped, count, len(row), size)
     offset = header.length
     for each in earlier:
         offset = _end_of(header, each, offset)
@@ -41,7 +53,7 @@ def of(header: Header, name: str) -> Blocks[Rows]:
             raise header.cut_short()
         return structured_to_unstructured(block)
 
-    return in_blocks(count, read)
+    return in_blocks(count, read, size)
 
 
 def _require(header: Header, length: int) -> None:
@@ -75,12 +87,14 @@ def _list_length(header: Header, prop: PlyListProperty, file: io.BufferedReader)
     return int(length.item())
 
 
-def _text_blocks(header: Header, skipped: int, count: int, width: int) -> Iterator[Lazy[Rows]]:
+def _text_blocks(
+    header: Header, skipped: int, count: int, width: int, size: int
+) -> Iterator[Lazy[Rows]]:
     with header.path.open("rb") as file:
         file.seek(header.length)
         lines = io.TextIOWrapper(file, "latin-1")
-        for start in range(0, count, BLOCK):
-            wanted = min(BLOCK, count - start)
+        for start in range(0, count, size):
+            wanted = min(size, count - start)
             try:
                 with warnings.catch_warnings(action="ignore"):  # it warns of blank lines
                     block = np.loadtxt(lines, skiprows=skipped, max_rows=wanted, ndmin=2)

@@ -9,7 +9,7 @@ from typing import IO
 from ...errors import OctantError
 from ...progress import Job
 from ..model import Capture
-from . import compressed_ply, dot_splat, ply, spz
+from . import compressed_ply, dot_splat, ply, sog_writing, spz
 
 
 @dataclass(frozen=True)
@@ -17,7 +17,7 @@ class Writer:
     extension: str
     label: str
     description: str
-    write: Callable[[IO[bytes], Capture], Job[None]]
+    write: Callable[[IO[bytes], Capture], Job[list[str]]]  # gives notes on what was lost
     up_axis: str | None = None  # where the format has no way to say which it is
 
 
@@ -30,7 +30,7 @@ WRITERS = {
     ),
     "PLY": Writer(".ply", "PLY", "Every value, for any tool", ply.write),
     "SPZ": Writer(
-        ".spz", "SPZ", "The smallest, for Scaniverse and the web", spz.write, spz.UP_AXIS
+        ".spz", "SPZ", "A tenth of the size, for Scaniverse and the web", spz.write, spz.UP_AXIS
     ),
     "SPLAT": Writer(
         ".splat",
@@ -38,6 +38,13 @@ WRITERS = {
         "For older viewers; no view-dependent colour",
         dot_splat.write,
         dot_splat.UP_AXIS,
+    ),
+    "SOG": Writer(
+        ".sog",
+        "SOG",
+        "The smallest, for PlayCanvas and the web",
+        sog_writing.write,
+        sog_writing.UP_AXIS,
     ),
 }
 
@@ -52,16 +59,17 @@ def writer_for(path: Path) -> Writer:
     )
 
 
-def save(capture: Capture) -> Job[None]:
-    """Write to `capture.path`, in the format that its name asks for."""
+def save(capture: Capture) -> Job[list[str]]:
+    """Write to `capture.path`, in the format that its name asks for. Returns notes."""
     path, writer = capture.path, writer_for(capture.path)
     try:
         with tempfile.TemporaryDirectory(prefix=".octant-", dir=path.parent) as folder:
             unfinished = Path(folder) / "unfinished"
             with unfinished.open("wb") as file:
-                yield from writer.write(file, capture)
+                notes = yield from writer.write(file, capture)
             unfinished.replace(path)
     except OSError as error:
         raise OctantError(
             f"{path.name} was not written ({error.strerror}); choose another place."
         ) from None
+    return notes

@@ -1,4 +1,4 @@
-"""PlayCanvas's SOG, versions 2 and 3: splats as the pixels of a few images, and their codebooks."""
+"""PlayCanvas's SOG, versions 1 to 3: splats as the pixels of a few images, and their codebooks."""
 
 import math
 import posixpath
@@ -15,12 +15,14 @@ from ... import images, parallel
 from ...arrays import Floats, Ints
 from ...errors import OctantError
 from ...reading import Damaged
-from ...schema import check, finite, numbers, one_of, text, whole
+from ...schema import check, finite, number, numbers, one_of, text, whole
 from ..model import BLOCK, Capture, Lazy, Splats, sh_count, within_full_opacity
 from ..packing import from_smallest_three
 from . import ply_header
 from .folders import Folder
 from .refusals import check_count, cut_short
+
+PALETTE_COLUMNS = 64  # entries in a row of the SH palette
 
 _DOCUMENTS = ("lod-meta.json", "meta.json")
 _IMAGES = [("means", 0), ("means", 1), ("quats", 0), ("scales", 0), ("sh0", 0)]
@@ -29,14 +31,23 @@ _SPARE_PIXELS = 1 << 23  # room for padding, and for the largest SH palette
 _FILES = {"files!": [text]}
 # Writers leave null, which is read as NaN, in entries that they do not use.
 _CODED = _FILES | {"codebook!": [lambda v: v is None or isinstance(v, float) or finite(v)]}
+_MEANS = _FILES | {"mins!": numbers(3), "maxs!": numbers(3)}
 _UNIT = {
     "count!": whole,
-    "means!": _FILES | {"mins!": numbers(3), "maxs!": numbers(3)},
+    "means!": _MEANS,
     "quats!": _FILES,
     "scales!": _CODED,
     "sh0!": _CODED,
 }
-_HIGHER_SH = {"shN": _CODED | {"bands!": one_of(0, 1, 2, 3, 4), "count": whole}}
+_HIGHER_SH = {"shN": _CODED | {"bands": one_of(0, 1, 2, 3, 4), "count": whole}}
+# Version 1 has ranges where later ones have codebooks.
+_FIRST_UNIT = {
+    "means!": _MEANS | {"shape!": numbers(2, whole)},
+    "quats!": _FILES,
+    "scales!": _MEANS,
+    "sh0!": _FILES | {"mins!": numbers(4), "maxs!": numbers(4)},
+}
+_FIRST_HIGHER_SH = {"shN": _FILES | {"mins!": number, "maxs!": number}}
 _STREAMED = {"tree!": {}, "filenames": [text], "environment": text}
 _STRETCH = {"file!": "filenames", "offset!": whole, "count!": whole}
 
@@ -56,12 +67,7 @@ class _Unit:
             folder, name = Folder.of_zip(folder.opened, folder.read(name)), _DOCUMENTS[1]
         meta = folder.json(name)
         check(meta, {"version": whole})
-        if meta.get("version") not in (2, 3):
-            raise OctantError(
-                f"{folder.opened.name} is SOG version {meta.get('version', 1)}, and Octant reads 2 "
-                "and 3; convert it with splat-transform."
-            )
-        check(meta, _UNIT | _HIGHER_SH if meta.get("shN") else _UNIT)
+        _check_unit(folder.opened, meta)
         check_count(folder.opened, meta["count"])
         in_order = sorted(wanted, key=lambda rows: rows.start)
         unit = cls(folder, name, meta, in_order or [range(meta["count"])])
@@ -69,6 +75,8 @@ class _Unit:
             raise cut_short(folder.opened, max(rows.stop for rows in unit.wanted))
         for image in unit.images:
             folder.locate(image)
+        if meta.get("shN") and "bands" not in meta["shN"]:
+            meta["shN"]["bands"] = _bands(folder.read(unit.images[-1]))
         return unit
 
     @property
@@ -77,7 +85,8 @@ class _Unit:
 
     @property
     def images(self) -> list[str]:
-        wanted = _IMAGES + _SH_IMAGES if self.sh_degree else _IMAGES
+        higher = self.meta.get("shN")
+        wanted = _IMAGES + _SH_IMAGES if higher and higher.get("bands", 1) else _IMAGES
         if any(k >= len(self.meta[key]["files"]) for key, k in wanted):
             raise Damaged("it names too few images")
         names = (self.meta[key]["files"][k] for key, k in wanted)
@@ -98,7 +107,16 @@ class _Unit:
                 yield partial(self._decode, [image[stretch] for image in pixels], palette)
 
     def _looked_up(self, key: str, codes: Ints) -> Floats:
-        codebook = np.array(self.meta[key]["codebook"], np.float32)
+        """The values of (channels, n) codes."""
+        about = self.meta[key]
+        if self.meta["version"] == 1:
+            least, most = (
+                np.reshape(about[end], (-1, 1))[: len(codes)] for end in ("mins", "maxs")
+            )
+            return (least + (most - least) / 255 * codes).astype(np.float32)
+        codebook = np.array(about["codebook"], np.float32)
+        if key == "scales":  # JSON has no minus infinity, with which a flat splat's begins
+            codebook[: np.isnan(codebook).argmin()] = -np.inf
         if codes.size and codes.max() >= len(codebook):
             raise Damaged(f"its codebook for '{key}' is too short")
         return codebook.take(codes)
@@ -115,7 +133,7 @@ class _Unit:
         least, most = (np.reshape(self.meta["means"][end], (3, 1)) for end in ("mins", "maxs"))
         logged = least + (most - least) * ((high[:3] * 256.0 + low[:3]) / 65535)
         position = np.copysign(np.expm1(np.abs(logged)), logged)
-        if self.meta["version"] == 2:
+        if self.meta["version"] < 3:
             three = (turn[:3] / np.float32(255) - 0.5) * math.sqrt(2)
             rotation, opacity = from_smallest_three(three, turn[3] & 3), base[3] / np.float32(255)
         else:
@@ -124,12 +142,49 @@ class _Unit:
             rotation = np.vstack([np.cos(math.pi * half), axis * np.sinc(half) * (math.pi / 2)])
             opacity = np.square(base[3] / np.float32(204))
         log_scale, opacity = within_full_opacity(self._looked_up("scales", scale[:3]), opacity)
+        if self.meta["version"] == 1:
+            opacity = self._looked_up("sh0", base)[3]
         sh = self._looked_up("sh0", base[:3])[None]
         if palette is not None:
-            label_mask = 0xFFFF if self.meta["version"] == 2 else 0xFFFFFF
+            label_mask = 0xFFFF if self.meta["version"] < 3 else 0xFFFFFF
             higher = palette.take(pixels[5].view("<u4")[:, 0] & label_mask, axis=0, mode="clip")
             sh = np.concatenate([sh, higher.T.reshape(-1, 3, len(higher))])
         return Splats(position, log_scale, rotation, opacity, sh)
+
+
+def _check_unit(path: Path, meta: Any) -> None:
+    """Check a meta.json, and give one of version 1 the version and count that it lacks."""
+    check(meta, {"scales": {}})
+    version = meta.setdefault("version", 2 if "codebook" in meta.get("scales", {}) else 1)
+    if version not in (1, 2, 3):
+        raise OctantError(
+            f"{path.name} is SOG version {version}, and Octant reads 1 to 3; "
+            "convert it with splat-transform."
+        )
+    if "opacities" in meta:
+        raise OctantError(
+            f"{path.name} is gsplat's PNG compression or a draft of SOG, which Octant does not "
+            "read; export it as a PLY."
+        )
+    unit, higher = (_FIRST_UNIT, _FIRST_HIGHER_SH) if version == 1 else (_UNIT, _HIGHER_SH)
+    check(meta, unit | higher if meta.get("shN") else unit)
+    if version == 1:
+        meta["count"] = meta["means"]["shape"][0]
+        if meta.get("shN"):
+            meta["shN"] = {key: meta["shN"][key] for key in ("files", "mins", "maxs")}
+    elif all(value is None for value in meta["scales"]["codebook"]):
+        raise OctantError(
+            f"{path.name} has lost its scales, as early splat-transform did with flat splats; "
+            "convert the original again with a newer one."
+        )
+
+
+def _bands(centroids: bytes) -> int:
+    """The SH degree of a palette, which early writers leave to be told from its image's width."""
+    widths = {PALETTE_COLUMNS * (sh_count(degree) - 1): degree for degree in (1, 2, 3)}
+    if not (degree := widths.get(images.size(centroids)[0])):
+        raise Damaged("its SH palette has an unknown width")
+    return degree
 
 
 def open_folder(path: Path, folder: Folder) -> Capture:
@@ -158,6 +213,7 @@ def open_document(path: Path, folder: Folder, name: str) -> Capture:
     degree = max(unit.sh_degree for unit in units)
     up_axis = ply_header.up_axis(meta.get("comments", []))
     antialiased = meta.get("model", units[0].meta.get("model")) == "antialiased"
+    antialiased |= units[0].meta.get("antialias") is True
     return Capture(path, count, degree, up_axis, blocks, antialiased)
 
 

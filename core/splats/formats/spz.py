@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import math
 import struct
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
@@ -13,20 +14,35 @@ from typing import IO, Any
 import numpy as np
 import zstandard
 
-from ...arrays import Ints
+from ...arrays import Floats, Ints, Mask
 from ...errors import OctantError
 from ...progress import Job, part
-from ...reading import Damaged, decompressing, fields
-from ..model import BLOCK, MAX_SH_DEGREE, Capture, Lazy, Splats, logit, sh_count, to_bytes
+from ...reading import FETCH_AGAIN, Damaged, decompressing, fields
+from .. import precision
+from ..axes import upright
+from ..model import (
+    BLOCK,
+    MAX_SH_DEGREE,
+    Capture,
+    Lazy,
+    Splats,
+    sh_count,
+    to_bytes,
+    within_full_opacity,
+)
 from ..packing import ROTATION_STEP, from_smallest_three, smallest_three
+from ..transforming import Transform
+from . import fitting, spz_extensions
 from .refusals import check_count, cut_short
+from .spz_extensions import Extensions
 
 UP_AXIS = "Y"
 SIGNATURES = (b"NGSP", b"\x1f\x8b\x08")
 
 _HEADER = struct.Struct("<4sIIBBBB")
 _ANTIALIASED, _HAS_EXTENSIONS = 1, 2
-_COORDINATE_SYSTEM = 0xADBE0003
+_HAS_LEVELS = 0x80  # Spark's: merged splats lie among the others, and opacity spans 0 to 2
+_GLTF_AXES = Extensions(system=7).to_upright  # left, up, front
 _COLOUR_GAIN = 0.15
 _DEFLATE_RATIO, _ZSTD_RATIO = 1032, 32768  # the most that each can expand
 
@@ -48,19 +64,35 @@ class _Header:
         return [position, 1, 3, 3, rotation, 3 * sh_count(self.sh_degree) - 3]
 
 
-def open_file(path: Path, reopen: Callable[[], IO[bytes]]) -> Capture:
-    with reopen() as file:
+def open_file(path: Path, reopen: Callable[[], IO[bytes]], in_gltf: bool = False) -> Capture:
+    with reopen() as file, decompressing():
         zipped, size = file.read(2) == SIGNATURES[1][:2], file.seek(0, io.SEEK_END)
         file.seek(0)
-        with decompressing():
-            first = (gzip.GzipFile(fileobj=file) if zipped else file).read(_HEADER.size)
-        header = _Header(*fields(_HEADER.format, first))
-        _check(path, header)
+        plain: Any = gzip.GzipFile(fileobj=file) if zipped else file
+        header = _Header(*fields(_HEADER.format, plain.read(_HEADER.size)))
         in_streams = header.version == 4 and not zipped
-        starts, up_axis = _contents(path, header, file, size) if in_streams else ([], UP_AXIS)
-    most = size * (_DEFLATE_RATIO if zipped else _ZSTD_RATIO if in_streams else 1)
-    if header.count * sum(header.widths) > most:
-        raise cut_short(path, header.count)
+        _check(path, header, in_streams)
+        most = size * (_DEFLATE_RATIO if zipped else _ZSTD_RATIO if in_streams else 1)
+        if header.count * sum(header.widths) > most:
+            raise cut_short(path, header.count)
+        starts, extensions = (
+            _contents(path, header, file, size) if in_streams else ([], Extensions())
+        )
+        leaves = None
+        if not in_streams and header.flags & (_HAS_EXTENSIONS | _HAS_LEVELS):
+            plain.seek(_HEADER.size + header.count * sum(header.widths))
+            if header.flags & _HAS_LEVELS:
+                leaves = _leaves(path, header, plain)
+            else:
+                extensions = spz_extensions.read(path, plain)
+    turn = np.eye(4)
+    if extensions.system:
+        turn = (_GLTF_AXES if in_gltf else upright(extensions.up_axis)).T @ extensions.to_upright
+    transform = Transform(turn)
+
+    def decode(start: int, count: int, data: list[bytes]) -> Splats:
+        splats = transform(_decode(header, count, data))
+        return splats if leaves is None else splats[leaves[start : start + count]]
 
     def blocks() -> Iterator[Lazy[Splats]]:
         with ExitStack() as opened, decompressing():
@@ -79,14 +111,21 @@ def open_file(path: Path, reopen: Callable[[], IO[bytes]]) -> Capture:
                 data = [s.read(count * w) for s, w in zip(sections, header.widths, strict=False)]
                 if sum(map(len, data)) < count * sum(header.widths):
                     raise cut_short(path, header.count)
-                yield partial(_decode, header, count, data)
+                yield partial(decode, start, count, data)
             sections[-1].read(1)  # gzip checks its sum at the end
 
     antialiased = bool(header.flags & _ANTIALIASED)
-    return Capture(path, header.count, header.sh_degree, up_axis, blocks, antialiased)
+    count, notes = header.count if leaves is None else int(leaves.sum()), extensions.notes
+    if count < header.count:
+        notes.append(f"{header.count - count:,} splats of Spark's levels of detail were left out")
+    if unknown := header.flags & ~(_ANTIALIASED | _HAS_EXTENSIONS | _HAS_LEVELS):
+        notes.append(f"its flag 0x{unknown:02X} is unknown, and was ignored")
+    if np.linalg.det(turn) < 0:
+        notes.append("its left-handed axes were made right-handed")
+    return Capture(path, count, header.sh_degree, extensions.up_axis, blocks, antialiased, notes)
 
 
-def write(file: IO[bytes], capture: Capture) -> Job[None]:
+def write(file: IO[bytes], capture: Capture) -> Job[list[str]]:
     """Write version 3, which more viewers read than 4."""
 
     def encode(splats: Splats) -> tuple[Any, ...]:
@@ -95,16 +134,24 @@ def write(file: IO[bytes], capture: Capture) -> Job[None]:
         codes |= (three < 0) * np.uint32(512)
         rotation = largest.astype(np.uint32) << 30 | codes[0] << 20 | codes[1] << 10 | codes[2]
         higher = splats.sh[1:].reshape(3 * len(splats.sh) - 3, len(splats))
-        colour, scale = (splats.sh[0] * _COLOUR_GAIN + 0.5) * 255, (splats.log_scale + 10) * 16
-        before = [to_bytes(values).T for values in (splats.opacity * 255, colour, scale)]
-        return splats.position.T, *before, rotation, to_bytes(higher * 128 + 128).T
+        colour = (splats.sh[0] * _COLOUR_GAIN + 0.5) * 255
+        before = [to_bytes(values).T for values in (splats.opacity * 255, colour)]
+        return (
+            splats.position.T,
+            splats.log_scale.T,
+            *before,
+            rotation,
+            to_bytes(higher * 128 + 128).T,
+        )
 
-    position, *sections = yield from part(capture.gathered(encode), 0, 0.2)
-    # Twelve bits of fraction reach 2,048 units; a larger capture gives some up.
-    bits = min(12, 23 - int(np.abs(position).max() + 1).bit_length())
-    if bits < 0:
-        raise OctantError(f"{capture.path.name} cannot hold splats so far out; export a PLY.")
-    fixed = np.rint(position * 2**bits).astype("<i4").view(np.uint8).reshape(-1, 4)[:, :3]
+    position, log_scale, *sections = yield from part(capture.gathered(encode), 0, 0.2)
+    limits = fitting.Limits(_rounded, (-10, 255 / 16 - 10), reach=2**23 - 16)
+    position, log_scale, notes = fitting.fit(position, log_scale, limits)
+    sections.insert(2, to_bytes((log_scale + 10) * 16))
+    bits = _fraction_bits(position, precision.typical_size(log_scale))
+    fixed = (
+        np.rint(position * 2**bits).astype("<i4", order="C").view(np.uint8).reshape(-1, 4)[:, :3]
+    )
     flags = _ANTIALIASED * capture.antialiased
     sections = [each.reshape(-1).view(np.uint8) for each in (fixed, *sections)]
     header = _HEADER.pack(SIGNATURES[0], 3, capture.count, capture.sh_degree, bits, flags, 0)
@@ -114,9 +161,21 @@ def write(file: IO[bytes], capture: Capture) -> Job[None]:
             for start in range(0, len(section), 1 << 20):
                 stream.write(section[start : start + (1 << 20)].data)
                 yield min(0.2 + 0.8 * stream.tell() / sum(map(len, sections)), 1)
+    return notes
 
 
-def _check(path: Path, header: _Header) -> None:
+def _fraction_bits(centres: Floats, typical: float) -> int:
+    """Twelve as a rule, which reach 2,047 units; more for small splats, and fewer to reach all."""
+    wanted = max(12, math.ceil(math.log2(4 / typical)))
+    return min(wanted, 23 - math.frexp(float(np.abs(centres).max()) * (1 + 1e-6))[1], 24)
+
+
+def _rounded(centres: Floats, typical: float) -> Floats:
+    steps = 2.0 ** _fraction_bits(centres, typical)
+    return np.rint(centres * steps) / steps
+
+
+def _check(path: Path, header: _Header, in_streams: bool) -> None:
     if header.magic != SIGNATURES[0]:
         raise OctantError(f"{path.name} is gzipped, but is no SPZ; unpack it first.")
     if not 1 <= header.version <= 4:
@@ -126,25 +185,38 @@ def _check(path: Path, header: _Header) -> None:
         )
     if header.sh_degree > 4 or header.fraction_bits > 31:
         raise Damaged("its header is out of range")
+    if header.flags & _HAS_LEVELS and (in_streams or header.flags & _HAS_EXTENSIONS):
+        raise OctantError(
+            f"{path.name} has Spark's level-of-detail flag with version 4 or with extensions, "
+            "which Octant does not read; import the file that it was built from."
+        )
     check_count(path, header.count)
 
 
-def _contents(path: Path, header: _Header, file: IO[bytes], size: int) -> tuple[list[int], str]:
-    """Where each stream of version 4 starts, and the up axis that an extension may name."""
+def _leaves(path: Path, header: _Header, file: IO[bytes]) -> Mask:
+    """Which splats have no children, and so are the capture itself."""
+    if len(children := file.read(2 * header.count)) < 2 * header.count:
+        raise OctantError(
+            f"{path.name} has Spark's level-of-detail flag, but is cut short of its tree; "
+            f"{FETCH_AGAIN}."
+        )
+    return np.frombuffer(children, "<u2") == 0
+
+
+def _contents(
+    path: Path, header: _Header, file: IO[bytes], size: int
+) -> tuple[list[int], Extensions]:
+    """Where each stream of version 4 starts, and its extensions."""
     (table_at,) = fields("<I12x", file.read(16))
-    up_axis = UP_AXIS
-    while header.flags & _HAS_EXTENSIONS and file.tell() + 12 <= min(table_at, 1 << 20):
-        kind, length, value = fields("<III", file.read(12))
-        if kind == _COORDINATE_SYSTEM and 1 <= value <= 16:
-            up_axis = ("" if (value - 1) & 2 else "NEGATIVE_") + ("Y" if value <= 8 else "Z")
-        file.seek(length - 4, io.SEEK_CUR)
+    length = table_at - file.tell() if header.flags & _HAS_EXTENSIONS else 0
+    extensions = spz_extensions.read(path, file, length)
     file.seek(table_at)
     table = [fields("<QQ", file.read(16)) for _ in range(header.streams)]
     starts = [file.tell() + sum(packed for packed, _ in table[:k]) for k in range(len(table) + 1)]
     expected = [header.count * width for width in header.widths if width]
     if starts[-1] > size or [length for _, length in table[: len(expected)]] != expected:
         raise cut_short(path, header.count)
-    return starts[: len(expected)], up_axis
+    return starts[: len(expected)], extensions
 
 
 def _decode(header: _Header, count: int, data: list[bytes]) -> Splats:
@@ -171,4 +243,7 @@ def _decode(header: _Header, count: int, data: list[bytes]) -> Splats:
         codes = np.array([word >> 20, word >> 10, word])
         three = (codes & 511).astype(np.float32) * ROTATION_STEP
         rotation = from_smallest_three(np.where(codes & 512, -three, three), word >> 30)
-    return Splats(position, log_scale, np.roll(rotation, 1, axis=0), logit(opacity), sh)
+    if header.flags & _HAS_LEVELS:  # 1 to 2 stands for 1 to 4
+        opacity = np.maximum(2 * opacity, 6 * opacity - 2)
+    grown, logits = within_full_opacity(log_scale, opacity)
+    return Splats(position, grown, np.roll(rotation, 1, axis=0), logits, sh)

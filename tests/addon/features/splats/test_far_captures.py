@@ -4,7 +4,7 @@ import bpy
 import captures
 import numpy as np
 import pytest
-from splat_edits import edit, join
+from splat_edits import edit, join, select
 from splat_scenes import import_splats
 
 from octant.addon.features.splats import file_frame
@@ -72,3 +72,66 @@ def test_far_neighbours_line_up_in_any_up_axis(tmp_path):
 def test_a_capture_that_blender_can_draw_stays_where_its_file_has_it(tmp_path):
     path, centres = write(tmp_path / "a.ply", (20_000, -300, 0))
     np.testing.assert_allclose(in_world(imported(path, up_axis="Z")), centres, atol=1e-6)
+
+
+def exported(path, **options):
+    bpy.ops.octant.export_splats(filepath=str(path), **options)
+    stored = captures.stored(path, origin=None)
+    return stored.attributes["position"] + np.array(stored.origin), stored
+
+
+def test_an_export_goes_back_to_the_files_coordinates(tmp_path):
+    (first, some), (second, more) = (
+        write(tmp_path / "a.ply", UTM),
+        write(tmp_path / "b.ply", UTM + 9),
+    )
+    select(imported(first), imported(second))
+    np.testing.assert_allclose(exported(tmp_path / "c.ply")[0], [*some, *more], rtol=0, atol=1e-5)
+    assert np.abs(exported(tmp_path / "c.ply", restore_place=False)[0]).max() < 20
+    merged, _ = exported(tmp_path / "c.ply", count=30)
+    assert len(merged) <= 30 and np.abs(merged - UTM).max() < 20
+
+
+def test_an_object_placed_far_away_keeps_its_shape_or_says_what_changed(tmp_path, capfd):
+    path, centres = write(tmp_path / "a.ply", (0, 0, 0))
+    imported(path, up_axis="Z").location.x = 3e7
+    np.testing.assert_allclose(exported(tmp_path / "b.ply")[0] - (3e7, 0, 0), centres, atol=1e-5)
+    np.testing.assert_allclose(exported(tmp_path / "b.splat", up_axis="Z")[0], centres, atol=1e-5)
+    assert "its point (30000000, 0, 0) was moved to the origin" in capfd.readouterr().out
+
+
+@pytest.mark.parametrize("size", [1e-7, 1e8])
+def test_scales_beyond_the_packed_range_are_kept(tmp_path, size):
+    values = captures.columns(60, 0)
+    values |= {axis: values[axis] * np.float32(size) for axis in "xyz"}
+    values |= {f"scale_{k}": values[f"scale_{k}"] + np.float32(np.log(size)) for k in range(3)}
+    original = captures.read(path := captures.write_ply(tmp_path / "a.ply", values))
+    obj = import_splats(path, up_axis="Z")
+    obj.octant.pixel_error = 0
+    centres, stored = exported(tmp_path / "b.ply")
+    np.testing.assert_allclose(centres, original.position.T, rtol=1e-5)
+    np.testing.assert_allclose(stored.attributes["octant_scale"], original.log_scale.T, atol=0.02)
+    if bpy.app.version >= (5, 3):
+        depsgraph = bpy.context.evaluated_depsgraph_get()
+        sizes = [
+            each.matrix_world[0][0] * np.array([v.vector for v in scale.data])
+            for each in depsgraph.object_instances
+            if each.object.type == "POINTCLOUD"
+            and (scale := each.object.data.attributes.get("scale"))
+        ]
+        np.testing.assert_allclose(np.concatenate(sizes), np.exp(original.log_scale.T), rtol=0.02)
+
+
+@pytest.mark.parametrize("step", ["apply", "move", "join"])
+def test_two_splats_are_two_vertices_until_they_need_anchors(tmp_path, step):
+    path = captures.write_ply(tmp_path / "a.ply", captures.columns(2, 1))
+    obj, expected = imported(path), captures.read(path)
+    assert len(obj.data.vertices) == 2
+    if step == "join":
+        obj = join(imported(path, up_axis="Z"), obj)
+    else:
+        obj.location.x = step == "move"
+        expected.position[0] += obj.location.x
+        bpy.ops.object.transform_apply()
+    bpy.ops.octant.export_splats(filepath=str(path), up_axis="NEGATIVE_Y")
+    captures.assert_same(captures.read(path)[-2:], expected)

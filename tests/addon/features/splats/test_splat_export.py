@@ -15,7 +15,7 @@ from octant.addon.features.splats.importing import open_file
 from octant.addon.geometry.splats import controls, storage
 from octant.core.splats.axes import upright
 
-FORMATS = {"a.ply": 90, "a.compressed.ply": 40, "a.spz": 40, "a.splat": 22}
+FORMATS = {"a.ply": 90, "a.compressed.ply": 40, "a.spz": 40, "a.splat": 22, "a.sog": 36}
 
 
 @pytest.fixture
@@ -167,7 +167,7 @@ def test_a_file_is_written_whole_or_not_at_all(source, tmp_path):
         pass
     job.close()
     with pytest.raises(RuntimeError, match="names no format"):
-        export(target.with_suffix(".sog"))
+        export(target.with_suffix(".obj"))
     controls.MIN_OPACITY.set(obj.modifiers[0], 1.0)
     with pytest.raises(RuntimeError, match="would hold no splats"):
         export(target)

@@ -1,0 +1,65 @@
+"""Grouping splats into a compressed PLY's chunks, whose precision is a share of their extent."""
+
+import heapq
+
+import numpy as np
+
+from ...arrays import Floats, Ints, Mask
+from .. import origins, precision
+from ..detail.pairing import curve_order
+
+CHUNK = 256
+_STEPS = np.array([2047, 1023, 2047])
+_SPARE_CHUNKS, _SPARE_SHARE = 16, 0.03
+_SCRAMBLED = 8  # splats of a chunk that may leave their own place before it is worth cutting
+
+
+def arrange(centres: Floats, log_scale: Floats) -> tuple[Ints, Mask, list[str]]:
+    """The row for each place in the file, which places are only padding, and notes.
+
+    Splats follow a curve, with outliers apart, shell by shell. Every chunk but the last must be
+    full, so one that spans a wide gap is cut there, and its parts are padded with repeats.
+    """
+    middle, radius = origins.bulk(centres)
+    shell = np.log2(np.maximum(np.abs(centres - middle).max(axis=1) / radius, 1)).astype(np.int16)
+    order = curve_order(centres.T)
+    order = order[np.argsort(shell[order], kind="stable")]
+    centres = centres[order]
+    allowed = precision.tolerance(log_scale, precision.typical_size(log_scale))[order]
+    starts, harmed = _cut(centres, allowed / precision.VISIBLE)
+    lengths = np.diff([*starts, len(order)])
+    places = np.arange((len(starts) - 1) * CHUNK + lengths[-1])
+    chunk, within = np.divmod(places, CHUNK)
+    padding = within >= lengths[chunk]
+    notes = [f"{padding.sum():,} invisible splats were added, to keep distant ones apart"]
+    notes *= bool(padding.any())
+    if harmed > _SCRAMBLED + 0.001 * len(order):
+        notes.append(f"up to {harmed:,} scattered splats moved by their own size; a PLY keeps them")
+    return order[starts[chunk] + np.where(padding, 0, within)], padding, notes
+
+
+def _cut(centres: Floats, allowed: Floats) -> tuple[Ints, int]:
+    """Where chunks start, and how many splats may still move too far. The worst are cut first."""
+
+    def harm(start: int, stop: int) -> tuple[int, int, int]:
+        error = (np.ptp(centres[start:stop], axis=0) / _STEPS).max() / 2
+        return -int((allowed[start:stop] < error).sum()), start, stop
+
+    count = len(centres)
+    starts = np.arange(0, count, CHUNK)
+    extents = np.maximum.reduceat(centres, starts) - np.minimum.reduceat(centres, starts)
+    coarse = (extents / _STEPS).max(axis=1) / 2 > np.minimum.reduceat(allowed, starts)
+    worst = sorted(harm(start, min(start + CHUNK, count)) for start in starts[coarse].tolist())
+    harmed, cuts = -sum(each[0] for each in worst), list[int]()
+    spare = _SPARE_CHUNKS + _SPARE_SHARE * len(starts)
+    while worst and -worst[0][0] > _SCRAMBLED and len(cuts) < spare:
+        before, start, stop = heapq.heappop(worst)
+        gaps = np.abs(np.diff(centres[start:stop], axis=0)).max(axis=1)
+        # A wide gap, but not so near an end that the cut frees hardly any splat.
+        balance = np.minimum(np.arange(1, stop - start), np.arange(stop - start - 1, 0, -1))
+        cuts.append(start + 1 + int((gaps * np.sqrt(balance)).argmax()))
+        harmed += before
+        for half in (harm(start, cuts[-1]), harm(cuts[-1], stop)):
+            harmed -= half[0]
+            heapq.heappush(worst, half)
+    return np.sort(np.concatenate([starts, np.array(cuts, int)])), harmed
