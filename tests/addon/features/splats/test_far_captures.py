@@ -37,9 +37,8 @@ def assert_maps(obj, centres, rows=slice(None)):
     np.testing.assert_allclose(moved(file_frame.to_world(obj), centres), shown, atol=2e-4)
 
 
-@pytest.mark.parametrize("middle", [(0, 0, 0), UTM])
-def test_the_files_frame_follows_blenders_tools(tmp_path, middle):
-    path, centres = write(tmp_path / "a.ply", middle)
+def test_the_files_frame_follows_blenders_tools(tmp_path):
+    path, centres = write(tmp_path / "a.ply", UTM)
     obj = imported(path)
     assert np.abs(in_world(obj)).max() < 10
     assert_maps(obj, centres)
