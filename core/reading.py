@@ -60,8 +60,11 @@ def fields(layout: str, data: bytes, at: int = 0) -> tuple[Any, ...]:
     return struct.unpack_from(layout, data, at)
 
 
-def parse_json(data: bytes) -> dict[str, Any]:
-    """Parse a JSON object. Whole floats become ints, since 6.0 is as good an index as 6."""
+def parse_json(data: bytes, list_as: str = "") -> dict[str, Any]:
+    """Parse a JSON object. Whole floats become ints, since 6.0 is as good an index as 6.
+
+    With `list_as`, a list will do, and becomes an object's member of that name.
+    """
 
     def number(text: str) -> float:
         value = float(text)
@@ -75,6 +78,8 @@ def parse_json(data: bytes) -> dict[str, Any]:
         raise Damaged("its JSON is not Unicode, or holds an endless number") from None
     except RecursionError:
         raise Damaged("its JSON is nested too deeply") from None
+    if list_as and isinstance(document, list):
+        return {list_as: document}
     if not isinstance(document, dict):
         raise Damaged("its JSON is not an object")
     return document

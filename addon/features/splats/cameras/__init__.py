@@ -1,0 +1,1 @@
+"""A capture's own cameras, as Blender's."""

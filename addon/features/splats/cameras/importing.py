@@ -1,0 +1,182 @@
+"""From a file of cameras to objects that line up with a capture, and follow it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import bpy
+import numpy as np
+from mathutils import Matrix
+
+from .....core.arrays import Floats
+from .....core.errors import OctantError
+from .....core.progress import Job, part
+from .....core.reading import printable
+from .....core.splats import origins
+from .....core.splats.axes import upright
+from .....core.splats.cameras.model import Shoot, Shot
+from .....core.splats.cameras.opening import read_cameras
+from .....core.splats.cameras.photos import label_of
+from ....base import feature
+from ....geometry.splats import storage
+from . import animating, lenses
+
+_DRAWN_SHARE = 0.08  # of the cameras' spread: how large each is drawn
+
+
+@dataclass(frozen=True)
+class Options:
+    animated: bool = False
+    backgrounds: bool = True
+    photos: Path | None = None
+    set_resolution: bool = True
+    as_written: bool = False
+
+
+def import_cameras(
+    picked: Path, capture: bpy.types.Object | None, options: Options
+) -> Job[tuple[str, list[str]]]:
+    """Import cameras into a new collection. Returns a summary, and warnings."""
+    scene = bpy.context.scene
+    if not scene.is_editable or scene.override_library:
+        raise OctantError(f'Scene "{scene.name}" is linked; import into a scene of this file.')
+    if options.photos and not options.photos.is_dir():
+        raise OctantError(f"{options.photos.name} is no folder; choose the one with the photos.")
+    job = read_cameras(picked.absolute(), options.photos, options.as_written)
+    shoot = yield from part(job, 0, 0.4)
+    shots, render = shoot.shots, scene.render
+    bpy.context.view_layer.update()
+    with _undone_on_failure(scene):
+        if options.set_resolution:
+            lenses.set_resolution(render, lenses.usual_of(shots))
+            shoot.notes.append(
+                f"the resolution is now {render.resolution_x} x {render.resolution_y}"
+            )
+        collection = bpy.data.collections.new(f"{capture.name} Cameras" if capture else "Cameras")
+        root, poses, spread = _add_root(collection, shoot, capture)
+        cameras = []
+        for shot, pose in zip(shots[:1] if options.animated else shots, poses, strict=False):
+            name = root.name.removesuffix("s") if options.animated else label_of(shot.name)
+            cameras.append(_add_camera(printable(name), shot, pose, root, spread))
+            collection.objects.link(cameras[-1])
+            if options.backgrounds and not options.animated and (image := _image_of(shot)):
+                lenses.show_photo(cameras[-1].data, image, shot.lens, render)
+            yield 0.4 + 0.6 * len(cameras) / len(shots)
+        if options.animated:
+            _animate(cameras[0], shoot, poses, options.backgrounds)
+        scene.collection.children.link(collection)
+    if options.animated or not scene.camera:
+        scene.camera = cameras[0]
+    bpy.context.view_layer.update()
+    feature.announce()
+    if options.backgrounds and (lacking := sum(not shot.photo for shot in shots)):
+        shoot.notes.append(f"{lacking:,} photos were not found")
+    lined_up = f'lined up with "{capture.name}"' if capture else "with no splats to line up with"
+    done = f"Imported {len(shots):,} cameras from {shoot.path.name}, {lined_up}"
+    return "; ".join([done, *shoot.notes]), lenses.misfits(shots, render) + _distortions(root)
+
+
+def capture_for(view_layer: bpy.types.ViewLayer) -> bpy.types.Object | None:
+    """The active capture, or that of an active crop, proxy or camera, or else the only one."""
+    obj = view_layer.objects.active
+    while obj and not storage.info(obj):
+        obj = obj.parent
+    captures = [each for each in storage.splat_objects() if view_layer.objects.get(each.name)]
+    return obj or (captures[0] if len(captures) == 1 else None)
+
+
+def _add_root(
+    collection: bpy.types.Collection, shoot: Shoot, capture: bpy.types.Object | None
+) -> tuple[bpy.types.Object, list[Floats], float]:
+    """An empty for the cameras to hang from. Returns their poses in its space, and their spread.
+
+    It lies among them, so far-off ones keep their precision, and takes Apply Transform's
+    corrections, which would upset a keyed camera.
+    """
+    places = np.array([shot.pose[:3, 3] for shot in shoot.shots])
+    middle, spread = origins.bulk(places)
+    origin = middle if capture else origins.choose(places)
+    root = bpy.data.objects.new(collection.name, None)
+    root.parent, root.empty_display_size = capture, spread * _DRAWN_SHARE
+    if capture:
+        root.matrix_basis = Matrix(storage.from_file(capture) @ origins.translation(origin))
+    else:
+        root.matrix_basis = Matrix(upright(shoot.up_axis))
+        shoot.notes += [f"the point {origins.spelled(origin)} is the world's origin"] * any(origin)
+    collection.objects.link(root)
+    back = origins.translation(np.negative(origin))
+    return root, [back @ shot.pose for shot in shoot.shots], spread
+
+
+def _add_camera(
+    name: str, shot: Shot, pose: Floats, root: bpy.types.Object, spread: float
+) -> bpy.types.Object:
+    obj = bpy.data.objects.new(name, lenses.new_camera(name, shot.lens, bpy.context.scene.render))
+    obj.parent, obj.matrix_basis = root, Matrix(pose)
+    to_world = (root.parent.matrix_world if root.parent else Matrix()) @ root.matrix_basis
+    reach = spread * to_world.median_scale
+    obj.data.display_size = spread * _DRAWN_SHARE
+    obj.data.clip_start, obj.data.clip_end = min(reach / 100, 0.1), max(reach * 100, 1000)
+    return obj
+
+
+def _image_of(shot: Shot, shared: bool = True) -> bpy.types.Image | None:
+    if not shot.photo:
+        return None
+    with suppress(RuntimeError):  # it cannot be opened
+        image = bpy.data.images.load(str(shot.photo), check_existing=shared)
+        if bpy.data.filepath and bpy.context.preferences.filepaths.use_relative_paths:
+            with suppress(ValueError):  # it is on another drive
+                image.filepath_raw = bpy.path.relpath(image.filepath)
+        return image
+    shot.photo = None
+    return None
+
+
+def _animate(obj: bpy.types.Object, shoot: Shoot, poses: list[Floats], backgrounds: bool) -> None:
+    scene, shots = bpy.context.scene, shoot.shots
+    animating.key(obj, shots, poses, scene)
+    shoot.notes.append(
+        f"they are frames {scene.frame_start} to {scene.frame_start + len(shots) - 1}"
+    )
+    if not (backgrounds and any(shot.photo for shot in shots)):
+        return
+    first = animating.first_photo_number(shots)
+    if first is None or not (image := _image_of(shots[0], shared=False)):
+        shoot.notes.append("the photos are not numbered one by one, so they cannot play behind it")
+        return
+    image.source = "SEQUENCE"
+    user = lenses.show_photo(obj.data, image, shots[0].lens, scene.render).image_user
+    user.frame_start, user.frame_duration = scene.frame_start, len(shots)
+    user.frame_offset, user.use_auto_refresh = first - 1, True
+
+
+def _distortions(root: bpy.types.Object) -> list[str]:
+    if not (capture := root.parent):
+        return []
+    matrix = (np.array(capture.matrix_world) @ storage.from_file(capture))[:3, :3]
+    stretches = np.linalg.svd(matrix, compute_uv=False)
+    if np.linalg.det(matrix) > 0 and stretches[2] > 0.999 * stretches[0]:
+        return []
+    return [
+        f'"{capture.name}" is stretched or mirrored, which no camera can follow; '
+        "give it one positive scale, and import the cameras again."
+    ]
+
+
+@contextmanager
+def _undone_on_failure(scene: bpy.types.Scene) -> Iterator[None]:
+    def blocks() -> set[bpy.types.ID]:
+        data = bpy.data
+        return {*data.objects, *data.cameras, *data.images, *data.actions, *data.collections}
+
+    names = "resolution_x", "resolution_y", "pixel_aspect_x", "pixel_aspect_y"
+    before, frame = blocks(), {name: getattr(scene.render, name) for name in names}
+    try:
+        yield
+    except BaseException:
+        bpy.data.batch_remove(blocks() - before)
+        for name, value in frame.items():
+            setattr(scene.render, name, value)
+        raise

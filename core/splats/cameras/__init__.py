@@ -1,0 +1,1 @@
+"""The cameras from which a capture was trained."""
