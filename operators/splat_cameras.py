@@ -26,7 +26,7 @@ active splat object. Pick their folder, or any of their files"""
         )
         filter_glob: StringProperty(default="*.json;*.bin;*.txt", options={"HIDDEN"})
         animated: BoolProperty(
-            name="One Animated Camera",
+            name="Animated",
             description="Make one camera that visits a photo at each frame, in their names' order",
         )
         set_resolution: BoolProperty(
@@ -51,6 +51,8 @@ active splat object. Pick their folder, or any of their files"""
         )
 
     def invoke(self, context: bpy.types.Context, _event: bpy.types.Event) -> set[str]:
+        # Or the browser fills in the .blend's name, and a folder cannot be picked.
+        self.filepath = self.filepath or bpy.path.abspath("//")
         context.window_manager.fileselect_add(self)
         return {"RUNNING_MODAL"}
 

@@ -63,6 +63,8 @@ Pick their folder, or any one of them"""
         loop: BoolProperty(name="Loop", description="Repeat the sequence")
 
     def invoke(self, context: bpy.types.Context, _event: bpy.types.Event) -> set[str]:
+        # Or the browser fills in the .blend's name, and a folder cannot be picked.
+        self.filepath = self.filepath or bpy.path.abspath("//")
         context.window_manager.fileselect_add(self)
         return {"RUNNING_MODAL"}
 

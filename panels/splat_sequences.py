@@ -34,6 +34,9 @@ class OCTANT_PT_splat_sequence(SidebarPanel):
             notice(layout, *wrapped(fault), icon="ERROR")
         if feed and feed.gaps:
             notice(layout, *wrapped(f"Missing: {feed.gaps}"))
+        if feed and (damaged := sorted(feed.damaged)):
+            more = f" and {len(damaged) - 4:,} more" if damaged[4:] else ""
+            notice(layout, *wrapped(f"Damaged: {', '.join(map(str, damaged[:4]))}{more}"))
         column = layout.column(align=True)
         for name in ("offset", "speed"):
             column.prop(settings, name)

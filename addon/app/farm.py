@@ -1,14 +1,15 @@
 """Making a file that renders the same on a machine with no Octant and none of our other files."""
 
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import bpy
 
 from ...core.progress import Job, in_turn
-from ..base import feature
+from ..base import feature, stamps
 from ..base.feature import FarmPlan
+from ..base.temporary import overridden
 
 
 @dataclass(frozen=True)
@@ -27,10 +28,12 @@ def prepare(
         yield from in_turn([job for each in feature.active if (job := each.prepare(plan))])
         for commit in reversed(plan.commits):
             commit()
-    outside = len(_outside_files())
-    if pack:
-        _pack()
-    if left := _outside_files():
+    with _without_photos():
+        outside = len(_outside_files())
+        if pack:
+            _pack()
+        left = _outside_files()
+    if left:
         others = f" and {len(left) - 1:,} more files" if len(left) > 1 else ""
         plan.notes.append(
             f"The .blend does not hold {Path(left[0]).name}{others}; send that along."
@@ -39,6 +42,15 @@ def prepare(
     return Prepared(
         f"Prepared frames {frames.start} to {frames.stop - 1}: {done}", plan.faults, plan.notes
     )
+
+
+def _without_photos() -> ExitStack:
+    """Hide the photos of captures' cameras, which can be gigabytes that no render reads."""
+    stack, photos = ExitStack(), [each for each in bpy.data.images if stamps.PHOTO in each]
+    for image, users in bpy.data.user_map(subset=photos).items() if photos else ():
+        if image.is_editable and all(user.id_type == "CAMERA" for user in users):
+            stack.enter_context(overridden(image, filepath_raw=""))
+    return stack
 
 
 def _pack() -> None:

@@ -10,6 +10,7 @@ BAKE_PART = "octant_bake_part"  # on what a bake made for a scatter or a collect
 STAND_IN = "octant_stand_in_v3"  # on a bake's collection, and on the text that names its original
 DETAIL_PART = "octant_detail_part_v4"  # on what stands in for a mesh, a scatter or an image
 ORIGINAL_IMAGE = "octant_original_v4"  # on a smaller one
+PHOTO = "octant_photo_v6"  # on an image that was loaded to lie over a capture's camera
 PROXY = "octant_proxy_v1"  # on the mesh that stands for a capture's surface
 TILESET, FROZEN_TILESET = "octant_tileset", "octant_frozen_v1"  # on a root
 TILE, FROZEN_TILE = "octant_tile", "octant_frozen_tile"

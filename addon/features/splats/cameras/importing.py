@@ -18,7 +18,7 @@ from .....core.splats.axes import upright
 from .....core.splats.cameras.model import Shoot, Shot
 from .....core.splats.cameras.opening import read_cameras
 from .....core.splats.cameras.photos import label_of
-from ....base import feature
+from ....base import feature, stamps
 from ....geometry.splats import storage
 from . import animating, lenses
 
@@ -126,6 +126,9 @@ def _image_of(shot: Shot, shared: bool = True) -> bpy.types.Image | None:
         return None
     with suppress(RuntimeError):  # it cannot be opened
         image = bpy.data.images.load(str(shot.photo), check_existing=shared)
+        if image.users:  # it is the user's, or an earlier import's
+            return image
+        image[stamps.PHOTO] = True
         if bpy.data.filepath and bpy.context.preferences.filepaths.use_relative_paths:
             with suppress(ValueError):  # it is on another drive
                 image.filepath_raw = bpy.path.relpath(image.filepath)

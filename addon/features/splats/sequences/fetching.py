@@ -36,6 +36,7 @@ class Feed:
         bpy.utils.expose_bundled_modules()  # for SOG's images, before another thread needs them
         self.sequence, self.folder, self.reader = sequence, folder, Reader(sequence.frame_bytes)
         self.files: dict[int, str] = {}
+        self.damaged: set[int] = set()  # of those that have been tried
         self.gaps = self.folder_fault = ""
         self._listed_at: int | None = None
 
@@ -110,9 +111,13 @@ def fetch(obj: bpy.types.Object, wanted: int, has: Callable[[int, str], bool]) -
             version, read = record.held_by(holder.data)[1], partial(storage.read, holder)
         try:
             with importing.in_memory(feed.folder / feed.files.get(number, "")):
-                return Fetched(number, version, None if has(number, version) else read(), fault)
+                splats = None if has(number, version) else read()
         except OctantError as error:
             fault = fault or str(error)
+            feed.damaged.add(number)
+        else:
+            feed.damaged.discard(number)
+            return Fetched(number, version, splats, fault)
     raise OctantError(fault)
 
 

@@ -21,6 +21,7 @@ _FOLLOWING = Hold()  # filling a mesh can make Blender update
 class _Playback(State):
     survives_undo = True
     frames: dict[int, int] = field(default_factory=dict)  # by scene, the last that was followed
+    logged: set[str] = field(default_factory=set)
 
 
 @dataclass
@@ -91,6 +92,14 @@ def _follow_in_render(scene: bpy.types.Scene) -> None:
                 log.warning('Octant: "%s" at frame %d: %s', obj.name, scene.frame_current, fault)
 
 
+def _log_new_faults(scene: bpy.types.Scene) -> None:
+    """Name each once, for playblasts, exporters and scripts, where nobody sees the sidebar."""
+    for obj in record.objects_in(scene):
+        if (fault := showing.fault_of(obj)) and fault not in _Playback.get().logged:
+            _Playback.get().logged.add(fault)
+            log.warning('Octant: "%s": %s', obj.name, fault)
+
+
 def _coming_frames(scene: bpy.types.Scene) -> list[float]:
     """The frames that are likely next, round the playback range. None unless the frame changed."""
     frames, now = _Playback.get().frames, scene.frame_current
@@ -117,6 +126,7 @@ def _before_frame(scene: bpy.types.Scene, *_: object) -> None:
     render = _Render.get()
     if not render.running:
         follow(scene)
+        _log_new_faults(scene)
     elif main_thread.is_current() and bpy.app.is_job_running("RENDER"):
         pass  # the user is scrubbing, while the render reads these meshes
     elif not (scene.render.use_motion_blur and scene.session_uid in render.ready):

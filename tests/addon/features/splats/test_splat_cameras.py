@@ -5,6 +5,7 @@ import camera_files as files
 import captures
 import numpy as np
 import pytest
+import scenes
 import snapshots
 from bpy_extras.object_utils import world_to_camera_view
 from PIL import Image
@@ -52,6 +53,18 @@ def test_cameras_line_up_and_follow_the_capture(scene, capture, tmp_path, around
     obj.octant.up_axis = "X"
     for camera, photo in zip(cameras, photos, strict=True):
         assert_sees(camera, obj, photo.project(points))
+
+
+def test_a_farm_is_spared_the_photos(scene, tmp_path, capfd):
+    files.colmap(tmp_path, files.photos(2), binary=True)
+    for name in ("p 9.png", "p 10.png"):
+        Image.new("RGB", files.SIZE).save(tmp_path / name)
+    bpy.ops.octant.import_cameras(filepath=str(tmp_path))
+    spared, used = bpy.data.images["p 9.png"], bpy.data.images["p 10.png"]
+    scenes.material(scenes.cube("Card")).node_tree.nodes.new("ShaderNodeTexImage").image = used
+    bpy.ops.octant.prepare(frame_end=1)
+    assert used.packed_file and not spared.packed_file and spared.size[:] == files.SIZE
+    assert "p 9.png" not in "".join(capfd.readouterr())
 
 
 def test_one_animated_camera_survives_apply(scene, capture, tmp_path, capfd):
