@@ -20,7 +20,9 @@ active splat object. Pick their folder, or any of their files"""
     bl_label = "Import Cameras"
     bl_options = {"UNDO", "PRESET"}
 
-    if not TYPE_CHECKING:
+    if TYPE_CHECKING:  # `invoke` assigns it
+        filepath: str
+    else:
         filepath: StringProperty(
             subtype="FILE_PATH", options={"HIDDEN", "SKIP_SAVE", "SKIP_PRESET"}
         )

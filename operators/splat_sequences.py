@@ -12,6 +12,7 @@ from ..core.progress import Job
 from ..core.splats.axes import UP_ROTATIONS
 from ..core.splats.formats.opening import EXTENSIONS
 from ..core.splats.loading import Quality
+from ..core.splats.sequences import numbering
 from .base import Operator
 from .job import JobOperator
 
@@ -19,7 +20,17 @@ _AXES = [(axis, axis.replace("NEGATIVE_", "-"), "") for axis in UP_ROTATIONS]
 _MOST_WARNINGS = 8
 
 
-def tell(operator: JobOperator, report: importing.Report) -> None:
+def import_if_folder(operator: JobOperator, paths: list[Path]) -> Job[bool]:
+    """For Import Splats: import a folder of numbered files, and say whether it was one."""
+    if len(paths) != 1 or not numbering.is_folder_of_frames(paths[0]):
+        return False
+    lod = operator.lod and operator.properties.is_property_set("lod")  # too slow as a default
+    job = importing.import_sequence(paths[0], Quality(operator.quality), lod, operator.up_axis)
+    _tell(operator, (yield from job)[1])
+    return True
+
+
+def _tell(operator: JobOperator, report: importing.Report) -> None:
     operator.report({"INFO"}, report.summary)
     for fault in report.faults[:_MOST_WARNINGS]:
         operator.report({"WARNING"}, fault)
@@ -35,7 +46,9 @@ Pick their folder, or any one of them"""
     bl_options = {"UNDO", "PRESET"}
     blocks_input = False
 
-    if not TYPE_CHECKING:
+    if TYPE_CHECKING:  # `invoke` assigns it
+        filepath: str
+    else:
         filepath: StringProperty(
             subtype="FILE_PATH", options={"HIDDEN", "SKIP_SAVE", "SKIP_PRESET"}
         )
@@ -79,7 +92,7 @@ Pick their folder, or any one of them"""
         picked, quality = Path(bpy.path.abspath(self.filepath)), Quality(self.quality)
         obj, report = yield from importing.import_sequence(picked, quality, self.lod, self.up_axis)
         obj.octant.sequence.loop = self.loop
-        tell(self, report)
+        _tell(self, report)
 
 
 class OCTANT_OT_reload_sequence(JobOperator):
@@ -90,7 +103,7 @@ class OCTANT_OT_reload_sequence(JobOperator):
     bl_options = {"UNDO"}
 
     def job(self, context: bpy.types.Context) -> Job[None]:
-        tell(self, (yield from importing.reload(context.view_layer.objects.active)))
+        _tell(self, (yield from importing.reload(context.view_layer.objects.active)))
 
 
 class OCTANT_OT_make_still(Operator):
