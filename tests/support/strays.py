@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from octant.core.splats.model import Splats, logit
+from octant.core.splats.model import Splats, constant_term, logit
 
 CLEARANCE = 0.01  # of the capture's longest side: nearer than this is not in the air
 
@@ -55,6 +55,23 @@ class Air:
             logit_opacity=logit(self.rng.uniform(*opacities, count)),
         )
 
+    def plain(self, splats, grey):
+        """Round, unturned and of one colour."""
+        return replace(
+            splats,
+            log_scale=splats.log_scale[[0, 0, 0]],
+            rotation=np.eye(4)[:, [0] * len(splats)],
+            sh=np.full_like(splats.sh, constant_term(grey)),
+        )
+
+    def patch(self, count):
+        """A piece of the capture itself, moved into the air."""
+        points = self.capture.position
+        offsets = points - points[:, [self.rng.integers(len(self.capture))]]
+        rows = np.argpartition(np.square(offsets).sum(axis=0), count)[:count]
+        points = offsets[:, rows] + self.places(1, 1.2)
+        return replace(self.capture[rows], position=points)[self.is_free(points)]
+
     def share(self, share):
         return max(int(share * len(self.capture)), 20)
 
@@ -79,9 +96,36 @@ KINDS = {
     "haze throughout, 2%": lambda a: a.made(a.places(a.share(0.02)), (0.02, 0.06), FAINT),
     "wide faint clouds": lambda a: a.made(a.groups([500] * 6, 0.06), (0.01, 0.04), (0.02, 0.2)),
     "dense faint clouds": lambda a: a.made(a.groups([1000] * 4, 0.02), (0.003, 0.01), FAINT),
+    "thick clouds": lambda a: a.made(a.groups([800] * 4, 0.03), (0.005, 0.02), (0.05, 0.4)),
+    "white balls, 2%": lambda a: a.plain(a.made(a.places(a.share(0.02)), (0.002, 0.02), FIRM), 0.9),
+    "grey clouds": lambda a: a.plain(a.made(a.groups([400] * 5, 0.04), (0.02, 0.05), FAINT), 0.5),
+    "clouds of faint copies": lambda a: replace(
+        cloud := a.copies(a.groups([600] * 4, 0.03)),
+        log_scale=cloud.log_scale + 1,
+        logit_opacity=np.full(len(cloud), -2.5),
+    ),
+    "torn patches of 3 to 50": lambda a: joined(*map(a.patch, a.rng.integers(3, 51, 20))),
 }
 
 
 def with_floaters(air, kinds):
     """The capture, and after it the floaters."""
     return joined(air.capture, *(KINDS[kind](air) for kind in kinds))
+
+
+def sky(air, count=2000):
+    """A sparse shell of large discs, far around the capture."""
+    x, y, z = ways = (ways := air.rng.normal(size=(3, count))) / np.linalg.norm(ways, axis=0)
+    points = (air.low + air.high) / 2 + ways * air.side * air.rng.normal(10, 0.05, count)
+    width = 25 / np.sqrt(count)
+    discs = air.made(points, (0.6 * width, 1.5 * width), FIRM, (1, 1, 0.05))
+    return replace(discs, rotation=np.array([1 + z, -y, x, 0 * x]))
+
+
+def wire(air, count=150):
+    """A single file of needles, clear of the capture."""
+    along = np.sort(air.rng.random(count))
+    points = air.high + air.side * (0.1 + np.outer([1, 0, 0], along))
+    points += air.rng.normal(0, 2e-4 * air.side, points.shape)
+    needles = air.made(points, (0.7 / count, 1.5 / count), FIRM, (1, 0.1, 0.1))
+    return replace(needles, rotation=np.eye(4)[:, :1] + air.rng.normal(0, 0.03, (4, count)))

@@ -1,142 +1,174 @@
 """Finding what hangs in the air: lone splats, small clumps and haze.
 
-It works by elimination. The capture is the large connected bodies of splats that cover the space
-between them, with whatever lies close to those.
+It works by elimination. The capture is the large connected bodies of splats that look like a
+surface, with whatever lies close to those. benchmarks/splat_floaters.py measures the constants.
 """
-
-from dataclasses import dataclass
 
 import numpy as np
 
-from ...arrays import Floats, Ints, Mask
+from ...arrays import Floats, Ints, Mask, components
 from ...progress import Job, part
 from ..covariance import rotation_matrices
 from ..model import Splats
-from . import neighbours
-from .neighbours import COUNT, each_block
+from .neighbourhoods import Neighbourhoods, length, typical
+from .neighbours import COUNT, distinct, each_block
 
-P = {
-    "cover": 0.06,
-    "dense": 2.5,
-    "flat": 0.12,
-    "faint": 0.5,
-    "link": 1.6,
-    "near": 1.8,
-    "sig": 3.0,
-    "rounds": 3,
-    "big": 4,
-    "lie": 0.5,
-    "hazy": 0.55,
-    "own": 1.5,
-}
-
-
-@dataclass(eq=False)
-class _Cloud:
-    splats: Splats
-    rows: Ints
-    points: Floats
-    near: Ints
-    opacity: Floats
-    size: Floats
-    area: Floats
-    spacing: Floats
-
-    def offsets(self, some: slice | Ints) -> Floats:
-        return self.points.take(self.near[:, some], axis=1) - self.points[:, None, some]
-
-    def sigmas(self, owners: Ints, offsets: Floats, least: Floats) -> Floats:
-        shapes = self.splats[self.rows[owners]]
-        local = (rotation_matrices(shapes.unit_rotation) * offsets[:, None]).sum(axis=0)
-        return _length(local / np.maximum(np.exp(shapes.log_scale), least))
-
-
-def _length(vectors: Floats) -> Floats:
-    return np.sqrt(np.square(vectors).sum(axis=0))
-
-
-def _typical(values: Floats) -> float:
-    return float(np.median(values[:: len(values) // 50_000 + 1]))
+_DENSE = 3.0  # times the capture's typical spacing
+_LONE = 1.6  # times the neighbours' spacing
+_LEAST_COVER, _FULL_COVER = 0.08, 0.35  # a share of the typical cover, and a cover
+_FLAT = 0.035  # bulk
+_ORDERLY, _KINDRED = 0.15, 0.35  # agreement
+_ODD = 0.25  # the distance between two colours
+_FIRM = 0.4  # opacity
+_PUFFY, _BLOATED = 0.35, 1.2  # thickness in spacings: of haze, and of no splat on a surface
+_ALIGNED = 0.05
+_SCRAP, _CLUMP, _LARGEST_CLUMP = 10, 70, 400  # splats
+_ROUNDS = 5
+_BLOCK = 32768
 
 
 def find(splats: Splats, sensitivity: float = 1.0) -> Job[Mask]:
     """The floaters. A greater `sensitivity` takes larger clumps, and goes closer to surfaces."""
-    if len(splats) < 50 or sensitivity <= 0:
-        return np.zeros(len(splats), bool)
-    rows, place = neighbours.distinct(splats.position)
-    count = len(rows)
-    if count < 50:
-        return np.zeros(len(splats), bool)
-    points = splats.position.take(rows, axis=1)
-    near = yield from part(neighbours.nearest(points), 0.05, 0.5)
-    scale = np.sort(np.exp(splats.log_scale.take(rows, axis=1)), axis=0)
-    c = _Cloud(
-        splats,
-        rows,
-        points,
-        near,
-        splats.opacity[rows],
-        scale[2],
-        scale[1] * scale[2],
-        np.empty(count, "f4"),
-    )
-    cover, tone, flat = np.empty((3, count), "f4")
-
-    def measure(some: slice) -> None:
-        off = c.offsets(some)
-        c.spacing[some] = sp = np.maximum(_length(off).mean(axis=0), 1e-18)
-        cover[some] = np.minimum(c.area[near[:, some]] / sp**2, 1).mean(axis=0)
-        tone[some] = c.opacity[near[:, some]].mean(axis=0)
-
-    yield from part(each_block(count, measure), 0.5, 0.6)
-    usual = _typical(c.spacing)
-    faint = min(0.2, P["faint"] * _typical(tone)) * sensitivity**0.5
-    middle = np.median(points[:, :: count // 5000 + 1], axis=1, keepdims=True)
-    away = _length(points - middle)
-    dense = c.spacing <= P["dense"] * usual * np.maximum(away / (1.5 * _typical(away)), 1)
-    body = cover >= P["cover"] * _typical(cover) * sensitivity
-    doubt = np.flatnonzero(body & ~(dense & (tone >= faint)))
-    off = c.offsets(doubt) / c.spacing[doubt]
-    off -= off.sum(axis=1, keepdims=True) / (COUNT + 1)
-    e = np.linalg.eigvalsh(np.einsum("ikn,jkn->nij", off, off))
-    flat[:] = 0
-    flat[doubt] = e[:, 0] / e.sum(axis=1)
-    f2 = (flat[near[:, doubt]].sum(axis=0) + flat[doubt]) / (COUNT + 1)
-    body[doubt] = np.maximum(f2, flat[doubt] / 2) < P["flat"] / 2
-    blob = scale[0] > P["big"] / sensitivity * c.spacing
-    body &= ~blob
-
-    def links(some: slice) -> tuple[Ints, Ints]:
-        other = near[:, some]
-        ok = _length(c.offsets(some)) <= P["link"] * np.minimum(c.spacing[other], c.spacing[some])
-        k, i = np.nonzero(ok & body[other] & body[some])
-        return i + some.start, other[k, i]
-
-    from ...arrays import components
-
-    a, b = np.concatenate((yield from part(each_block(count, links), 0.6, 0.8)), axis=1)
-    label = components(a, b, count)
-    members = np.bincount(label)
-    least = min(np.clip(count / 1000, 120, 400) * sensitivity, members.max() / 20)
-    real = (members >= max(least, 2)) & (
-        np.bincount(label, c.opacity) / members
-        >= min(0.2, P["hazy"] * _typical(tone)) * sensitivity**0.5
-    )
-    kept = real[label] & body
+    nothing = np.zeros(len(splats), bool)
+    rows, place = distinct(splats.position)
+    if len(rows) <= 2 * COUNT or sensitivity <= 0:
+        return nothing
+    hoods = yield from part(Neighbourhoods.of(splats, rows), 0.05, 0.7)
+    like = yield from part(_surface_like(hoods, sensitivity), 0.7, 0.8)
+    kept = yield from part(_in_large_bodies(hoods, like, sensitivity), 0.8, 0.9)
     if not kept.any():
-        return np.zeros(len(splats), bool)
-    reach = np.where(kept, c.spacing * P["near"] / sensitivity, 0)
-    for _ in range(int(P["rounds"])):
-        k, i = np.nonzero(kept[near] != kept)
-        j = near[k, i]
-        i, j = np.where(kept[i], j, i), np.where(kept[i], i, j)
-        off = points[:, i] - points[:, j]
-        d = _length(off)
-        ok = (d <= reach[j]) | (c.sigmas(j, off, reach[j] / 6) <= P["sig"] / sensitivity)
-        ok |= (c.sigmas(i, off, reach[j] / 3) <= P["own"] / sensitivity) & (
-            scale[0, i] < reach[j] / 2
-        )
-        ok &= ~blob[i]
-        np.maximum.at(reach, i[ok], reach[j[ok]] * 0.8)
-        kept[i[ok]] = True
+        return nothing
+    yield from part(_add_fringe(hoods, kept, sensitivity), 0.9, 1)
     return ~kept[place]
+
+
+def _surface_like(hoods: Neighbourhoods, sensitivity: float) -> Job[Mask]:
+    """Splats that fill the space between them, and are dense, or flat, or turned the same way."""
+    least_cover = _LEAST_COVER * min(typical(hoods.cover), 0.4) * sensitivity
+    dense = hoods.spacing <= _DENSE * typical(hoods.spacing)
+    faint, puffy = _faint(hoods), max(_PUFFY, 2 * typical(hoods.thickness))
+
+    def judge(some: slice) -> Mask:
+        spacing, cover, opacity = hoods.spacing[some], hoods.cover[some], hoods.opacity[some]
+        flat = np.maximum(hoods.around(hoods.bulk, some), hoods.bulk[some] / 2) < _FLAT
+        orderly = hoods.accord(some) > _ORDERLY
+        misty = (opacity < faint) | (hoods.thickness[some] > puffy) & (opacity < _FIRM)
+        solid = dense[some] & ~misty | (opacity > _FIRM) & (cover > _FULL_COVER)
+        like = (cover >= least_cover) & (orderly | solid) | flat & (cover >= least_cover / 4)
+        like &= dense[some] | flat | (hoods.oddness[some] < _ODD)
+        like &= spacing <= _LONE * hoods.around(hoods.spacing, some)
+        thickest = np.maximum(_BLOATED / sensitivity, 3 * hoods.thickness[some]) * spacing
+        return like & (_thinnest(hoods.shapes(some)) <= thickest)
+
+    def confirm(some: slice) -> Mask:
+        """A few scattered splats pass by chance, but not most of those around them."""
+        others = hoods.near[:, some]
+        peers = (hoods.spacing[others] * _LONE >= hoods.spacing[some]) | _kindred(hoods, some)
+        return like[some] & (dense[some] | ((like[others] & peers).sum(axis=0) >= COUNT / 2))
+
+    like = np.concatenate((yield from part(each_block(len(dense), judge, _BLOCK), 0, 0.7)))
+    return np.concatenate((yield from part(each_block(len(dense), confirm, _BLOCK), 0.7, 1)))
+
+
+def _faint(hoods: Neighbourhoods) -> float:
+    return min(0.3, 0.6 * typical(hoods.opacity))
+
+
+def _thinnest(splats: Splats) -> Floats:
+    return np.exp(splats.log_scale.min(axis=0))
+
+
+def _kindred(hoods: Neighbourhoods, some: slice) -> Mask:
+    """Splats so like their neighbours that a change of density does not part them."""
+    return hoods.accord(some) > _KINDRED
+
+
+def _in_large_bodies(hoods: Neighbourhoods, like: Mask, sensitivity: float) -> Job[Mask]:
+    body = (yield from _bodies(hoods, like))[like]
+    if not len(body):
+        return like
+    members = np.bincount(body)
+    agreement, alignment, bulk, opacity, cover, spacing = (
+        np.bincount(body, measure[like]) / members.clip(1)
+        for measure in (
+            hoods.agreement,
+            hoods.alignment,
+            hoods.bulk,
+            hoods.opacity,
+            hoods.cover,
+            hoods.spacing,
+        )
+    )
+    orderly = agreement > _ORDERLY
+    clump = np.where(orderly, _CLUMP, np.clip(len(like) / 300, _CLUMP, _LARGEST_CLUMP))
+    sparse = spacing > _DENSE * typical(hoods.spacing)
+    # A background or a wire comes in scraps.
+    coarse, straight = spacing > 2 * _DENSE * typical(hoods.spacing), bulk < _FLAT / 20
+    clump[orderly & (alignment > 2 * _ALIGNED) & (coarse | straight)] = _SCRAP
+    haze = (bulk > _FLAT) & (opacity < np.where(orderly, _faint(hoods), _FIRM))
+    scattered = (alignment < _ALIGNED) & (agreement < 0.5) & (cover < 1.5 * _FULL_COVER)
+    haze |= (bulk > _FLAT) & sparse & scattered
+    real = (members >= clump * sensitivity) & ~haze | (members > members.max() / 8)
+    kept = like.copy()
+    kept[like] = real[body]
+    return kept
+
+
+def _bodies(hoods: Neighbourhoods, like: Mask) -> Job[Ints]:
+    """Number the connected parts: first within each block, since all links would fill memory."""
+    label = np.empty(len(like), np.int32)
+
+    def within(some: slice) -> tuple[int, Ints]:
+        others = hoods.near[:, some]
+        close = (length(hoods.offsets(some)) <= 2 * hoods.spacing[others]) | _kindred(hoods, some)
+        linked = np.flatnonzero(close & like[others] & like[some])
+        size = some.stop - some.start
+        a, b = linked % size, others.ravel()[linked] - some.start
+        local = (b >= 0) & (b < size)
+        label[some] = parts = components(a[local], b[local], size)
+        return int(parts.max()) + 1, np.array([a[~local], b[~local]], np.int32) + some.start
+
+    counts, links = zip(*(yield from each_block(len(like), within, _BLOCK)), strict=True)
+    label += (np.cumsum(counts) - counts).astype(np.int32).repeat(_BLOCK)[: len(like)]
+    a, b = label[np.concatenate(links, axis=1)]
+    return components(a, b, sum(counts)).astype(np.int32)[label]
+
+
+def _add_fringe(hoods: Neighbourhoods, kept: Mask, sensitivity: float) -> Job[None]:
+    """Keep what lies close to what is kept, in rounds that reach less and less far."""
+    usual = typical(hoods.spacing)
+
+    def own_reach(some: slice) -> Floats:
+        spacing = np.minimum(hoods.spacing[some], hoods.around(hoods.spacing, some))
+        # A sparse surface is not as much thicker than a dense one.
+        return np.maximum(usual * (spacing / usual) ** 0.6, spacing / 2) * kept[some]
+
+    def joining(some: slice) -> tuple[Ints, Floats]:
+        others = hoods.near[:, some]
+        which, own = np.nonzero(kept[others] != kept[some])
+        a, b = own + some.start, others[which, own]
+        loose, held = np.where(kept[a], b, a), np.where(kept[a], a, b)
+        close = _is_close(hoods, loose, held, reach[held] / sensitivity)
+        return loose[close], reach[held[close]] * 0.8
+
+    reach = np.concatenate((yield from part(each_block(len(kept), own_reach, _BLOCK), 0, 0)))
+    for number in range(_ROUNDS):
+        joined = each_block(len(kept), joining, _BLOCK)
+        for rows, left in (yield from part(joined, number / _ROUNDS, (number + 1) / _ROUNDS)):
+            np.maximum.at(reach, rows, left)
+            kept[rows] = True
+
+
+def _is_close(hoods: Neighbourhoods, loose: Ints, held: Ints, reach: Floats) -> Mask:
+    """Whether each loose splat is within reach of a held one, or lies across it.
+
+    One that is turned like its neighbours, or has the held one's colour, may be farther off.
+    """
+    own, offsets = hoods.shapes(loose), hoods.points[:, loose] - hoods.points[:, held]
+    theirs = hoods.shapes(held)
+    tint = length(own.colour - theirs.colour)
+    slack = (1 + 1.4 * hoods.agreement[loose].clip(0, 0.5)) * (2 - np.minimum(tint / (3 * _ODD), 1))
+    local = (rotation_matrices(own.unit_rotation) * offsets[:, None]).sum(axis=0)
+    extent = np.maximum(0.8 * np.exp(own.log_scale), reach / 2.5)
+    close = (length(offsets) <= 1.1 * reach * slack) | (length(local / extent) <= slack)
+    return close & (_thinnest(own) <= np.maximum(_BLOATED * reach, 2 * _thinnest(theirs)))

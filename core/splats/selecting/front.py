@@ -4,7 +4,7 @@ import numpy as np
 
 from ... import parallel
 from ...arrays import Floats, Ints, Mask
-from ..model import BLOCK, BLUR, MIN_OPACITY, Splats
+from ..model import BLOCK, BLUR, MIN_OPACITY, REACH_SIGMAS, Splats
 from .footprints import Lens, Samples
 
 _OPAQUE = 0.9  # the optical depth at which a surface hides what is behind it
@@ -49,6 +49,10 @@ def on_surface(
         for corner in (0, 1, columns, columns + 1)
     ]
     large = np.flatnonzero(radius > step)
+    outside = np.maximum(
+        *(np.abs(at[large] - n / 2) - n / 2 for at, n in ((x, columns), (y, lines)))
+    )
+    large = large[outside * step < REACH_SIGMAS * radius[large]]
     for which, sample, amount in samples.fragments(lens.footprints(splats, large), BLUR):
         found.append(_packed(sample << _DEPTH_BITS | layer[large[which]], amount))
 

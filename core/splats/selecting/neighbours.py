@@ -30,6 +30,8 @@ def each_block(count: int, work: Callable[[slice], T], size: int = _BLOCK) -> Jo
 
 def distinct(position: Floats) -> tuple[Ints, Ints]:
     """A row for each place, in the order of a curve, and for each row the number of its place."""
+    if not position.shape[1]:
+        return np.zeros(0, np.int32), np.zeros(0, np.int32)
     order = curve_order(position).astype(np.int32)
     new = np.zeros(len(order), bool)
     new[0] = True
