@@ -22,13 +22,14 @@ class Air:
         self.low, self.high = np.percentile(capture.position, [0.1, 99.9], axis=1)[..., None]
         self.side = (self.high - self.low).max()
         steps = np.mgrid[-1:2, -1:2, -1:2].reshape(3, -1).T @ (1 << 40, 1 << 20, 1)
-        self._taken = np.unique(np.unique(self._cells(capture.position))[:, None] + steps)
+        self._taken = np.sort(np.unique(self._cells(capture.position))[:, None] + steps, axis=None)
 
     def _cells(self, points):
         return (1 << 40, 1 << 20, 1) @ np.floor(points / (CLEARANCE * self.side)).astype(np.int64)
 
     def is_free(self, points):
-        return ~np.isin(self._cells(points), self._taken)
+        cells = self._cells(points)
+        return self._taken[np.searchsorted(self._taken[:-1], cells)] != cells
 
     def places(self, count, spread=1.0, anywhere=False):
         """Evenly in the capture's box, enlarged `spread` times."""
@@ -77,11 +78,10 @@ class Air:
 
 
 FIRM, FAINT = (0.5, 0.99), (0.02, 0.12)
-KINDS = {
+IN_THE_AIR = {
     "copies, 0.1%": lambda a: a.copies(a.places(a.share(0.001))),
     "copies, 5%": lambda a: a.copies(a.places(a.share(0.05))),
     "copies out to 10 times the box, 2%": lambda a: a.copies(a.places(a.share(0.02), 10)),
-    "copies, also on surfaces, 1%": lambda a: a.copies(a.places(a.share(0.01), anywhere=True)),
     "tiny, 2%": lambda a: a.made(a.places(a.share(0.02)), (1e-4, 1e-3), FIRM),
     "opaque, 5%": lambda a: a.made(a.places(a.share(0.05), 1.2), (0.002, 0.01), FIRM),
     "large and opaque, 0.5%": lambda a: a.made(a.places(a.share(0.005), 1.5), (0.01, 0.04), FIRM),
@@ -106,11 +106,12 @@ KINDS = {
     ),
     "torn patches of 3 to 50": lambda a: joined(*map(a.patch, a.rng.integers(3, 51, 20))),
 }
-
-
-def with_floaters(air, kinds):
-    """The capture, and after it the floaters."""
-    return joined(air.capture, *(KINDS[kind](air) for kind in kinds))
+KINDS = IN_THE_AIR | {
+    "copies, also in surfaces, 1%": lambda a: a.copies(a.places(a.share(0.01), anywhere=True)),
+    "copies five times as large, 2%": lambda a: replace(
+        copies := a.copies(a.places(a.share(0.02))), log_scale=copies.log_scale + np.log(5)
+    ),
+}
 
 
 def sky(air, count=2000):

@@ -171,4 +171,5 @@ def _is_close(hoods: Neighbourhoods, loose: Ints, held: Ints, reach: Floats) -> 
     local = (rotation_matrices(own.unit_rotation) * offsets[:, None]).sum(axis=0)
     extent = np.maximum(0.8 * np.exp(own.log_scale), reach / 2.5)
     close = (length(offsets) <= 1.1 * reach * slack) | (length(local / extent) <= slack)
-    return close & (_thinnest(own) <= np.maximum(_BLOATED * reach, 2 * _thinnest(theirs)))
+    thickest = np.maximum(_BLOATED * reach, 2 * _thinnest(theirs) * (own.opacity > _FIRM))
+    return close & (_thinnest(own) <= thickest)

@@ -7,11 +7,10 @@ import numpy as np
 
 from ...arrays import Columns, Floats, Ints, Mask, batches, ranges
 from ..covariance import rotation_matrices
-from ..model import MIN_OPACITY, Splats
+from ..model import BLUR, Splats
 
 GUARD = 1.3  # half frames from the middle; viewers flatten what lies farther out as if it lay there
 _FRAGMENTS = 1 << 16
-_FAINTEST = 0.02  # less than this of a splat is not counted as hiding anything
 
 
 class Lens:
@@ -65,10 +64,15 @@ class Footprints(Columns):
     yy: Floats
     opacity: Floats
 
-    def reach(self, blur: float, faintest: float = MIN_OPACITY) -> Floats:
+    def reach(self, faintest: float) -> Floats:
         """How far along X and Y each is stronger than `faintest`."""
         fall = 2 * np.log(np.maximum(self.opacity / faintest, 1))
-        return np.sqrt(fall * (np.array([self.xx, self.yy]) + blur))
+        return np.sqrt(fall * (np.array([self.xx, self.yy]) + BLUR))
+
+    def sharp_share(self) -> Floats:
+        """What is left of the opacity in a viewer that dims a splat as much as it blurs it."""
+        sharp = np.maximum(self.xx * self.yy - self.xy**2, 0)
+        return np.sqrt(sharp / (sharp + BLUR * (self.xx + self.yy + BLUR)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,14 +99,14 @@ class Samples:
         (left, bottom), (right, top) = low, high
         return total[top, right] - total[top, left] > total[bottom, right] - total[bottom, left]
 
-    def fragments(self, prints: Footprints, blur: float) -> Iterator[tuple[Ints, Ints, Floats]]:
-        """A footprint, a sample that it covers, and its optical depth there; some at a time."""
-        low, high = self.boxes(prints, prints.reach(blur, _FAINTEST))
+    def fragments(self, prints: Footprints, faintest: float) -> Iterator[tuple[Ints, Ints, Floats]]:
+        """A footprint, a sample that it covers, and its opacity there; some at a time."""
+        low, high = self.boxes(prints, prints.reach(faintest))
         width, height = high - low
-        fall = 2 * np.log(np.maximum(prints.opacity / _FAINTEST, 1))
-        yy = (prints.yy + blur) / self.step**2 + 1e-12
+        fall = 2 * np.log(np.maximum(prints.opacity / faintest, 1))
+        yy = (prints.yy + BLUR) / self.step**2 + 1e-12
         shear = prints.xy / self.step**2 / yy
-        xx = np.maximum((prints.xx + blur) / self.step**2 - shear**2 * yy, 1e-12)  # along one row
+        xx = np.maximum((prints.xx + BLUR) / self.step**2 - shear**2 * yy, 1e-12)  # along one row
         x, y = (np.array([prints.x, prints.y]) - self.first) / self.step
         drawn = np.flatnonzero(width * height * fall > 0)
         for some in batches((width * height)[drawn], _FRAGMENTS):
@@ -119,4 +123,13 @@ class Samples:
             alpha = np.exp(aside * aside * (-0.5 / xx[which]).astype(np.float32).repeat(count))
             peak = np.minimum(prints.opacity[which], 0.99) * np.exp(-spent / 2)
             alpha *= peak.astype(np.float32).repeat(count)
-            yield which.repeat(count), sample, -np.log(1 - alpha)
+            yield which.repeat(count), sample, alpha
+
+
+def spread(image: Floats, choose: np.ufunc) -> Floats:
+    """The least or the greatest of each three by three samples."""
+    image = image.copy()
+    for view in (image, image.T):
+        view[1:] = choose(view[1:], view[:-1])
+        view[:-1] = choose(view[:-1], view[1:])
+    return image

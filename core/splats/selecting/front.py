@@ -5,11 +5,14 @@ import numpy as np
 from ... import parallel
 from ...arrays import Floats, Ints, Mask
 from ..model import BLOCK, BLUR, MIN_OPACITY, REACH_SIGMAS, Splats
-from .footprints import Lens, Samples
+from .footprints import Lens, Samples, spread
+from .neighbourhoods import typical
 
 _OPAQUE = 0.9  # the optical depth at which a surface hides what is behind it
-_GAP = 2.0  # grains of empty depth end a surface
-_THICKEST = 12.0  # grains
+_FAINTEST = 0.02  # less than this of a splat hides nothing
+_GAP = 5  # empty layers end a surface
+_THICKEST = 48  # layers
+_FINEST = 1.25  # the least width of a cell, in the radii of typical splats
 _CELLS, _MOST_CELLS = 20_000, 100_000
 _FRAGMENTS = 300_000
 _DEPTH_BITS = 14
@@ -33,7 +36,7 @@ def on_surface(
     samples = _samples_over(flat, asked)
     step, (columns, lines) = samples.step, samples.shape
     # Depth is counted in layers, each half as deep as a cell is wide.
-    depth -= np.median(depth[asked[:: len(asked) // _SAMPLED + 1]])
+    depth -= typical(depth[asked])
     layer = (depth * (2 / step) + (1 << _DEPTH_BITS - 1)).clip(0, (1 << _DEPTH_BITS) - 1)
     layer = layer.astype(np.int32)
     x, y = (x - float(samples.first[0, 0])) / step, (y - float(samples.first[1, 0])) / step
@@ -53,12 +56,10 @@ def on_surface(
         *(np.abs(at[large] - n / 2) - n / 2 for at, n in ((x, columns), (y, lines)))
     )
     large = large[outside * step < REACH_SIGMAS * radius[large]]
-    for which, sample, amount in samples.fragments(lens.footprints(splats, large), BLUR):
-        found.append(_packed(sample << _DEPTH_BITS | layer[large[which]], amount))
+    for which, sample, alpha in samples.fragments(lens.footprints(splats, large), _FAINTEST):
+        found.append(_packed(sample << _DEPTH_BITS | layer[large[which]], -np.log(1 - alpha)))
 
-    typical = np.median(radius[asked[:: len(asked) // _SAMPLED + 1]])
-    grain = 2 * max(float(typical) / step, 1)
-    back = _backs(*_summed(found), columns * lines, grain)
+    back = _without_pinholes(_backs(*_summed(found), columns * lines).reshape(lines, columns))
     nearest = (y[asked] + 0.5).astype(np.int32) * columns + (x[asked] + 0.5).astype(np.int32)
     chosen[asked] = layer[asked] <= back[nearest]
     return chosen
@@ -100,7 +101,7 @@ def _samples_over(flat: Floats, asked: Ints) -> Samples:
     stride = count // _SAMPLED + 1
     some = flat[:, ::stride]
     centre, radius = some[:2], some[3]
-    step = 1.0
+    step = max(_FINEST * typical(flat[3, asked]), 1)  # finer cells would see between the splats
     while True:
         shape = ((high - low) / step).astype(int) + 4
         box = np.minimum(centre + 2 * radius, high[:, None] + step)
@@ -127,7 +128,7 @@ def _summed(packed: list[Ints]) -> tuple[Ints, Floats]:
     return keys[first], np.add.reduceat(amounts, first)
 
 
-def _backs(keys: Ints, amounts: Floats, count: int, grain: float) -> Floats:
+def _backs(keys: Ints, amounts: Floats, count: int) -> Floats:
     """The last layer of the front surface at each sample, which is infinite if none is opaque."""
     sample, layer = keys >> _DEPTH_BITS, keys & (1 << _DEPTH_BITS) - 1
     total = np.cumsum(amounts, dtype=np.float64)
@@ -135,8 +136,12 @@ def _backs(keys: Ints, amounts: Floats, count: int, grain: float) -> Floats:
     front = np.searchsorted(total, np.append(0, total)[bounds[:-1]] + _OPAQUE)
     opaque = np.flatnonzero(front < bounds[1:])
     front = front[opaque]
-    ends = np.flatnonzero(np.append((np.diff(layer) > _GAP * grain) | (np.diff(sample) > 0), True))
+    ends = np.flatnonzero(np.append((np.diff(layer) > _GAP) | (np.diff(sample) > 0), True))
     back = np.full(count, np.inf, np.float32)
     last = layer[ends[np.searchsorted(ends, front)]]
-    back[opaque] = np.minimum(last + grain / 2, layer[front] + _THICKEST * grain)
+    back[opaque] = np.minimum(last + 1, layer[front] + _THICKEST)
     return back
+
+
+def _without_pinholes(back: Floats) -> Floats:
+    return np.minimum(back, spread(spread(back, np.minimum), np.maximum) + 2 * _GAP).ravel()

@@ -76,7 +76,7 @@ class Neighbourhoods:
             theirs = forms.take(others, axis=1) * (turn[others] != turn[some])
             alike = (theirs.sum(axis=1, dtype=np.float32) * forms[:, some]).sum(axis=0)
             made.agreement[some] = alike / (COUNT * _FORM_STEPS**2)
-            unlike = colour.take(others, axis=1) - colour[:, None, some].astype(np.float32)
+            unlike = colour.take(others, axis=1).astype(np.float32) - colour[:, None, some]
             made.oddness[some] = length(unlike).min(axis=0) / 255
 
         yield from part(each_block(count, read), 0.6, 0.7)

@@ -6,19 +6,22 @@ from ... import parallel
 from ...arrays import Floats, Ints, Mask
 from ...progress import Job
 from ..model import BLOCK, BLUR, MIN_OPACITY, REACH_SIGMAS, Splats
-from .footprints import GUARD, Lens, Samples
+from .footprints import GUARD, Footprints, Lens, Samples, spread
 from .front import on_surface
 
 __all__ = ["ever_seen", "on_surface", "seen"]
 
-_UNSEEN = 0.005  # what gets less light than this to the eye changes a pixel by about one step
+_UNSEEN = 1 / 255
 _SAMPLES = 160_000
-_SLABS = 96
+_SLABS = 128
+_ALLOWANCE = 3  # times the least, for all that is left out at one place
 
 
 def seen(splats: Splats, to_clip: Floats, size: tuple[int, int], least: float) -> Mask:
-    """The splats of which some part is in frame, with at least the share `least` of its light
-    getting past those in front. In doubt a splat is seen, as is one that is only clipped away.
+    """The splats that give at least the share `least` of some pixel.
+
+    In doubt a splat is seen, as is one that is only clipped away, and as are faint ones that
+    together give much.
     """
     shown = np.zeros(len(splats), bool)
     for _ in _look(splats, Lens(to_clip, size), least, shown):
@@ -37,27 +40,59 @@ def ever_seen(splats: Splats, views: list[tuple[Floats, tuple[int, int]]]) -> Jo
 
 
 def _look(splats: Splats, lens: Lens, least: float, shown: Mask) -> Job[None]:
-    """Draw slabs of splats from front to back, and mark those that reach a place still open."""
-    rows = _in_frame(splats, lens)
-    size = 2 * lens.half
-    step = max(float(np.sqrt(size.prod() / _SAMPLES)), 1)
-    columns, lines = np.ceil((size[:, 0] - 1) / step).astype(int) + 1
-    samples = Samples(np.full((2, 1), 0.5), step, (columns, lines))
-    covered, opaque = np.zeros(columns * lines), -np.log(max(least, 1e-30))
+    """Draw slabs of splats from front to back, and mark those that the picture needs."""
+    rows, picture = _in_frame(splats, lens), _Picture(2 * lens.half, least)
     slab = int(np.clip(len(rows) // _SLABS, 256, 2 * BLOCK))
     for start in range(0, len(rows), slab):
         some = rows[start : start + slab]
-        prints = lens.footprints(splats, some)
-        # The margin takes in the samples on every side, for gaps that lie between them.
-        low, high = samples.boxes(prints, prints.reach(BLUR) + (step if step > 1 else 0))
-        showing = samples.any_within(covered <= opaque, low, high)
-        shown[some[showing]] = True
         # Viewers leave out what is clipped or far out of frame, so it must hide nothing.
         clip = lens.clip(splats.position.take(some, axis=1))
-        showing &= (np.abs(clip[:3]) <= np.array([[GUARD], [GUARD], [1]]) * clip[3]).all(axis=0)
-        for _, sample, depth in samples.fragments(prints[showing], 0):
-            np.add.at(covered, sample, depth.astype(float))
+        drawn = (np.abs(clip[:3]) <= np.array([[GUARD], [GUARD], [1]]) * clip[3]).all(axis=0)
+        shown[some] |= picture.add(lens.footprints(splats, some), drawn)
         yield start / len(rows)
+
+
+class _Picture:
+    """How much light still gets through at each sample, and how much has been left out there."""
+
+    def __init__(self, size: Floats, least: float) -> None:
+        step = max(float(np.sqrt(size.prod() / _SAMPLES)), 1)
+        columns, lines = np.ceil((size[:, 0] - 1) / step).astype(int) + 1
+        self._samples = Samples(np.full((2, 1), 0.5), step, (columns, lines))
+        self._least = least
+        self._covered = np.zeros(columns * lines, np.float32)  # optical depth
+        self._left_out = np.zeros(columns * lines, np.float32)
+
+    def add(self, prints: Footprints, hiding: Mask) -> Mask:
+        """Which of the next splats are needed. Those of them that are `hiding` are drawn."""
+        samples, least, light = self._samples, self._least, self._light()
+        low, high = samples.boxes(prints, prints.reach(MIN_OPACITY) + samples.step - 1)
+        needed = samples.any_within(light >= least / 2, low, high)
+        rows = np.flatnonzero(needed)
+        prints, hiding = prints[rows], hiding[rows]
+        # A small splat can fall between the samples.
+        (x, y), columns = (low + high - 1)[:, rows] // 2, samples.shape[0]
+        shows = prints.opacity * light[y * columns + x] >= least
+        strength = (prints.sharp_share() * hiding).astype(np.float32)
+        for which, sample, alpha in samples.fragments(prints, MIN_OPACITY):
+            weight = alpha * light[sample]
+            shows[which[weight >= least]] = True
+            # Many splats that each give little must not add up to much.
+            weak = np.flatnonzero(~shows[which])
+            np.add.at(self._left_out, sample[weak], weight[weak])
+            shows[which[weak[self._left_out[sample[weak]] > _ALLOWANCE * least]]] = True
+            weak = weak[shows[which[weak]]]
+            np.add.at(self._left_out, sample[weak], -weight[weak])
+            np.add.at(self._covered, sample, -np.log(1 - alpha * (strength * shows)[which]))
+        needed[rows] = shows
+        return needed
+
+    def _light(self) -> Floats:
+        """The most that gets through at or beside each sample, since gaps lie between them."""
+        covered = self._covered.reshape(self._samples.shape[::-1])
+        if self._samples.step > 1:
+            covered = spread(covered, np.minimum)
+        return np.exp(-np.minimum(covered.ravel(), 30))
 
 
 def _in_frame(splats: Splats, lens: Lens) -> Ints:
