@@ -1,6 +1,7 @@
-"""WebP and PNG on any thread: by OpenImageIO, or read by imbuf in builds that lack it."""
+"""WebP and PNG on any thread: by OpenImageIO, or by imbuf in builds that lack it."""
 
 import importlib.util
+import io
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -36,7 +37,7 @@ def pixels(data: bytes, most: int, opened: Path) -> Ints:
 
 
 def require_writer(path: Path) -> None:
-    if not _has_openimageio():
+    if not (_has_openimageio() or hasattr(importlib.import_module("imbuf"), "write_to_buffer")):
         raise OctantError(
             f"{path.name} needs images that this build of Blender cannot encode; "
             "use one from blender.org, or another format."
@@ -45,6 +46,22 @@ def require_writer(path: Path) -> None:
 
 def lossless_webp(values: Ints) -> bytes:
     """Encode (height, width, 3 or 4) bytes. Only the colour under an alpha of 0 is not kept."""
+    return (_webp_by_openimageio if _has_openimageio() else _webp_by_imbuf)(values)
+
+
+def _webp_by_imbuf(values: Ints) -> bytes:
+    import imbuf
+
+    height, width, channels = values.shape
+    image, file = imbuf.new((width, height), planes=8 * channels), io.BytesIO()
+    with image.with_buffer(write=True) as rows:
+        np.asarray(rows)[::-1, :, :channels] = values
+    image.file_type, image.quality = "WEBP", 100  # which is lossless
+    imbuf.write_to_buffer(image, file)
+    return file.getvalue()
+
+
+def _webp_by_openimageio(values: Ints) -> bytes:
     import OpenImageIO
 
     spec = OpenImageIO.ImageSpec(values.shape[1], values.shape[0], values.shape[2], "uint8")

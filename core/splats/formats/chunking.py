@@ -11,6 +11,7 @@ from ..detail.pairing import curve_order
 CHUNK = 256
 _STEPS = np.array([2047, 1023, 2047])
 _SPARE_CHUNKS, _SPARE_SHARE = 16, 0.03
+_ALONE = 64  # sizes from its neighbours, at which a splat is part of no shape
 _SCRAMBLED = 8  # splats of a chunk that may leave their own place before it is worth cutting
 
 
@@ -26,8 +27,12 @@ def arrange(centres: Floats, log_scale: Floats) -> tuple[Ints, Mask, list[str]]:
     order = order[np.argsort(shell[order], kind="stable")]
     centres = centres[order]
     allowed = precision.tolerance(log_scale, precision.typical_size(log_scale))[order]
-    starts, harmed = _cut(centres, allowed / precision.VISIBLE)
+    allowed /= precision.VISIBLE  # padding is not worth a smaller error
+    gaps = np.pad(np.abs(np.diff(centres, axis=0)).max(axis=1), 1, constant_values=np.inf)
+    alone = np.minimum(gaps[1:], gaps[:-1]) > _ALONE * allowed
+    starts = _cut(centres, np.where(alone, np.inf, allowed))
     lengths = np.diff([*starts, len(order)])
+    harmed = int((_errors(centres, starts).repeat(lengths) > allowed).sum())
     places = np.arange((len(starts) - 1) * CHUNK + lengths[-1])
     chunk, within = np.divmod(places, CHUNK)
     padding = within >= lengths[chunk]
@@ -38,8 +43,14 @@ def arrange(centres: Floats, log_scale: Floats) -> tuple[Ints, Mask, list[str]]:
     return order[starts[chunk] + np.where(padding, 0, within)], padding, notes
 
 
-def _cut(centres: Floats, allowed: Floats) -> tuple[Ints, int]:
-    """Where chunks start, and how many splats may still move too far. The worst are cut first."""
+def _errors(centres: Floats, starts: Ints) -> Floats:
+    """The most that a splat can move in each chunk."""
+    extents = np.maximum.reduceat(centres, starts) - np.minimum.reduceat(centres, starts)
+    return (extents / _STEPS).max(axis=1) / 2
+
+
+def _cut(centres: Floats, allowed: Floats) -> Ints:
+    """Where chunks start, once those in which most splats move too far have been cut."""
 
     def harm(start: int, stop: int) -> tuple[int, int, int]:
         error = (np.ptp(centres[start:stop], axis=0) / _STEPS).max() / 2
@@ -47,19 +58,22 @@ def _cut(centres: Floats, allowed: Floats) -> tuple[Ints, int]:
 
     count = len(centres)
     starts = np.arange(0, count, CHUNK)
-    extents = np.maximum.reduceat(centres, starts) - np.minimum.reduceat(centres, starts)
-    coarse = (extents / _STEPS).max(axis=1) / 2 > np.minimum.reduceat(allowed, starts)
+    coarse = _errors(centres, starts) > np.minimum.reduceat(allowed, starts)
     worst = sorted(harm(start, min(start + CHUNK, count)) for start in starts[coarse].tolist())
-    harmed, cuts = -sum(each[0] for each in worst), list[int]()
+    cuts: list[int] = []
     spare = _SPARE_CHUNKS + _SPARE_SHARE * len(starts)
     while worst and -worst[0][0] > _SCRAMBLED and len(cuts) < spare:
-        before, start, stop = heapq.heappop(worst)
-        gaps = np.abs(np.diff(centres[start:stop], axis=0)).max(axis=1)
-        # A wide gap, but not so near an end that the cut frees hardly any splat.
-        balance = np.minimum(np.arange(1, stop - start), np.arange(stop - start - 1, 0, -1))
-        cuts.append(start + 1 + int((gaps * np.sqrt(balance)).argmax()))
-        harmed += before
+        _, start, stop = heapq.heappop(worst)
+        inside, limits = centres[start:stop], allowed[start:stop]
+        before, after = _lost_bits(inside, limits), _lost_bits(inside[::-1], limits[::-1])
+        cuts.append(start + 1 + int((before[:-1] + after[-2::-1]).argmin()))
         for half in (harm(start, cuts[-1]), harm(cuts[-1], stop)):
-            harmed -= half[0]
             heapq.heappush(worst, half)
-    return np.sort(np.concatenate([starts, np.array(cuts, int)])), harmed
+    return np.sort(np.concatenate([starts, np.array(cuts, int)]))
+
+
+def _lost_bits(centres: Floats, allowed: Floats) -> Floats:
+    """For a chunk of each leading run of these splats, the bits that they lack in all."""
+    extents = np.maximum.accumulate(centres) - np.minimum.accumulate(centres)
+    excess = (extents / _STEPS).max(axis=1) / 2 / allowed.min()
+    return np.isfinite(allowed).cumsum() * np.log2(1 + excess)

@@ -3,6 +3,7 @@
 import json
 import zipfile
 
+import bpy
 import captures
 import numpy as np
 import pytest
@@ -10,6 +11,8 @@ import recordings
 from captures import picture
 
 from octant.addon.features.splats.exporting import convert
+from octant.addon.features.splats.importing import open_file
+from octant.core import images
 from octant.core.progress import finish
 from octant.core.splats.formats import codebooks
 
@@ -113,3 +116,21 @@ def test_the_palette_grows_until_its_error_is_met(monkeypatch):
     entries, labels = finish(codebooks.palette(vectors, weights, 0.07))
     assert 32 < len(entries) <= 64
     assert np.sqrt(np.square(entries[labels] - vectors).sum(axis=1).mean()) <= 0.07
+
+
+def test_a_build_without_openimageio_writes_the_same_splats(tmp_path, monkeypatch):
+    if bpy.app.version < (5, 2):
+        pytest.skip("imbuf writes to memory from Blender 5.2")
+    finish(convert(recordings.ORIGINAL, tmp_path / "a.sog"))
+    with monkeypatch.context() as patch:
+        patch.setattr(images, "_has_openimageio", lambda: False)
+        finish(convert(recordings.ORIGINAL, tmp_path / "b.sog"))
+    captures.assert_same(captures.read(tmp_path / "a.sog"), captures.read(tmp_path / "b.sog"), 1e-6)
+
+
+def test_scattered_floaters_cost_a_compressed_ply_little_padding(tmp_path):
+    floaters = np.random.default_rng(1).uniform(-1e3, 1e3, (60, 3))
+    source = write(tmp_path / "in.ply", np.vstack([BALL, floaters]))
+    centres, _, notes = through(source, path := tmp_path / "a.compressed.ply")
+    assert worst_move(BALL, centres) < SIZE / 4 and "scattered splats moved" in notes
+    assert open_file(path).count <= COUNT + 60 + 256

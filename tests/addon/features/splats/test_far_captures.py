@@ -99,8 +99,13 @@ def test_an_object_placed_far_away_keeps_its_shape_or_says_what_changed(tmp_path
     assert "its point (30000000, 0, 0) was moved to the origin" in capfd.readouterr().out
 
 
-@pytest.mark.parametrize("size", [1e-7, 1e8])
-def test_scales_beyond_the_packed_range_are_kept(tmp_path, size):
+def test_scales_beyond_the_packed_range_are_kept(tmp_path):
+    for size in (1e-7, 1e8):
+        assert_scales_are_kept(tmp_path, size)
+        bpy.data.objects.remove(bpy.context.object)
+
+
+def assert_scales_are_kept(tmp_path, size):
     values = captures.columns(60, 0)
     values |= {axis: values[axis] * np.float32(size) for axis in "xyz"}
     values |= {f"scale_{k}": values[f"scale_{k}"] + np.float32(np.log(size)) for k in range(3)}
@@ -121,8 +126,12 @@ def test_scales_beyond_the_packed_range_are_kept(tmp_path, size):
         np.testing.assert_allclose(np.concatenate(sizes), np.exp(original.log_scale.T), rtol=0.02)
 
 
-@pytest.mark.parametrize("step", ["apply", "move", "join"])
-def test_two_splats_are_two_vertices_until_they_need_anchors(tmp_path, step):
+def test_two_splats_are_two_vertices_until_they_need_anchors(tmp_path):
+    for step in ("apply", "move", "join"):
+        assert_two_splats_survive(tmp_path, step)
+
+
+def assert_two_splats_survive(tmp_path, step):
     path = captures.write_ply(tmp_path / "a.ply", captures.columns(2, 1))
     obj, expected = imported(path), captures.read(path)
     assert len(obj.data.vertices) == 2
