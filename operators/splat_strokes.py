@@ -48,8 +48,7 @@ class Stroke(Selects, Operator):
 
     def follow(self, context: bpy.types.Context, points: Floats) -> None:
         """Set the properties from the mouse's path so far."""
-        if len(points) > len(self.path):
-            self.path.add().loc = points[-1]
+        self.path.add().loc = points[-1]
 
     def lines(self, points: Floats) -> list[Floats]:
         return [np.vstack([points, points[:1]])]
@@ -69,11 +68,10 @@ class Stroke(Selects, Operator):
         if not context.region_data:
             return self.execute(context)
         self._region = region = context.region
-        start = event.mouse_x, event.mouse_y
+        self._points = np.zeros((0, 2))
         if event.value == "CLICK_DRAG":
-            start = event.mouse_prev_press_x, event.mouse_prev_press_y
-        self._points = np.array([start], float) - (region.x, region.y)
-        self.follow(context, self._points)
+            self._add(context, event.mouse_prev_press_x, event.mouse_prev_press_y)
+        self._add(context, event.mouse_x, event.mouse_y)
         self._drawing = DrawHandler(self._draw, "POST_PIXEL")
         self._drawing.attach()
         context.window_manager.modal_handler_add(self)
@@ -84,10 +82,7 @@ class Stroke(Selects, Operator):
         if event.type in {"ESC", "RIGHTMOUSE"} and event.value == "PRESS":
             self.cancel(context)
             return {"CANCELLED"}
-        point = event.mouse_region_x, event.mouse_region_y
-        if (self._points[-1] != point).any():
-            self._points = np.vstack([self._points, point])
-            self.follow(context, self._points)
+        self._add(context, event.mouse_x, event.mouse_y)
         if event.type == "LEFTMOUSE" and event.value == "RELEASE":
             self.cancel(context)
             return self.execute(context)
@@ -95,6 +90,12 @@ class Stroke(Selects, Operator):
 
     def cancel(self, _context: bpy.types.Context) -> None:
         self._drawing.attach(False)
+
+    def _add(self, context: bpy.types.Context, x: int, y: int) -> None:
+        point = x - self._region.x, y - self._region.y
+        if not (self._points[-1:] == point).all(axis=1).any():
+            self._points = np.vstack([self._points, point])
+            self.follow(context, self._points)
 
     def _draw(self) -> None:
         if bpy.context.region == self._region:

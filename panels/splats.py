@@ -102,6 +102,7 @@ class SplatSubpanel(SidebarPanel):
 
 class OCTANT_PT_splat_detail(SplatSubpanel):
     bl_label = "Detail"
+    bl_order = 1
 
     def draw(self, context: bpy.types.Context) -> None:
         self.inputs({controls.VIEWPORT_BUDGET: "Budget View", controls.RENDER_BUDGET: "Render"})
@@ -116,6 +117,7 @@ class OCTANT_PT_splat_detail(SplatSubpanel):
 
 class OCTANT_PT_splat_look(SplatSubpanel):
     bl_label = "Look"
+    bl_order = 1
     bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, _context: bpy.types.Context) -> None:
@@ -129,6 +131,7 @@ class OCTANT_PT_splat_look(SplatSubpanel):
 
 class OCTANT_PT_splat_light(SplatSubpanel):
     bl_label = "Light"
+    bl_order = 1
     bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: bpy.types.Context) -> None:

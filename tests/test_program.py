@@ -108,6 +108,11 @@ def test_sorted_splats_in_a_window(run_script, tmp_path):
     assert "ALL STEPS PASSED" in run_script("splats.py")
 
 
+def test_the_splat_tools_in_a_window(run_script, tmp_path):
+    captures.write_ply(tmp_path / "capture.ply", captures.surface(5000))
+    assert "ALL STEPS PASSED" in run_script("splat_tools.py")
+
+
 @pytest.mark.usefixtures("splat_nodes", "culling_nodes")
 def test_the_shot_with_everything_in_a_window(run_script, scene, tmp_path):
     everything.build(tmp_path, props=300, trees=100, splats=500)

@@ -48,7 +48,7 @@ def objects() -> list[bpy.types.Object]:
 def derived(obj: bpy.types.Object, make: Callable[[bpy.types.Object], T]) -> T:
     """Cache `make(obj)` for all the objects that share its mesh."""
     objects()
-    made = _Derived.get().by_mesh.setdefault(obj.data.session_uid, {})
+    made = _made_from(obj.data)
     if make not in made:
         made[make] = make(obj)
     return made[make]
@@ -56,18 +56,17 @@ def derived(obj: bpy.types.Object, make: Callable[[bpy.types.Object], T]) -> T:
 
 def known(obj: bpy.types.Object, make: Callable[[bpy.types.Object], T]) -> T | None:
     """What `derived` has cached, if anything."""
-    return _Derived.get().by_mesh.get(obj.data.session_uid, {}).get(make)
+    return _made_from(obj.data).get(make)
 
 
 def forget_one(obj: bpy.types.Object, make: Callable[..., Any]) -> None:
-    _Derived.get().by_mesh.get(obj.data.session_uid, {}).pop(make, None)
+    _made_from(obj.data).pop(make, None)
 
 
 def renew(obj: bpy.types.Object, still_true: dict[Callable[..., Any], Any]) -> None:
     """Forget all that was worked out from a mesh that Octant has just edited, but for some."""
     bpy.context.view_layer.update()
-    kept = {make: value for make, value in still_true.items() if value is not None}
-    _Derived.get().by_mesh[obj.data.session_uid] = kept
+    _made_from(obj.data).update({make: value for make, value in still_true.items() if value})
 
 
 def to_world(obj: bpy.types.Object) -> Floats:
@@ -95,6 +94,14 @@ def discard(make: Callable[..., Any], sparing: Iterable[bpy.types.Object] = ()) 
 def forget(mesh: bpy.types.Mesh) -> None:
     """Drop what was worked out from a mesh that has changed with no depsgraph update."""
     _Derived.get().by_mesh.pop(mesh.session_uid, None)
+
+
+def _made_from(mesh: bpy.types.Mesh) -> dict[Callable[..., Any], Any]:
+    """An undo brings back another revision before the depsgraph has anything to report."""
+    by_mesh, revision = _Derived.get().by_mesh, mesh.get(storage.STAMP, {}).get("revision", 0)
+    if by_mesh.get(mesh.session_uid, {}).get(_made_from) != revision:
+        by_mesh[mesh.session_uid] = {_made_from: revision}
+    return by_mesh[mesh.session_uid]
 
 
 def _user_counts() -> list[int]:
