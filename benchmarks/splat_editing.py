@@ -52,6 +52,7 @@ def path(points):
 
 
 def timed(file):
+    import bpy  # noqa: F401 (makes gpu importable)
     import gpu
 
     from octant.addon.features.splats import panel_counts

@@ -67,7 +67,7 @@ class Stroke(Selects, Operator):
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
         if not context.region_data:
             return self.execute(context)
-        self._region = region = context.region
+        self._region = context.region
         self._points = np.zeros((0, 2))
         if event.value == "CLICK_DRAG":
             self._add(context, event.mouse_prev_press_x, event.mouse_prev_press_y)
