@@ -15,6 +15,7 @@ from ..core.splats.formats.opening import EXTENSIONS
 from ..core.splats.formats.saving import WRITERS
 from ..core.splats.loading import Quality
 from .job import JobOperator
+from .splat_sequences import import_if_folder
 
 _AXES = [(axis, axis.replace("NEGATIVE_", "-"), "") for axis in UP_ROTATIONS]
 _TRANSIENT = {"HIDDEN", "SKIP_SAVE", "SKIP_PRESET"}
@@ -72,6 +73,8 @@ class OCTANT_OT_import_splats(PackingOptions, JobOperator):
         _draw_options(self, "quality", "up_axis", "lod")
 
     def job(self, context: bpy.types.Context) -> Job[None]:
+        if (yield from import_if_folder(self, self._paths())):
+            return
         job = importing.import_splats(self._paths(), Quality(self.quality), self.lod, self.up_axis)
         objects, notes = yield from job
         self.report({"INFO"}, "; ".join([f"Imported {', '.join(o.name for o in objects)}", *notes]))

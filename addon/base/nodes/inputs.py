@@ -50,10 +50,8 @@ class Input:
     driven: Driven | None = None
 
     def declare(self, tree: bpy.types.NodeTree) -> None:
-        """Add the socket unless it is there: modifiers keep their values under its identifier."""
+        """Add the socket. It then stays, as modifiers keep their values under its identifier."""
         items = tree.interface.items_tree
-        if self.name in items:
-            return
         if self.panel and self.panel not in items:
             tree.interface.new_panel(self.panel, default_closed=True)
         tree.interface.new_socket(

@@ -123,8 +123,14 @@ class ModifierGroup(StampedGroup):
 
     def _build(self, tree: bpy.types.GeometryNodeTree, variant: dict[str, Any]) -> None:
         tree.nodes.clear()
-        for control in self.inputs:
+        new = [control for control in self.inputs if control.name not in tree.interface.items_tree]
+        for control in new:
             control.declare(tree)
+        # A modifier takes its value for a new input at once, before the default has been set.
+        for obj in self.users() if tree.users else ():
+            for modifier in (each for each in self.all_on(obj) if each.node_group == tree):
+                for control in (each for each in new if "default_value" in each.options):
+                    control.set(modifier, control.options["default_value"])
         g = Graph(tree)
         result = self.build(g, g.input("Geometry"), **variant)
         with g.frame("Result"):

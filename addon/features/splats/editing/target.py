@@ -28,7 +28,9 @@ def why_not(obj: bpy.types.Object | None) -> str:
     if obj.data.library or obj.data.override_library or obj.library:
         return f'"{obj.name}" is linked from another file; make it local, or crop it instead.'
     if stamps.SEQUENCE in obj:
-        return f'"{obj.name}" is a sequence, whose splats come from its files; crop it instead.'
+        return (
+            f'"{obj.name}" is a sequence, whose splats come from its files; press Make Still first.'
+        )
     if stamps.TILE in obj:
         return f'"{obj.name}" is a streamed tile; freeze it first.'
     return info.fault

@@ -274,3 +274,8 @@ def test_a_far_off_sequence_keeps_its_motion(scene, splat_nodes, tmp_path):
     scene.frame_set(2)
     step = clip.matrix_world @ clip.data.vertices[0].co - first
     assert first.length < 10 and step[:] == pytest.approx((300, 0, 0), abs=1e-3)
+
+
+def test_import_splats_takes_a_folder(scene, splat_nodes, take):
+    (obj := import_splats(take)).octant.output = "INSTANCES"
+    assert shown(obj, 1, 3) == [8, 10]
