@@ -41,6 +41,7 @@ class Stroke(Selects, Operator):
                 ("THROUGH", "Through", "Also select what is behind other splats", "XRAY", 0),
                 ("SURFACE", "Surface", "Select only the visible surface", "SHADING_SOLID", 1),
             ],
+            options={"SKIP_SAVE"},
         )
 
     def covered(self, size: strokes.Size) -> Mask:

@@ -51,7 +51,7 @@ def rebuild(obj: bpy.types.Object, parts: list[Part], departed: list[Snapshot]) 
     stored = joined(obj.name, pieces)
     storage.fill(obj.data, stored, frame)
     if hidden.any():
-        table = tables.table_of(obj)
+        table = tables.table_of(obj, frame)
         finish(changes.remove(table, np.pad(hidden, (len(table) - len(hidden), 0)), states.HIDDEN))
         tables.store(obj, table)
     if not modifier:

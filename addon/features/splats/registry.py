@@ -12,10 +12,11 @@ import numpy as np
 
 from ....core.arrays import Floats
 from ....core.splats.anchors import widened
+from ....core.splats.editing.table import Table
 from ...base import session
 from ...base.handlers import Handlers
 from ...base.session import State
-from ...geometry.splats import controls, storage
+from ...geometry.splats import controls, storage, tables
 from ...scene import links
 
 T = TypeVar("T")
@@ -59,14 +60,21 @@ def known(obj: bpy.types.Object, make: Callable[[bpy.types.Object], T]) -> T | N
     return _made_from(obj.data).get(make)
 
 
-def forget_one(obj: bpy.types.Object, make: Callable[..., Any]) -> None:
-    _made_from(obj.data).pop(make, None)
+def all_known(obj: bpy.types.Object) -> dict[Callable[..., Any], Any]:
+    return dict(_made_from(obj.data))
 
 
 def renew(obj: bpy.types.Object, still_true: dict[Callable[..., Any], Any]) -> None:
     """Forget all that was worked out from a mesh that Octant has just edited, but for some."""
     bpy.context.view_layer.update()
-    _made_from(obj.data).update({make: value for make, value in still_true.items() if value})
+    forget(obj.data)
+    _made_from(obj.data).update(
+        {make: each for make, each in still_true.items() if each is not None}
+    )
+
+
+def table_of(obj: bpy.types.Object, with_sources: bool = False) -> Table:
+    return tables.table_of(obj, derived(obj, storage.applied), with_sources)
 
 
 def to_world(obj: bpy.types.Object) -> Floats:

@@ -59,7 +59,11 @@ def repair(obj: bpy.types.Object, departed: list[Snapshot]) -> str:
 def follow_moved_vertices(obj: bpy.types.Object) -> None:
     """Mend the merged splats that stand for vertices which were moved in Edit Mode."""
     about = storage.required_info(obj)
-    if about.merged and not about.fault and (table := tables.table_of(obj)).tree:
+    if (
+        about.merged
+        and not about.fault
+        and (table := tables.table_of(obj, storage.applied(obj))).tree
+    ):
         mending.mark_strayed(table)
         finish(mending.mend(table))
         if table.changed:
@@ -108,7 +112,7 @@ def _anchor(obj: bpy.types.Object, applied: Floats) -> None:
 
 
 def _build_tree_again(obj: bpy.types.Object) -> None:
-    table = tables.table_of(obj, with_sources=True)
+    table = tables.table_of(obj, storage.applied(obj), with_sources=True)
     if len(table := finish(rearranging.part_of(table, np.ones(len(table), bool)))):
         tables.refill(obj, finish(rearranging.with_tree(table)))
 

@@ -11,7 +11,7 @@ from ....core.splats.model import Splats
 from ....core.splats.packing import POSITION
 from ....core.view import View
 from ....core.wireframe import Lines, draw_cut
-from ...geometry.splats import chip_nodes, materials, storage, tables
+from ...geometry.splats import chip_nodes, materials, storage
 from ...scene import cameras
 from . import modifier_values, registry
 from .sorted import status
@@ -86,7 +86,7 @@ def _sample(obj: bpy.types.Object) -> tuple[Splats, int]:
     """Some of the splats that are not hidden or deleted, and how many there are in all."""
     if storage.required_info(obj).fault:
         return Splats(*(np.zeros((*shape, 0)) for shape in ([3], [3], [4], [], [1, 3]))), 0
-    table = tables.table_of(obj)
+    table = registry.table_of(obj)
     rows = tree.originals(table.attributes)
     rows = rows[states.present(table.states[rows])]
     read = table.reader(table.layout.without_harmonics())

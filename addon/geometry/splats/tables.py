@@ -7,7 +7,7 @@ import bpy
 import numpy as np
 from numpy.typing import NDArray
 
-from ....core.arrays import Mask
+from ....core.arrays import Floats, Mask
 from ....core.splats import anchors
 from ....core.splats.detail import tree
 from ....core.splats.editing.table import Table
@@ -20,7 +20,8 @@ _SELECT = ".select_vert"
 SOURCE = "source"  # a column for edits that make new rows: the row that each one came from
 
 
-def table_of(obj: bpy.types.Object, with_sources: bool = False) -> Table:
+def table_of(obj: bpy.types.Object, applied: Floats, with_sources: bool = False) -> Table:
+    """`applied` is the mesh's applied matrix, which is slow to work out each time."""
     layout = storage.required_info(obj).layout
 
     def read(names: list[str]) -> Attributes:
@@ -30,7 +31,7 @@ def table_of(obj: bpy.types.Object, with_sources: bool = False) -> Table:
             found[PALETTE] = words[: len(words) - len(words) % layout.sh_words]
         return found
 
-    table = Table(layout, {}, storage.applied(obj), read)
+    table = Table(layout, {}, applied, read)
     if with_sources:
         table.attributes[SOURCE] = np.arange(len(table), dtype=np.int32)
     return table
@@ -106,11 +107,9 @@ def selection(obj: bpy.types.Object) -> Mask:
 
 
 def select(obj: bpy.types.Object, chosen: Mask) -> None:
-    attributes = obj.data.attributes
-    for name in (".select_edge", *[_SELECT] * (not chosen.any())):
-        if name in attributes:
-            attributes.remove(attributes[name])
-    if chosen.any():
+    if edges := obj.data.attributes.get(".select_edge"):  # Edit Mode would select their ends
+        obj.data.attributes.remove(edges)
+    if chosen.any() or _SELECT in obj.data.attributes:
         _write_rows(obj, _SELECT, chosen)
 
 

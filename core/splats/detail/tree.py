@@ -75,6 +75,11 @@ class DetailTree:
         # Levels stop at the highest, but a parent's row is always before its children's.
         return [group for group in groups if len(group)] + list(highest[::-1, None])
 
+    @cached_property
+    def shown_counts(self) -> Ints:
+        """`count` of the originals that were neither hidden nor deleted when it was first asked."""
+        return self.count(states.present(self.states)).astype(np.int32)
+
     def count(self, chosen: Mask) -> Ints:
         """How many chosen originals each merged splat stands for. `chosen` spans all rows."""
         counts = np.bincount(self.parent[len(self) :][chosen[len(self) :]], minlength=len(self))

@@ -51,7 +51,7 @@ def under(covered: Mask, centres: Floats, to_clip: Floats) -> Mask:
     half, matrix = np.array([[width], [height]], np.float32) / 2, to_clip.astype(np.float32)
 
     def test(start: int) -> Mask:
-        clip = matrix[:, :3] @ centres[start : start + 4 * BLOCK].T + matrix[:, 3:]
+        clip = matrix[:, :3] @ centres[start : start + BLOCK].T + matrix[:, 3:]
         found = (np.abs(clip[:2]).max(axis=0) < clip[3]) & (np.abs(clip[2]) <= clip[3])
         clip = clip.compress(found, axis=1)
         x, y = ((clip[:2] / clip[3] + 1) * half).astype(np.int32)
@@ -59,7 +59,7 @@ def under(covered: Mask, centres: Floats, to_clip: Floats) -> Mask:
         return found
 
     return np.concatenate(
-        [np.zeros(0, bool), *parallel.mapped(test, range(0, len(centres), 4 * BLOCK))]
+        [np.zeros(0, bool), *parallel.mapped(test, range(0, len(centres), BLOCK))]
     )
 
 
@@ -74,10 +74,10 @@ def around(centres: Floats, radii: Floats, rows: Ints, to_clip: Floats) -> Mask:
     planes /= np.linalg.norm(planes[:, :3], axis=1, keepdims=True)
 
     def test(start: int) -> Mask:
-        block = slice(start, start + 4 * BLOCK)
+        block = slice(start, start + BLOCK)
         return (planes[:, :3] @ centres[block].T + planes[:, 3:]).min(axis=0) >= -radii[block]
 
-    return np.concatenate(list(parallel.mapped(test, range(0, len(centres), 4 * BLOCK))))
+    return np.concatenate(list(parallel.mapped(test, range(0, len(centres), BLOCK))))
 
 
 def _middles(count: int) -> Floats:

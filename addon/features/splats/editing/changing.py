@@ -13,7 +13,7 @@ from .....core.splats.editing.table import Table
 from ....base import feature
 from ....base.transactions import all_or_nothing
 from ....geometry.splats import modifiers, storage, tables
-from .. import cropping
+from .. import cropping, registry
 from .target import Target
 
 
@@ -82,7 +82,7 @@ def separate(obj: bpy.types.Object) -> Job[bpy.types.Object]:
     """Move the selected splats to a new object with the same settings."""
     target = _with_new_rows(obj)
     chosen = target.required_selection()
-    piece = yield from part(rearranging.part_of(tables.table_of(obj, True), chosen), 0, 0.8)
+    piece = yield from part(rearranging.part_of(registry.table_of(obj, True), chosen), 0, 0.8)
     yield from part(changes.remove(target.table, chosen, states.DELETED), 0.8, 1)
     with all_or_nothing():
         other = obj.copy()
@@ -103,7 +103,7 @@ def duplicate(obj: bpy.types.Object) -> Job[None]:
     """Copy the selected splats in place, and select the copies."""
     target = _with_new_rows(obj)
     chosen = target.required_selection()
-    copies = yield from part(rearranging.part_of(tables.table_of(obj, True), chosen), 0, 0.4)
+    copies = yield from part(rearranging.part_of(registry.table_of(obj, True), chosen), 0, 0.4)
     whole = yield from part(rearranging.part_of(target.table, np.ones_like(chosen)), 0.4, 0.8)
     count = int(np.count_nonzero(chosen))
     both = yield from part(rearranging.together(whole, copies), 0.8, 1)

@@ -62,9 +62,9 @@ def in_sphere(target: Target, centre: Floats, radius: float) -> Mask:
 def on_surface(target: Target, screen: Screen, chosen: Mask) -> Mask:
     """Those of the chosen that nothing hides."""
     (to_clip, size), table = screen, target.table
-    chosen = chosen & strokes.under(
-        np.ones((1, 1), bool), target.centres, to_clip @ target.to_world
-    )
+    rows, chosen = np.flatnonzero(chosen), chosen.copy()
+    centres = target.centres.take(rows, axis=0)
+    chosen[rows] = strokes.under(np.ones((1, 1), bool), centres, to_clip @ target.to_world)
     if not chosen.any():
         return chosen
     table.need([packing.SCALE])

@@ -45,7 +45,7 @@ class Target:
         bpy.context.view_layer.update()
         if reason := why_not(obj):
             raise OctantError(reason)
-        self.obj, self.table = obj, tables.table_of(obj, with_sources)
+        self.obj, self.table = obj, registry.table_of(obj, with_sources)
         self.edits = modifier_values.edits_of(obj)
         self.to_world: Floats = np.array(obj.matrix_world)  # of the table's positions
         self.own_to_world = self.to_world @ anchors.widened(self.table.applied)
@@ -99,8 +99,9 @@ class Target:
         return whole
 
     def select(self, chosen: Mask) -> None:
+        known = registry.all_known(self.obj)
         tables.select(self.obj, chosen)
-        registry.forget_one(self.obj, flags.selected_plane)
+        registry.renew(self.obj, known | {flags.selected_plane: None})
         cameras.redraw_viewports()
 
     def store(self, selected: Mask | None = None, moved: bool = False) -> None:
@@ -111,7 +112,8 @@ class Target:
         if selected is not None:
             tables.select(obj, selected)
         uploaded = uploaded and upload.patched(obj, uploaded, table)
-        registry.renew(obj, {upload.upload: uploaded, picking.index_of: None if moved else index})
+        kept = {upload.upload: uploaded, storage.applied: table.applied, picking.index_of: index}
+        registry.renew(obj, kept | ({picking.index_of: None} if moved else {}))
         cameras.redraw_viewports()
 
     def refill(self, table: Table, selected: Mask | None = None) -> None:
