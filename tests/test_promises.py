@@ -10,6 +10,7 @@ import public_names
 import pytest
 import scenes
 from duplicates import drawn_vertices
+from splat_edits import select
 
 import octant
 from octant.addon.base import preferences
@@ -17,6 +18,7 @@ from octant.addon.features.culling import bake_record
 from octant.addon.features.detail import applying
 from octant.addon.features.detail.plan import Purpose
 from octant.addon.geometry import capture_proxies
+from octant.addon.geometry.splats import storage
 from octant.core.splats.synthetic import knot
 
 DATA = Path(__file__).parent / "data"
@@ -27,14 +29,17 @@ def test_every_released_name_remains(scene, tmp_path):
     assert len(released) > 300 and set(released) - set(public_names.collect(tmp_path)) == set()
 
 
-@pytest.mark.parametrize("version", [1, 2, 3, 4, 5])
+@pytest.mark.parametrize("version", [1, 2, 3, 4, 5, 6])
 def test_a_file_of_each_format_opens_whole(scene, tmp_path, version):
     bpy.ops.wm.open_mainfile(filepath=str(DATA / f"format-{version}.blend"))
     preferences.current().detail_folder = str(tmp_path / "cache")
     scene, objects = bpy.context.scene, bpy.data.objects
     assert scene.octant.cull_render and scene.octant.origin.startswith("48.8")
     assert objects["Exact"].octant.pixel_error == 2.5 and objects["city"].octant.pixel_error == 6
-    assert octant.stats(scene).splats_stored == 140 and scenes.render(tmp_path).std() > 0.1
+    assert (
+        octant.stats(scene).splats_stored == (185 if version >= 6 else 140)
+        and scenes.render(tmp_path).std() > 0.1
+    )
 
     for name, count, tolerance in (("Exact", 20, 1e-6), ("Statue", 60, 0.02), ("Arch", 60, 0.02)):
         bpy.ops.object.select_all(action="DESELECT")
@@ -44,6 +49,17 @@ def test_a_file_of_each_format_opens_whole(scene, tmp_path, version):
         growth = np.log(objects[name].scale.x)
         np.testing.assert_allclose(stored.log_scale - growth, made.log_scale, atol=tolerance)
         np.testing.assert_allclose(stored.sh[0], made.sh[0], atol=tolerance)
+
+    if version >= 6:
+        select(objects["Edited"])
+        for count in (27, 32):
+            bpy.ops.octant.export_splats(filepath=str(tmp_path / "a.ply"))
+            left = captures.read(tmp_path / "a.ply")
+            assert len(left) == count and np.ptp(left.colour, axis=0).max() < 1e-5
+            bpy.ops.octant.reveal_splats(), bpy.ops.octant.remove_crop(index=0)
+        scene.frame_set(2)
+        assert storage.info(objects["Take"]).count == 20  # from the file, as its folder is gone
+        scene.frame_set(1)
 
     assert objects["city"].children and any(obj.hide_render for obj in objects)
     assert bake_record.outdated_by(scene) is None

@@ -9,6 +9,7 @@ import checkout  # noqa: F401 (makes the checkout importable)
 
 # isort: split
 import bpy
+import captures
 import cities
 import detailed
 import numpy as np
@@ -19,15 +20,16 @@ import tile_scenes
 from PIL import Image
 
 import octant
-from octant.addon.base import preferences
+from octant.addon.base import preferences, stamps
 from octant.addon.base.feature import announce
 from octant.addon.features.splats.importing import add_object
+from octant.addon.geometry.splats import controls
 from octant.core.progress import finish
 from octant.core.splats.loading import Quality, load
 from octant.core.splats.synthetic import knot
 
 FRAMES, CUT = 6, 4
-SAMPLE = Path(__file__).parents[1] / "data/format-5.blend"
+SAMPLE = Path(__file__).parents[1] / "data/format-6.blend"
 
 
 def build(folder, props=2000, trees=500, splats=2000, levels=4):
@@ -118,6 +120,26 @@ def add_match():
     bpy.ops.octant.make_proxy(resolution=32, triangles=200)
 
 
+def add_edits(folder):
+    """A capture with hidden and deleted splats, crops and a look, and a sequence."""
+    ops = bpy.ops.octant
+    values = captures.columns(40, 1) | {"x": np.arange(40, dtype="f4")}
+    ops.import_splats(filepath=str(captures.write_ply(folder / "Edited.ply", values)), up_axis="Z")
+    for x, remove in ((0, ops.delete_splats), (39, ops.hide_splats)):
+        ops.select_splats_inside(
+            mesh=(box := scenes.cube("Box", (x, 0, 0), scale=(4.5, 9, 9))).name
+        )
+        remove(), bpy.data.objects.remove(box)
+    ops.add_crop()
+    ops.add_mesh_crop(mesh=scenes.cube("Hole", (20, 0, 0), scale=(1.5, 9, 9)).name)
+    controls.CROPS[1].inverted.set(modifier := bpy.context.object.modifiers[0], True)
+    controls.SATURATION.set(modifier, 0.0)
+    (take := folder / "Take").mkdir()
+    for number in (1, 2):
+        captures.write_ply(take / f"{number}.ply", captures.columns(10 * number, 1))
+    ops.import_sequence(filepath=str(take))
+
+
 def write_sample(folder):
     bpy.ops.wm.read_factory_settings(use_empty=True)
     octant.register()
@@ -126,6 +148,7 @@ def write_sample(folder):
     add_object("Exact", lossless, "Z").octant.pixel_error = 2.5
     add_yard()
     add_detail(folder)
+    add_edits(folder)
     add_match()
     for _ in range(2):  # more can be hidden once the tiles are frozen
         bpy.ops.octant.prepare()
@@ -133,6 +156,7 @@ def write_sample(folder):
         for space in area.spaces:
             if space.type == "FILE_BROWSER" and space.params:
                 space.params.directory = b"//"  # it names the home folder
+    bpy.data.objects["Take"][stamps.SEQUENCE]["absolute"] = ""
     for name in ("crate.png", "scan.jpg"):
         for packed in bpy.data.images[name].packed_files:
             packed.filepath = f"//{name}"

@@ -56,8 +56,8 @@ def in_own_frame(target: Target, linear: Floats, about: Floats, step: Floats) ->
     return matrix
 
 
-def transform(obj: bpy.types.Object, linear: Floats, step: Floats) -> Job[None]:
-    """Turn or scale the selection about its pivot, and move it, in the world's axes."""
+def transform(obj: bpy.types.Object, linear: Floats, step: Floats) -> Job[int]:
+    """Turn or scale the selection about its pivot, and move it. Gives the bytes that undo keeps."""
     target = Target(obj)
     chosen = target.required_selection()
     if obj.data.shape_keys:
@@ -70,6 +70,7 @@ def transform(obj: bpy.types.Object, linear: Floats, step: Floats) -> Job[None]:
     matrix = in_own_frame(target, linear, pivot(target, chosen, bpy.context.scene), step)
     yield from changes.transform(target.table, chosen, matrix)
     target.store(moved=True)
+    return sum(target.table.attributes[name].nbytes for name in target.table.changed)
 
 
 def recolour(obj: bpy.types.Object, grade: Floats) -> Job[None]:
