@@ -31,6 +31,16 @@ def mapped(function: Callable[[In], Out], blocks: Iterable[In]) -> Iterator[Out]
             yield running.popleft().result()
 
 
+def each_block(count: int, work: Callable[[slice], Out], size: int) -> Job[list[Out]]:
+    """Run `work` on the slices of `size` rows that make up `count`. Its results come in order."""
+    blocks = [slice(at, min(at + size, count)) for at in range(0, count, size)]
+    results = []
+    for result in mapped(work, blocks):
+        results.append(result)
+        yield len(results) / len(blocks)
+    return results
+
+
 def in_background(job: Job[Out]) -> Job[Out]:
     """Run a job's steps on another thread, so that a long one does not freeze the caller."""
     done = 0.0

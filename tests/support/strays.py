@@ -104,7 +104,7 @@ IN_THE_AIR = {
         log_scale=cloud.log_scale + 1,
         logit_opacity=np.full(len(cloud), -2.5),
     ),
-    "torn patches of 3 to 50": lambda a: joined(*map(a.patch, a.rng.integers(3, 51, 20))),
+    "torn patches of 3 to 50": lambda a: joined(*map(a.patch, a.rng.integers(3, 51, 60))),
 }
 KINDS = IN_THE_AIR | {
     "copies, also in surfaces, 1%": lambda a: a.copies(a.places(a.share(0.01), anywhere=True)),

@@ -7,11 +7,12 @@ surface, with whatever lies close to those. benchmarks/splat_floaters.py measure
 import numpy as np
 
 from ...arrays import Floats, Ints, Mask, components
+from ...parallel import each_block
 from ...progress import Job, part
 from ..covariance import rotation_matrices
 from ..model import Splats
 from .neighbourhoods import Neighbourhoods, length, typical
-from .neighbours import COUNT, distinct, each_block
+from .neighbours import COUNT, distinct
 
 _DENSE = 3.0  # times the capture's typical spacing
 _LONE = 1.6  # times the neighbours' spacing
@@ -21,7 +22,7 @@ _ORDERLY, _KINDRED = 0.15, 0.35  # agreement
 _ODD = 0.25  # the distance between two colours
 _FIRM = 0.4  # opacity
 _PUFFY, _BLOATED = 0.35, 1.2  # thickness in spacings: of haze, and of no splat on a surface
-_ALIGNED = 0.05
+_ALIGNED = 0.05  # alignment
 _SCRAP, _CLUMP, _LARGEST_CLUMP = 10, 70, 400  # splats
 _ROUNDS = 5
 _BLOCK = 32768
@@ -51,7 +52,8 @@ def _surface_like(hoods: Neighbourhoods, sensitivity: float) -> Job[Mask]:
     def judge(some: slice) -> Mask:
         spacing, cover, opacity = hoods.spacing[some], hoods.cover[some], hoods.opacity[some]
         flat = np.maximum(hoods.around(hoods.bulk, some), hoods.bulk[some] / 2) < _FLAT
-        orderly = hoods.accord(some) > _ORDERLY
+        accord, aligned = hoods.accord(some), hoods.around(hoods.alignment, some) > _ALIGNED
+        orderly = accord > np.where(dense[some] | aligned, _ORDERLY, _KINDRED)
         misty = (opacity < faint) | (hoods.thickness[some] > puffy) & (opacity < _FIRM)
         solid = dense[some] & ~misty | (opacity > _FIRM) & (cover > _FULL_COVER)
         like = (cover >= least_cover) & (orderly | solid) | flat & (cover >= least_cover / 4)
@@ -84,30 +86,25 @@ def _kindred(hoods: Neighbourhoods, some: slice) -> Mask:
 
 
 def _in_large_bodies(hoods: Neighbourhoods, like: Mask, sensitivity: float) -> Job[Mask]:
+    """Those of the splats `like` a surface whose connected part is neither a clump nor haze."""
     body = (yield from _bodies(hoods, like))[like]
     if not len(body):
         return like
     members = np.bincount(body)
-    agreement, alignment, bulk, opacity, cover, spacing = (
-        np.bincount(body, measure[like]) / members.clip(1)
-        for measure in (
-            hoods.agreement,
-            hoods.alignment,
-            hoods.bulk,
-            hoods.opacity,
-            hoods.cover,
-            hoods.spacing,
-        )
-    )
-    orderly = agreement > _ORDERLY
+
+    def mean(measure: Floats) -> Floats:
+        return np.bincount(body, measure[like]) / members.clip(1)
+
+    agreement, alignment, bulk = mean(hoods.agreement), mean(hoods.alignment), mean(hoods.bulk)
+    orderly, sparseness = agreement > _ORDERLY, mean(hoods.spacing) / typical(hoods.spacing)
     clump = np.where(orderly, _CLUMP, np.clip(len(like) / 300, _CLUMP, _LARGEST_CLUMP))
-    sparse = spacing > _DENSE * typical(hoods.spacing)
-    # A background or a wire comes in scraps.
-    coarse, straight = spacing > 2 * _DENSE * typical(hoods.spacing), bulk < _FLAT / 20
-    clump[orderly & (alignment > 2 * _ALIGNED) & (coarse | straight)] = _SCRAP
-    haze = (bulk > _FLAT) & (opacity < np.where(orderly, _faint(hoods), _FIRM))
-    scattered = (alignment < _ALIGNED) & (agreement < 0.5) & (cover < 1.5 * _FULL_COVER)
-    haze |= (bulk > _FLAT) & sparse & scattered
+    background, wire = sparseness > 2 * _DENSE, bulk < _FLAT / 20  # which come in scraps
+    clump[orderly & (alignment > 2 * _ALIGNED) & (background | wire)] = _SCRAP
+
+    faint = mean(hoods.opacity) < np.where(orderly, _faint(hoods), _FIRM)
+    scattered = (sparseness > _DENSE) & (mean(hoods.cover) < 1.5 * _FULL_COVER)
+    scattered &= (alignment < _ALIGNED) & (agreement < 1.5 * _KINDRED)
+    haze = (bulk > _FLAT) & (faint | scattered)
     real = (members >= clump * sensitivity) & ~haze | (members > members.max() / 8)
     kept = like.copy()
     kept[like] = real[body]
@@ -119,8 +116,10 @@ def _bodies(hoods: Neighbourhoods, like: Mask) -> Job[Ints]:
     label = np.empty(len(like), np.int32)
 
     def within(some: slice) -> tuple[int, Ints]:
-        others = hoods.near[:, some]
-        close = (length(hoods.offsets(some)) <= 2 * hoods.spacing[others]) | _kindred(hoods, some)
+        others, distance = hoods.near[:, some], length(hoods.offsets(some))
+        # The last neighbours of a clump of only a few are far off, and no part of it.
+        close = _kindred(hoods, some) & (distance <= 3 * distance[2])
+        close |= distance <= 2 * hoods.spacing[others]
         linked = np.flatnonzero(close & like[others] & like[some])
         size = some.stop - some.start
         a, b = linked % size, others.ravel()[linked] - some.start

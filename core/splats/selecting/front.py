@@ -1,21 +1,24 @@
 """The front surface of a view, with its thickness: what a stroke on the visible surface takes."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from ... import parallel
 from ...arrays import Floats, Ints, Mask
-from ..model import BLOCK, BLUR, MIN_OPACITY, REACH_SIGMAS, Splats
+from ...parallel import each_block
+from ...progress import finish
+from ..model import BLUR, MIN_OPACITY, REACH_SIGMAS, Splats
 from .footprints import Lens, Samples, spread
-from .neighbourhoods import typical
 
 _OPAQUE = 0.9  # the optical depth at which a surface hides what is behind it
 _FAINTEST = 0.02  # less than this of a splat hides nothing
-_GAP = 5  # empty layers end a surface
-_THICKEST = 48  # layers
-_FINEST = 1.25  # the least width of a cell, in the radii of typical splats
+_GAP = 6  # empty layers end a surface
+_THICKEST = 30  # layers
 _CELLS, _MOST_CELLS = 20_000, 100_000
 _FRAGMENTS = 300_000
-_DEPTH_BITS = 14
+_LAYER_BITS = 14
+_LAYERS = 1 << _LAYER_BITS
+_BLOCK = 32768
 _SAMPLED = 4096
 
 
@@ -27,42 +30,46 @@ def on_surface(
     With `among` only those are chosen from, and the smaller their part of the picture, the finer
     it is judged. The others still hide what is behind them.
     """
-    lens, chosen = Lens(to_clip, size), np.zeros(len(splats), bool)
+    lens = Lens(to_clip, size)
     x, y, depth, radius, mass = flat = _flattened(splats, lens)
-    framed = (x >= 0) & (x <= size[0]) & (y >= 0) & (y <= size[1])
-    asked = np.flatnonzero(framed if among is None else framed & among)
-    if not len(asked):
-        return chosen
-    samples = _samples_over(flat, asked)
-    step, (columns, lines) = samples.step, samples.shape
-    # Depth is counted in layers, each half as deep as a cell is wide.
-    depth -= typical(depth[asked])
-    layer = (depth * (2 / step) + (1 << _DEPTH_BITS - 1)).clip(0, (1 << _DEPTH_BITS) - 1)
-    layer = layer.astype(np.int32)
-    x, y = (x - float(samples.first[0, 0])) / step, (y - float(samples.first[1, 0])) / step
+    asked = (x >= 0) & (x <= size[0]) & (y >= 0) & (y <= size[1])
+    if among is not None:
+        asked &= among
+    if not asked.any():
+        return asked
+    few = np.flatnonzero(asked)
+    few = few[:: len(few) // _SAMPLED + 1].copy()
+    samples = _samples_over(flat, asked, float(np.median(radius[few])))
+    step, (columns, lines), middle = samples.step, samples.shape, float(np.median(depth[few]))
+
+    def count(some: slice) -> tuple[Ints, Ints]:
+        """Turn pixels into cells, and depth into layers that are half as deep as a cell is wide."""
+        flat[:2, some] = (flat[:2, some] - samples.first.astype(np.float32)) / step
+        layer = (depth[some] - middle) * (2 / step) + _LAYERS // 2
+        depth[some] = np.floor(layer.clip(0, _LAYERS - 1))
+        u, v, reach = x[some], y[some], radius[some] / step
+        outside = np.maximum(np.maximum(-u, u - (columns - 1)), np.maximum(-v, v - (lines - 1)))
+        small = np.flatnonzero((reach <= 1) & (outside < 0))
+        cell = v[small].astype(np.int32) * columns + u[small].astype(np.int32)
+        large = np.flatnonzero((reach > 1) & (outside < REACH_SIGMAS * reach))
+        return _packed(cell, depth[some][small], mass[some][small]), large + some.start
 
     # A small splat is shared among the four samples around it, and a large one is drawn.
-    small = np.flatnonzero(
-        (radius <= step) & (x >= 0) & (x < columns - 1) & (y >= 0) & (y < lines - 1)
-    )
-    cell = y[small].astype(np.int32) * columns + x[small].astype(np.int32)
-    keys, amounts = _summed([_packed(cell << _DEPTH_BITS | layer[small], mass[small])])
-    found = [
-        _packed(keys + (corner << _DEPTH_BITS), amounts / (4 * step**2))
-        for corner in (0, 1, columns, columns + 1)
-    ]
-    large = np.flatnonzero(radius > step)
-    outside = np.maximum(
-        *(np.abs(at[large] - n / 2) - n / 2 for at, n in ((x, columns), (y, lines)))
-    )
-    large = large[outside * step < REACH_SIGMAS * radius[large]]
+    small, large_ones = zip(*finish(each_block(len(splats), count, _BLOCK)), strict=True)
+    cell, layer, amount = _summed(small)
+    corners = 0, 1, columns, columns + 1
+    found = [_packed(cell + corner, layer, amount / (4 * step**2)) for corner in corners]
+    large = np.concatenate(large_ones)
     for which, sample, alpha in samples.fragments(lens.footprints(splats, large), _FAINTEST):
-        found.append(_packed(sample << _DEPTH_BITS | layer[large[which]], -np.log(1 - alpha)))
-
+        found.append(_packed(sample, depth[large[which]], -np.log(1 - alpha)))
     back = _without_pinholes(_backs(*_summed(found), columns * lines).reshape(lines, columns))
-    nearest = (y[asked] + 0.5).astype(np.int32) * columns + (x[asked] + 0.5).astype(np.int32)
-    chosen[asked] = layer[asked] <= back[nearest]
-    return chosen
+
+    def choose(some: slice) -> None:
+        u, v = ((along[some].clip(0, 30_000) + 0.5).astype(np.int32) for along in (x, y))
+        asked[some] &= depth[some] <= back.take(v * columns + u, mode="clip")
+
+    finish(each_block(len(splats), choose, _BLOCK))
+    return asked
 
 
 def _flattened(splats: Splats, lens: Lens) -> Floats:
@@ -70,8 +77,8 @@ def _flattened(splats: Splats, lens: Lens) -> Floats:
     flat, focal = np.empty((5, len(splats)), np.float32), lens.focal
     forward = float(np.linalg.norm(lens.to_clip[3 if lens.perspective else 2, :3]))
 
-    def fill(start: int) -> None:
-        block, out = splats[start : start + 2 * BLOCK], flat[:, start : start + 2 * BLOCK]
+    def fill(some: slice) -> None:
+        block, out = splats[some], flat[:, some]
         clip = lens.clip(block.position)
         clipped = np.flatnonzero(~(np.abs(clip[2]) < clip[3]))
         clip[:, clipped] = [[-9], [-9], [0], [1]]
@@ -87,21 +94,18 @@ def _flattened(splats: Splats, lens: Lens) -> Floats:
         out[3] *= opacity >= MIN_OPACITY
         out[3:, clipped] = 0
 
-    for _ in parallel.mapped(fill, range(0, len(splats), 2 * BLOCK)):
-        pass
+    finish(each_block(len(splats), fill, _BLOCK))
     return flat
 
 
-def _samples_over(flat: Floats, asked: Ints) -> Samples:
+def _samples_over(flat: Floats, asked: Mask, usual_radius: float) -> Samples:
     """The finest grid around those centres that takes about as long as reading the splats did."""
     count = flat.shape[1]
-    low, high = np.array(
-        [(along.min(), along.max()) for along in (flat[0, asked], flat[1, asked])]
-    ).T
+    low, high = np.array([(at.min(), at.max()) for at in (flat[0][asked], flat[1][asked])]).T
     stride = count // _SAMPLED + 1
     some = flat[:, ::stride]
     centre, radius = some[:2], some[3]
-    step = max(_FINEST * typical(flat[3, asked]), 1)  # finer cells would see between the splats
+    step = max(usual_radius, 1)  # finer cells would see between the splats
     while True:
         shape = ((high - low) / step).astype(int) + 4
         box = np.minimum(centre + 2 * radius, high[:, None] + step)
@@ -114,23 +118,26 @@ def _samples_over(flat: Floats, asked: Ints) -> Samples:
         step *= 1.15
 
 
-def _packed(keys: Ints, amounts: Floats) -> Ints:
-    """Both in one number, since sorting is several times faster than finding an order."""
-    return keys.astype(np.int64) << 32 | amounts.astype(np.float32).view(np.uint32)
+def _packed(sample: Ints, layer: Floats | Ints, amount: Floats) -> Ints:
+    """All in one number, since sorting is several times faster than finding an order."""
+    halves = np.empty((len(sample), 2), "<i4")
+    halves[:, 0] = amount.astype(np.float32, copy=False).view(np.int32)
+    halves[:, 1] = sample << _LAYER_BITS | layer.astype(np.int32)
+    return halves.view("<i8").ravel()
 
 
-def _summed(packed: list[Ints]) -> tuple[Ints, Floats]:
-    """Each key once, in order, with the sum of its amounts."""
+def _summed(packed: Sequence[Ints]) -> tuple[Ints, Ints, Floats]:
+    """Each sample and layer once, in order, with the sum of its amounts."""
     whole = np.concatenate(packed)
     whole.sort()
-    keys, amounts = (whole >> 32).astype(np.int32), whole.astype(np.uint32).view(np.float32)
-    first = np.flatnonzero(np.diff(keys, prepend=-1) != 0)
-    return keys[first], np.add.reduceat(amounts, first)
+    keys, amounts = whole.view("<i4")[1::2], whole.view("<f4")[::2]
+    first = np.flatnonzero(np.append(keys[:1] >= 0, keys[1:] != keys[:-1]))
+    keys = keys[first]
+    return keys >> _LAYER_BITS, keys & _LAYERS - 1, np.add.reduceat(amounts, first)
 
 
-def _backs(keys: Ints, amounts: Floats, count: int) -> Floats:
+def _backs(sample: Ints, layer: Ints, amounts: Floats, count: int) -> Floats:
     """The last layer of the front surface at each sample, which is infinite if none is opaque."""
-    sample, layer = keys >> _DEPTH_BITS, keys & (1 << _DEPTH_BITS) - 1
     total = np.cumsum(amounts, dtype=np.float64)
     bounds = np.searchsorted(sample, np.arange(count + 1))
     front = np.searchsorted(total, np.append(0, total)[bounds[:-1]] + _OPAQUE)
@@ -144,4 +151,5 @@ def _backs(keys: Ints, amounts: Floats, count: int) -> Floats:
 
 
 def _without_pinholes(back: Floats) -> Floats:
+    """A surface is seldom opaque at every sample, and a stroke must not go through it there."""
     return np.minimum(back, spread(spread(back, np.minimum), np.maximum) + 2 * _GAP).ravel()

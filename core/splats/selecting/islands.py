@@ -16,6 +16,7 @@ from .neighbourhoods import length, typical
 _FAINT = 0.2  # opacity
 _SPACINGS = 2.0  # a gap of so many usual spacings connects any splats
 _SIGMAS = 3.0  # and a wider one connects two that both reach across it
+_CRUMB = 30  # splats; a smaller island goes with a large one that it nearly touches
 _LEVELS = 16
 _BITS = 20  # of a cell's place along each axis
 _CELL = 0.75  # of the gap
@@ -30,22 +31,29 @@ def connected(splats: Splats, seeds: Mask, reach: float = 1.0) -> Job[Mask]:
     """
     if not seeds.any() or seeds.all() or reach <= 0:
         return seeds.copy()
-    size, firm = np.exp(splats.log_scale.max(axis=0)), _firm(splats.opacity)
+    size, firm = _size_and_firmness(splats)
     gap = yield from part(_usual_gap(splats.position, size, firm), 0, 0.1)
-    level = np.rint(np.log2(np.clip(size * (_SIGMAS / gap), 1, 2 ** (_LEVELS - 1))))
-    space = _Space(splats.position, level.astype(np.int8), gap * reach * _CELL)
-    del size, level
+    level = np.rint(np.log2(np.clip(size * (_SIGMAS / gap), 1, 2 ** (_LEVELS - 1)))).astype(np.int8)
+    del size
+    space, wider = (_Space(splats.position, level, gap * reach * _CELL * k) for k in (1, 1.5))
     held = seeds & firm | (yield from part(space.touching(seeds & ~firm, firm), 0.1, 0.2))
     island = yield from part(space.islands(firm if held.any() else ~firm), 0.2, 0.8)
     if not held.any():
         return np.isin(island, island[seeds])
     chosen = np.isin(island, island[held])
-    return seeds | chosen | (yield from part(space.touching(chosen, ~firm), 0.8, 1))
+    crumbs = np.bincount(island + 1) < min(_CRUMB, np.count_nonzero(chosen) / 100)
+    loose = ~firm | crumbs[island + 1]
+    return seeds | chosen | (yield from part(wider.touching(chosen, loose), 0.8, 1))
 
 
-def _firm(opacity: Floats) -> Mask:
-    """A capture that is faint all over is not haze."""
-    return opacity >= min(_FAINT, float(np.quantile(opacity, 0.9)) / 2)
+def _size_and_firmness(splats: Splats) -> tuple[Floats, Mask]:
+    """A needle counts as shorter than it is, and a large ball must be more opaque than the rest."""
+    a, b, c = splats.log_scale
+    low, high = np.minimum(a, b), np.maximum(a, b)
+    size = np.exp(np.minimum(np.maximum(high, c), np.maximum(low, np.minimum(high, c)) + np.log(6)))
+    blob, opacity = np.exp(np.minimum(low, c)) > 2 * typical(size), splats.opacity
+    faint = min(_FAINT, float(np.quantile(opacity, 0.9)) / 2)  # a capture may be faint all over
+    return size, (opacity >= faint) & (~blob | (opacity >= 2 * faint))
 
 
 def _usual_gap(position: Floats, size: Floats, firm: Mask) -> Job[float]:

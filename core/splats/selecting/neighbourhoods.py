@@ -5,12 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...arrays import Floats, Ints
+from ...parallel import each_block
 from ...progress import Job, part
 from ..covariance import of_axes, rotation_matrices
 from ..model import Splats, to_bytes
-from .neighbours import COUNT, each_block, nearest
+from .neighbours import COUNT, nearest
 
 _FORM_STEPS = 127
+_BLOCK = 8192
 
 
 def length(vectors: Floats) -> Floats:
@@ -79,8 +81,8 @@ class Neighbourhoods:
             unlike = colour.take(others, axis=1).astype(np.float32) - colour[:, None, some]
             made.oddness[some] = length(unlike).min(axis=0) / 255
 
-        yield from part(each_block(count, read), 0.6, 0.7)
-        yield from part(each_block(count, measure), 0.7, 1)
+        yield from part(each_block(count, read, _BLOCK), 0.6, 0.7)
+        yield from part(each_block(count, measure, _BLOCK), 0.7, 1)
         return made
 
     def shapes(self, some: slice | Ints) -> Splats:

@@ -1,31 +1,17 @@
 """Each splat's nearest neighbours, found among those beside it along a few space-filling curves."""
 
-from collections.abc import Callable
-from typing import TypeVar
-
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from ... import parallel
 from ...arrays import Floats, Ints
-from ...progress import Job
+from ...parallel import each_block
+from ...progress import Job, part
 from ..detail.pairing import curve_order
-
-T = TypeVar("T")
 
 COUNT = 8
 _CURVES = 4
 _WINDOW = 6  # on each side
 _BLOCK = 4096
-
-
-def each_block(count: int, work: Callable[[slice], T], size: int = _BLOCK) -> Job[list[T]]:
-    results = []
-    blocks = [slice(at, min(at + size, count)) for at in range(0, count, size)]
-    for result in parallel.mapped(work, blocks):
-        results.append(result)
-        yield len(results) / len(blocks)
-    return results
 
 
 def distinct(position: Floats) -> tuple[Ints, Ints]:
@@ -73,6 +59,5 @@ def nearest(points: Floats) -> Job[Ints]:
         wanted = new & (new.cumsum(axis=1, dtype=np.int8) <= COUNT)
         found[:, rows] = keys[:, 1:][wanted].reshape(-1, COUNT).T
 
-    for done in each_block(count, search):
-        yield 0.3 + 0.7 * done
+    yield from part(each_block(count, search, _BLOCK), 0.3, 1)
     return found

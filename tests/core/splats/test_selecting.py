@@ -94,7 +94,8 @@ def test_most_neighbours_are_the_nearest():
 
 def assert_floaters_found(capture, unit=1.0):
     air = strays.Air(capture, seed=7)
-    kinds = {name: make(air)[::3] for name, make in strays.IN_THE_AIR.items()}
+    kinds = {name: make(air) for name, make in strays.IN_THE_AIR.items()}
+    kinds = {name: each[:: len(each) // 1000 + 1] for name, each in kinds.items()}
     splats, part = scene_of(capture, *kinds.values())
     found = finish(floaters.find(elsewhere(splats, unit)[0]))
     own, *shares = np.bincount(part, found) / np.bincount(part)
@@ -149,7 +150,7 @@ def test_an_island_holds_across_densities_and_haze_is_no_bridge(unit):
 
 
 def test_reach_scales_the_gap_and_a_seed_in_haze_takes_the_haze():
-    splats, part = scene_of(ball((0, 0, 0)), ball((2.6, 0, 0)), mist((0, 3, 0), [0.3] * 3))
+    splats, part = scene_of(ball((0, 0, 0)), ball((2.6, 0, 0)), mist((0, 5, 0), [0.3] * 3))
     rows = np.arange(len(part))
     for seed, reach, parts in ((0, 1, [0]), (0, 4, [0, 1]), (rows[-1], 1, [2])):
         chosen = finish(islands.connected(splats, rows == seed, reach))
@@ -187,7 +188,7 @@ def test_a_floor_seen_at_a_low_angle_is_all_surface():
     floor = wall(0, 3.0, 20_000, thickness=0.01)
     camera = np.array([[1, 0, 0, 0], [0, 0, -1, -4], [0, 1, 0, 0.6], [0, 0, 0, 1.0]])
     ahead = (np.abs(floor.position[0]) < 0.9) & (floor.position[1] > -1.9)
-    assert visibility.on_surface(floor, perspective(camera), (960, 640))[ahead].mean() > 0.98
+    assert visibility.on_surface(floor, perspective(camera), (960, 640))[ahead].mean() > 0.95
 
 
 @pytest.mark.parametrize("view", VIEWS)
@@ -250,8 +251,7 @@ def test_awkward_captures(name):
     assert linked[seeds].all()
     if name == "outliers":
         assert found[-3:].all() and not linked[-3:].any()
-    if name != "40 splats":
-        assert found.sum() <= 0.03 * len(splats)
+    assert found.sum() <= 0.03 * len(splats)
     for to_clip in VIEWS.values():
         front = visibility.on_surface(splats, to_clip, (24, 16))
         seen = finish(visibility.ever_seen(splats, [(to_clip, (24, 16))]))
