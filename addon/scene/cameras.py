@@ -75,6 +75,14 @@ def viewports(view_layer: bpy.types.ViewLayer | None = None) -> Iterator[bpy.typ
             yield from (area for area in window.screen.areas if area.type == "VIEW_3D")
 
 
+def region_under(window: bpy.types.Window, x: int, y: int) -> bpy.types.Region | None:
+    """The 3D view at a pixel of a window, unless a sidebar covers it there."""
+    areas = (area for area in window.screen.areas if area.type == "VIEW_3D")
+    regions = (each for area in areas for each in area.regions if each.type in {"WINDOW", "UI"})
+    under = [r for r in regions if 0 <= x - r.x < r.width and 0 <= y - r.y < r.height]
+    return under[0] if [region.type for region in under] == ["WINDOW"] else None
+
+
 def viewport_views(view_layer: bpy.types.ViewLayer) -> list[View]:
     return [
         region_view(area.spaces.active, region)

@@ -6,6 +6,7 @@ import bpy
 import numpy as np
 from mathutils import Vector
 
+from ....core.arrays import Floats
 from ....core.splats.assembling import Piece
 from ....core.splats.detail import tree
 from ....core.splats.loading import StoredSplats
@@ -28,6 +29,22 @@ def surface_on(objects: Iterable[bpy.types.Object], ray: Ray) -> Vector | None:
     hits = [_hits(obj, ray) for obj in objects if ray.direction.any() and is_pickable(obj)]
     t = Hits.joined(hits).surface() if hits else None
     return None if t is None else Vector(ray.at(t))
+
+
+def pixel_ray(region: bpy.types.Region, x: int, y: int) -> Ray:
+    """The ray through a pixel of the window, between a 3D view's clipping planes."""
+    near, far = (pixel_point(region, x, y, depth) for depth in (0, 1))
+    width = float(np.linalg.norm(pixel_point(region, x + 1, y, 0) - near))
+    far_width = float(np.linalg.norm(pixel_point(region, x + 1, y, 1) - far))
+    return Ray(near, far - near, 1, width, far_width - width)
+
+
+def pixel_point(region: bpy.types.Region, x: int, y: int, depth: float) -> Floats:
+    """The point of the world at a pixel of the window and a depth buffer's value."""
+    to_clip = np.array(region.data.window_matrix) @ np.array(region.data.view_matrix)
+    place = (x - region.x + 0.5) / region.width, (y - region.y + 0.5) / region.height, depth
+    point = np.linalg.solve(to_clip, [*(2 * np.array(place) - 1), 1])
+    return point[:3] / max(point[3], 1e-12)  # rounding can put a distant far plane past infinity
 
 
 def is_pickable(obj: bpy.types.Object) -> bool:
