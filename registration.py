@@ -29,6 +29,10 @@ def register() -> None:
         bpy.utils.register_tool(tool, **place)
         _undo.callback(bpy.utils.unregister_tool, tool)
         place = {"after": {tool.bl_idname}}
+    if keyconfig := not bpy.app.background and bpy.context.window_manager.keyconfigs.addon:
+        for name, operator, event in operators.KEYMAP_ITEMS:
+            items = keyconfig.keymaps.new(name, space_type="VIEW_3D").keymap_items
+            _undo.callback(items.remove, items.new(operator.bl_idname, **event))
     command = bpy.utils.register_cli_command("octant", parser.main)
     _undo.callback(bpy.utils.unregister_cli_command, command)
     lifecycle.start()

@@ -7,3 +7,4 @@ _MODULES = [import_module(f".{each.name}", __name__) for each in iter_modules(__
 CLASSES = [cls for module in _MODULES for cls in getattr(module, "CLASSES", ())]
 MENU_ENTRIES = [entry for module in _MODULES for entry in getattr(module, "MENU_ENTRIES", ())]
 TOOLS = [tool for module in _MODULES for tool in getattr(module, "TOOLS", ())]
+KEYMAP_ITEMS = [item for module in _MODULES for item in getattr(module, "KEYMAP_ITEMS", ())]

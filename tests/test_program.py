@@ -6,6 +6,7 @@ import subprocess
 
 import captures
 import everything
+import known_shapes as shapes
 import pytest
 import scans
 from everything import differences
@@ -53,8 +54,8 @@ def blender(request, tmp_path_factory):
 def run_script(blender, tmp_path):
     captures.write_ply(tmp_path / "dropped.ply", captures.columns(2000))
 
-    def run(name, window=True):
-        mode = ["-p", 0, 0, 1600, 1000] if window else ["-b"]
+    def run(name, window=True, size=(1600, 1000)):
+        mode = ["-p", 0, 1000 - size[1], *size] if window else ["-b"]
         script = ROOT / "tests/in_blender" / name
         return blender(
             *mode,
@@ -111,6 +112,13 @@ def test_sorted_splats_in_a_window(run_script, tmp_path):
 def test_the_splat_tools_in_a_window(run_script, tmp_path):
     captures.write_ply(tmp_path / "capture.ply", captures.surface(5000))
     assert "ALL STEPS PASSED" in run_script("splat_tools.py")
+
+
+def test_the_cursor_the_view_and_clicked_points_land_on_splats(run_script, tmp_path):
+    parts = shapes.ground(40, 2), shapes.ball(1500, 0.5, (0, 0, 0.5)), shapes.strays(60, 9, 0.01)
+    haze = shapes.discs([(0, 0, 1.6)], (0, 0, 1), 0.4, opacity=0.1, thickness=1)
+    captures.write_ply(tmp_path / "place.ply", shapes.together(*parts, haze))
+    assert "ALL STEPS PASSED" in run_script("surfaces.py", size=(800, 500))
 
 
 @pytest.mark.usefixtures("splat_nodes", "culling_nodes")

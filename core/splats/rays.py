@@ -35,6 +35,9 @@ class Ray:
     def at(self, t: float) -> Floats:
         return self.origin + t * self.direction
 
+    def t_of(self, point: Floats) -> float:
+        return float((point - self.origin) @ self.direction / (self.direction @ self.direction))
+
     def moved(self, matrix: Floats) -> "Ray":
         """The same ray in another space, where each t is still the same point."""
         linear = matrix[:3, :3]
@@ -56,8 +59,8 @@ class Hits(Columns):
     alpha: Floats
 
     @classmethod
-    def of(cls, splats: Splats, ray: Ray, scale: float = 1.0) -> "Hits":
-        sigma = np.exp(splats.log_scale.astype(float)) * scale
+    def of(cls, splats: Splats, ray: Ray) -> "Hits":
+        sigma = np.exp(splats.log_scale.astype(float))
         sigma = np.hypot(sigma, ray.blur_at(splats.position))
         sigma = np.maximum(sigma, sigma.max(axis=0) * 1e-6 + 1e-30)  # some discs have no thickness
         # In this frame each splat is a unit Gaussian about the origin.
@@ -127,4 +130,4 @@ class RayIndex:
     def hits(self, piece: Piece, ray: Ray) -> Hits:
         """What a ray in the capture's own frame meets, among the splats that the piece shows."""
         rows = self.rows_near(ray, piece.edits.scale)
-        return Hits.of(piece.splats(rows[piece.keeps(rows)]), ray, piece.edits.scale)
+        return Hits.of(piece.edits.restyled(piece.splats(rows[piece.keeps(rows)])), ray)

@@ -10,7 +10,7 @@ from ...base import bulk
 from ...base.feature import Change, Context, FarmPlan, Feature, OverlayLayer
 from ...geometry.splats import storage
 from ...scene import cameras
-from . import edit_tracking, registry, scene_checks, settings, statistics
+from . import edit_tracking, navigating, registry, scene_checks, settings, statistics
 from .matching import scenes as matching
 from .sorted import flags, switching
 
@@ -34,6 +34,7 @@ class Splats(Feature):
         switching.show_geometry()
 
     def saving(self) -> Context:
+        navigating.finish()
         registry.mark_instanced()
         matching.sync()
         return super().saving()

@@ -3,8 +3,9 @@
 import bpy
 import numpy as np
 
+from ....core import boxes
 from ....core.arrays import Floats
-from ....core.splats import anchors, states
+from ....core.splats import anchors, crowds, states
 from ....core.splats.crops import stretch_of
 from ....core.splats.detail import cut, tree
 from ....core.splats.model import Splats
@@ -112,6 +113,14 @@ def large_size(obj: bpy.types.Object) -> float:
 def sample_positions(obj: bpy.types.Object) -> Floats:
     own = registry.derived(obj, _sample)[0].position
     return anchors.moved(own.T, registry.derived(obj, storage.applied)).T
+
+
+def subject_corners(obj: bpy.types.Object) -> Floats | None:
+    """The corners of a box in the object's space around the shown splats that are no strays."""
+    if not (own := _shown_sample(obj)[0]).size:
+        return None
+    subject = anchors.moved(own.T[crowds.crowded(own)], registry.derived(obj, storage.applied))
+    return boxes.corners(boxes.around(subject))
 
 
 def bulk_bounds(obj: bpy.types.Object) -> Floats:

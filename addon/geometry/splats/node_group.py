@@ -23,7 +23,8 @@ def _build(g: Graph, mesh: Value, encoding: str, sh_degree: int) -> Value:
     with g.frame("Instanced elsewhere"):
         judging = replace(camera, exists=camera.exists & ~g.input(controls.INSTANCED))
     merged = ranked(g, stored, judging, crop, applied.matrix)
-    unpacked = unpack(g, Layout(Encoding(encoding), sh_degree), stored)
+    layout = Layout(Encoding(encoding), sh_degree)
+    unpacked = unpack(g, layout, stored)
 
     def cut(pixel_error: Value, budget: Value) -> Value:
         chosen = selection(g, stored, merged, pixel_error, budget)
@@ -47,7 +48,8 @@ def _build(g: Graph, mesh: Value, encoding: str, sh_degree: int) -> Value:
     if output_nodes.has_native_splats():
         native = applied.to_mesh(output_nodes.native(g, points, splat), as_instance=True)
     preview = applied.to_mesh(output_nodes.plain_points(g, points, splat), as_instance=True)
-    proxy, solid = dots(g, stored, crop), applied.to_mesh(chips(g, points, splat))
+    proxy = dots(g, stored, layout, unpacked, crop)
+    solid = applied.to_mesh(chips(g, points, splat))
     with g.frame("Output"):
         drawn = g.choose(wants_chips(g), solid, drawn)
         if output_nodes.has_native_splats():

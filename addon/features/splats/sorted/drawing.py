@@ -97,6 +97,19 @@ def _placed(obj: bpy.types.Object, space: bpy.types.SpaceView3D) -> Placed:
     return replace(Placed.of(obj), selection_tint=tint)
 
 
+def scene_depth(region: bpy.types.Region) -> Floats | None:
+    """The (height, width) depths that a region's splats were last drawn against."""
+    renderer, size = (
+        _Resources.get().renderers.get(region.as_pointer()),
+        region.width * region.height,
+    )
+    return (
+        renderer.depth.reshape(-1, region.width)
+        if renderer and renderer.depth.size == size
+        else None
+    )
+
+
 def bound_depth(size: tuple[int, int]) -> Floats:
     """Read back the depth of the bound frame buffer, which Python cannot sample."""
     depth = np.empty(size[0] * size[1], np.float32)

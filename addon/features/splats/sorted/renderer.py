@@ -56,7 +56,7 @@ class Renderer:
         self.ellipses: Ellipses | None = None
         self.picture: gpu.types.GPUTexture = None  # premultiplied, in the captures' own encoding
         self._sorted_for: object = None
-        self._depth: Floats = np.zeros(0)
+        self.depth: Floats = np.zeros(0)
 
     def render(
         self,
@@ -68,14 +68,14 @@ class Renderer:
         """Draw `picture` against the scene's `depth`."""
         blocks = [placed.block(view, window) for placed in objects]
         inputs = blocks, [(placed.splats, placed.flags) for placed in objects]
-        if inputs == self._sorted_for and np.array_equal(np.asarray(depth), self._depth):
+        if inputs == self._sorted_for and np.array_equal(np.asarray(depth), self.depth):
             return
         capacity = max(o.splats.rows for o in objects), sum(o.most_drawn for o in objects)
         if not self.ellipses or self.ellipses.capacity != capacity:
             self.ellipses = Ellipses(self._device, *capacity)
         if inputs != self._sorted_for:
             self.ellipses.update(objects, blocks, view)
-        self._sorted_for, self._depth = inputs, np.asarray(depth)
+        self._sorted_for, self.depth = inputs, np.asarray(depth)
 
         if not self.picture or (self.picture.width, self.picture.height) != view.size:
             self.picture = textures.new(view.size, "RGBA16F")

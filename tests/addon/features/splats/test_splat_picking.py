@@ -10,7 +10,7 @@ from octant.addon.features.splats import picking
 from octant.addon.geometry.splats import controls, storage
 
 
-@pytest.mark.parametrize("quality", ["COMPACT", "LOSSLESS"])
+@pytest.mark.parametrize("quality", ["BALANCED", "LOSSLESS"])
 def test_a_ray_follows_the_object_its_limits_and_an_applied_transform(
     splat_nodes, tmp_path, quality
 ):
