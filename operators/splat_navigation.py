@@ -3,7 +3,9 @@
 import bpy
 
 from ..addon.features.splats import navigating, registry
+from ..core.errors import Bugs
 
+_BUGS = Bugs()
 _BEFORE_VIEW = "3D View Generic"  # Blender asks this keymap just before "3D View"
 _CURSOR_TOOL = "3D View Tool: Cursor"
 _USE_AUTO_DEPTH = {"view3d.rotate", "view3d.move", "view3d.zoom", "view3d.dolly"}
@@ -17,6 +19,16 @@ class _Listener(bpy.types.Operator):
         in_view = context.region and context.region.type == "WINDOW" and context.region_data
         return bool(in_view and registry.objects())
 
+    def listen(self, context: bpy.types.Context, event: bpy.types.Event) -> bool:
+        """Act on the event. True if nothing is left for Blender to do."""
+        raise NotImplementedError
+
+    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
+        with _BUGS.logged(self.bl_label):  # whatever fails here, the view must still move
+            if self.listen(context, event):
+                return {"FINISHED"}
+        return {"PASS_THROUGH"}
+
 
 class OCTANT_OT_navigate_splats(_Listener):
     """Let the 3D cursor and the view land on splats. The event goes on to its own operator"""
@@ -24,7 +36,7 @@ class OCTANT_OT_navigate_splats(_Listener):
     bl_idname = "octant.navigate_splats"
     bl_label = "Navigate on Splats"
 
-    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
+    def listen(self, context: bpy.types.Context, event: bpy.types.Event) -> bool:
         keymap = context.window_manager.keyconfigs.user.keymaps.get("3D View")
         item = keymap and keymap.keymap_items.match_event(event)
         name, pixel = item.idname if item else "", (event.mouse_x, event.mouse_y)
@@ -34,8 +46,8 @@ class OCTANT_OT_navigate_splats(_Listener):
         elif name == "view3d.view_center_pick" or _uses_depth(context, name):
             navigating.pivot_on_surface(context, *pixel)
         elif name == "view3d.view_selected" and not item.properties.use_all_regions:
-            return {"FINISHED" if navigating.frame_selected(context) else "PASS_THROUGH"}
-        return {"PASS_THROUGH"}
+            return navigating.frame_selected(context)
+        return False
 
 
 class OCTANT_OT_cursor_on_splats(_Listener):
@@ -44,11 +56,11 @@ class OCTANT_OT_cursor_on_splats(_Listener):
     bl_idname = "octant.cursor_on_splats"
     bl_label = "Cursor on Splats"
 
-    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
+    def listen(self, context: bpy.types.Context, event: bpy.types.Event) -> bool:
         tool = context.workspace.tools.from_space_view3d_mode(context.mode)
         if _projects(context, tool.operator_properties("view3d.cursor3d")):
             navigating.place_cursor(context, event.mouse_x, event.mouse_y)
-        return {"PASS_THROUGH"}
+        return False
 
 
 def _projects(context: bpy.types.Context, options: bpy.types.OperatorProperties) -> bool:

@@ -129,5 +129,6 @@ class RayIndex:
 
     def hits(self, piece: Piece, ray: Ray) -> Hits:
         """What a ray in the capture's own frame meets, among the splats that the piece shows."""
-        rows = self.rows_near(ray, piece.edits.scale)
+        if not len(rows := self.rows_near(ray, piece.edits.scale)):  # as with most tiles
+            return Hits(np.zeros(0), np.zeros(0))
         return Hits.of(piece.edits.restyled(piece.splats(rows[piece.keeps(rows)])), ray)

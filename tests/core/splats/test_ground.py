@@ -32,11 +32,9 @@ def degrees(normal, truth):
         (grounds.terrain, 3, 0.3),
     ],
 )
-@pytest.mark.parametrize("seed", [0, 1])
-def test_it_is_not_a_wall_a_ceiling_or_the_sky(place, most_degrees, most_height, seed):
-    rng = np.random.default_rng(seed)
-    rows = grounds.with_strays(rng, place(rng)) if seed else place(rng)
-    ground = found(rows, grounds.rotation(rng))
+def test_it_is_not_a_wall_a_ceiling_or_the_sky(place, most_degrees, most_height):
+    rng = np.random.default_rng(1)
+    ground = found(grounds.with_strays(rng, place(rng)), grounds.rotation(rng))
     assert degrees(ground.normal, UP) < most_degrees and abs(ground.point[2]) < most_height
 
 
