@@ -56,8 +56,8 @@ def _dots(g: Graph, points: Value) -> Value:
     subject = fields.only(
         points, crowd > g.math("MINIMUM", usual * 0.4, 1 + usual / crowds.THINNEST)
     )
-    stride = g.math("DIVIDE_CEIL", fields.count(subject), _MOST_DOTS)
-    chosen = g.math("MODULO", fields.index(g), stride).equals(0)
+    rate = _MOST_DOTS / fields.count(subject)
+    chosen = g.math("FRACT", (fields.index(g) + 0.5) * rate) < rate
     dot = g.node("GeometryNodeMeshCircle", 3, 0.0, fill_type="NGON")
     placed = subject.then("GeometryNodeInstanceOnPoints", chosen, dot)
     return g.remove_attributes(placed.then("GeometryNodeRealizeInstances"), "octant_*")
