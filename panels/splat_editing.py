@@ -26,6 +26,8 @@ class OCTANT_PT_splat_edit(SplatSubpanel):
             return
         if context.mode == "OBJECT":
             _draw_tools(layout, context)
+            if not obj.octant.drawn_sorted:
+                notice(layout, *wrapped("The selection shows only in the Sorted display."))
         else:
             notice(layout, *wrapped(_IN_EDIT_MODE))
         row = layout.row(align=True)

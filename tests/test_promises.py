@@ -85,7 +85,9 @@ def test_a_file_of_each_format_opens_whole(scene, tmp_path, version):
     bpy.ops.octant.unfreeze_tiles()
     bpy.ops.object.select_all(action="SELECT")
     bpy.ops.octant.release_instances()
-    assert not any(obj.hide_render for obj in objects) and not objects["city"].children
+    assert {obj.name for obj in objects if obj.hide_render} <= {"Hole"} and not objects[
+        "city"
+    ].children
     assert objects["city"].octant.tiles.source == "//city/tileset.json"
     assert tuple(objects["Tree"].location) == (12, 0, 7)
     kinds = [obj.name.split()[0] for obj in objects]

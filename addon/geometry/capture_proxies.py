@@ -62,6 +62,8 @@ def _is_drawn_in_full(capture: bpy.types.Object, view_layer: bpy.types.ViewLayer
         return False
     if any(each.show_viewport and not stamps.is_own_modifier(each) for each in capture.modifiers):
         return False
+    if any(slot.by_mesh.get(modifier) for slot in modifiers.crops(modifier)):
+        return False  # its shape can change with no sign here
     thinned = not about.merged and 0 < controls.VIEWPORT_BUDGET.get(modifier) < about.count
     solid = capture.display_type in {"SOLID", "TEXTURED"} and not controls.POINTS.get(modifier)
     shown = capture.visible_camera and capture.visible_get(view_layer=view_layer)
@@ -78,7 +80,6 @@ def _state(capture: bpy.types.Object, frame: Floats) -> Floats:
         for slot, crop in modifiers.crops(modifier).items():
             parts += [to_frame @ np.array(crop.matrix_world), np.array(crop.bound_box)]
             parts += [slot.sphere.get(modifier), slot.inverted.get(modifier)]
-            parts += [1] * slot.by_mesh.get(modifier)
         # These count only once they are used, so that a proxy from before them still covers.
         parts += [each for each in (controls.OPACITY.get(modifier) - 1, about.revision) if each]
     return np.concatenate([np.ravel(each) for each in parts]).astype(float)

@@ -58,11 +58,15 @@ def shape_to_world(shape: bpy.types.Object) -> Floats:
 
 def triangles_of(obj: bpy.types.Object) -> tuple[Floats, Ints]:
     """The vertices and triangles of an object as the viewport has it, in its own space."""
-    if obj.type not in {"MESH", "CURVE", "SURFACE", "FONT", "META"}:
-        return np.zeros((0, 3), np.float32), np.zeros((0, 3), np.int32)
-    with storage.temporary_mesh(obj.evaluated_get(bpy.context.view_layer.depsgraph)) as mesh:
-        vertices = bulk.floats(mesh.vertices, "co", 3)
-        return vertices, bulk.ints(mesh.loop_triangles, "vertices", 3)
+    if obj.type in {"MESH", "CURVE", "SURFACE", "FONT", "META"}:
+        depsgraph = (
+            bpy.context.view_layer and bpy.context.view_layer.depsgraph
+        )  # none while loading
+        with storage.temporary_mesh(obj.evaluated_get(depsgraph) if depsgraph else obj) as mesh:
+            if mesh:
+                vertices = bulk.floats(mesh.vertices, "co", 3)
+                return vertices, bulk.ints(mesh.loop_triangles, "vertices", 3)
+    return np.zeros((0, 3), np.float32), np.zeros((0, 3), np.int32)
 
 
 def _box_of(shape: bpy.types.Object) -> Floats:
