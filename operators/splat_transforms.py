@@ -18,7 +18,6 @@ from .splat_base import OnSplats
 
 _HINT = "X, Y, Z: axis     Shift X, Y, Z: plane     Digits: value     Shift: slow     Esc: cancel"
 _PRECISION = 0.1  # of the mouse's movement, while Shift is down
-_LARGE_STEP = 200e6  # bytes
 _TRANSIENT = {"SKIP_SAVE"}
 
 
@@ -36,9 +35,8 @@ class SplatTransform(OnSplats, Operator):
         raise NotImplementedError
 
     def run(self, context: bpy.types.Context) -> None:
-        if (size := finish(changing.transform(context.object, *self.motion()))) > _LARGE_STEP:
-            advice = "separate the splats to move them as an object, which takes none"
-            self.report({"INFO"}, f"This undo step takes {size / 1e6:,.0f} MB; {advice}")
+        if note := finish(changing.transform(context.object, *self.motion())):
+            self.report({"INFO"}, note)
 
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
         if not context.region_data:

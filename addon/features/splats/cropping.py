@@ -53,6 +53,10 @@ def add_object(modifier: bpy.types.NodesModifier, shape: bpy.types.Object) -> No
         closed_triangles(shape)
         if shape.is_editable:
             shape.display_type, shape.hide_render = "WIRE", True
+    elif (size := shape.empty_display_size) != 1:  # which nodes cannot read
+        if shape.children or shape.animation_data or not shape.is_editable:
+            raise OctantError(f'"{shape.name}" is not drawn at its true size; set its Size to 1.')
+        shape.scale, shape.empty_display_size = shape.scale * size, 1
     sphere = not by_mesh and shape.empty_display_type == "SPHERE"
     modifiers.set_all(modifier, dict(zip(slot, (shape, sphere, False, by_mesh), strict=True)))
 

@@ -164,7 +164,10 @@ def _keep_crops(obj: bpy.types.Object, objects: list[bpy.types.Object]) -> None:
     seen, uid = _Seen.get(), obj.session_uid
     before = seen.snapshots.get(uid)
     for slot, shape in modifiers.crops(storage.modifier_of(obj)).items():
-        if shape.parent == obj:
+        was = before.shapes.get(slot) if before else None
+        if was and was.uid == shape.session_uid and was.is_placed and not shape.users_collection:
+            slot.shape.set(storage.modifier_of(obj), None)  # Delete leaves an object that is in use
+        elif shape.parent == obj:
             if before and _is_writable(shape):
                 cropping.keep_through_apply(shape, before, seen.sound[obj.data.session_uid])
         elif not before or (seen.undone and (uid, shape.session_uid) in seen.copied_crops):

@@ -20,6 +20,12 @@ class CropShape:
     uid: int
     to_world: Floats
     is_child: bool
+    is_placed: bool  # in a collection
+
+    @classmethod
+    def of(cls, shape: bpy.types.Object, obj: bpy.types.Object) -> "CropShape":
+        to_world = modifier_values.shape_to_world(shape)
+        return cls(shape.session_uid, to_world, shape.parent == obj, bool(shape.users_collection))
 
     def find(self) -> bpy.types.Object | None:
         return next((obj for obj in bpy.data.objects if obj.session_uid == self.uid), None)
@@ -39,10 +45,7 @@ class Snapshot:
     @classmethod
     def of(cls, obj: bpy.types.Object, anchors: Anchors) -> "Snapshot":
         modifier = storage.modifier_of(obj)
-        shapes = {
-            slot: CropShape(s.session_uid, modifier_values.shape_to_world(s), s.parent == obj)
-            for slot, s in modifiers.crops(modifier).items()
-        }
+        shapes = {slot: CropShape.of(each, obj) for slot, each in modifiers.crops(modifier).items()}
         return cls(
             obj.name,
             len(obj.data.vertices),

@@ -16,6 +16,8 @@ from ....geometry.splats import modifiers, storage, tables
 from .. import cropping, registry
 from .target import Target
 
+_LARGE_STEP = 200e6  # bytes
+
 
 def remove(obj: bpy.types.Object, state: int, unselected: bool = False) -> Job[int]:
     """Hide or delete the selected splats, or all the others. Gives how many."""
@@ -56,8 +58,8 @@ def in_own_frame(target: Target, linear: Floats, about: Floats, step: Floats) ->
     return matrix
 
 
-def transform(obj: bpy.types.Object, linear: Floats, step: Floats) -> Job[int]:
-    """Turn or scale the selection about its pivot, and move it. Gives the bytes that undo keeps."""
+def transform(obj: bpy.types.Object, linear: Floats, step: Floats) -> Job[str]:
+    """Turn or scale the selection about its pivot, and move it. Returns a note or ""."""
     target = Target(obj)
     chosen = target.required_selection()
     if obj.data.shape_keys:
@@ -70,7 +72,11 @@ def transform(obj: bpy.types.Object, linear: Floats, step: Floats) -> Job[int]:
     matrix = in_own_frame(target, linear, pivot(target, chosen, bpy.context.scene), step)
     yield from changes.transform(target.table, chosen, matrix)
     target.store(moved=True)
-    return sum(target.table.attributes[name].nbytes for name in target.table.changed)
+    if lost := int(np.count_nonzero(chosen) - np.count_nonzero(target.shown(chosen))):
+        return f"{lost:,} of the splats are now left out by a crop or a limit"
+    size = sum(target.table.attributes[name].nbytes for name in target.table.changed)
+    advice = "separate the splats to move them as an object, which takes none"
+    return f"This undo step takes {size / 1e6:,.0f} MB; {advice}" if size > _LARGE_STEP else ""
 
 
 def recolour(obj: bpy.types.Object, grade: Floats) -> Job[None]:

@@ -26,7 +26,7 @@ def why_not(obj: bpy.types.Object | None) -> str:
     if not (obj and (info := storage.info(obj))):
         return "The active object holds no splats; select a splat object."
     if obj.data.library or obj.data.override_library or obj.library:
-        return f'"{obj.name}" is linked from another file; make it local, or crop it instead.'
+        return f'"{obj.name}" is linked from another file; make it local first.'
     if stamps.SEQUENCE in obj:
         return (
             f'"{obj.name}" is a sequence, whose splats come from its files; press Make Still first.'

@@ -93,6 +93,16 @@ def test_a_new_crop_holds_the_whole_subject_and_stands_upright(add, look, tmp_pa
     assert bpy.context.object == obj and not obj.children
 
 
+def test_an_empty_crops_as_it_is_drawn_until_it_is_deleted(add, look):
+    obj = add()
+    every = look(render=False)[1].position
+    ball = scenes.add("Ball", empty_display_type="SPHERE", empty_display_size=1.5)
+    ops.add_mesh_crop(mesh=ball.name)
+    assert_keeps(obj, look, every, np.linalg.norm(every, axis=0) < 1.5)
+    select(ball), bpy.ops.object.delete()
+    assert len(look(render=False)[1]) == 300
+
+
 def test_the_look_is_the_same_in_renders_and_exports(add, look, tmp_path):
     obj = add(quality="LOSSLESS", lod=False)
     plain = look(render=False)[1]
