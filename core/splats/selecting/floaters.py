@@ -57,6 +57,7 @@ def _surface_like(hoods: Neighbourhoods, sensitivity: float) -> Job[Mask]:
         misty = (opacity < faint) | (hoods.thickness[some] > puffy) & (opacity < _FIRM)
         solid = dense[some] & ~misty | (opacity > _FIRM) & (cover > _FULL_COVER)
         like = (cover >= least_cover) & (orderly | solid) | flat & (cover >= least_cover / 4)
+        like |= flat & (accord > 2 * _KINDRED) & (hoods.alignment[some] > 0.5)  # a wire of needles
         like &= dense[some] | flat | (hoods.oddness[some] < _ODD)
         like &= spacing <= _LONE * hoods.around(hoods.spacing, some)
         thickest = np.maximum(_BLOATED / sensitivity, 3 * hoods.thickness[some]) * spacing
