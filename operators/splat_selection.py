@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import bpy
 import numpy as np
-from bpy.props import EnumProperty, FloatProperty, FloatVectorProperty, StringProperty
+from bpy.props import EnumProperty, FloatProperty, FloatVectorProperty, IntProperty, StringProperty
 
 from ..addon.features.splats import statistics
 from ..addon.features.splats.editing import selecting
@@ -76,8 +76,24 @@ class OCTANT_OT_select_unseen_splats(FrameRange, SelectionJob):
     bl_label = "Select Unseen"
     bl_options = {"UNDO"}
 
+    if not TYPE_CHECKING:
+        frame_step: IntProperty(
+            name="Frame Step",
+            description="Look at every so many frames. It is faster, and may miss a brief glimpse",
+            default=1,
+            min=1,
+        )
+
+    def invoke(self, context: bpy.types.Context, _event: bpy.types.Event) -> set[str]:
+        return context.window_manager.invoke_props_dialog(self, confirm_text="Select")
+
+    def draw(self, _context: bpy.types.Context) -> None:
+        self.layout.use_property_split = True
+        self.layout.prop(self, "frame_step")
+
     def choose(self, target: Target, context: bpy.types.Context) -> Job[Mask]:
-        return selecting.unseen(target, context.scene, self.frames(context.scene))
+        frames = self.frames(context.scene)
+        return selecting.unseen(target, context.scene, [*frames[:: self.frame_step], *frames[-1:]])
 
 
 class OCTANT_OT_select_splats_by_colour(SelectionJob):

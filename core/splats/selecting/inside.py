@@ -18,12 +18,6 @@ _PAIRS = 1 << 17  # of a point and a triangle, tested at once
 _PROBES = 256  # vertices of a part, which tell whether it lies within another
 
 
-def is_closed(triangles: Ints) -> bool:
-    """Whether (t, 3) vertex numbers make a surface with no border."""
-    _, uses, _ = _edges(triangles)
-    return len(uses) > 0 and not (uses % 2).any()
-
-
 def of_mesh(points: Floats, corners: Floats) -> Job[Mask]:
     """Which of (3, n) points are inside the mesh of (t, 3, 3) triangles.
 

@@ -100,11 +100,3 @@ def test_nothing_is_inside_what_has_no_volume():
         assert not finish(inside.of_mesh(POINTS[:, len(GRID.T) :], corners)).any()
     assert finish(inside.of_mesh(POINTS[:, :0], CUBE)).shape == (0,)
     assert finish(inside.of_mesh(np.array([[0, np.nan]] * 3), CUBE)).tolist() == [True, False]
-
-
-def test_a_mesh_is_closed_if_it_has_no_border():
-    tetrahedron = np.array([[0, 1, 2], [0, 3, 1], [1, 3, 2], [2, 3, 0]])
-    assert inside.is_closed(tetrahedron)
-    assert inside.is_closed(np.vstack([tetrahedron[:3], tetrahedron[3, ::-1]]))
-    assert not inside.is_closed(tetrahedron[:3])
-    assert not inside.is_closed(tetrahedron[:0])

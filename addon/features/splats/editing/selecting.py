@@ -116,7 +116,7 @@ def floating(target: Target, sensitivity: float) -> Job[Mask]:
     return _found(target, lambda splats: floaters.find(splats, sensitivity))
 
 
-def unseen(target: Target, scene: bpy.types.Scene, frames: range) -> Job[Mask]:
+def unseen(target: Target, scene: bpy.types.Scene, frames: list[int]) -> Job[Mask]:
     """The splats that the scene's cameras show on none of the frames."""
     cameras.require_camera(scene)
     by_frame = {f: render_views.cameras_with(cameras.camera_at(scene, f), scene) for f in frames}

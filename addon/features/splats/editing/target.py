@@ -88,14 +88,11 @@ class Target:
             *(np.empty((*shape, len(rows)), "f4") for shape in ([3], [3], [4], [], [1, 3]))
         )
 
-        def fill(start: int) -> int:
-            block = slice(start, start + BLOCK)
+        def fill(block: slice) -> None:
             for name, values in vars(self.edits.restyled(read(rows[block]))).items():
                 getattr(whole, name)[..., block] = values
-            return start
 
-        for start in parallel.mapped(fill, range(0, len(rows), BLOCK)):
-            yield start / len(rows)
+        yield from parallel.each_block(len(rows), fill, BLOCK)
         return whole
 
     def select(self, chosen: Mask) -> None:
