@@ -6,7 +6,6 @@ palette for PLAYBOT is too slow to wait for: that capture gets a small one, on b
 """
 
 import subprocess
-import time
 from pathlib import Path
 
 import numpy as np
@@ -29,11 +28,11 @@ def ours(source, entries):
 
     from octant.addon.features.splats.exporting import convert
 
-    every, start = codebooks.PALETTE_SIZES, time.process_time()
+    every = codebooks.PALETTE_SIZES
     codebooks.PALETTE_SIZES = (entries,) if entries else every
     finish(convert(source, path := SCRATCH / "octant.sog"))
     codebooks.PALETTE_SIZES = every
-    return path, time.process_time() - start
+    return path
 
 
 def rows_of(name, source, palettes):
@@ -45,12 +44,12 @@ def rows_of(name, source, palettes):
     def pictures(splats):
         return [reference.render(splats, each, PIXELS, (PIXELS, PIXELS)) for each in cameras]
 
-    def row(writer, entries, path, seconds=None):
+    def row(writer, entries, path):
         got = pictures(reference.read_ply(theirs(path, "read-back.ply")))
         decibels = np.mean(list(map(reference.psnr, got, expected)))
         cells = f"{path.stat().st_size / 1000:,.0f} kB", f"{decibels:.1f} dB"
         palette = f"{entries:,}" if entries else "default"
-        return [name, writer, palette, *cells, f"{seconds:.1f} s" if seconds else ""]
+        return [name, writer, palette, *cells]
 
     expected = pictures(original)
     for entries in palettes:
@@ -61,10 +60,10 @@ def rows_of(name, source, palettes):
             )
             yield row(f"splat-transform, version {version}", entries, path)
     for entries in dict.fromkeys([*palettes, 0]):
-        yield row("Octant", entries, *ours(source, entries))
+        yield row("Octant", entries, ours(source, entries))
 
 
 if __name__ == "__main__":
     rows = [*rows_of("yashica", SAMPLES / "splats/brush-yashica-t4.ply", [1024, 0])]
     rows += rows_of("PLAYBOT", Path(playbot()), [1024])
-    table(["Capture", "Writer", "SH palette", "Size", "PSNR", "CPU time"], rows)
+    table(["Capture", "Writer", "SH palette", "Size", "PSNR"], rows)

@@ -7,9 +7,6 @@ from ...arrays import Floats, Ints, Mask
 from ...progress import Job
 from ..model import BLOCK, BLUR, MIN_OPACITY, REACH_SIGMAS, Splats
 from .footprints import GUARD, Footprints, Lens, Samples, spread
-from .front import on_surface
-
-__all__ = ["ever_seen", "on_surface", "seen"]
 
 _UNSEEN = 1 / 255
 _SAMPLES = 160_000
@@ -17,20 +14,12 @@ _SLABS = 128
 _ALLOWANCE = 3  # times the least, for all that is left out at one place
 
 
-def seen(splats: Splats, to_clip: Floats, size: tuple[int, int], least: float) -> Mask:
-    """The splats that give at least the share `least` of some pixel.
+def ever_seen(splats: Splats, views: list[tuple[Floats, tuple[int, int]]]) -> Job[Mask]:
+    """The splats without which one of the views, each a `to_clip` and a size, would change.
 
     In doubt a splat is seen, as is one that is only clipped away, and as are faint ones that
     together give much.
     """
-    shown = np.zeros(len(splats), bool)
-    for _ in _look(splats, Lens(to_clip, size), least, shown):
-        pass
-    return shown
-
-
-def ever_seen(splats: Splats, views: list[tuple[Floats, tuple[int, int]]]) -> Job[Mask]:
-    """The splats without which one of the views, each a `to_clip` and a size, would change."""
     shown = np.zeros(len(splats), bool)
     lenses = {(np.array(to_clip).tobytes(), *size): Lens(to_clip, size) for to_clip, size in views}
     for number, lens in enumerate(lenses.values()):

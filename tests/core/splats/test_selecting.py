@@ -12,6 +12,7 @@ from octant.core.progress import finish
 from octant.core.splats.covariance import rotation_matrices
 from octant.core.splats.model import Splats, logit
 from octant.core.splats.selecting import floaters, islands, neighbours, visibility
+from octant.core.splats.selecting.front import on_surface
 
 SIZE = (96, 64)
 
@@ -170,7 +171,7 @@ def test_the_surface_is_the_whole_front_wall_and_what_shows_beside_it(view, size
     )
     aside = np.abs(splats.position[:2]).max(axis=0)
     splats, back = elsewhere(splats, 100)
-    chosen = visibility.on_surface(splats, VIEWS[view] @ back, size)
+    chosen = on_surface(splats, VIEWS[view] @ back, size)
     assert chosen[part == 0].all()
     assert not chosen[(part > 0) & (aside < 0.55)].any()
     assert chosen[(part == 1) & (aside > 0.85)].all()
@@ -180,7 +181,7 @@ def test_the_surface_is_the_whole_front_wall_and_what_shows_beside_it(view, size
 def test_a_stroke_takes_the_near_side_of_a_ball_through_haze(view):
     splats, part = scene_of(ball((0, 0, 0), count=20_000), mist((0, 0, 2), [0.3] * 3, 30))
     stroke = (np.hypot(*splats.position[:2]) < 0.4) & (part == 0)
-    chosen = visibility.on_surface(splats, VIEWS[view], (960, 640), stroke)
+    chosen = on_surface(splats, VIEWS[view], (960, 640), stroke)
     np.testing.assert_array_equal(chosen, stroke & (splats.position[2] > 0))
 
 
@@ -188,7 +189,7 @@ def test_a_floor_seen_at_a_low_angle_is_all_surface():
     floor = wall(0, 3.0, 20_000, thickness=0.01)
     camera = np.array([[1, 0, 0, 0], [0, 0, -1, -4], [0, 1, 0, 0.6], [0, 0, 0, 1.0]])
     ahead = (np.abs(floor.position[0]) < 0.9) & (floor.position[1] > -1.9)
-    assert visibility.on_surface(floor, perspective(camera), (960, 640))[ahead].mean() > 0.95
+    assert on_surface(floor, perspective(camera), (960, 640))[ahead].mean() > 0.95
 
 
 @pytest.mark.parametrize("view", VIEWS)
@@ -196,7 +197,7 @@ def test_a_veil_hides_nothing_and_a_wall_does(view):
     behind = ball((0, 0, -1), 0.3, 300)
     for opacity, share in ((0.03, 0.5), (0.9, 0)):
         splats, part = scene_of(wall(0, overlap=5, opacity=opacity), behind)
-        seen = visibility.seen(splats, VIEWS[view], SIZE, 0.01)[part == 1].mean()
+        seen = finish(visibility.ever_seen(splats, [(VIEWS[view], SIZE)]))[part == 1].mean()
         assert seen > share if share else seen == 0
 
 
@@ -253,7 +254,7 @@ def test_awkward_captures(name):
         assert found[-3:].all() and not linked[-3:].any()
     assert found.sum() <= 0.03 * len(splats)
     for to_clip in VIEWS.values():
-        front = visibility.on_surface(splats, to_clip, (24, 16))
+        front = on_surface(splats, to_clip, (24, 16))
         seen = finish(visibility.ever_seen(splats, [(to_clip, (24, 16))]))
         assert front.shape == seen.shape == found.shape == (len(splats),)
         assert front.any() == (len(splats) > 0)
