@@ -39,7 +39,7 @@ def _build(g: Graph, geometry: Value) -> Value:
         joined = g.add("GeometryNodeJoinGeometry")
         for part in (g.remove_attributes(shaped, "octant_*"), vertices["Instances"], rest):
             g.feed(joined.inputs[0], part)
-        return Value(g, joined.outputs[0])
+        return g.value(joined.outputs[0])
 
 
 @grouped("Matrix Moved to a Place")

@@ -27,7 +27,7 @@ def grouped_by(points: Value, key: Value) -> Value:
 def summed(value: Value, group: Value | None = None) -> Value:
     """The sum up to and with each element. Outputs "Trailing" and "Total" are the others."""
     kinds = {"VALUE": "FLOAT", "VECTOR": "FLOAT_VECTOR"}
-    kind = kinds.get(value.socket.type, "INT")
+    kind = kinds.get(value.type, "INT")
     return value.then("GeometryNodeAccumulateField", group, data_type=kind)
 
 
@@ -45,7 +45,7 @@ def whole(value: Value, rounding: str = "FLOOR") -> Value:
 
 
 def statistic(points: Value, value: Value) -> Value:
-    kind = "FLOAT_VECTOR" if value.socket.type == "VECTOR" else "FLOAT"
+    kind = "FLOAT_VECTOR" if value.type == "VECTOR" else "FLOAT"
     return points.then("GeometryNodeAttributeStatistic", Attribute=value, data_type=kind)
 
 

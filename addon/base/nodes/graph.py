@@ -1,6 +1,6 @@
 """A small expression language over node trees: arithmetic on a Value adds the nodes for it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partialmethod
@@ -9,6 +9,7 @@ from typing import Any
 import bpy
 
 from .inputs import Input
+from .plans import End, Plan, PlannedNode
 
 _SOCKET_TO_DATA = {"VALUE": "FLOAT", "VECTOR": "FLOAT_VECTOR", "RGBA": "FLOAT_COLOR"}
 _SCALAR_VECTOR_MATH = {"LENGTH", "DISTANCE", "DOT_PRODUCT"}
@@ -19,7 +20,16 @@ class Value:
     """An output socket, on which operators and methods add the nodes that compute with it."""
 
     graph: "Graph"
-    socket: bpy.types.NodeSocket
+    end: End
+
+    @property
+    def type(self) -> str:
+        return self.end.port.type
+
+    @property
+    def socket(self) -> bpy.types.NodeSocket:
+        """Blender's own socket. Asking for it adds the nodes that have been waiting."""
+        return self.graph.made(self.end.node).outputs[self.end.port.place]
 
     def _math(self, operation: str, other: Any, reflected: bool = False) -> "Value":
         return self.graph.math(operation, *((other, self) if reflected else (self, other)))
@@ -53,11 +63,12 @@ class Value:
 
     def __getitem__(self, output: str) -> "Value":
         """Another output of the same node."""
-        outputs = self.socket.node.outputs
-        return Value(self.graph, next(s for s in outputs if s.enabled and s.name == output))
+        node = self.end.node
+        port = next(port for port in node.ports.outputs if port.enabled and port.name == output)
+        return Value(self.graph, End(node, port))
 
     def outputs(self) -> list["Value"]:
-        return [Value(self.graph, socket) for socket in self.socket.node.outputs]
+        return [Value(self.graph, End(self.end.node, port)) for port in self.end.node.ports.outputs]
 
     def largest(self) -> "Value":
         """The largest of a vector's components."""
@@ -80,49 +91,56 @@ class Value:
 
 
 class Graph:
-    """Adds nodes to a tree."""
+    """Adds nodes to a tree. While updates are batched, they wait for the next `add` or `feed`."""
 
     def __init__(self, tree: bpy.types.NodeTree) -> None:
         self.tree = tree
-        self._frame: bpy.types.Node | None = None
-        self._inputs: dict[bpy.types.Node | None, Value] = {}
+        self._plan = Plan(tree)
+        self._frame: PlannedNode | None = None
+        self._inputs: dict[PlannedNode | None, Value] = {}
 
     @contextmanager
     def frame(self, label: str) -> Iterator[None]:
-        self._frame = self.tree.nodes.new("NodeFrame")
-        self._frame.label = label
+        self._frame = self._plan.node("NodeFrame", {"label": label}, None)
         yield
         self._frame = None
 
     def add(self, node_type: str, *inputs: Any, **named: Any) -> bpy.types.Node:
         """Add a node. Lower-case keywords set properties; capitalised ones feed that input."""
-        node = self.tree.nodes.new(node_type)
-        node.parent = self._frame
-        for name, value in named.items():
-            if name.islower():
-                setattr(node, name, value)
-        if node_type.endswith("NodeGroup"):
-            node.label = node.node_tree.name.lstrip(".")
-        sockets = [socket for socket in node.inputs if socket.enabled]
-        for socket, value in zip(sockets, inputs, strict=False):
-            self.feed(socket, value)
-        for name, value in named.items():
-            if not name.islower():
-                self.feed(next(s for s in sockets if s.name == name.replace("_", " ")), value)
-        return node
+        return self.made(self._planned(node_type, inputs, named))
 
     def node(self, node_type: str, *inputs: Any, **named: Any) -> Value:
-        """Add a node and return its first output."""
-        outputs = self.add(node_type, *inputs, **named).outputs
-        return Value(self, next(socket for socket in outputs if socket.enabled))
+        """Add a node as `add` does, and return its first output."""
+        node = self._planned(node_type, inputs, named)
+        return Value(self, End(node, next(port for port in node.ports.outputs if port.enabled)))
+
+    def made(self, node: PlannedNode) -> bpy.types.Node:
+        self._plan.carry_out()
+        return node.made
+
+    def value(self, socket: bpy.types.NodeSocket) -> Value:
+        """An output that is in the tree already."""
+        node = PlannedNode.of(socket.node)
+        return Value(self, End(node, node.ports.outputs[socket.node.outputs[:].index(socket)]))
 
     def feed(self, socket: bpy.types.NodeSocket, value: Any) -> None:
-        if isinstance(value, Value):
-            self.tree.links.new(value.socket, socket)
-        elif socket.type == "VECTOR" and isinstance(value, int | float):
-            socket.default_value = (value,) * 3
-        elif value is not None:
-            socket.default_value = value
+        node = PlannedNode.of(socket.node)
+        self._plan.feed(node, node.ports.inputs[socket.node.inputs[:].index(socket)], _end(value))
+        self._plan.carry_out()
+
+    def _planned(self, node_type: str, inputs: Sequence[Any], named: dict[str, Any]) -> PlannedNode:
+        properties = {name: value for name, value in named.items() if name.islower()}
+        if node_type.endswith("NodeGroup"):
+            properties["label"] = properties["node_tree"].name.lstrip(".")
+        node = self._plan.node(node_type, properties, self._frame)
+        ports = [port for port in node.ports.inputs if port.enabled]
+        for port, value in zip(ports, inputs, strict=False):
+            self._plan.feed(node, port, _end(value))
+        for name, value in named.items():
+            if not name.islower():
+                port = next(port for port in ports if port.name == name.replace("_", " "))
+                self._plan.feed(node, port, _end(value))
+        return node
 
     def input(self, which: Input | str) -> Value:
         """Read a group input. Each frame has one node for them all, so links stay short."""
@@ -184,24 +202,25 @@ class Graph:
         """Join geometries, with their elements in this order."""
         joined = self.node("GeometryNodeJoinGeometry")
         for geometry in reversed(geometries):  # each new link goes to the top
-            self.feed(joined.socket.node.inputs[0], geometry)
+            self._plan.feed(joined.end.node, joined.end.node.ports.inputs[0], geometry.end)
         return joined
 
     def remove_attributes(self, geometry: Value, pattern: str) -> Value:
-        stripped = self.node("GeometryNodeRemoveAttribute", geometry, Name=pattern)
-        set_menu(stripped.socket.node, "Pattern Mode", "Wildcard")
-        return stripped
+        kind = "GeometryNodeRemoveAttribute"
+        return geometry.then(kind, Name=pattern, **self.menu(kind, "Pattern Mode", "Wildcard"))
+
+    def menu(self, node_type: str, name: str, choice: str) -> dict[str, Any]:
+        """The keyword for a node's menu, which may be a property or, from Blender 5, an input."""
+        if any(port.name == name for port in self._plan.ports(node_type, {}).inputs):
+            return {name: choice}
+        return {name.lower().replace(" ", "_"): choice.upper()}
 
 
-def set_menu(node: bpy.types.Node, name: str, choice: str) -> None:
-    """Set a node's menu, which may be a property or, from Blender 5, an input."""
-    if name in node.inputs:
-        node.inputs[name].default_value = choice
-    else:
-        setattr(node, name.lower().replace(" ", "_"), choice.upper())
+def _end(value: Any) -> Any:
+    return value.end if isinstance(value, Value) else value
 
 
 def _kind(operand: Any) -> str:
     if isinstance(operand, Value):
-        return operand.socket.type
+        return operand.type
     return {tuple: "VECTOR", int: "INT", bool: "BOOLEAN"}.get(type(operand), "VALUE")

@@ -7,7 +7,7 @@ from typing import Any, Concatenate, ParamSpec
 
 import bpy
 
-from . import layout
+from . import layout, updates
 from .graph import Graph, Value
 
 GRAPH_VERSION = 6  # raise it whenever any generated nodes change
@@ -44,6 +44,7 @@ def grouped(title: str) -> Callable[[_Body[P]], NodeFunction[P]]:
     return decorate
 
 
+@updates.batching()
 def _build(
     kind: str,
     key: str,
@@ -69,4 +70,4 @@ def _build(
 
 
 def _socket_type(value: Value) -> str:
-    return "NodeSocket" + _SOCKET_NAMES.get(value.socket.type, value.socket.type.title())
+    return "NodeSocket" + _SOCKET_NAMES.get(value.type, value.type.title())

@@ -8,7 +8,7 @@ import bpy
 
 from .. import bulk, session
 from ..session import State
-from . import layout
+from . import layout, updates
 from .graph import Graph, Value
 from .groups import GRAPH_VERSION
 from .inputs import Input
@@ -131,10 +131,11 @@ class ModifierGroup(StampedGroup):
             for modifier in (each for each in self.all_on(obj) if each.node_group == tree):
                 for control in (each for each in new if "default_value" in each.options):
                     control.set(modifier, control.options["default_value"])
-        g = Graph(tree)
-        result = self.build(g, g.input("Geometry"), **variant)
-        with g.frame("Result"):
-            g.add("NodeGroupOutput", result)
+        with updates.batching():
+            g = Graph(tree)
+            result = self.build(g, g.input("Geometry"), **variant)
+            with g.frame("Result"):
+                g.add("NodeGroupOutput", result)
         layout.arrange(tree)
         tree[self.stamp] = self._stamp(variant)
 

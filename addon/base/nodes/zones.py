@@ -18,10 +18,10 @@ def repeat(
         end.repeat_items.new("GEOMETRY", "Geometry")
     for socket, value in zip(begin.inputs, (times, *start), strict=False):
         g.feed(socket, value)
-    stepped = step(*(Value(g, socket) for socket in begin.outputs[: len(start) + 1]))
+    stepped = step(*(g.value(socket) for socket in begin.outputs[: len(start) + 1]))
     for socket, value in zip(end.inputs, stepped, strict=False):
         g.feed(socket, value)
-    return [Value(g, socket) for socket in end.outputs[: len(start)]]
+    return [g.value(socket) for socket in end.outputs[: len(start)]]
 
 
 def joined(g: Graph, count: Value, make: Callable[[Value], Value]) -> Value:
@@ -34,5 +34,5 @@ def joined(g: Graph, count: Value, make: Callable[[Value], Value]) -> Value:
         next(s for s in side if s.identifier == "Generation_0")
         for side in (end.inputs, end.outputs)
     )
-    g.feed(into, make(Value(g, begin.outputs["Index"])))
-    return Value(g, result)
+    g.feed(into, make(g.value(begin.outputs["Index"])))
+    return g.value(result)

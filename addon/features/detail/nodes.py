@@ -64,7 +64,7 @@ def _instances(g: Graph, geometry: Value) -> Value:
         swapped = swapped.then("GeometryNodeSetInstanceTransform", Transform=pose)
         both = g.add("GeometryNodeJoinGeometry", swapped)
         g.feed(both.inputs[0], kept)
-        found = g.remove_attributes(Value(g, both.outputs[0]), "octant_detail_*")
+        found = g.remove_attributes(g.value(both.outputs[0]), "octant_detail_*")
     with g.frame("Unless the instances have changed"):
         sizes = geometry.then("GeometryNodeAttributeDomainSize", component="INSTANCES")
         return g.choose(sizes["Instance Count"].equals(_points(table)), found, geometry)

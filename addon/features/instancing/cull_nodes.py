@@ -96,7 +96,7 @@ def _build(g: Graph, geometry: Value) -> Value:
         words = g.add("GeometryNodeStringJoin", " shown of ")
         for part in (total, shown):
             g.feed(words.inputs[1], part)
-        g.add("GeometryNodeWarning", True, Value(g, words.outputs[0]), warning_type="INFO")
+        g.add("GeometryNodeWarning", True, g.value(words.outputs[0]), warning_type="INFO")
         return result
 
 

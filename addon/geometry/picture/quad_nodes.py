@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import bpy
 
 from ...base.nodes import fields
-from ...base.nodes.graph import Value, set_menu
+from ...base.nodes.graph import Value
 from ..splats.materials import CORNER
 
 
@@ -45,7 +45,6 @@ class Quads:
         mesh = self.mesh.then("GeometryNodeSetPosition", Position=places)
         if normal:
             unit = self.at_vertices(g.math("NORMALIZE", normal))
-            mesh = mesh.then("GeometryNodeSetShadeSmooth").then("GeometryNodeSetMeshNormal")
-            set_menu(mesh.socket.node, "Mode", "Free")
-            g.feed(mesh.socket.node.inputs["Custom Normal"], unit)
+            mesh, kind = mesh.then("GeometryNodeSetShadeSmooth"), "GeometryNodeSetMeshNormal"
+            mesh = mesh.then(kind, Custom_Normal=unit, **g.menu(kind, "Mode", "Free"))
         return mesh.then("GeometryNodeSetMaterial", Material=material)

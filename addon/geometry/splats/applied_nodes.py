@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from ....core.splats import anchors
-from ...base.nodes.graph import Graph, Value, set_menu
+from ...base.nodes.graph import Graph, Value
 from ...base.nodes.groups import grouped
 from ..camera_nodes import CameraFields
 
@@ -82,7 +82,5 @@ def _departure(g: Graph, matrix: Value) -> Value:
 
 
 def transformed(geometry: Value, matrix: Value) -> Value:
-    moved = geometry.then("GeometryNodeTransform")
-    set_menu(moved.socket.node, "Mode", "Matrix")
-    geometry.graph.feed(moved.socket.node.inputs["Transform"], matrix)
-    return moved
+    kind = "GeometryNodeTransform"
+    return geometry.then(kind, Transform=matrix, **geometry.graph.menu(kind, "Mode", "Matrix"))

@@ -111,4 +111,4 @@ def _level_colour(g: Graph, level: Value, colour: Value) -> Value:
     for socket, hue in zip(switch.inputs[1:], LEVEL_COLOURS, strict=False):
         socket.default_value = hue
     brightness = g.math("DOT_PRODUCT", colour, 0.2) + 0.4
-    return Value(g, switch.outputs[0]) * brightness
+    return g.value(switch.outputs[0]) * brightness

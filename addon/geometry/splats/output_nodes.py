@@ -6,7 +6,7 @@ from collections.abc import Callable
 import bpy
 
 from ....core.splats.model import MIN_OPACITY, SH_C0, sh_count
-from ...base.nodes.graph import Graph, Value, set_menu
+from ...base.nodes.graph import Graph, Value
 from ...base.nodes.groups import grouped
 from ...base.nodes.srgb import decoded
 from ..camera_nodes import CameraFields, view_ray
@@ -30,9 +30,8 @@ def native(g: Graph, points: Value, splat: SplatFields) -> Value:
         points = g.store(points, "rotation", splat.rotation, "QUATERNION")
         for k, coefficient in enumerate(splat.higher_sh):
             points = g.store(points, f"radiance:sh_{k}", coefficient)
-        splats = g.remove_attributes(points, _PACKED_ATTRIBUTES).then("GeometryNodePointsSetType")
-        set_menu(splats.socket.node, "Type", "3D Gaussian Splat")
-        return splats
+        points, kind = g.remove_attributes(points, _PACKED_ATTRIBUTES), "GeometryNodePointsSetType"
+        return points.then(kind, **g.menu(kind, "Type", "3D Gaussian Splat"))
 
 
 def seen_colour(g: Graph, splat: SplatFields, camera: CameraFields) -> Value:

@@ -75,7 +75,7 @@ def _material_names() -> str:
 
 
 def _merge(g: Graph, scene: bpy.types.Scene, source: bpy.types.Node) -> Value:
-    image = Value(g, source.outputs[0])
+    image = g.value(source.outputs[0])
     targets = {name: trees.targets(source.outputs[name]) for name in _PASSED_ON}
     # The image and its alpha only give types to the inputs that are set below.
     inputs: list[Any] = [image, image, *(image[name] for name in (*_MATTES, *materials.PASSES))]
@@ -107,9 +107,9 @@ def _noisy(source: bpy.types.Node) -> bpy.types.NodeSocket | None:
 def _finish(g: Graph, scene: bpy.types.Scene, output: bpy.types.Node, merges: list[Value]) -> None:
     if not (merges and output.inputs[0].links):
         return
-    image = Value(g, output.inputs[0].links[0].from_socket)
+    image = g.value(output.inputs[0].links[0].from_socket)
     merge = next((each for each in merges if _feeds(each.socket.node, output)), merges[0])
-    number = Value(g, merge.socket.node.inputs[0].links[0].from_node.outputs["Alpha"])
+    number = g.value(merge.socket.node.inputs[0].links[0].from_node.outputs["Alpha"])
     beyond = merge[merge_nodes.BEYOND]
     shown = merge_nodes.finished(g, merge, merge, beyond, number, number, colours.view_of(scene))
     node = _graded(marked(shown.socket.node, "splice"), scene)

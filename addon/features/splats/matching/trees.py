@@ -197,6 +197,4 @@ def _first_layer(g: Graph, scene: bpy.types.Scene, role: str) -> Value:
     """The layer that a render without the compositor gives."""
     own = layers.of_user(scene)
     name = next((name for name, layer in own.items() if layer.use), next(iter(own)))
-    return Value(
-        g, marked(g.add("CompositorNodeRLayers", scene=scene, layer=name), role).outputs[0]
-    )
+    return g.value(marked(g.add("CompositorNodeRLayers", scene=scene, layer=name), role).outputs[0])

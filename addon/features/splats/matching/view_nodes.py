@@ -60,4 +60,4 @@ def _converted(g: Graph, colour: Value, view: View, backwards: bool) -> Value:
         node.from_color_space, node.to_color_space = reversed(ends) if backwards else ends
     else:
         return (decoded if backwards else encoded)(g, colour)
-    return Value(g, node.outputs[0]).then("ShaderNodeVectorMath")
+    return g.value(node.outputs[0]).then("ShaderNodeVectorMath")
