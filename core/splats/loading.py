@@ -13,7 +13,7 @@ from ..errors import OctantError
 from ..progress import Job, part
 from . import origins, packing, palette, precision
 from .detail.building import add_tree
-from .model import Capture, Splats
+from .model import Capture, Loss, Splats
 from .origins import ZERO, Point
 from .packing import LOG_SCALE_MAX, LOG_SCALE_MIN, POSITION, Attributes, Encoding, Layout
 
@@ -54,16 +54,32 @@ def load(
     compact = quality is Quality.COMPACT
     read, built, _ = np.cumsum([1, 7 * lod, 4 * compact]) / (1 + 7 * lod + 4 * compact)
     only_visible = lod and quality is not Quality.LOSSLESS
-    stored, sizes = yield from part(_read(capture, layout, only_visible), 0, read)
+    stored, places, sizes = yield from part(_read(capture, layout, only_visible), 0, read)
+    subject = precision.subject(places, sizes)
+    typical = precision.typical_size(sizes[subject])
     if encoding is Encoding.PACKED:
-        if own_unit and (unit := _unit_for(sizes)) != 1:
-            stored, _ = yield from part(_read(capture, layout, only_visible, unit), read, read)
-        clamped = precision.resized(sizes - math.log(stored.unit), LOG_SCALE_MIN, LOG_SCALE_MAX)
+        if own_unit and (unit := _unit_for(sizes, typical)) != 1:
+            stored, *_ = yield from part(_read(capture, layout, only_visible, unit), read, read)
+        packed = sizes - math.log(stored.unit)
+        clamped = precision.resized(packed, LOG_SCALE_MIN, LOG_SCALE_MAX, typical / stored.unit)
         if share := precision.share_of(clamped):
-            stored.notes.append(f"{share} are too large or small to pack; Lossless keeps them")
-    _move_to(
-        stored, origins.choose(stored.attributes[POSITION]) if origin is None else origin, sizes
-    )
+            stored.notes.append(
+                Loss(f"{share} are too large or small to pack; Lossless keeps them")
+            )
+    if origin is None:
+        has_sky = len(subject) < len(precision.sampled(len(places)))
+        origin = origins.choose(places[subject] if has_sky else stored.attributes[POSITION])
+    _move_to(stored, origin)
+    places = places - np.array(origin)
+    rounded = (places / stored.unit).astype(np.float32).astype(float) * stored.unit
+    allowed = precision.tolerance(sizes, typical)
+    if share := precision.share_of(precision.moved(places, rounded, allowed)):
+        stored.notes.append(
+            Loss(
+                f"{share} are too far from the rest for Blender's precision, and moved visibly; "
+                "split the file to keep them"
+            )
+        )
     if lod and stored.count > 1:
         yield from part(add_tree(stored.attributes, layout), read, built)
     if compact and palette.pays_off(layout, stored.count):
@@ -72,41 +88,38 @@ def load(
     return stored
 
 
-def _unit_for(sizes: Floats) -> float:
+def _unit_for(sizes: Floats, typical: float) -> float:
     """The power of two in which log scales like these fit the packed encoding."""
-    if precision.resized(sizes, LOG_SCALE_MIN + 2, LOG_SCALE_MAX).mean() <= precision.FEW / 10:
+    if (
+        precision.resized(sizes, LOG_SCALE_MIN + 2, LOG_SCALE_MAX, typical).mean()
+        <= precision.FEW / 10
+    ):
         return 1.0
-    return 2.0 ** round(math.log2(precision.typical_size(sizes) / _TYPICAL_SIZE))
+    return 2.0 ** round(math.log2(typical / _TYPICAL_SIZE))
 
 
-def _move_to(stored: StoredSplats, origin: Point, sizes: Floats) -> None:
+def _move_to(stored: StoredSplats, origin: Point) -> None:
     centres, stored.origin = stored.attributes[POSITION], origin
     if any(origin) or stored.unit != 1:
         centres = (centres - np.array(origin)) / stored.unit
     stored.attributes[POSITION] = centres.astype(np.float32, copy=False)
-    sample = centres[precision.sampled(len(centres))]
-    allowed = precision.VISIBLE * precision.typical_size(sizes) / stored.unit
-    if share := precision.share_of(precision.moved(sample, sample.astype(np.float32), allowed)):
-        stored.notes.append(
-            f"{share} are too far from the rest for Blender's precision, and moved visibly; "
-            "split the file to keep them"
-        )
 
 
 def _read(
     capture: Capture, layout: Layout, only_visible: bool, unit: float = 1.0
-) -> Job[tuple[StoredSplats, Floats]]:
-    """The splats with their centres as in the file, and a sample of its log scales."""
+) -> Job[tuple[StoredSplats, Floats, Floats]]:
+    """The splats with their centres as in the file, and a sample of centres and log scales."""
     names: list[str] = []
     invalid: list[int] = []  # of each block
-    sizes: list[Floats] = []
+    samples: list[Floats] = []
 
     def pack(splats: Splats) -> tuple[NDArray[Any], ...]:
         valid = splats.is_valid()
         invalid.append(len(splats) - int(valid.sum()))
         wanted = valid & splats.is_visible() if only_visible else valid
         splats = splats if wanted.all() else splats[wanted]
-        sizes.append(splats.log_scale.T[:: capture.count // _SAMPLED + 1].copy())
+        step = capture.count // _SAMPLED + 1
+        samples.append(np.hstack([splats.position.T[::step], splats.log_scale.T[::step]]))
         if unit != 1:
             splats = replace(splats, log_scale=splats.log_scale - math.log(unit))
         packed = packing.pack(splats, layout)
@@ -123,9 +136,10 @@ def _read(
     if capture.file_sh_degree > capture.sh_degree:
         notes.append(f"SH degree {capture.file_sh_degree} was cut to {capture.sh_degree}")
     if valid < capture.count:
-        notes.append(f"{capture.count - valid:,} splats with NaN were dropped")
+        notes.append(Loss(f"{capture.count - valid:,} splats with NaN were dropped"))
     if kept < valid:
         notes.append(f"{valid - kept:,} invisible splats were dropped")
     attributes = dict(zip(names, columns, strict=True))
     stored = StoredSplats(attributes, layout, kept, notes, capture.antialiased, unit=unit)
-    return stored, np.concatenate(sizes)
+    sample = np.concatenate(samples)
+    return stored, sample[:, :3], sample[:, 3:]

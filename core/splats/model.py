@@ -107,6 +107,10 @@ def in_blocks(count: int, read: Callable[[int, int], T], size: int = BLOCK) -> B
     return lambda: (partial(read, at, min(size, count - at)) for at in range(0, count, size))
 
 
+class Loss(str):
+    """A note that part of a file did not come in as it was, which makes the report a warning."""
+
+
 @dataclass
 class Capture:
     """A file being read or written. Its blocks come in turn and can be decoded on any thread."""

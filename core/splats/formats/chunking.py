@@ -15,18 +15,19 @@ _ALONE = 64  # sizes from its neighbours, at which a splat is part of no shape
 _SCRAMBLED = 8  # splats of a chunk that may leave their own place before it is worth cutting
 
 
-def arrange(centres: Floats, log_scale: Floats) -> tuple[Ints, Mask, list[str]]:
+def arrange(centres: Floats, log_scale: Floats, typical: float) -> tuple[Ints, Mask, list[str]]:
     """The row for each place in the file, which places are only padding, and notes.
 
     Splats follow a curve, with outliers apart, shell by shell. Every chunk but the last must be
     full, so one that spans a wide gap is cut there, and its parts are padded with repeats.
     """
-    middle, radius = origins.bulk(centres)
+    middle, radius = origins.bulk(centres[precision.subject(centres, log_scale)])
     shell = np.log2(np.maximum(np.abs(centres - middle).max(axis=1) / radius, 1)).astype(np.int16)
-    order = curve_order(centres.T)
-    order = order[np.argsort(shell[order], kind="stable")]
+    # One curve through them all would have no precision left for a subject inside a vast sky.
+    shells = (np.flatnonzero(shell == each) for each in np.unique(shell))
+    order = np.concatenate([rows[curve_order(centres[rows].T)] for rows in shells])
     centres = centres[order]
-    allowed = precision.tolerance(log_scale, precision.typical_size(log_scale))[order]
+    allowed = precision.tolerance(log_scale, typical)[order]
     allowed /= precision.VISIBLE  # padding is not worth a smaller error
     gaps = np.pad(np.abs(np.diff(centres, axis=0)).max(axis=1), 1, constant_values=np.inf)
     alone = np.minimum(gaps[1:], gaps[:-1]) > _ALONE * allowed

@@ -84,8 +84,8 @@ def write(file: IO[bytes], capture: Capture) -> Job[list[str]]:
 
     centres, log_scale, rgba, rotation, sh = yield from part(capture.gathered(encode), 0, 0.7)
     limits = fitting.Limits(fitting.as_float32, (-_MOST_LOG, _MOST_LOG))
-    centres, log_scale, notes = fitting.fit(centres, log_scale, limits)
-    order, padding, more_notes = chunking.arrange(centres, log_scale)
+    centres, log_scale, typical, notes = fitting.fit(centres, log_scale, limits)
+    order, padding, more_notes = chunking.arrange(centres, log_scale, typical)
     count, bounds, words = len(order), [], []
     for start in range(0, count, BLOCK):
         rows = order[start : start + BLOCK]

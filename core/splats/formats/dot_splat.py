@@ -49,7 +49,8 @@ def write(file: IO[bytes], capture: Capture) -> Job[list[str]]:
 
     rows = np.empty(capture.count, _ROW)
     centres, log_scale, rows["rgba"], rows["rotation"] = yield from capture.gathered(encode)
-    centres, log_scale, notes = fitting.fit(centres, log_scale, fitting.Limits(fitting.as_float32))
+    limits = fitting.Limits(fitting.as_float32)
+    centres, log_scale, _, notes = fitting.fit(centres, log_scale, limits)
     rows["position"], rows["scale"] = centres, np.exp(log_scale)
     file.write(rows.data)
     return notes

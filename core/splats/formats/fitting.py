@@ -7,6 +7,7 @@ outliers drawn in, but only where the format would otherwise spoil it.
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,28 +28,43 @@ class Limits:
     reach: float = 1e37
 
 
-def fit(centres: Floats, log_scale: Floats, limits: Limits) -> tuple[Floats, Floats, list[str]]:
+class Fitted(NamedTuple):
+    centres: Floats
+    log_scale: Floats
+    typical: float  # the size of the subject's splats
+    notes: list[str]
+
+
+def fit(centres: Floats, log_scale: Floats, limits: Limits) -> Fitted:
     """Centres and log scales, each (n, 3), as they should be written, and notes for the user."""
     notes = []
     rows = precision.sampled(len(centres))
     # The extremes set a format's ranges, so the sample must have them.
     bounding = np.concatenate([rows, centres.argmin(axis=0), centres.argmax(axis=0)])
-    factor = _factor(centres, log_scale[rows], limits)
+    subject = precision.subject(centres, log_scale)
+    factor = _factor(centres[subject], log_scale[subject], limits)
+    typical = precision.typical_size(log_scale[subject]) * factor
     sample, logs = centres[bounding].astype(float) * factor, log_scale[bounding] + math.log(factor)
-    middle, radius = origins.bulk(sample[: len(rows)])
-    own_origin = origins.middle_of(sample[: len(rows)])
+    scaled = centres[subject].astype(float) * factor
+    (middle, radius), own_origin = origins.bulk(scaled), origins.middle_of(scaled)
+    distant = np.abs(sample - middle).max(axis=1) > _OUTLIER_RADII[-1] * radius
 
     def harmed(origin: origins.Point, reach: float) -> Mask:
         places, sizes, _ = _drawn_in(sample, logs, middle, reach)
-        places, typical = places - origin, precision.typical_size(sizes)
+        places = places - origin
         if np.abs(places).max() > limits.reach:
             return np.ones(len(rows), bool)
         allowed = precision.tolerance(sizes, typical)
         return precision.moved(places, limits.rounded(places, typical), allowed)[: len(rows)]
 
+    def shrunk(reach: float) -> Mask:
+        """The distant splats that are too large for the format, unless drawn nearer."""
+        sizes = _drawn_in(sample, logs, middle, reach)[1].max(axis=1)
+        return (distant & (sizes > limits.log_scales[1] + precision.VISIBLE))[: len(rows)]
+
     reaches = math.inf, *(radii * radius for radii in _OUTLIER_RADII)
     ways = [(origin, reach) for origin in (origins.ZERO, own_origin) for reach in reaches]
-    shares = [harmed(*way).mean() for way in ways]
+    shares = [(harmed(origin, reach) | shrunk(reach)).mean() for origin, reach in ways]
     good_enough = max(precision.FEW, min(1.5 * min(shares), (1 + min(shares)) / 2))
     in_range = [share < 1 for share in shares] if min(shares) < 1 else [False] * (len(ways) - 1)
     chosen = (
@@ -76,9 +92,9 @@ def fit(centres: Floats, log_scale: Floats, limits: Limits) -> tuple[Floats, Flo
         )
     if share := precision.share_of(harmed(origin, reach)):
         notes.append(f"{share} moved visibly, for the format's precision; a PLY keeps them")
-    if share := precision.share_of(precision.resized(log_scale[rows], *limits.log_scales)):
+    if share := precision.share_of(precision.resized(log_scale[rows], *limits.log_scales, typical)):
         notes.append(f"{share} are too large or small for the format; a PLY keeps their size")
-    return centres, log_scale.clip(*limits.log_scales), notes
+    return Fitted(centres, log_scale.clip(*limits.log_scales), typical, notes)
 
 
 def _factor(centres: Floats, log_scale: Floats, limits: Limits) -> float:

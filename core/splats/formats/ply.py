@@ -65,7 +65,7 @@ def open_file(header: Header) -> Capture:
         return splats
 
     capture = header.capture(degree, lambda: (partial(decode, read) for read in rows()))
-    capture.notes = [conventions.PLAIN_SCALES] * lengths + [conventions.PLAIN_OPACITIES] * told
+    capture.notes += [conventions.PLAIN_SCALES] * lengths + [conventions.PLAIN_OPACITIES] * told
     return capture
 
 
@@ -96,17 +96,25 @@ def _write(file: IO[bytes], capture: Capture, centre_type: str) -> Job[None]:
 
     def encode(splats: Splats) -> Floats:
         centres = splats.position.T.astype(centre_type, order="C")
-        if centres.itemsize < splats.position.itemsize:
-            sizes = splats.log_scale.T
-            allowed = _STRICTER * precision.tolerance(sizes, precision.typical_size(sizes))
-            if precision.moved(splats.position.T, centres, allowed).mean() > precision.FEW:
-                raise _TooFarOff
+        if centres.itemsize < splats.position.itemsize and _is_spoiled(splats, centres):
+            raise _TooFarOff
         by_channel = splats.sh[1:].swapaxes(0, 1).reshape(len(higher), len(splats))
         parts = [centres.view("<f4").T, np.zeros((3, len(splats)), "f4"), splats.sh[0], by_channel]
         parts += [splats.logit_opacity, splats.log_scale, splats.rotation]
         return np.ascontiguousarray(np.vstack(parts, dtype="<f4").T)
 
     yield from capture.each(encode, lambda rows: file.write(rows.data))
+
+
+def _is_spoiled(splats: Splats, rounded: Floats) -> bool:
+    centres, sizes = splats.position.T, splats.log_scale.T
+
+    def moves(typical: float) -> bool:
+        allowed = _STRICTER * precision.tolerance(sizes, typical)
+        return bool(precision.moved(centres, rounded, allowed).mean() > precision.FEW)
+
+    # The first test is quicker, and nearly every capture passes it.
+    return moves(0) and moves(precision.typical_size(sizes[precision.subject(centres, sizes)]))
 
 
 def _check_properties(header: Header, wanted: list[str]) -> None:

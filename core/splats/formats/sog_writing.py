@@ -10,7 +10,6 @@ import numpy as np
 from ... import images, parallel
 from ...arrays import Floats, Ints
 from ...progress import Job, part
-from .. import precision
 from ..detail.pairing import curve_order
 from ..model import Capture, Splats, to_bytes
 from ..packing import smallest_three
@@ -36,8 +35,7 @@ def write(file: IO[bytes], capture: Capture) -> Job[list[str]]:
 
     gathered = yield from part(capture.gathered(encode), 0, 0.15)
     centres, log_scale, turn, base, opacity, higher = gathered
-    centres, log_scale, notes = fitting.fit(centres, log_scale, fitting.Limits(_rounded))
-    typical = precision.typical_size(log_scale)
+    centres, log_scale, typical, notes = fitting.fit(centres, log_scale, fitting.Limits(_rounded))
     log_scale = np.maximum(log_scale, math.log(typical) - _FLATTEST)
     weights = _weights(log_scale, opacity, typical)
     fixed, least, most = _fixed(centres)

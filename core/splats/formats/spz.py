@@ -18,7 +18,6 @@ from ...arrays import Floats, Ints, Mask
 from ...errors import OctantError
 from ...progress import Job, part
 from ...reading import FETCH_AGAIN, Damaged, decompressing, fields
-from .. import precision
 from ..axes import upright
 from ..model import (
     BLOCK,
@@ -146,9 +145,9 @@ def write(file: IO[bytes], capture: Capture) -> Job[list[str]]:
 
     position, log_scale, *sections = yield from part(capture.gathered(encode), 0, 0.2)
     limits = fitting.Limits(_rounded, (-10, 255 / 16 - 10), reach=2**23 - 16)
-    position, log_scale, notes = fitting.fit(position, log_scale, limits)
+    position, log_scale, typical, notes = fitting.fit(position, log_scale, limits)
     sections.insert(2, to_bytes((log_scale + 10) * 16))
-    bits = _fraction_bits(position, precision.typical_size(log_scale))
+    bits = _fraction_bits(position, typical)
     fixed = (
         np.rint(position * 2**bits).astype("<i4", order="C").view(np.uint8).reshape(-1, 4)[:, :3]
     )

@@ -14,6 +14,7 @@ from octant.addon.features.splats.exporting import convert
 from octant.addon.features.splats.importing import open_file
 from octant.core import images
 from octant.core.progress import finish
+from octant.core.splats import precision
 from octant.core.splats.formats import codebooks
 
 FORMATS = "a.ply", "a.compressed.ply", "a.spz", "a.splat", "a.sog"
@@ -62,6 +63,25 @@ def test_outliers_and_distance_leave_the_subject_whole(tmp_path, name, middle, d
     centres -= 0 if moved else middle
     assert len(centres) == COUNT + 5 and worst_move(BALL, centres) < SIZE / 4
     assert "drawn in" in notes or worst_move(BALL[:5] * distance, centres) < 0.01 * distance
+
+
+@pytest.mark.parametrize("name", FORMATS)
+@pytest.mark.parametrize(("distance", "middle"), [(300, 0 * UTM), (1e7, UTM)], ids=["near", "far"])
+def test_a_sky_that_outnumbers_the_subject_leaves_it_whole(tmp_path, name, distance, middle):
+    centres = np.vstack([BALL[:300], BALL * distance]) + middle
+    sizes = np.repeat([SIZE, SIZE * distance], [300, COUNT])
+    centres, sizes, notes = through(write(tmp_path / "in.ply", centres, sizes), tmp_path / name)
+    centres -= 0 if "moved to the origin" in notes else middle
+    assert len(centres) == 300 + COUNT and worst_move(BALL[:300], centres) < SIZE / 4
+    assert "moved visibly" not in notes
+    distances = np.maximum(np.linalg.norm(centres, axis=1), 1)
+    np.testing.assert_allclose(sizes[:, 0] / distances, SIZE, rtol=0.1)
+
+
+def test_dust_is_not_taken_for_the_subject():
+    logs = np.log(np.repeat([1e-9, SIZE], [200, COUNT - 200]))[:, None]
+    assert len(precision.subject(BALL, logs)) == COUNT
+    assert len(precision.subject(BALL * (logs > -9), logs)) == COUNT
 
 
 def test_what_cannot_be_kept_is_said(tmp_path):
