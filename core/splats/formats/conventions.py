@@ -17,6 +17,7 @@ PLAIN_OPACITIES = "its opacities run from 0 to 1, against its format, and were r
 _ENOUGH = 100  # splats, for their being within a range to be no chance
 _STRETCHES, _STRETCH = 16, 256
 _SMALL = 0.2
+_ABSURD = 1e19
 
 
 def stretches(count: int) -> list[tuple[int, int]]:
@@ -43,6 +44,15 @@ def are_lengths(logs: Floats, centres: Floats) -> bool:
         return False
     typical, radius = np.median(logs[:, usable]), origins.bulk(centres[:, usable].T)[1]
     return bool(typical > 0 and (typical < _SMALL or typical > np.log(radius / 2)))
+
+
+def are_noise(centres: Floats) -> bool:
+    """Whether (3, n) centres are other bytes read as floats, of which a quarter are absurdly large
+    and a quarter absurdly small.
+    """
+    sizes = np.abs(centres[:, :: centres.shape[1] // _STRETCH + 1])
+    huge, tiny = (sizes > _ABSURD) & (sizes < np.inf), (sizes < 1 / _ABSURD) & (sizes > 0)
+    return bool(min(huge.sum(), tiny.sum()) > max(2, sizes.size / 20))
 
 
 def are_logits(opacities: Floats) -> bool:

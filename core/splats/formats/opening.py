@@ -9,9 +9,9 @@ from pathlib import Path
 
 from ...errors import OctantError
 from ...gltf.buffers import Span, split_binary
-from ...reading import FETCH_AGAIN, reading
+from ...reading import FETCH_AGAIN, Damaged, reading
 from ..model import Capture, Lazy, Splats
-from . import compressed_ply, dot_splat, gltf, ksplat, ply, ply_header, sog, spz
+from . import compressed_ply, conventions, dot_splat, gltf, ksplat, ply, ply_header, sog, spz
 from .folders import Folder
 from .refusals import check_count
 
@@ -26,7 +26,10 @@ def open_capture(path: Path) -> Capture:
 
     def decoded(decode: Lazy[Splats]) -> Splats:
         with reading(path.name):
-            return decode().with_sh_degree(capture.sh_degree)
+            splats = decode()
+            if conventions.are_noise(splats.position):
+                raise Damaged("its positions are random bytes")
+            return splats.with_sh_degree(capture.sh_degree)
 
     def blocks() -> Iterator[Lazy[Splats]]:
         decoders = capture.blocks()
@@ -57,6 +60,11 @@ def _open(path: Path) -> Capture:
         return sog.open_folder(path, Folder.of_zip(path, path))
     if start.startswith(gltf.SIGNATURE):
         return gltf.open_document(path, *split_binary(Span.of_file(path)))
+    if path.suffix.lower() in {".splat", ".ksplat"} and _is_text(start):
+        raise OctantError(
+            f"{path.name} holds text, such as a web page or a Git LFS pointer, and no splats; "
+            "download the file itself."
+        )
     if path.suffix.lower() == ".splat":
         return dot_splat.open_file(path)
     if path.suffix.lower() == ".ksplat":
@@ -71,3 +79,8 @@ def _open(path: Path) -> Capture:
         f"{path.name} does not begin with what a splat file does; pick a PLY, .splat, .ksplat, "
         "SPZ, SOG or glTF, or copy it again."
     )
+
+
+def _is_text(start: bytes) -> bool:
+    words = start.decode("utf-8-sig", "replace")[:-1]  # the last letter may be cut
+    return len(words) > 8 and not re.search(r"[\0-\x08\x0e-\x1f\ufffd]", words)

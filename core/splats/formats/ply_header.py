@@ -4,7 +4,7 @@ import io
 import math
 import re
 from codecs import BOM_UTF8
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO
 
@@ -33,6 +33,7 @@ class Header:
     data: PlyData  # with no rows
     counts: dict[str, int]  # of each element's rows
     length: int  # in bytes
+    notes: list[str] = field(default_factory=list)  # the capture's, which reading rows adds to
 
     def cut_short(self) -> OctantError:
         return cut_short(self.path, self.counts["vertex"])
@@ -48,7 +49,9 @@ class Header:
     def capture(self, sh_degree: int, blocks: Blocks[Splats]) -> Capture:
         comments = self.comments
         count, antialiased = self.counts["vertex"], bool(_ANTIALIASED.search("\n".join(comments)))
-        return Capture(self.path, count, sh_degree, up_axis(comments), blocks, antialiased)
+        return Capture(
+            self.path, count, sh_degree, up_axis(comments), blocks, antialiased, self.notes
+        )
 
     def names(self, element: str) -> list[str]:
         return [each.name for each in self.data[element].properties] if element in self.data else []

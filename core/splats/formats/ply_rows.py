@@ -1,6 +1,7 @@
 """Reading the rows of a PLY's elements in blocks, so that memory stays bounded."""
 
 import io
+import re
 import warnings
 from collections.abc import Iterator
 from functools import partial
@@ -13,7 +14,7 @@ from plyfile import PlyElement, PlyListProperty
 
 from ...errors import OctantError
 from ...reading import FETCH_AGAIN
-from ..model import BLOCK, Blocks, Lazy, in_blocks
+from ..model import BLOCK, Blocks, Lazy, Loss, in_blocks
 from .ply_header import STANDARD, Header
 
 Rows = NDArray[Any]  # (rows, properties)
@@ -41,11 +42,16 @@ def _source(header: Header, name: str, size: int) -> Blocks[Rows]:
     if header.data.text:
         skipped = sum(header.counts[each.name] for each in earlier)
         _require(header, header.length + skipped + count * len(row) * 2 - 1)  # a digit and a space
-        return partial(_text_blocks, header, skipped, count, len(row), size)
+        return partial(_text_blocks, header, skipped, name, len(row), size)
     offset = header.length
     for each in earlier:
         offset = _end_of(header, each, offset)
-    _require(header, offset + count * row.itemsize)
+    end = offset + count * row.itemsize
+    _require(header, end)
+    if surplus := header.path.stat().st_size - end:
+        _refuse_text_mode(header)
+        if surplus >= row.itemsize:
+            _note_surplus(header, name)
 
     def read(start: int, size: int) -> Rows:
         block = np.fromfile(header.path, row, size, offset=offset + start * row.itemsize)
@@ -59,6 +65,29 @@ def _source(header: Header, name: str, size: int) -> Blocks[Rows]:
 def _require(header: Header, length: int) -> None:
     if length > header.path.stat().st_size:
         raise header.cut_short()
+
+
+def _refuse_text_mode(header: Header) -> None:
+    """Refuse a binary file in which a carriage return has been put before every line feed."""
+    with header.path.open("rb") as file:
+        file.seek(header.length - 2)
+        start = file.read(1 << 16)
+    if start.startswith(b"\r\n") and start.count(b"\n") > 2 and not re.search(rb"[^\r]\n", start):
+        raise OctantError(
+            f"{header.path.name} was copied as text, which changed its bytes; copy it again in "
+            "binary mode, or mark it as binary in Git."
+        )
+
+
+def _note_surplus(header: Header, name: str) -> None:
+    """Note that an element's rows are followed by more, unless the header has a use for those."""
+    later = header.data.elements[header.data.elements.index(header.data[name]) + 1 :]
+    note = Loss(
+        f"it goes on after the {header.counts['vertex']:,} splats in its header, and the rest was "
+        f"left out; if splats are missing, {FETCH_AGAIN}"
+    )
+    if not any(header.counts[each.name] for each in later) and note not in header.notes:
+        header.notes.append(note)
 
 
 def _has_lists(element: PlyElement) -> bool:
@@ -88,8 +117,9 @@ def _list_length(header: Header, prop: PlyListProperty, file: io.BufferedReader)
 
 
 def _text_blocks(
-    header: Header, skipped: int, count: int, width: int, size: int
+    header: Header, skipped: int, name: str, width: int, size: int
 ) -> Iterator[Lazy[Rows]]:
+    count = header.counts[name]
     with header.path.open("rb") as file:
         file.seek(header.length)
         lines = io.TextIOWrapper(file, "latin-1")
@@ -112,4 +142,6 @@ def _text_blocks(
                     f"names {width}; {FETCH_AGAIN}."
                 )
             skipped = 0
+            if start + wanted == count and len(lines.read(1 << 16).split()) >= width:
+                _note_surplus(header, name)
             yield block.view

@@ -106,6 +106,47 @@ def test_an_spz_stands_as_its_coordinate_system_says(tmp_path, clean, system):
             np.testing.assert_allclose(got, wanted, atol=1e-5)
 
 
+def test_an_spz_warns_of_the_systems_that_its_library_turns_over(tmp_path, clean):
+    finish(convert(tmp_path / "clean.ply", plain := tmp_path / "a.spz"))
+    other = struct.pack("<II", 0xADBE0005, 2 << 20) + bytes(2 << 20)
+    for name, up_axis, advice in (("RFD", "NEGATIVE_Z", "Z"), ("RBU", "Z", "-Z"), ("RFU", "Z", "")):
+        record = struct.pack("<III", 0xADBE0003, 4, SYSTEMS.index(name) + 1)
+        capture = open_file(with_ending(plain, 2, other + record))
+        assert capture.up_axis == up_axis
+        assert capture.notes[0].partition("set Up Axis to ")[2] == advice
+    for ending in (bytes(1 << 16), struct.pack("<II", 5, 1 << 30)):
+        with pytest.raises(OctantError, match="extensions over the limit"):
+            open_file(with_ending(plain, 2, ending))
+
+
+def test_what_is_no_splat_file_is_refused_by_its_cause(tmp_path, clean):
+    data = (tmp_path / "clean.ply").read_bytes()
+    header = data[: data.index(b"end_header\n") + 11]
+    noise, page = np.random.default_rng(0).bytes(len(data) // 32 * 32), "<p>é 404".encode() * 320
+    for name, content, cause in (
+        ("a.ply", data.replace(b"\n", b"\r\n"), "copied as text"),
+        ("a.ply", header + noise, "random bytes"),
+        ("a.splat", noise, "random bytes"),
+        ("a.splat", page, "holds text"),
+        ("a.ksplat", page, "holds text"),
+    ):
+        (tmp_path / name).write_bytes(content)
+        with pytest.raises(OctantError, match=cause):
+            read(tmp_path / name)
+
+
+@pytest.mark.parametrize("text", [False, True])
+def test_a_ply_that_holds_more_than_its_header_says_gets_a_note(tmp_path, clean, text):
+    ply = PlyData.read(tmp_path / "clean.ply", mmap=False)
+    ply.text = text
+    ply.write(path := tmp_path / "a.ply")
+    path.write_bytes(data := path.read_bytes() + b"\n")
+    assert not captures.stored(path).notes
+    path.write_bytes(data.replace(b"vertex 200", b"vertex 199"))
+    (note,) = captures.stored(path).notes
+    assert "goes on after the 199 splats" in note
+
+
 def test_sparks_levels_of_detail_give_their_leaves(tmp_path, values):
     values["opacity"] = -np.abs(values["opacity"]) - 0.1
     finish(convert(captures.write_ply(tmp_path / "a.ply", values), plain := tmp_path / "a.spz"))
