@@ -7,13 +7,14 @@ import bpy
 from bpy.props import BoolProperty, CollectionProperty, EnumProperty, IntProperty, StringProperty
 from bpy_extras.io_utils import poll_file_object_drop
 
-from ..addon.features.splats import exporting, importing
+from ..addon.features.splats import exporting, file_frame, importing
 from ..addon.geometry.splats import storage
 from ..core.progress import Job
 from ..core.splats.axes import UP_ROTATIONS
 from ..core.splats.formats.opening import EXTENSIONS
 from ..core.splats.formats.saving import WRITERS
 from ..core.splats.loading import Quality
+from ..core.splats.model import Loss
 from .job import JobOperator
 from .splat_sequences import import_if_folder
 
@@ -77,7 +78,8 @@ class OCTANT_OT_import_splats(PackingOptions, JobOperator):
             return
         job = importing.import_splats(self._paths(), Quality(self.quality), self.lod, self.up_axis)
         objects, notes = yield from job
-        self.report({"INFO"}, "; ".join([f"Imported {', '.join(o.name for o in objects)}", *notes]))
+        level = "WARNING" if any(isinstance(note, Loss) for note in notes) else "INFO"
+        self.report({level}, "; ".join([f"Imported {', '.join(o.name for o in objects)}", *notes]))
 
     def _paths(self) -> list[Path]:
         picked = Path(bpy.path.abspath(self.filepath or self.directory))
@@ -167,6 +169,24 @@ class OCTANT_OT_export_splats(JobOperator):
         self.report({"WARNING" if notes else "INFO"}, message)
 
 
+class OCTANT_OT_line_up_splats(JobOperator):
+    """Move this far-off capture to where its file has it beside a neighbour, as after appending"""
+
+    bl_idname = "octant.line_up_splats"
+    bl_label = "Line Up"
+    bl_options = {"REGISTER", "UNDO"}
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        active = context.view_layer.objects.active
+        return bool(active and storage.info(active))
+
+    def job(self, context: bpy.types.Context) -> Job[None]:
+        yield 0
+        other = file_frame.line_up(context.view_layer.objects.active, context.scene)
+        self.report({"INFO"}, f'Lined up with "{other.name}"')
+
+
 def _selected_splats(context: bpy.types.Context) -> list[bpy.types.Object]:
     """The selected splat objects, the active one first."""
     objects = context.view_layer.objects
@@ -189,7 +209,12 @@ def _export_entry(menu: bpy.types.Menu, _context: bpy.types.Context) -> None:
     menu.layout.operator(OCTANT_OT_export_splats.bl_idname, text=text)
 
 
-CLASSES = [OCTANT_OT_import_splats, OCTANT_FH_splats, OCTANT_OT_export_splats]
+CLASSES = [
+    OCTANT_OT_import_splats,
+    OCTANT_FH_splats,
+    OCTANT_OT_export_splats,
+    OCTANT_OT_line_up_splats,
+]
 MENU_ENTRIES = [
     (bpy.types.TOPBAR_MT_file_import, _import_entry),
     (bpy.types.TOPBAR_MT_file_export, _export_entry),

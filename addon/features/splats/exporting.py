@@ -35,12 +35,15 @@ def export_splats(
     up_axis = _up_axis_for(path, up_axis, orientation.up_axis(objects[0]))
     bpy.context.view_layer.update()
     bpy.utils.expose_bundled_modules()  # for SOG's images
-    to_file = upright(up_axis).T @ (file_frame.to_site(objects) if restore_place else np.eye(4))
+    as_they_stand = [np.zeros(3)] * len(objects), list[str]()
+    steps, notes = file_frame.steps_back(objects) if restore_place else as_they_stand
     with importing.in_memory(path):
         pieces = [piece_of(obj) for obj in objects]
-        for piece, obj in zip(pieces, objects, strict=True):
+        for piece, obj, step in zip(pieces, objects, steps, strict=True):
+            to_file = upright(up_axis).T @ origins.translation(step)
             piece.matrix = to_file @ np.array(obj.matrix_world) @ piece.matrix
-        return (yield from in_background(_write(path, pieces, up_axis, most)))
+        count, lost = yield from in_background(_write(path, pieces, up_axis, most))
+    return count, notes + lost
 
 
 def convert(

@@ -36,12 +36,16 @@ def import_splats(
             job = in_background(load(capture, quality, lod, origin=None, own_unit=True))
             loaded.append((yield from part(job, start / total, done / total)))
     axes = [each.up_axis if up_axis == "AUTO" else up_axis for each in captures]
+    guessed = [up_axis == "AUTO" and axis == "NEGATIVE_Y" for axis in axes]  # as no file says
     with in_memory(paths[-1]), all_or_nothing():
-        objects = list(map(add_object, (_name_of(each.path) for each in captures), loaded, axes))
+        names = [_name_of(each.path) for each in captures]
+        objects = list(map(add_object, names, loaded, axes, guessed))
     select_only(objects)
     feature.announce()
     named = [f"{path.name}: " if len(paths) > 1 else "" for path in paths]
-    return objects, [name + note for name, s in zip(named, loaded, strict=True) for note in s.notes]
+    return objects, [
+        type(note)(name + note) for name, s in zip(named, loaded, strict=True) for note in s.notes
+    ]
 
 
 def open_file(path: Path) -> Capture:
@@ -59,7 +63,9 @@ def in_memory(path: Path) -> Iterator[None]:
         raise OctantError(f"{path.name} does not fit in memory; {advice}.") from None
 
 
-def add_object(name: str, stored: StoredSplats, up_axis: str) -> bpy.types.Object:
+def add_object(
+    name: str, stored: StoredSplats, up_axis: str, axis_is_guess: bool = False
+) -> bpy.types.Object:
     """Make and place an object, adding to `stored.notes` if it is not where its file has it."""
     _, radius = origins.bulk(stored.attributes[POSITION])
     if stored.layout.encoding is Encoding.FLOAT:
@@ -73,7 +79,7 @@ def add_object(name: str, stored: StoredSplats, up_axis: str) -> bpy.types.Objec
     obj.rotation_euler, obj[orientation.RECORD] = UP_ROTATIONS[up_axis], up_axis
     modifiers.add(obj)
     link_to_active_collection(obj)
-    if note := file_frame.place(obj, stored.origin, radius * stored.unit):
+    if note := file_frame.place(obj, stored.origin, radius * stored.unit, axis_is_guess):
         stored.notes.append(note)
     if waits:
         few_splats.wait(obj)

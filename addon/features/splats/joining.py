@@ -17,11 +17,13 @@ from ....core.splats.editing import changes
 from ....core.splats.edits import Edits
 from ....core.splats.loading import StoredSplats
 from ....core.splats.model import MAX_SH_DEGREE
+from ....core.splats.origins import translation
 from ....core.splats.packing import POSITION
 from ...base.nodes.inputs import Input
-from ...geometry.splats import controls, modifiers, storage, tables
+from ...geometry.splats import controls, file_record, modifiers, storage, tables
 from ...geometry.splats.anchor_edges import Part
 from . import cropping, modifier_values, orientation
+from .file_frame import Site
 from .snapshots import Snapshot
 
 _ROUNDING = 1e-5
@@ -47,6 +49,12 @@ def rebuild(obj: bpy.types.Object, parts: list[Part], departed: list[Snapshot]) 
         Piece(_read(obj, part, own), widened(turn), edit.within(to_world @ widened(own)))
         for part, own, turn, edit in zip(parts, frames, turns, edits, strict=True)
     ]
+    site = Site.of(obj) if modifier else was[0].site if was[0] else None
+    steps = [_step_to(site, each) for each in was]
+    for piece, step in zip(pieces, steps, strict=True):
+        if step is not None and step.any():
+            own_step = np.linalg.pinv(to_world[:3, :3] @ frame) @ step
+            piece.matrix = translation(own_step) @ piece.matrix
     hidden = np.concatenate([_revealed(piece) for piece in pieces])
     stored = joined(obj.name, pieces)
     storage.fill(obj.data, stored, frame)
@@ -58,17 +66,40 @@ def rebuild(obj: bpy.types.Object, parts: list[Part], departed: list[Snapshot]) 
         modifier = modifiers.add(obj, stored.layout)
         if first := was[0]:
             obj.name, obj[orientation.RECORD] = first.name, first.up_axis
+            if first.site:
+                to_mesh = np.linalg.pinv(to_world) @ first.from_file
+                obj.data[file_record.KEY]["to_mesh"] = to_mesh.ravel().tolist()
+                obj.data[file_record.KEY]["site"] = first.site.point
             modifiers.set_all(modifier, first.settings)
             modifiers.set_all(modifier, {s.shape: each.find() for s, each in first.shapes.items()})
     modifiers.set_all(modifier, cleared)
     for shape in (shape for each in was if each for shape in each.shapes.values()):
         if shape.is_child and (found := shape.find()) and not found.parent:
             cropping.attach(found, obj, shape.to_world)
+    strays = [each.name for each, step in zip(was, steps, strict=True) if each and step is None]
+    if strays or any(each.has_strays for each in was if each):
+        obj.data[file_record.KEY]["strays"] = True
+    if strays:
+        way_out = "line it up first" if site else "make it the active object"
+        return f'Join lost the far-off place of "{strays[0]}"; to keep it, undo and {way_out}.'
+    if any(step is not None and step.any() for step in steps):
+        return "Join lined up the far-off captures, as their files have them."
     if keyed := [each.name for each in cleared if _is_animated(each, modifier)]:
         return f"The keys of {keyed[0]} now act on all the joined splats; clear them, or undo."
     if any(part.layout.sh_degree and _is_uneven(t) for part, t in zip(parts, turns, strict=True)):
         return "Join made an uneven scale final, so highlights may differ; undo it to keep them."
     return "Join made the crops final; undo it to change them." if controls.CROP in cleared else ""
+
+
+def _step_to(site: Site | None, part: Snapshot | None) -> Floats | None:
+    """The move in the world that keeps a part's far-off place under `site`. None if it is lost."""
+    if not (part and part.site):
+        return np.zeros(3)
+    step = part.site.step - (site.step if site else 0)
+    if not step.any():
+        return step
+    alike = site and site.up_axis == part.site.up_axis and site.is_near(part.site.point)
+    return step if alike and part.site.is_unmoved(part.from_file) else None
 
 
 def _is_animated(control: Input, modifier: bpy.types.NodesModifier) -> bool:

@@ -9,10 +9,10 @@ import numpy as np
 from ....core.arrays import Floats
 from ....core.splats.edits import Edits
 from ...base.nodes.inputs import Input
-from ...geometry.splats import modifiers, storage
+from ...geometry.splats import file_record, modifiers, storage
 from ...geometry.splats.anchor_edges import Anchors, Steps
 from ...geometry.splats.controls import CropSlot
-from . import modifier_values, orientation
+from . import file_frame, modifier_values, orientation
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,11 +41,18 @@ class Snapshot:
     settings: dict[Input, Any]
     edits: Edits  # with a crop of the world's space
     shapes: dict[CropSlot, CropShape]
+    site: file_frame.Site | None
+    from_file: Floats  # to the world, for a capture that has a site
+    has_strays: bool
 
     @classmethod
     def of(cls, obj: bpy.types.Object, anchors: Anchors) -> "Snapshot":
         modifier = storage.modifier_of(obj)
         shapes = {slot: CropShape.of(each, obj) for slot, each in modifiers.crops(modifier).items()}
+        site, from_file = file_frame.Site.of(obj), np.array(obj.matrix_world, float)
+        if site:
+            applied, _ = anchors.fit(storage.last_applied(obj.data))
+            from_file = from_file @ file_record.to_mesh(obj.data, anchors, applied)
         return cls(
             obj.name,
             len(obj.data.vertices),
@@ -55,6 +62,9 @@ class Snapshot:
             modifiers.settings(modifier),
             modifier_values.edits(modifier, np.eye(4)),
             shapes,
+            site,
+            from_file,
+            file_record.has_strays(obj.data),
         )
 
     def distance_to(self, anchors: Steps, to_world: Floats) -> float:

@@ -50,6 +50,11 @@ def site(data: bpy.types.ID) -> Point:
     return x, y, z
 
 
+def has_strays(data: bpy.types.ID) -> bool:
+    """Whether Join brought in a far-off capture that `site` does not take back to its place."""
+    return "strays" in data.get(KEY, {})
+
+
 def carry(source: bpy.types.ID, target: bpy.types.ID) -> None:
     """Give the record to other data that holds splats of the same space."""
     if KEY in source:
@@ -57,5 +62,7 @@ def carry(source: bpy.types.ID, target: bpy.types.ID) -> None:
         target[KEY] = {
             key: list(source[KEY][key]) for key in ("to_mesh", "site") if key in source[KEY]
         }
+        if has_strays(source):
+            target[KEY]["strays"] = True
         if isinstance(target, bpy.types.Mesh):
             mark(target, anchor_edges.read(target), applied)

@@ -68,6 +68,74 @@ def test_far_neighbours_line_up_in_any_up_axis(tmp_path):
         np.testing.assert_allclose(moved(file_frame.to_world(a), centres), shown, atol=1e-4)
 
 
+def tiles(tmp_path, middle=UTM):
+    first, some = write(tmp_path / "a.ply", middle)
+    second, more = write(tmp_path / "b.ply", middle + np.array([30, 0, 5]), seed=1)
+    return first, second, np.vstack([some, more])
+
+
+def brought_in_apart(*paths):
+    """As if each were appended from a .blend of its own."""
+    objects = []
+    for path in paths:
+        objects.append(imported(path, up_axis="Z"))
+        bpy.context.collection.objects.unlink(objects[-1])
+    for obj in objects:
+        bpy.context.collection.objects.link(obj)
+    bpy.context.view_layer.update()
+    return objects
+
+
+def assert_exports(tmp_path, objects, centres):
+    select(*objects)
+    np.testing.assert_allclose(exported(tmp_path / "c.ply")[0], centres, rtol=0, atol=0.01)
+
+
+@pytest.mark.parametrize(("middle", "axis"), [(UTM, "AUTO"), (UTM, "Y"), ((99_980, 0, 0), "AUTO")])
+def test_a_tile_lines_up_with_one_whose_up_axis_was_changed(tmp_path, middle, axis):
+    first, second, both = tiles(tmp_path, middle)
+    a = imported(first, up_axis="NEGATIVE_Y")
+    a.octant.up_axis = "Z"
+    b = imported(second, up_axis=axis)
+    assert b.octant.up_axis == axis.replace("AUTO", "Z")
+    b.octant.up_axis = "Z"
+    np.testing.assert_allclose(in_world(b) - in_world(a), both[60:] - both[:60], atol=0.01)
+    assert_exports(tmp_path, [b, a], np.roll(both, 60, axis=0))
+
+
+def test_appended_tiles_export_to_their_own_places_and_can_be_lined_up(tmp_path, capfd):
+    *paths, both = tiles(tmp_path)
+    a, b = brought_in_apart(*paths)
+    assert_exports(tmp_path, [a, b], both)
+    assert '"b" is not lined up with "a"' in capfd.readouterr().out
+    b.location.x = 3
+    select(b, a)
+    np.testing.assert_allclose(exported(tmp_path / "c.ply")[0][60:], both[:60], rtol=0, atol=1e-4)
+    assert '"b" was moved by hand' in capfd.readouterr().out
+    bpy.ops.object.transform_apply()
+    bpy.ops.octant.line_up_splats()
+    np.testing.assert_allclose(in_world(b) - in_world(a), both[60:] - both[:60], atol=1e-4)
+    assert_exports(tmp_path, [a, b], both)
+    assert not file_frame.lost_neighbour(a, bpy.context.scene)
+
+
+@pytest.mark.parametrize("way", ["unmoved", "moved", "into a mesh"])
+def test_join_keeps_the_places_of_tiles_or_the_export_says_so(tmp_path, capfd, way):
+    *paths, both = tiles(tmp_path)
+    objects = brought_in_apart(*paths)
+    objects[1].location.x = 3 * (way == "moved")
+    if way == "into a mesh":
+        bpy.ops.mesh.primitive_cube_add(location=(1, 2, 3), rotation=(1, 0, 0))
+        objects.insert(0, bpy.context.object)
+    bpy.context.view_layer.update()
+    join(*objects)
+    select(bpy.data.objects["a"])
+    kept = 60 if way == "moved" else 120
+    centres, _ = exported(tmp_path / "c.ply")
+    assert np.abs(both[:kept, None] - centres).max(axis=2).min(axis=1).max() < 1e-3
+    assert ("not at its file's place" in capfd.readouterr().out) == (way == "moved")
+
+
 def test_a_capture_that_blender_can_draw_stays_where_its_file_has_it(tmp_path):
     path, centres = write(tmp_path / "a.ply", (20_000, -300, 0))
     np.testing.assert_allclose(in_world(imported(path, up_axis="Z")), centres, atol=1e-6)
