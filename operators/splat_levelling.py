@@ -55,7 +55,11 @@ class OCTANT_OT_level_splats(_OnCapture, JobOperator):
 
     def job(self, context: bpy.types.Context) -> Job[None]:
         obj = _capture(context)
-        self.report_turn(obj, (yield from levelling.level(obj)))
+        angle, is_sure = yield from levelling.level(obj)
+        self.report_turn(obj, angle)
+        if not is_sure:
+            doubt = f'Level is unsure which side of "{obj.name}" is its floor'
+            self.report({"WARNING"}, f"{doubt}; if it is wrong, use Level by Three Points.")
 
 
 class _ByClicks(_OnCapture, Operator):

@@ -28,6 +28,8 @@ _LEAST_SHARE = 0.01  # of the capture's area, for a plane
 _PLAIN_SHARE = 0.06  # of a plane that is beyond doubt
 # The smaller a plane's share, the more of the capture must be above it for it to be the ground.
 _LEAST_ABOVE = (0.04, 0.08, 0.25, 0.35), (0.98, 0.85, 0.75, 0.3)
+_RIVAL = 0.55  # of the best score: a corridor's floor can get as little as 0.6 of its wall's
+_NEARLY_UP = 0.7  # a cosine
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +55,12 @@ class Plane:
         return (points - self.point) @ np.linalg.svd(self.normal[None])[2][1:].T
 
 
+@dataclass(frozen=True, eq=False)
+class Ground:
+    plane: Plane
+    is_sure: bool = True  # or else a wall or the ceiling is nearly as much like a ground
+
+
 @dataclass(eq=False)
 class _Cloud(Columns):
     """Centres about the capture's middle, in radii, with two weights that each sum to 1."""
@@ -71,7 +79,7 @@ class _Flat:
     share: float  # of the area, beyond what any cut would hold
 
 
-def find_ground(piece: Piece, up: Floats) -> Job[Plane | None]:
+def find_ground(piece: Piece, up: Floats) -> Job[Ground | None]:
     """The ground of the shown splats, in their own frame, with its point under their middle.
 
     `up` decides between planes that are nearly as good, such as an empty room's.
@@ -85,22 +93,26 @@ def find_ground(piece: Piece, up: Floats) -> Job[Plane | None]:
     for widening, start in ((1, 0.5), (4, 0.75)) if len(splats) >= 16 else ():
         whole, to_own = _cloud_of(splats, widening)
         if ground := (yield from part(_ground_of(whole, up, widening == 1), start, start + 0.25)):
-            under_middle = ground.normal * (ground.normal @ ground.point)
-            return Plane(under_middle, ground.normal).moved(to_own)
+            normal = ground.plane.normal
+            under_middle = normal * (normal @ ground.plane.point)
+            return replace(ground, plane=Plane(under_middle, normal).moved(to_own))
     return None
 
 
-def _ground_of(whole: _Cloud, up: Floats, may_be_faint: bool) -> Job[Plane | None]:
+def _ground_of(whole: _Cloud, up: Floats, may_be_faint: bool) -> Job[Ground | None]:
     cloud = _thinned(whole)
     flats = yield from part(_flats(cloud, _SLAB), 0, 0.5)
     if terrain := _terrain(cloud, flats, up):
-        return terrain
+        return Ground(terrain)
     if not may_be_faint:
         flats = [flat for flat in flats if flat.share > 2 * _PLAIN_SHARE]
     elif not any(flat.share > 2 * _PLAIN_SHARE for flat in flats):
         flats += yield from part(_flats(cloud, _THICK_SLAB), 0.5, 1)
-    best = _stood_on(cloud, flats, up)
-    return _fitted(whole, best.plane, best.slab) if best else None
+    if not (likely := _stood_on(cloud, flats, up)):
+        return None
+    nearest = max(likely, key=lambda flat: flat.plane.normal @ up)
+    best = nearest if nearest.plane.normal @ up > _NEARLY_UP else likely[0]
+    return Ground(_fitted(whole, best.plane, best.slab), is_sure=len(likely) == 1)
 
 
 def _cloud_of(splats: Splats, widening: float) -> tuple[_Cloud, Floats]:
@@ -210,8 +222,8 @@ def _flat_share(cloud: _Cloud, free: _Cloud, plane: Plane, slab: float) -> float
     return float(share - usual)
 
 
-def _stood_on(cloud: _Cloud, flats: list[_Flat], up: Floats) -> _Flat | None:
-    """The flat part that is most like a ground."""
+def _stood_on(cloud: _Cloud, flats: list[_Flat], up: Floats) -> list[_Flat]:
+    """The flat part that is most like a ground, then a room's other sides that are nearly so."""
     plain = [flat for flat in flats if flat.share > _PLAIN_SHARE and flat.slab == _SLAB]
     # However few its splats, a floor is no floater: it shows that a box's side is no wall.
     on_plain = _is_near(cloud, plain, 1.5)
@@ -231,7 +243,7 @@ def _stood_on(cloud: _Cloud, flats: list[_Flat], up: Floats) -> _Flat | None:
     each_thing = things.mass / np.sqrt(np.bincount(thing, things.mass)[thing] / 0.1).clip(0.5)
 
     def score(flat: _Flat) -> float:
-        heights, facing = flat.plane.heights(things.points), float(flat.plane.normal @ up)
+        heights = flat.plane.heights(things.points)
         top = max(_quantile(flat.plane.heights(cloud.points), cloud.mass, 0.98), _SLAB)
         weights = each_thing * (heights > 1.5 * flat.slab)
         touching = np.isin(thing, thing[np.abs(heights) < flat.slab + 2 * _SLAB])
@@ -242,10 +254,24 @@ def _stood_on(cloud: _Cloud, flats: list[_Flat], up: Floats) -> _Flat | None:
         size = share / (share + 0.1)
         outermost = above[flat] ** (4 + 16 * (1 - size))  # a large floor may have reflections
         signs = (0.15 + standing) ** 2 * (low / (1 - low)) ** 0.5 if shell else 1
-        upright = 1 + (0.4 if shell else 0.1) * max(facing, 0) ** 2 + 0.01 * facing
-        return float(size * _steadiness(cloud, flat) * outermost * signs * upright)
+        return float(size * _steadiness(cloud, flat) * outermost * signs)
 
-    return max(flats, key=score, default=None)
+    def with_up(flat: _Flat) -> float:
+        facing = float(flat.plane.normal @ up)
+        return scores[flat] * (1 + 0.1 * max(facing, 0) ** 2 + 0.01 * facing)
+
+    if not (scores := {flat: score(flat) for flat in flats}):
+        return []
+    best = max(flats, key=with_up)
+    rivals = (flat for flat in shell if scores[flat] > _RIVAL * scores[best])
+    return [best, *(flat for flat in rivals if _is_another_side(cloud, best, flat))]
+
+
+def _is_another_side(cloud: _Cloud, flat: _Flat, other: _Flat) -> bool:
+    """Whether two flat parts bound one room. A floor runs on past the side of a box on it."""
+    on = cloud[_is_near(cloud, [flat], 1)]
+    past = on.area @ (other.plane.heights(on.points) < -3 * other.slab)
+    return bool(flat.plane.normal @ other.plane.normal < _NEARLY_UP and past < 0.1 * on.area.sum())
 
 
 def _is_near(cloud: _Cloud, flats: list[_Flat], slabs: float) -> Mask:

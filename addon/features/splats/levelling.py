@@ -1,5 +1,7 @@
 """Levelling a capture and setting its scale, by the object's transform alone."""
 
+from contextlib import suppress
+
 import bpy
 import numpy as np
 from mathutils import Matrix, Vector
@@ -10,22 +12,23 @@ from ....core.parallel import in_background
 from ....core.progress import Job
 from ....core.splats.ground import Plane, find_ground
 from ...base import animation, stamps
-from . import exporting, statistics
+from ...geometry.splats import modifiers, storage
+from . import exporting, registry, statistics
 
 _UP = np.array([0, 0, 1.0])
 _TRANSFORMS = "location", "rotation_", "scale", "delta_"  # how their data paths start
 _SAVED = "location", "rotation_euler", "rotation_quaternion", "rotation_axis_angle", "scale"
 
 
-def level(obj: bpy.types.Object) -> Job[float]:
-    """Find the ground and put it at Z = 0. Gives the angle by which the object turned."""
+def level(obj: bpy.types.Object) -> Job[tuple[float, bool]]:
+    """Find the ground and put it at Z = 0. Gives the angle turned, and whether it is sure."""
     require_movable(obj)
     piece = exporting.piece_of(obj)
     to_world = np.array(obj.matrix_world) @ piece.matrix
     up = Plane(np.zeros(3), _UP).moved(np.linalg.inv(to_world)).normal
     if not (ground := (yield from in_background(find_ground(piece.without_harmonics(), up)))):
         raise OctantError(f'No ground was found in "{obj.name}"; use Level by Three Points.')
-    return _stand(obj, ground.moved(to_world))
+    return _stand(obj, ground.plane.moved(to_world)), ground.is_sure
 
 
 def level_by_points(
@@ -90,8 +93,33 @@ def _stand(obj: bpy.types.Object, ground: Plane) -> float:
 
 
 def _move(obj: bpy.types.Object, change: Matrix) -> None:
-    """Change the object's place in the world, or else nothing."""
-    before, wanted = obj.matrix_world.copy(), change @ obj.matrix_world
+    """Change the capture's place in the world, with the crops that are its alone."""
+    crops = {shape: shape.matrix_world.copy() for shape in _own_crops(obj)}
+    _place(obj, change @ obj.matrix_world)
+    # Parents first, as one crop can be the child of another.
+    for shape in sorted(crops, key=lambda shape: len(_ancestors(shape))):
+        if not _is_at(shape, wanted := change @ crops[shape]):
+            with suppress(OctantError):  # what is keyed or held belongs to the scene
+                require_movable(shape)
+                _place(shape, wanted)
+
+
+def _own_crops(obj: bpy.types.Object) -> set[bpy.types.Object]:
+    def crops(capture: bpy.types.Object) -> set[bpy.types.Object]:
+        modifier = storage.modifier_of(capture)
+        return set(modifiers.crops(modifier).values()) if modifier else set()
+
+    others = (crops(each) for each in registry.objects() if each != obj)
+    return crops(obj).difference(_ancestors(obj), *others)
+
+
+def _ancestors(obj: bpy.types.Object) -> list[bpy.types.Object]:
+    return [obj.parent, *_ancestors(obj.parent)] if obj.parent else []
+
+
+def _place(obj: bpy.types.Object, wanted: Matrix) -> None:
+    """Give an object this world matrix, or else change nothing."""
+    before = obj.matrix_world.copy()
     saved = {name: tuple(getattr(obj, name)) for name in _SAVED}
     inverse = obj.matrix_parent_inverse.copy()
     obj.matrix_world = wanted

@@ -16,7 +16,7 @@ def found(rows, turn):
     """The ground in the frame of the rows, found in a turned copy of them."""
     turned = np.c_[rows[:, :3] @ turn.T, rows[:, 3]]
     ground = finish(find_ground(grounds.piece(turned), UP))
-    return ground and ground.moved(np.pad(turn.T, (0, 1)))
+    return ground and ground.plane.moved(np.pad(turn.T, (0, 1)))
 
 
 def degrees(normal, truth):
@@ -45,6 +45,21 @@ def test_with_nothing_on_it_the_side_that_is_up_stays_up():
     assert degrees(found(rows, tilt * [1, -1, -1]).normal, -UP) < 2
 
 
+@pytest.mark.parametrize("seed", [11, 12])
+def test_a_corridor_whose_wall_is_more_like_a_floor_stays_up_and_is_in_doubt(seed):
+    rng = np.random.default_rng(seed)
+    size = [rng.uniform(1.5, 2.5), rng.uniform(8, 15), rng.uniform(2.4, 3)]
+    rows = grounds.room(rng, size, rng.integers(1, 6))
+    ground = finish(find_ground(grounds.piece(rows), np.array([0.5, 0, 0.87])))
+    assert degrees(ground.plane.normal, UP) < 0.5 and not ground.is_sure
+
+
+def test_a_box_whose_side_is_up_leaves_no_doubt_of_its_floor():
+    rows = grounds.statue(np.random.default_rng(0))
+    ground = finish(find_ground(grounds.piece(rows), np.array([0, 1.0, 0])))
+    assert degrees(ground.plane.normal, UP) < 0.5 and ground.is_sure
+
+
 def test_a_floor_of_few_splats_beside_a_dense_subject():
     rng = np.random.default_rng(0)
     floor = grounds.patch(rng, (-10, -10, 0), (20, 0, 0), (0, 20, 0), 10)
@@ -71,4 +86,4 @@ def test_some_captures_have_none():
 def test_real_captures_upside_down(samples, name, truth, most_degrees):
     piece = Piece(captures.stored(samples / "splats" / name))
     ground = finish(find_ground(piece, -np.array(truth, float)))
-    assert degrees(ground.normal, truth) < most_degrees
+    assert degrees(ground.plane.normal, truth) < most_degrees

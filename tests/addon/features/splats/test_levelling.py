@@ -47,6 +47,22 @@ def test_it_turns_the_least_and_children_follow(place):
     np.testing.assert_allclose(world(place), level, atol=1e-3)
 
 
+def test_a_mesh_crop_goes_along_unless_another_capture_uses_it(place):
+    place.rotation_euler.x, shape = 0.4, scenes.cube("Shape", (0, 0, 0), scale=(3, 2, 2))
+    bpy.ops.octant.add_mesh_crop(mesh=shape.name)
+    before = world(place).inverted() @ world(shape)
+    bpy.ops.octant.level_splats()
+    bpy.ops.octant.scale_splats_by_points(point_1=(0, 0, 0), point_2=(1, 0, 0), length=5)
+    assert_level(world(place))
+    np.testing.assert_allclose(world(place).inverted() @ world(shape), before, atol=1e-4)
+
+    bpy.context.scene.collection.objects.link(other := place.copy())
+    before = world(shape)
+    controls.CROP.set(storage.modifier_of(other), shape)
+    bpy.ops.octant.scale_splats_by_points(point_1=(0, 0, 0), point_2=(1, 0, 0), length=2)
+    assert world(shape) == before
+
+
 def test_under_an_uneven_parent_and_after_applying_a_mirrored_transform(place):
     applied = Matrix.LocRotScale((1, 2, 3), Euler((1, 2, 0.5)), (-2, 1, 1.5))
     place.matrix_world = applied

@@ -27,5 +27,8 @@ def test_a_ray_follows_the_object_its_limits_and_an_applied_transform(
     bpy.ops.object.transform_apply()
     assert (picking.surface_point(obj, eye, top - eye) - top).length < 1e-3
 
+    controls.OPACITY.set(storage.modifier_of(obj), 0.002)
+    assert picking.surface_point(obj, eye, top - eye) is None
+    controls.OPACITY.set(storage.modifier_of(obj), 1.0)
     controls.MAX_SIZE.set(storage.modifier_of(obj), 1e-4)
     assert picking.surface_point(obj, eye, top - eye) is None
