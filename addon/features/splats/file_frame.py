@@ -99,16 +99,26 @@ def line_up(obj: bpy.types.Object, scene: bpy.types.Scene) -> bpy.types.Object:
             f'"{obj.name}" has no far-off neighbour that it is not lined up with; append one first.'
         )
     own = file_record.site(obj.data)
-    group = [each for each, site in _sites_in(scene).items() if site.point == own]
+    lined_up = [each for each, site in _sites_in(scene).items() if site.point == own]
+    # The site is on the mesh, so its other users come along, each keeping its distance.
+    leaders = {each.data: each for each in [*reversed(lined_up), obj]}
+    group = [each for each in bpy.data.objects if each.data in leaders]
     for each in group:
         if any(block.library or block.override_library for block in (each, each.data)):
             raise OctantError(
                 f'"{each.name}" is linked from another file; make it local, or line up '
                 f'"{other.name}" instead.'
             )
+    bpy.context.view_layer.update()
+    to_file = {}
+    for each in group:
+        leader = leaders[each.data]
+        apart = np.array(leader.matrix_world.inverted_safe() @ each.matrix_world)
+        own_frame = np.linalg.inv(storage.from_file(leader))
+        to_file[each] = own_frame if each == leader else own_frame @ apart
     for each in sorted(group, key=lambda each: -len(each.children_recursive)):  # parents first
+        _stand_by(each, other, to_file[each])
         bpy.context.view_layer.update()
-        _stand_by(each, other, np.linalg.inv(storage.from_file(each)))
     return other
 
 
@@ -140,10 +150,11 @@ def steps_back(objects: list[bpy.types.Object]) -> tuple[list[Floats], list[str]
                 "own file's place"
             )
         else:
-            cause = "was moved by hand" if site.up_axis == first.up_axis else "has another Up Axis"
+            alike = site.up_axis == first.up_axis
+            cause = "was moved by hand" if alike else "has another Up Axis"
             notes.append(
                 f'"{obj.name}" {cause}, so it was written as it stands by "{name}", and not at '
-                "its own file's place"
+                "its own file's place" + ("" if alike else "; give both one Up Axis to keep that")
             )
     return list(steps.values()), notes
 

@@ -119,6 +119,16 @@ def test_appended_tiles_export_to_their_own_places_and_can_be_lined_up(tmp_path,
     assert not file_frame.lost_neighbour(a, bpy.context.scene)
 
 
+def test_a_linked_duplicate_keeps_its_distance_when_its_tile_is_lined_up(tmp_path):
+    *paths, both = tiles(tmp_path)
+    a, b = brought_in_apart(*paths)
+    bpy.context.collection.objects.link(twin := b.copy())
+    twin.location.z += 5
+    select(b)
+    bpy.ops.octant.line_up_splats()
+    assert_exports(tmp_path, [a, b, twin], np.vstack([both, both[60:] + np.array([0, 0, 5])]))
+
+
 @pytest.mark.parametrize("way", ["unmoved", "moved", "into a mesh"])
 def test_join_keeps_the_places_of_tiles_or_the_export_says_so(tmp_path, capfd, way):
     *paths, both = tiles(tmp_path)
