@@ -9,7 +9,9 @@ from bpy_extras.io_utils import poll_file_object_drop
 
 from ..addon.features.splats import exporting, file_frame, importing
 from ..addon.geometry.splats import storage
+from ..core.errors import OctantError
 from ..core.progress import Job
+from ..core.reading import printable, reading
 from ..core.splats.axes import UP_ROTATIONS
 from ..core.splats.formats.opening import EXTENSIONS
 from ..core.splats.formats.saving import WRITERS
@@ -41,13 +43,26 @@ class PackingOptions:
         )
 
 
-class OCTANT_OT_import_splats(PackingOptions, JobOperator):
+class _FileOperator(JobOperator):
+    """Its reports name files, which may hold line breaks, or bytes that Blender cannot show."""
+
+    blocks_input = False
+
+    def tell(self, parts: list[str], warns: bool) -> None:
+        self.report({"WARNING" if warns else "INFO"}, "".join(map(printable, "; ".join(parts))))
+
+    def fail(self, error: Exception) -> set[str]:
+        if isinstance(error, OctantError):
+            error = OctantError("".join(map(printable, str(error))))
+        return super().fail(error)
+
+
+class OCTANT_OT_import_splats(PackingOptions, _FileOperator):
     """Import Gaussian splats (PLY, .splat, .ksplat, SPZ, SOG, glTF), packed to save memory"""
 
     bl_idname = "octant.import_splats"
     bl_label = "Import Splats"
     bl_options = {"UNDO", "PRESET"}
-    blocks_input = False
 
     if not TYPE_CHECKING:
         filepath: StringProperty(subtype="FILE_PATH", options=_TRANSIENT)
@@ -63,7 +78,7 @@ class OCTANT_OT_import_splats(PackingOptions, JobOperator):
         )
 
     def invoke(self, context: bpy.types.Context, _event: bpy.types.Event) -> set[str]:
-        if not (self.filepath or self.files):
+        if not (self.filepath or any(file.name for file in self.files)):
             context.window_manager.fileselect_add(self)
             return {"RUNNING_MODAL"}
         dropped = self._paths()
@@ -74,17 +89,21 @@ class OCTANT_OT_import_splats(PackingOptions, JobOperator):
         _draw_options(self, "quality", "up_axis", "lod")
 
     def job(self, context: bpy.types.Context) -> Job[None]:
+        for path in self._paths():
+            with reading(path.name):
+                path.stat()
         if (yield from import_if_folder(self, self._paths())):
             return
         job = importing.import_splats(self._paths(), Quality(self.quality), self.lod, self.up_axis)
         objects, notes = yield from job
-        level = "WARNING" if any(isinstance(note, Loss) for note in notes) else "INFO"
-        self.report({level}, "; ".join([f"Imported {', '.join(o.name for o in objects)}", *notes]))
+        lost = any(isinstance(note, Loss) for note in notes)
+        self.tell([f"Imported {', '.join(obj.name for obj in objects)}", *notes], lost)
 
     def _paths(self) -> list[Path]:
         picked = Path(bpy.path.abspath(self.filepath or self.directory))
         folder = Path(bpy.path.abspath(self.directory)) if self.directory else picked.parent
-        return [folder / file.name for file in self.files if file.name] or [picked]
+        named = [folder / file.name for file in self.files if file.name]
+        return named or ([picked.absolute()] if self.filepath or self.directory else [])
 
 
 class OCTANT_FH_splats(bpy.types.FileHandler):
@@ -98,13 +117,12 @@ class OCTANT_FH_splats(bpy.types.FileHandler):
         return poll_file_object_drop(context)
 
 
-class OCTANT_OT_export_splats(JobOperator):
+class OCTANT_OT_export_splats(_FileOperator):
     """Write the selected splat objects to one file, cropped, coloured and placed as they are"""
 
     bl_idname = "octant.export_splats"
     bl_label = "Export Splats"
     bl_options = {"PRESET"}
-    blocks_input = False
 
     if TYPE_CHECKING:  # `check` assigns these
         filepath: str
@@ -162,11 +180,12 @@ class OCTANT_OT_export_splats(JobOperator):
         _draw_options(self, "file_format", "up_axis", "count", "restore_place")
 
     def job(self, context: bpy.types.Context) -> Job[None]:
+        if not bpy.path.basename(self.filepath):
+            raise OctantError("No file name was given; type one, such as scan.ply.")
         path, objects = Path(bpy.path.abspath(self.filepath)), _selected_splats(context)
         job = exporting.export_splats(objects, path, self.up_axis, self.count, self.restore_place)
         count, notes = yield from job
-        message = "; ".join([f"Wrote {count:,} splats to {path.name}", *notes])
-        self.report({"WARNING" if notes else "INFO"}, message)
+        self.tell([f"Wrote {count:,} splats to {path.name}", *notes], bool(notes))
 
 
 class OCTANT_OT_line_up_splats(JobOperator):

@@ -1,5 +1,6 @@
 """From splat files to objects in the scene."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,6 +10,7 @@ import bpy
 from ....core.errors import OctantError
 from ....core.parallel import in_background
 from ....core.progress import Job, part
+from ....core.reading import printable
 from ....core.splats import origins, precision
 from ....core.splats.axes import UP_ROTATIONS
 from ....core.splats.formats.opening import open_capture
@@ -88,5 +90,7 @@ def add_object(
 
 def _name_of(path: Path) -> str:
     if path.is_dir() or path.name.lower() in {"meta.json", "lod-meta.json"}:
-        return (path if path.is_dir() else path.parent).resolve().name
-    return path.stem.removesuffix(".compressed")
+        name = (path if path.is_dir() else path.parent).resolve().name
+    else:
+        name = re.sub(r"(?i)(\.compressed)?\.[^.]*$", "", path.name)
+    return printable(name).strip() or "Splats"
