@@ -4,16 +4,24 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import bpy
-from bpy.props import BoolProperty, StringProperty
+from bpy.props import BoolProperty, EnumProperty, StringProperty
 
 from ..addon.features.splats.cameras import importing
 from ..core.errors import OctantError
 from ..core.progress import Job
 from .job import JobOperator
 
+_TURNS = [
+    ("AUTO", "Automatic", "Choose by the file's points, or else by how the cameras stand"),
+    ("NONE", "None", "The splat file has the axes that it was trained in"),
+    ("HALF_X", "Half about X", "As in most SPZ files that were made from a PLY"),
+    ("HALF_Z", "Half about Z", "As in splat-transform's GLB"),
+    ("UPRIGHT", "Upright", "From the cameras' usual up axis to the capture's, as Octant exports"),
+]
+
 
 class OCTANT_OT_import_cameras(JobOperator):
-    """Import a capture's own cameras (COLMAP, transforms.json, cameras.json), lined up with the \
+    """Import a capture's own cameras (COLMAP, transforms.json, cameras.json), for the \
 active splat object. Pick their folder, or any of their files"""
 
     bl_idname = "octant.import_cameras"
@@ -51,6 +59,12 @@ active splat object. Pick their folder, or any of their files"""
             description="For splats that were trained straight from a transforms.json: keep its "
             "applied_transform, instead of going back to COLMAP's coordinates",
         )
+        turn: EnumProperty(
+            name="Turn",
+            description="How the splat file was turned after training, which the cameras follow",
+            items=_TURNS,
+            options={"SKIP_SAVE"},
+        )
 
     def invoke(self, context: bpy.types.Context, _event: bpy.types.Event) -> set[str]:
         # Or the browser fills in the .blend's name, and a folder cannot be picked.
@@ -60,7 +74,7 @@ active splat object. Pick their folder, or any of their files"""
 
     def draw(self, _context: bpy.types.Context) -> None:
         self.layout.use_property_split, self.layout.use_property_decorate = True, False
-        for name in ("animated", "set_resolution", "as_written", "backgrounds"):
+        for name in ("animated", "set_resolution", "as_written", "turn", "backgrounds"):
             self.layout.prop(self, name)
         row = self.layout.row()
         row.active = self.backgrounds
@@ -71,7 +85,7 @@ active splat object. Pick their folder, or any of their files"""
             raise OctantError("No file of cameras was given; choose one, or its folder.")
         photos = Path(bpy.path.abspath(self.photo_folder)) if self.photo_folder else None
         options = importing.Options(
-            self.animated, self.backgrounds, photos, self.set_resolution, self.as_written
+            self.animated, self.backgrounds, photos, self.set_resolution, self.as_written, self.turn
         )
         picked, capture = (
             Path(bpy.path.abspath(self.filepath)),

@@ -69,6 +69,16 @@ def colmap(folder, shots, binary, model=("PINHOLE", 1), parameters=lambda pinhol
     return folder
 
 
+def points(folder, places, binary):
+    rows = [(k, *place, 9, 9, 9, 0.5) for k, place in enumerate(places.tolist())]
+    if binary:
+        records = (struct.pack("<Q3d3BdQ2i", *row, 1, 7, 7) for row in rows)
+        (folder / "points3D.bin").write_bytes(struct.pack("<Q", len(rows)) + b"".join(records))
+    else:
+        lines = (" ".join(map(str, row)) + " 7 7" * (row[0] % 3) for row in rows)
+        (folder / "points3D.txt").write_text("\n".join(["# Points", *lines]))
+
+
 def transforms(path, shots, applied=None, own_lenses=True, **shared):
     frames = []
     for shot in shots:

@@ -23,6 +23,7 @@ from ...base.nodes.inputs import Input
 from ...geometry.splats import controls, file_record, modifiers, storage, tables
 from ...geometry.splats.anchor_edges import Part
 from . import cropping, modifier_values, orientation
+from .cameras import roots
 from .file_frame import Site
 from .snapshots import Snapshot
 
@@ -76,6 +77,10 @@ def rebuild(obj: bpy.types.Object, parts: list[Part], departed: list[Snapshot]) 
     for shape in (shape for each in was if each for shape in each.shapes.values()):
         if shape.is_child and (found := shape.find()) and not found.parent:
             cropping.attach(found, obj, shape.to_world)
+    for each, step in zip(was, steps, strict=True):
+        if each:
+            moved_to = each.to_world if step is None else translation(step) @ each.to_world
+            roots.hand_to(obj, each.camera_roots, moved_to)
     strays = [each.name for each, step in zip(was, steps, strict=True) if each and step is None]
     if strays or any(each.has_strays for each in was if each):
         obj.data[file_record.KEY]["strays"] = True

@@ -13,6 +13,7 @@ from ...geometry.splats import file_record, modifiers, storage
 from ...geometry.splats.anchor_edges import Anchors, Steps
 from ...geometry.splats.controls import CropSlot
 from . import file_frame, modifier_values, orientation
+from .cameras import roots
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +45,7 @@ class Snapshot:
     site: file_frame.Site | None
     from_file: Floats  # to the world, for a capture that has a site
     has_strays: bool
+    camera_roots: frozenset[int]
 
     @classmethod
     def of(cls, obj: bpy.types.Object, anchors: Anchors) -> "Snapshot":
@@ -65,6 +67,7 @@ class Snapshot:
             site,
             from_file,
             file_record.has_strays(obj.data),
+            roots.of(obj),
         )
 
     def distance_to(self, anchors: Steps, to_world: Floats) -> float:

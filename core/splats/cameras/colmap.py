@@ -12,7 +12,7 @@ from ...errors import OctantError
 from ...progress import Job
 from ...reading import Damaged, damaged_on, fields, printable, reading
 from ..covariance import rotation_matrices
-from .model import FROM_OPENCV, Lens, Shoot, Shot, check_count
+from .model import FROM_OPENCV, Lens, Shoot, check_count
 
 # In the order of their numbers: each model's count of focal lengths, and of all its parameters.
 _MODELS = {
@@ -45,16 +45,16 @@ def read(folder: Path, extension: str) -> Job[Shoot]:
     binary = extension == ".bin"
     with reading(cameras.name):
         lenses = dict((_binary_lenses if binary else _text_lenses)(cameras))
-    shots = []
+    shoot = Shoot(images, "NEGATIVE_Y")
     with reading(images.name):
         for done, (name, camera, pose) in (_binary_images if binary else _text_images)(images):
             if camera not in lenses:
                 raise Damaged(f"it names camera {camera}, which {cameras.name} lacks")
-            shots.append(Shot(name, lenses[camera], _pose(pose)))
-            check_count(images, len(shots))
+            shoot.add(name, lenses[camera], _pose(pose))
+            check_count(images, len(shoot.shots) + len(shoot.unposed))
             yield done
-    check_count(images, len(shots))
-    return Shoot(images, shots, "NEGATIVE_Y")
+    check_count(images, len(shoot.shots) + len(shoot.unposed))
+    return shoot
 
 
 def _pose(values: list[float]) -> Floats:

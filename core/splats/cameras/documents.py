@@ -12,11 +12,11 @@ from ...errors import OctantError
 from ...progress import Job
 from ...reading import Damaged, parse_json, reading
 from ...schema import check, number, numbers, numeral, text
-from .model import FROM_OPENCV, Lens, Shoot, Shot, check_count
+from . import points
+from .model import FROM_OPENCV, Lens, Shoot, Space, check_count
 
 SizeOf = Callable[[str], tuple[int, int] | None]  # of the photo with that name, if there is one
 
-_TRAINED = "dataparser_transforms.json"
 _MOST_BYTES = 256 << 20
 _USUAL_WIDTH = 800  # of the NeRF synthetic scenes, which state none
 _BENDS = "k1", "k2", "k3", "k4", "k5", "k6", "p1", "p2"
@@ -27,22 +27,37 @@ def _matrix(value: Any) -> bool:
     return isinstance(value, list) and len(value) in {3, 4} and all(map(numbers(4), value))
 
 
+def _poselike(*shape: int) -> Callable[[Any], bool]:
+    """Numbers in that shape, of which a photo that was not placed may have NaN or null."""
+
+    def fits(value: Any) -> bool:
+        if not shape:
+            return value is None or isinstance(value, float) or number(value)
+        sized = isinstance(value, list) and len(value) == shape[0]
+        return sized and all(map(_poselike(*shape[1:]), value))
+
+    return fits
+
+
 _FOCALS = "fl_x", "fl_y", "camera_angle_x", "camera_angle_y"
 _MEASURES = "w", "h", "cx", "cy", *_FOCALS, *_BENDS
 _LENS = dict.fromkeys(_MEASURES, numeral) | {"camera_model": text, "distortion_params": [number]}
 _TRANSFORMS = _LENS | {
-    "frames!": [_LENS | {"file_path": text, "transform_matrix!": _matrix}],
+    "frames!": [
+        _LENS | {"file_path": text, "transform_matrix!": (_poselike(3, 4), _poselike(4, 4))}
+    ],
+    "ply_file_path": text,
     "applied_transform": _matrix,
     "applied_scale": number,
 }
 _CAMERA = dict.fromkeys(("width!", "height!", "fx!", "fy!", "cx", "cy"), number) | {
     "img_name": (text, number),
-    "position!": numbers(3),
-    "rotation!": numbers(3, numbers(3)),
+    "position!": _poselike(3),
+    "rotation!": _poselike(3, 3),
 }
 
 
-def read(path: Path, size_of: SizeOf, as_written: bool) -> Job[Shoot]:
+def read(path: Path, size_of: SizeOf) -> Job[Shoot]:
     with reading(path.name):
         if (size := path.stat().st_size) > _MOST_BYTES:
             raise OctantError(
@@ -50,7 +65,7 @@ def read(path: Path, size_of: SizeOf, as_written: bool) -> Job[Shoot]:
             )
         document = parse_json(path.read_bytes(), list_as="cameras")
         if "frames" in document:
-            return (yield from _transforms(path, document, size_of, as_written))
+            return (yield from _transforms(path, document, size_of))
         if "cameras" in document:
             return _cameras(path, document)
     raise OctantError(f"{path.name} lists no cameras; pick a transforms.json or a cameras.json.")
@@ -59,30 +74,26 @@ def read(path: Path, size_of: SizeOf, as_written: bool) -> Job[Shoot]:
 def _cameras(path: Path, document: dict[str, Any]) -> Shoot:
     check(document, {"cameras!": [_CAMERA]})
     check_count(path, len(document["cameras"]))
-    shots = []
+    shoot = Shoot(path, "NEGATIVE_Y", points_may_be_random=True)  # as a synthetic scene's are
+    shoot.points = points.sample(path.with_name("input.ply"))
     for place, each in enumerate(document["cameras"]):
         width, height, pose = each["width"], each["height"], np.eye(4)
-        pose[:3, :3], pose[:3, 3] = each["rotation"], each["position"]
+        pose[:3, :3], pose[:3, 3] = (np.array(each[key], float) for key in ("rotation", "position"))
         centre = each.get("cx", width / 2), each.get("cy", height / 2)
         lens = Lens(width, height, each["fx"], each["fy"], *centre)
-        shots.append(Shot(str(each.get("img_name", place)), lens, pose @ FROM_OPENCV))
-    return Shoot(path, shots, "NEGATIVE_Y")
+        shoot.add(str(each.get("img_name", place)), lens, pose @ FROM_OPENCV)
+    return shoot
 
 
-def _transforms(
-    path: Path, document: dict[str, Any], size_of: SizeOf, as_written: bool
-) -> Job[Shoot]:
+def _transforms(path: Path, document: dict[str, Any], size_of: SizeOf) -> Job[Shoot]:
     check(document, _TRANSFORMS)
     check_count(path, len(frames := document["frames"]))
-    shoot, unsized = Shoot(path, [], "Z"), False
-    to_splats: Floats = np.eye(4)
-    if not as_written and document.keys() & {"applied_transform", "applied_scale"}:
+    shoot, unsized = Shoot(path, "Z"), False
+    shoot.points = points.sample(path.parent / document.get("ply_file_path", "sparse_pc.ply"))
+    if document.keys() & {"applied_transform", "applied_scale"}:
         applied = _similarity(document.get("applied_transform"), document.get("applied_scale", 1))
-        to_splats, shoot.up_axis = np.linalg.inv(applied), "NEGATIVE_Y"
-        shoot.notes.append("its applied_transform was undone, to suit splats trained from COLMAP")
-    if not as_written and (trained := path.with_name(_TRAINED)).is_file():
-        to_splats, shoot.up_axis = _to_trained(trained) @ to_splats, "Z"
-        shoot.notes = [f"it was placed by {_TRAINED}"]
+        note = "its applied_transform was undone, to suit splats trained from COLMAP"
+        shoot.spaces.insert(0, Space(np.linalg.inv(applied), "NEGATIVE_Y", (note,)))
     for place, frame in enumerate(frames):
         yield place / len(frames)
         name, given = frame.get("file_path", str(place)), _given(document, frame)
@@ -90,8 +101,7 @@ def _transforms(
             size = size_of(name)
             unsized |= not size
             given = dict(zip("wh", size or _guessed_size(given), strict=True)) | given
-        pose = to_splats @ _widened(frame["transform_matrix"])
-        shoot.shots.append(Shot(name, _lens(given), pose))
+        shoot.add(name, _lens(given), _widened(frame["transform_matrix"]))
     if unsized:
         shoot.notes.append("it gives no size for photos that are absent, so that is a guess")
     return shoot
@@ -135,7 +145,7 @@ def _guessed_size(given: dict[str, Any]) -> tuple[float, float]:
     return width, 2 * given.get("cy", height / 2)
 
 
-def _to_trained(path: Path) -> Floats:
+def to_trained(path: Path) -> Floats:
     """From COLMAP's coordinates to those that nerfstudio trains and exports in."""
     with reading(path.name):
         check(document := parse_json(path.read_bytes()), {"transform!": _matrix, "scale!": number})

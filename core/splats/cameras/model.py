@@ -43,19 +43,50 @@ class Shot:
     photo: Path | None = None
 
     def __post_init__(self) -> None:
-        finite = (np.abs(self.pose) < 1e30).all()
-        if not finite or np.linalg.det(self.pose[:3, :3]) <= 0:
-            raise Damaged(f"the pose of {printable(self.name)} is no rotation and position")
         left, _, right = np.linalg.svd(self.pose[:3, :3])
         self.pose[:3, :3] = left @ right  # without any scale
+
+
+@dataclass(frozen=True, eq=False)
+class Space:
+    """Coordinates that the splats may be in."""
+
+    matrix: Floats  # 4x4, from those of the file of cameras
+    up_axis: str  # that splats in them usually have
+    notes: tuple[str, ...] = ()
+    doubt: str = ""  # why it may be wrong, and the way out
 
 
 @dataclass
 class Shoot:
     path: Path
-    shots: list[Shot]
     up_axis: str  # that such files usually have
+    shots: list[Shot] = field(default_factory=list)
+    unposed: list[str] = field(default_factory=list)  # the photos that were left out
     notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    points: Floats = field(default_factory=lambda: np.zeros((0, 3)))  # in the file's coordinates
+    points_may_be_random: bool = False
+    is_lined_up: bool = False  # its points were found on the splats
+
+    def __post_init__(self) -> None:
+        self.spaces = [Space(np.eye(4), self.up_axis)]  # the likeliest first, the file's own last
+
+    def add(self, name: str, lens: Lens, pose: Floats) -> None:
+        if (np.abs(pose) < 1e30).all() and np.linalg.det(pose[:3, :3]) > 0:
+            self.shots.append(Shot(name, lens, pose))
+        else:  # as a solver leaves a photo that it could not place
+            self.unposed.append(name)
+
+    def check_some_are_sound(self) -> None:
+        """Refuse a file without one pose, and name the photos that have none."""
+        if not self.unposed:
+            return
+        more = f" and {len(self.unposed) - 1:,} more" if self.unposed[1:] else ""
+        fault = f"{self.path.name} has no rotation and position for {printable(self.unposed[0])}"
+        if not self.shots:
+            raise OctantError(f"{fault}{more}; pick a finished reconstruction.")
+        self.warnings.append(f"{fault}{more}; only the other cameras were imported.")
 
 
 def check_count(path: Path, count: int) -> None:

@@ -3,6 +3,7 @@
 import os
 import re
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path, PurePosixPath
 
 _EXTENSIONS = {".jpg", ".jpeg", ".png", ".tif", ".tiff", ".exr", ".webp", ".bmp"}
@@ -49,9 +50,15 @@ class Photos:
         return self._listed[folder]
 
 
-def label_of(name: str) -> str:
-    """A photo's name without its folders and its extension."""
-    return _stem(PurePosixPath(name.replace("\\", "/")))
+def labels_of(names: list[str]) -> list[str]:
+    """Photos' names without their extensions, and with only the folders that tell them apart."""
+    paths = [PurePosixPath(name.replace("\\", "/")) for name in names]
+    stems = [_stem(path) for path in paths]
+    if len(set(stems)) == len(stems):
+        return stems
+    levels = zip(*(path.parent.parts for path in paths), strict=False)
+    shared = len(list(takewhile(lambda folders: len(set(folders)) == 1, levels)))
+    return ["/".join((*path.parent.parts[shared:], _stem(path))) for path in paths]
 
 
 def _stem(path: PurePosixPath) -> str:

@@ -17,12 +17,17 @@ from .....core.splats import origins
 from .....core.splats.axes import upright
 from .....core.splats.cameras.model import Shoot, Shot
 from .....core.splats.cameras.opening import read_cameras
-from .....core.splats.cameras.photos import label_of
+from .....core.splats.cameras.photos import labels_of
+from .....core.splats.cameras.placing import Subject
+from .....core.splats.detail import tree
+from .....core.splats.packing import POSITION
 from ....base import feature, stamps
 from ....geometry.splats import storage
-from . import animating, lenses
+from .. import orientation
+from . import animating, clipping, lenses, roots
 
 _DRAWN_SHARE = 0.08  # of the cameras' spread: how large each is drawn
+_SAMPLED = 300_000  # splats, against which the cameras are checked
 
 
 @dataclass(frozen=True)
@@ -32,6 +37,7 @@ class Options:
     photos: Path | None = None
     set_resolution: bool = True
     as_written: bool = False
+    turn: str = "AUTO"
 
 
 def import_cameras(
@@ -43,7 +49,8 @@ def import_cameras(
         raise OctantError(f'Scene "{scene.name}" is linked; import into a scene of this file.')
     if options.photos and not options.photos.is_dir():
         raise OctantError(f"{options.photos.name} is no folder; choose the one with the photos.")
-    job = read_cameras(picked.absolute(), options.photos, options.as_written)
+    subject = _subject_of(capture) if capture else None
+    job = read_cameras(picked.absolute(), options.photos, options.as_written, subject, options.turn)
     shoot = yield from part(job, 0, 0.4)
     shots, render = shoot.shots, scene.render
     bpy.context.view_layer.update()
@@ -55,10 +62,13 @@ def import_cameras(
             )
         collection = bpy.data.collections.new(f"{capture.name} Cameras" if capture else "Cameras")
         root, poses, spread = _add_root(collection, shoot, capture)
-        cameras = []
-        for shot, pose in zip(shots[:1] if options.animated else shots, poses, strict=False):
-            name = root.name.removesuffix("s") if options.animated else label_of(shot.name)
+        places = np.array([shot.pose[:3, 3] for shot in shots])
+        near, far = clipping.distances(places, subject.centres if subject else None)
+        cameras, names = [], labels_of([shot.name for shot in shots])
+        names = [root.name.removesuffix("s")] if options.animated else names
+        for name, shot, pose in zip(names, shots, poses, strict=False):
             cameras.append(_add_camera(printable(name), shot, pose, root, spread))
+            clipping.follow(cameras[-1].data, root, near, far)
             collection.objects.link(cameras[-1])
             if options.backgrounds and not options.animated and (image := _image_of(shot)):
                 lenses.show_photo(cameras[-1].data, image, shot.lens, render)
@@ -72,9 +82,12 @@ def import_cameras(
     feature.announce()
     if options.backgrounds and (lacking := sum(not shot.photo for shot in shots)):
         shoot.notes.append(f"{lacking:,} photos were not found")
-    lined_up = f'lined up with "{capture.name}"' if capture else "with no splats to line up with"
-    done = f"Imported {len(shots):,} cameras from {shoot.path.name}, {lined_up}"
-    return "; ".join([done, *shoot.notes]), lenses.misfits(shots, render) + _distortions(root)
+    source = shoot.path.name
+    if shoot.path.parent.name.isdigit():  # one of a project's models
+        source = "/".join(shoot.path.parts[-3:])
+    done = f"Imported {len(shots):,} cameras from {source}, {_standing(shoot, capture)}"
+    warnings = shoot.warnings + lenses.misfits(shots, render) + _distortions(root)
+    return "; ".join([done, *shoot.notes]), warnings
 
 
 def capture_for(view_layer: bpy.types.ViewLayer) -> bpy.types.Object | None:
@@ -84,6 +97,21 @@ def capture_for(view_layer: bpy.types.ViewLayer) -> bpy.types.Object | None:
         obj = obj.parent
     captures = [each for each in storage.splat_objects() if view_layer.objects.get(each.name)]
     return obj or (captures[0] if len(captures) == 1 else None)
+
+
+def _subject_of(capture: bpy.types.Object) -> Subject:
+    attributes = storage.read_attributes(capture, [POSITION, tree.NODE], own_frame=False)
+    rows, back = tree.originals(attributes), np.linalg.inv(storage.from_file(capture))
+    centres = attributes[POSITION][rows[:: len(rows) // _SAMPLED + 1]]
+    return Subject(centres @ back[:3, :3].T + back[:3, 3], orientation.up_axis(capture))
+
+
+def _standing(shoot: Shoot, capture: bpy.types.Object | None) -> str:
+    if not capture:
+        return "with no splats to line up with"
+    if shoot.is_lined_up:
+        return f'lined up with "{capture.name}", as the file\'s points confirm'
+    return f'placed on "{capture.name}" but not confirmed, so look through one'
 
 
 def _add_root(
@@ -99,11 +127,20 @@ def _add_root(
     origin = middle if capture else origins.choose(places)
     root = bpy.data.objects.new(collection.name, None)
     root.parent, root.empty_display_size = capture, spread * _DRAWN_SHARE
+    root[roots.STAMP] = True
     if capture:
         root.matrix_basis = Matrix(storage.from_file(capture) @ origins.translation(origin))
+    elif origins.is_drawable(origin, spread):
+        root.matrix_basis = Matrix(upright(shoot.up_axis) @ origins.translation(origin))
+        if any(origin):  # a small capture so far off is brought to the world's origin
+            shoot.notes.append("they are far off, so import them again if a capture misses them")
     else:
         root.matrix_basis = Matrix(upright(shoot.up_axis))
-        shoot.notes += [f"the point {origins.spelled(origin)} is the world's origin"] * any(origin)
+        if any(origin):
+            shoot.warnings.append(
+                f"The cameras are far off, so their point {origins.spelled(origin)} was put at "
+                "the world's origin; to line them up with a capture, import that first."
+            )
     collection.objects.link(root)
     back = origins.translation(np.negative(origin))
     return root, [back @ shot.pose for shot in shoot.shots], spread
@@ -114,10 +151,7 @@ def _add_camera(
 ) -> bpy.types.Object:
     obj = bpy.data.objects.new(name, lenses.new_camera(name, shot.lens, bpy.context.scene.render))
     obj.parent, obj.matrix_basis = root, Matrix(pose)
-    to_world = (root.parent.matrix_world if root.parent else Matrix()) @ root.matrix_basis
-    reach = spread * to_world.median_scale
     obj.data.display_size = spread * _DRAWN_SHARE
-    obj.data.clip_start, obj.data.clip_end = min(reach / 100, 0.1), max(reach * 100, 1000)
     return obj
 
 

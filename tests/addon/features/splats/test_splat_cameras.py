@@ -9,6 +9,7 @@ import scenes
 import snapshots
 from bpy_extras.object_utils import world_to_camera_view
 from PIL import Image
+from splat_edits import select
 from splat_scenes import import_splats
 
 from octant.addon.features.splats.cameras import importing
@@ -87,15 +88,16 @@ def test_one_animated_camera_survives_apply(scene, capture, tmp_path, capfd):
         assert f"p {frame - user.frame_start + 1 + user.frame_offset}.png" == photo.name
 
 
-def test_with_no_capture_they_stand_as_one_would_be_imported(scene, capture, tmp_path):
-    photos = files.photos(centred=True)
+@pytest.mark.parametrize("around", [(0, 0, 0), (2e4, 0, 0)])
+def test_with_no_capture_they_stand_as_one_would_be_imported(scene, capture, tmp_path, around):
+    photos = files.photos(centred=True, around=around)
     files.cameras_json(tmp_path / "cameras.json", photos)
     scene.render.resolution_x, scene.render.resolution_y = 640, 480
     bpy.ops.octant.import_cameras(filepath=str(tmp_path), set_resolution=False)
-    obj, points = capture()
+    obj, points = capture(around)
     bpy.context.view_layer.update()
     x, y, _ = world_to_camera_view(scene, scene.camera, obj.matrix_world @ obj.data.vertices[0].co)
-    assert (x * 64, 48 - y * 48) == pytest.approx(photos[0].project(points)[0], abs=0.01)
+    assert (x * 64, 48 - y * 48) == pytest.approx(photos[0].project(points)[0], abs=0.05)
     assert scene.render.resolution_x == 640
 
 
@@ -107,3 +109,48 @@ def test_a_cancelled_import_leaves_nothing(scene, tmp_path):
         next(job)
     job.close()
     assert not snapshots.differences(before, snapshots.of_file())
+
+
+def test_only_what_the_points_confirm_is_called_lined_up(scene, splat_nodes, tmp_path, capfd):
+    values, photos = captures.surface(3000), files.photos()
+    points = np.column_stack([values[axis] for axis in "xyz"])
+    import_splats(captures.write_ply(tmp_path / "scan.ply", values), lod=False)
+    bpy.ops.octant.import_cameras(filepath=str(files.colmap(tmp_path, photos, binary=True)))
+    assert "not confirmed" in "".join(capfd.readouterr())
+    files.points(tmp_path, points[::2], binary=True)
+    bpy.ops.octant.export_splats(filepath=str(tmp_path / "web.spz"))
+    obj = import_splats(tmp_path / "web.spz", lod=False)
+    bpy.ops.octant.import_cameras(filepath=str(tmp_path))
+    assert 'lined up with "web"' in "".join(capfd.readouterr())
+    assert_sees(bpy.data.objects["p 9.001"], obj, photos[0].project(points))
+
+
+def test_clipping_follows_the_scale_of_the_capture(scene, capture, tmp_path):
+    obj, _ = capture()
+    bpy.ops.octant.import_cameras(filepath=str(files.colmap(tmp_path, files.photos(), True)))
+    for scale in (1, 1e-3, 1e7):
+        obj.scale = (scale,) * 3
+        bpy.ops.object.transform_apply()
+        lens = scene.camera.evaluated_get(bpy.context.evaluated_depsgraph_get()).data
+        away = scene.camera.matrix_world.translation.length
+        assert away / 1e4 < lens.clip_start < away / 100 and away * 10 < lens.clip_end < away * 1e3
+    assert all(
+        each.driver.is_simple_expression for each in scene.camera.data.animation_data.drivers
+    )
+
+
+def test_join_leaves_the_cameras_where_they_were(scene, capture, tmp_path):
+    obj, _ = capture()
+    bpy.ops.octant.import_cameras(filepath=str(files.colmap(tmp_path, files.photos(), True)))
+    obj.location, obj.rotation_euler.z, obj.scale = (1, 2, 3), 0.4, (2, 2, 2)
+    bpy.context.view_layer.update()
+    before = np.array(scene.camera.matrix_world)
+    for host in (capture()[0], scenes.cube("Wall")):
+        host.location.y = 7
+        select(host, obj)
+        bpy.context.view_layer.objects.active = host
+        bpy.ops.object.join()
+        bpy.context.view_layer.update()
+        np.testing.assert_allclose(scene.camera.matrix_world, before, atol=1e-4)
+        obj = scene.camera.parent.parent
+        assert "Octant Splats" in obj.modifiers
