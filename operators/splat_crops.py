@@ -8,6 +8,7 @@ from bpy.props import BoolProperty, EnumProperty, IntProperty, StringProperty
 from ..addon.base.selection import select_only
 from ..addon.features.splats import cropping
 from ..addon.features.splats.editing import changing, target
+from ..addon.features.splats.sequences import reach
 from ..addon.geometry.splats import controls, storage
 from ..core.errors import OctantError
 from ..core.progress import Job
@@ -62,6 +63,8 @@ class OCTANT_OT_add_crop(OnCrops, Operator):
 
     def run(self, context: bpy.types.Context) -> None:
         shape = cropping.add_shape(self.modifier(context), self.sphere)
+        if caution := reach.caution(shape.parent):
+            self.report({"WARNING"}, caution)
         if self.options.is_invoke:  # a script goes on with the capture
             select_only([shape])
 

@@ -31,7 +31,7 @@ def import_if_folder(operator: JobOperator, paths: list[Path]) -> Job[bool]:
 
 
 def _tell(operator: JobOperator, report: importing.Report) -> None:
-    operator.report({"INFO"}, report.summary)
+    operator.report({"WARNING" if report.has_loss else "INFO"}, report.summary)
     for fault in report.faults[:_MOST_WARNINGS]:
         operator.report({"WARNING"}, fault)
     operator.warn_of(report.faults[_MOST_WARNINGS:])

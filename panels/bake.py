@@ -4,6 +4,7 @@ import bpy
 
 from ..addon.features.culling import bake_record, bake_watch, results
 from ..addon.features.detail import farm
+from ..addon.features.splats.sequences import staleness
 from .base import SidebarPanel, notice, stat_rows, wrapped
 
 _LEAKS = "Clear before others link or append from this file without Octant"
@@ -14,7 +15,7 @@ class OCTANT_PT_bake(SidebarPanel):
     bl_options = {"DEFAULT_CLOSED"}
 
     def draw_header_preset(self, context: bpy.types.Context) -> None:
-        if bake_watch.last_known_change(context.scene) or farm.outdated_by(context.scene):
+        if bake_watch.last_known_change(context.scene) or _unprepared(context.scene):
             self.layout.label(icon="ERROR")
 
     def draw(self, context: bpy.types.Context) -> None:
@@ -31,11 +32,15 @@ class OCTANT_PT_bake(SidebarPanel):
             stat_rows(layout, rows)
         if change := bake_watch.last_known_change(context.scene):
             notice(layout, "The bake is stale", *wrapped(f"{change}: bake again"), icon="ERROR")
-        elif cause := farm.outdated_by(context.scene):
+        elif cause := _unprepared(context.scene):
             notice(layout, *wrapped(f"{cause}: prepare again"), icon="ERROR")
         if record:
             _unbaked(layout, record.unbaked_names)
             notice(layout, *wrapped(_LEAKS))
+
+
+def _unprepared(scene: bpy.types.Scene) -> str:
+    return farm.outdated_by(scene) or staleness.cause_in(scene)
 
 
 def _unbaked(layout: bpy.types.UILayout, names: dict[str, list[str]]) -> None:

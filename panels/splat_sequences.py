@@ -2,7 +2,14 @@
 
 import bpy
 
-from ..addon.features.splats.sequences import farm, fetching, following, picker, record, showing
+from ..addon.features.splats.sequences import (
+    fetching,
+    following,
+    picker,
+    record,
+    showing,
+    staleness,
+)
 from .base import SidebarPanel, notice, stat_rows, wrapped
 
 
@@ -49,7 +56,7 @@ class OCTANT_PT_splat_sequence(SidebarPanel):
             row = layout.box().row()
             row.label(text=f"{len(stored.objects):,} frames stored", icon="NETWORK_DRIVE")
             row.operator("octant.clear_sequence", text="", icon="X", emboss=False)
-            if cause := farm.outdated_by(obj, context.scene):
+            if cause := staleness.cause(obj, context.scene):
                 notice(layout, *wrapped(f"{cause}: prepare again"), icon="ERROR")
 
 

@@ -13,7 +13,7 @@ from ..errors import OctantError
 from ..progress import Job, part
 from . import origins, packing, palette, precision
 from .detail.building import add_tree
-from .model import Capture, Loss, Splats
+from .model import Capture, Loss, NothingToDraw, Splats
 from .origins import ZERO, Point
 from .packing import LOG_SCALE_MAX, LOG_SCALE_MIN, POSITION, Attributes, Encoding, Layout
 
@@ -131,7 +131,8 @@ def _read(
     if not kept:
         unusable = "only invisible splats" if valid else "only splats with NaN"
         what = unusable if valid or invalid else "no splats"
-        raise OctantError(f"{capture.path.name} holds {what}; train or export it again.")
+        kind = NothingToDraw if valid or not invalid else OctantError
+        raise kind(f"{capture.path.name} holds {what}; train or export it again.")
     notes = list(capture.notes)
     if capture.file_sh_degree > capture.sh_degree:
         notes.append(f"SH degree {capture.file_sh_degree} was cut to {capture.sh_degree}")

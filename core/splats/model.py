@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from .. import parallel
 from ..arrays import Floats, Ints, Mask
+from ..errors import OctantError
 from ..progress import Job
 
 T = TypeVar("T")
@@ -105,6 +106,10 @@ def within_full_opacity(log_scale: Floats, opacity: Floats) -> tuple[Floats, Flo
 def in_blocks(count: int, read: Callable[[int, int], T], size: int = BLOCK) -> Blocks[T]:
     """The blocks of a source that `read(start, size)` can enter at any row."""
     return lambda: (partial(read, at, min(size, count - at)) for at in range(0, count, size))
+
+
+class NothingToDraw(OctantError):
+    """A sound file with no splat to show. It is no capture, but may be a frame of a sequence."""
 
 
 class Loss(str):

@@ -10,7 +10,7 @@ from ....core.progress import Job, in_turn, part
 from ....core.splats.assembling import assemble
 from ....core.splats.loading import Quality, StoredSplats, load
 from ....core.splats.model import Capture, Splats, in_blocks, logit, sh_count
-from ...base import bulk, feature
+from ...base import bulk, feature, stamps
 from ...base.transactions import all_or_nothing
 from ...geometry.picture.node_group import PICTURE
 from ...geometry.splats import file_record, modifiers, storage
@@ -57,6 +57,10 @@ def _check(objects: list[bpy.types.Object]) -> None:
     for obj in objects:
         if obj.library or obj.override_library:
             raise OctantError(f'"{obj.name}" is linked from another file; make it local first.')
+        if stamps.SEQUENCE in obj and obj.type == "MESH":
+            raise OctantError(
+                f'"{obj.name}" is a sequence, and would stop playing; press Make Still first.'
+            )
         if set(obj.modifiers) - {storage.modifier_of(obj), PICTURE.on(obj)}:
             raise OctantError(f'"{obj.name}" has modifiers that would be lost; remove them first.')
 

@@ -1,5 +1,7 @@
 """Giving a splat object shapes to crop by."""
 
+from itertools import chain
+
 import bpy
 import numpy as np
 from mathutils import Matrix, Vector
@@ -14,6 +16,7 @@ from ...geometry.splats import controls, modifiers, storage
 from ...geometry.splats.anchor_edges import Anchors
 from ...geometry.splats.controls import CropSlot
 from . import modifier_values, registry
+from .sequences import reach
 from .snapshots import Snapshot
 
 _BULK = 2, 98  # percentiles that are surely the subject
@@ -35,7 +38,10 @@ def add_shape(modifier: bpy.types.NodesModifier, sphere: bool) -> bpy.types.Obje
     obj, slot = modifier.id_data, _free_slot(modifier)
     bpy.context.view_layer.update()
     turn = _upright(obj.matrix_world)
-    middle, half = _around(np.array(turn.transposed(), np.float32) @ _centres(obj), sphere)
+    back = np.array(turn.transposed(), np.float32)
+    frames = chain([_centres(obj)], reach.centres_by_frame(obj))
+    shapes = [_around(back @ centres, sphere) for centres in frames if centres.size]
+    middle, half = _around_all(shapes, sphere)
     shape = bpy.data.objects.new(f"{obj.name} Crop", None)
     shape.empty_display_type, shape.parent = "SPHERE" if sphere else "CUBE", obj
     shape.location, shape.rotation_euler, shape.scale = turn @ Vector(middle), turn.to_euler(), half
@@ -157,8 +163,6 @@ def _upright(to_world: Matrix) -> Matrix:
 
 def _around(centres: Floats, sphere: bool) -> tuple[Floats, Floats]:
     """The middle and half the size of a shape around (3, n) centres, without the outliers."""
-    if not centres.size:
-        return np.zeros(3), np.ones(3)
     sample = np.sort(centres[:, :: centres.shape[1] // 200_000 + 1], axis=1)
     bulk = np.percentile(sample, _BULK, axis=1)
     gap, near = _GAP * np.ptp(bulk, axis=0).max(), np.ones(centres.shape[1], bool)
@@ -172,6 +176,18 @@ def _around(centres: Floats, sphere: bool) -> tuple[Floats, Floats]:
     if sphere:
         half[:] = np.linalg.norm(centres[:, near] - middle.astype("f4")[:, None], axis=0).max()
     return middle, np.maximum(half * _ROOM, half.max() * 1e-2 or 1)
+
+
+def _around_all(shapes: list[tuple[Floats, Floats]], sphere: bool) -> tuple[Floats, Floats]:
+    """The middle and half the size of a shape around these."""
+    if not shapes:
+        return np.zeros(3), np.ones(3)
+    middles, halves = np.array(shapes).transpose(1, 0, 2)
+    low, high = (middles - halves).min(axis=0), (middles + halves).max(axis=0)
+    middle, half = (low + high) / 2, (high - low) / 2
+    if sphere:
+        half[:] = (np.linalg.norm(middles - middle, axis=1) + halves[:, 0]).max()
+    return middle, half
 
 
 def _place(shape: bpy.types.Object, parent: bpy.types.Object, to_world: Floats) -> None:

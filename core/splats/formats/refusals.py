@@ -4,7 +4,7 @@ from pathlib import Path
 
 from ...errors import OctantError
 from ...reading import FETCH_AGAIN
-from ..model import MAX_SPLATS
+from ..model import MAX_SPLATS, NothingToDraw
 
 TRAINED_FILE = "pick the trainer's result, such as point_cloud/iteration_30000/point_cloud.ply"
 
@@ -17,7 +17,8 @@ def cut_short(path: Path, count: int) -> OctantError:
 
 def check_count(path: Path, count: int) -> None:
     if count <= 0:
-        raise OctantError(f"{path.name} holds no splats; {TRAINED_FILE}.")
+        kind = OctantError if count else NothingToDraw
+        raise kind(f"{path.name} holds no splats; {TRAINED_FILE}.")
     if count > MAX_SPLATS:
         raise OctantError(
             f"{path.name} promises {count:,} splats, over the limit of {MAX_SPLATS:,}; "

@@ -4,6 +4,7 @@ import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import pairwise
 from math import gcd
@@ -15,6 +16,7 @@ from ..formats.opening import EXTENSIONS
 
 MOST_FRAMES = 1_000_000  # about the length of Blender's timeline
 _DIGITS = re.compile("[0-9]+")
+_CHECKPOINT = re.compile("iteration_[0-9]+")  # of one capture's training
 _SPELLED_RUNS = 4
 
 
@@ -33,7 +35,7 @@ class Pattern:
         """The file of each number, in the numbers' order."""
         form = re.compile(f"{re.escape(self.prefix)}([0-9]+){re.escape(self.suffix)}")
         found: dict[int, tuple[str, str]] = {}
-        for name, stem, extension in _splat_files(folder):
+        for name, stem, extension in _splat_files(folder, any_folder=not self.extension):
             if not (match := form.fullmatch(stem)):
                 continue
             other, its_extension = found.get(number := int(match[1]), ("", None))
@@ -68,6 +70,10 @@ class Span:
     def __len__(self) -> int:
         return self.last - self.first + self.step
 
+    def refined(self, numbers: Iterable[int]) -> "Span":
+        """With a step that also reaches these."""
+        return Span(self.first, self.last, gcd(self.step, *(n - self.first for n in numbers)))
+
     def gaps(self, present: Iterable[int]) -> str:
         """The numbers that are lacking, in words: "3, 7 to 9". Empty if none is."""
         inside = sorted(n for n in present if self.first <= n <= self.last)
@@ -83,7 +89,23 @@ def find(picked: Path) -> tuple[Path, Pattern]:
     picked = picked.parent if picked.name == "meta.json" else picked
     with reading(picked.name):
         picked.stat()
-    is_frame = not picked.is_dir() or _is_unpacked_sog(picked)
+    holder = picked if picked.is_dir() else picked.parent
+    if _DIGITS.search(holder.name) and len(_files_in(holder)) == 1:
+        with suppress(OctantError):  # it is no frame among others
+            return _find(holder, is_frame=True)
+    return _find(picked, is_frame=not picked.is_dir() or _is_unpacked_sog(picked))
+
+
+def file_of(frame: Path) -> Path:
+    """What to open for a frame, which may be a folder around one splat file."""
+    if not frame.is_dir() or _is_unpacked_sog(frame):
+        return frame
+    if len(names := _files_in(frame)) != 1:
+        raise OctantError(f"{frame.name} holds {len(names)} splat files; give it exactly one.")
+    return frame / names[0]
+
+
+def _find(picked: Path, is_frame: bool) -> tuple[Path, Pattern]:
     folder, groups = picked.parent if is_frame else picked, defaultdict(list)
     for name, stem, extension in _splat_files(folder):
         for digits in _DIGITS.finditer(stem):
@@ -98,14 +120,20 @@ def find(picked: Path) -> tuple[Path, Pattern]:
             ranked.append(((count, -len(_DIGITS.findall(suffix))), pattern))  # later digits win
     ranked.sort(key=lambda each: each[0], reverse=True)
     if not ranked:
-        what = "is not one of several" if is_frame else "holds no"
+        names = sorted({name for members in groups.values() for name, *_ in members})
+        if is_frame:
+            what = "is not one of several splat files that differ in one number"
+        elif len(names) == 1:
+            what = f"holds only one numbered splat file, {names[0]}"
+        else:
+            what = "holds no splat files that differ in one number alone"
         raise OctantError(
-            f"{picked.name} {what} numbered splat files; name a sequence's files like "
-            "frame_001.ply and frame_002.ply."
+            f"{picked.name} {what}; name a sequence's files like frame_001.ply and frame_002.ply."
         )
     if len(ranked) > 1 and ranked[0][0] == ranked[1][0]:
         raise OctantError(
-            f"{folder.name} holds both {ranked[0][1]} and {ranked[1][1]}; pick a file of one."
+            f"{folder.name} holds both {ranked[0][1]} and {ranked[1][1]}; pick a file of one, or "
+            "if they are one take, count its files with one whole number."
         )
     return folder, ranked[0][1]
 
@@ -114,7 +142,8 @@ def is_folder_of_frames(path: Path) -> bool:
     """Whether it is a folder with numbered splat files, and no single capture in parts."""
     if not path.is_dir() or _is_unpacked_sog(path) or (path / "lod-meta.json").exists():
         return False
-    return any(_DIGITS.search(stem) for _, stem, _ in _splat_files(path))
+    stems = (stem for _, stem, _ in _splat_files(path))
+    return any(_DIGITS.search(stem) and not _CHECKPOINT.fullmatch(stem) for stem in stems)
 
 
 def others_in(folder: Path, names: Iterable[str]) -> list[str]:
@@ -122,13 +151,29 @@ def others_in(folder: Path, names: Iterable[str]) -> list[str]:
     return sorted({name for name, *_ in _splat_files(folder)}.difference(names))
 
 
-def _splat_files(folder: Path) -> Iterator[tuple[str, str, str]]:
-    """The name, stem and extension of each. A dot marks the side files of macOS and of copying."""
+def _listed(folder: Path) -> list[tuple[str, bool]]:
+    """Each name, and if it is a folder. A dot marks the side files of macOS and of copying."""
     with reading(folder.name), os.scandir(folder) as entries:
-        listed = sorted((each.name, each.is_dir()) for each in entries if each.name[0] != ".")
-    for name, is_folder in listed:
+        return sorted((each.name, each.is_dir()) for each in entries if each.name[0] != ".")
+
+
+def _files_in(folder: Path) -> list[str]:
+    with suppress(OctantError):  # a folder that cannot be entered holds nothing for us
+        names = (name for name, is_folder in _listed(folder) if not is_folder)
+        return [name for name in names if Path(name).suffix.lower() in EXTENSIONS]
+    return []
+
+
+def _splat_files(folder: Path, any_folder: bool = False) -> Iterator[tuple[str, str, str]]:
+    """The name, stem and extension of each. With `any_folder`, also of those yet to be filled."""
+    for name, is_folder in _listed(folder):
         if is_folder:
-            if _is_unpacked_sog(folder / name):
+            inner = folder / name
+            if (
+                any_folder
+                or _is_unpacked_sog(inner)
+                or (_DIGITS.search(name) and len(_files_in(inner)) == 1)
+            ):
                 yield name, name, ""
         elif (path := Path(name)).suffix.lower() in EXTENSIONS:
             stem = path.stem.removesuffix(".compressed")

@@ -45,10 +45,24 @@ def test_unpacked_sogs_are_frames_and_one_alone_is_no_sequence(tmp_path):
     assert not numbering.is_folder_of_frames(tmp_path / "f1")
 
 
+def test_each_frame_may_have_a_folder_but_checkpoints_are_no_frames(tmp_path):
+    touched(tmp_path, "f1/a.ply f2/a.ply f2/log.txt f3/a.ply f3/b.ply")
+    for picked in ("", "f2", "f2/a.ply"):
+        folder, pattern = numbering.find(tmp_path / picked)
+        assert folder == tmp_path and list(pattern.files_in(folder)) == [1, 2, 3]
+    assert numbering.file_of(tmp_path / "f2") == tmp_path / "f2/a.ply"
+    with pytest.raises(OctantError, match="f3 holds 2 splat files"):
+        numbering.file_of(tmp_path / "f3")
+    (trained := tmp_path / "point_cloud").mkdir()
+    touched(trained, "iteration_7000/a.ply iteration_30000/a.ply")
+    assert not numbering.is_folder_of_frames(trained)
+
+
 @pytest.mark.parametrize(
     ("names", "picked", "said"),
     [
-        ("scan.ply 1.txt 2.txt", "", "holds no numbered"),
+        ("scan.ply 1.txt 2.txt", "", "holds no splat files that differ"),
+        ("scan.ply take1.ply", "", "only one numbered splat file, take1.ply"),
         ("a1.ply b1.ply b2.ply", "a1.ply", "a1.ply is not one of several"),
         ("a1.ply a2.ply b1.ply b2.ply", "", "both a#.ply and b#.ply"),
         ("1.ply 01.ply 2.ply", "", "01.ply and 1.ply are both frame 1"),

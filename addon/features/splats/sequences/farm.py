@@ -14,11 +14,9 @@ from .....core.splats.sequences.reader import size_of
 from ....base.feature import FarmPlan
 from ....base.nodes.modifier_groups import remove_unused
 from ....geometry.splats import storage
-from . import fetching, picker, record, showing
+from . import fetching, holders, picker, record, showing, staleness
 from .picker import PICKER
-from .record import Sequence
 
-_PREPARED = "octant_prepared_frames_v6"  # on the collection: the numbers that it serves
 _AHEAD = 2
 
 
@@ -60,27 +58,13 @@ def clear(objects: list[bpy.types.Object]) -> None:
         if (modifier := PICKER.on(obj)) and not (obj.library or obj.override_library):
             picker.FRAMES.set(modifier, None)
             PICKER.remove(modifier)
-    _remove_unused_frames()
+    holders.remove_unused()
     remove_unused([PICKER])
 
 
 def clear_scene(scene: bpy.types.Scene) -> None:
     if PICKER.is_in_file():
         clear([*record.objects_in(scene), *PICKER.users_in(scene)])
-
-
-def outdated_by(obj: bpy.types.Object, scene: bpy.types.Scene) -> str:
-    """Why a farm would not show what Octant does, if that is known without reading a file."""
-    if not (frames := picker.Frames(obj)).collection:
-        return ""
-    served = set(map(int, frames.collection.get(_PREPARED, "").split()))
-    if not served.issuperset(_numbers(obj, scene, range(scene.frame_start, scene.frame_end + 1))):
-        return "Some of the scene's frames are not stored"
-    if not record.is_edited(obj):
-        number, version = record.held_by(obj.data)
-        if (holder := frames.by_number.get(number)) and record.held_by(holder.data)[1] != version:
-            return "A file has changed"
-    return ""
 
 
 def take_over() -> None:
@@ -98,11 +82,13 @@ def hand_over() -> None:
         modifier.show_viewport = modifier.show_render = plays
         if plays and obj.is_editable:
             _copy_settings(obj, modifier)
+            holders.line_up(obj)
 
 
 @contextmanager
 def saving() -> Iterator[None]:
-    _remove_unused_frames()
+    holders.remove_unused()
+    staleness.log_all()
     hand_over()
     try:
         yield
@@ -114,13 +100,9 @@ def _modifiers() -> list[bpy.types.NodesModifier]:
     return [modifier for obj in PICKER.users() for modifier in PICKER.all_on(obj)]
 
 
-def _numbers(obj: bpy.types.Object, scene: bpy.types.Scene, frames: range) -> list[int]:
-    return sorted(set(record.numbers_at(obj, scene, list(frames))))
-
-
 def _gather(obj: bpy.types.Object, plan: FarmPlan, store: _Store) -> Job[None]:
-    wanted, feed = _numbers(obj, plan.scene, plan.frames), fetching.feed_of(obj)
-    files: dict[int, str] = {}
+    wanted = sorted(set(fetching.numbers_at(obj, plan.scene, plan.frames)))
+    feed, files = fetching.feed_of(obj), dict[int, str]()
 
     def key(number: int, version: str) -> object:
         return feed.folder, feed.sequence.recipe, number, version
@@ -139,30 +121,34 @@ def _gather(obj: bpy.types.Object, plan: FarmPlan, store: _Store) -> Job[None]:
         if found.fault:
             plan.faults.append(f"{found.fault} The farm shows frame {found.number} instead.")
     keyed = [(number, version, key(number, version)) for number, version in files.items()]
-    plan.commits.append(partial(_write, obj, wanted, keyed, store))
+    unread = [feed.source(each).version for each in (feed.files.keys() - files) & {*wanted}]
+    notes = {holders.PREPARED: " ".join(map(str, wanted)), staleness.UNREAD: "/".join(unread)}
+    plan.commits.append(partial(_write, obj, notes, keyed, store))
 
 
 def _write(
-    obj: bpy.types.Object, wanted: list[int], files: list[tuple[int, str, object]], store: _Store
+    obj: bpy.types.Object,
+    notes: dict[str, str],
+    files: list[tuple[int, str, object]],
+    store: _Store,
 ) -> None:
     collection = bpy.data.collections.new(f".{obj.name} Frames")
-    collection[_PREPARED], first = " ".join(map(str, wanted)), Sequence.of(obj).span.first
+    collection.id_properties_ensure().update(notes)
     for number, version, key in files:
         name = f".{obj.name} {number}"
         if key not in store.meshes:
             store.meshes[key] = storage.create_mesh(name, store.splats.pop(key))
             record.note_held(store.meshes[key], number, version)
-        holder = bpy.data.objects.new(name, store.meshes[key])
-        holder.location.x = number - first
-        collection.objects.link(holder)
+        collection.objects.link(bpy.data.objects.new(name, store.meshes[key]))
     if not (modifier := PICKER.on(obj)):
         active, modifier = obj.modifiers.active, PICKER.add_to(obj)
         modifier.show_viewport = modifier.show_in_editmode = modifier.show_expanded = False
         obj.modifiers.move(obj.modifiers.find(modifier.name), 0)
         obj.modifiers.active = active
     picker.FRAMES.set(modifier, collection)
+    holders.line_up(obj)
     _copy_settings(obj, modifier)
-    _remove_unused_frames()
+    holders.remove_unused()
 
 
 def _copy_settings(obj: bpy.types.Object, modifier: bpy.types.NodesModifier) -> None:
@@ -172,20 +158,9 @@ def _copy_settings(obj: bpy.types.Object, modifier: bpy.types.NodesModifier) -> 
         picker.OFFSET: float(timing.offset),
         picker.SPEED: timing.speed,
         picker.LOOP: timing.loop,
-        picker.LENGTH: float(len(Sequence.of(obj).span)),
+        picker.LENGTH: float(len(fetching.span_of(obj))),
         picker.SHUTTER: side * render.motion_blur_shutter * render.use_motion_blur,
     }.items():
         control.update(modifier, value)
     for control, column in zip(picker.PLACEMENT, showing.placement(obj)[:3].T, strict=True):
         control.set(modifier, column.tolist())
-
-
-def _remove_unused_frames() -> None:
-    """Remove stored frames whose sequence has gone. Blender would save them a few times more."""
-    if not (stored := [c for c in bpy.data.collections if _PREPARED in c and not c.library]):
-        return
-    unused = [each for each, users in bpy.data.user_map(subset=stored).items() if not users]
-    holders = [obj for each in unused for obj in each.objects if obj.users == 1]
-    meshes = {obj.data for obj in holders if obj.data}
-    bpy.data.batch_remove([*unused, *holders])
-    bpy.data.batch_remove([mesh for mesh in meshes if not mesh.users])

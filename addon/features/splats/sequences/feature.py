@@ -4,7 +4,7 @@ import bpy
 
 from .....core.progress import Job
 from ....base.feature import Change, Context, FarmPlan, Feature
-from . import farm, folders, following, record, settings
+from . import farm, folders, following, holders, record, settings
 
 
 class Sequences(Feature):
@@ -14,6 +14,7 @@ class Sequences(Feature):
     def sync(self, change: Change) -> None:
         following.sync()
         if change.replaces_data:
+            holders.withdraw()
             farm.take_over()
         if change is Change.LOAD:
             folders.after_load(record.objects())

@@ -1,7 +1,7 @@
 """Getting the splats for a sequence's number: from its files, or from what Prepare has stored."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain
@@ -13,6 +13,7 @@ from .....core.errors import OctantError
 from .....core.reading import reading
 from .....core.splats.loading import StoredSplats
 from .....core.splats.sequences.frames import Source
+from .....core.splats.sequences.numbering import Span
 from .....core.splats.sequences.reader import Reader
 from ....base.session import State
 from ....geometry.splats import storage
@@ -36,6 +37,7 @@ class Feed:
         bpy.utils.expose_bundled_modules()  # for SOG's images, before another thread needs them
         self.sequence, self.folder, self.reader = sequence, folder, Reader(sequence.frame_bytes)
         self.files: dict[int, str] = {}
+        self.span = sequence.span  # with a finer step, once files have come between the others
         self.damaged: set[int] = set()  # of those that have been tried
         self.gaps = self.folder_fault = ""
         self._listed_at: int | None = None
@@ -49,11 +51,9 @@ class Feed:
             if changed_at != self._listed_at:
                 files = self.sequence.pattern.files_in(self.folder)
                 self.files = {n: name for n, name in files.items() if span.first <= n <= span.last}
-                self.gaps, self.folder_fault, self._listed_at = (
-                    span.gaps(self.files),
-                    "",
-                    changed_at,
-                )
+                self.span = span.refined(self.files)
+                self.gaps = self.span.gaps(self.files)
+                self.folder_fault, self._listed_at = "", changed_at
         except OctantError as error:
             self.files, self.gaps, self.folder_fault, self._listed_at = {}, "", str(error), None
 
@@ -77,6 +77,17 @@ def feed_of(obj: bpy.types.Object) -> Feed:
         feed = feeds[obj.session_uid] = Feed(*wanted)
     feed.relist()
     return feed
+
+
+def span_of(obj: bpy.types.Object) -> Span:
+    span = feed_of(obj).span
+    return span.refined(picker.Frames(obj).by_number) if span.step > 1 else span
+
+
+def numbers_at(obj: bpy.types.Object, scene: bpy.types.Scene, frames: Iterable[float]) -> list[int]:
+    """The file for each of these frames, after the scene's Time Stretching."""
+    stretch = scene.render.frame_map_old / scene.render.frame_map_new
+    return record.timing_of(obj).numbers([frame * stretch for frame in frames], span_of(obj))
 
 
 def known_feed(obj: bpy.types.Object) -> Feed | None:

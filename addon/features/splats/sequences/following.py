@@ -11,7 +11,7 @@ from .....core.errors import log
 from ....base import main_thread
 from ....base.handlers import Handlers
 from ....base.session import Hold, State
-from . import fetching, folders, record, showing
+from . import fetching, folders, holders, record, showing
 
 _AHEAD, _AHEAD_IN_RENDERS = 24, 2  # frames
 _FOLLOWING = Hold()  # filling a mesh can make Blender update
@@ -47,7 +47,7 @@ def follow(scene: bpy.types.Scene, but: list[bpy.types.Object] | None = None) ->
     coming, first_users = _coming_frames(scene), dict[bpy.types.Mesh, int]()
     with _FOLLOWING:
         for obj in objects:
-            now, *later = record.numbers_at(obj, scene, [scene.frame_float, *coming])
+            now, *later = fetching.numbers_at(obj, scene, [scene.frame_float, *coming])
             if first_users.setdefault(obj.data, now) != now and _can_own_a_mesh(obj):
                 obj.data = obj.data.copy()  # a linked duplicate that has been given another timing
             before = record.HELD in obj.data and record.held_by(obj.data)
@@ -138,6 +138,8 @@ def _before_update(scene: bpy.types.Scene, *_: object) -> None:
     if is_rendering() or not main_thread.is_current():
         return
     fetching.keep_only(record.objects())
+    if holders.are_in(scene):
+        holders.withdraw()
     # Two windows at different frames would take an object from each other without end.
     shown = [window.scene for window in bpy.context.window_manager.windows]
     earlier = shown[: shown.index(scene)] if scene in shown else []

@@ -9,6 +9,7 @@ from .....core.errors import OctantError
 from .....core.parallel import in_background
 from .....core.progress import Job, part
 from .....core.splats.loading import Quality, StoredSplats
+from .....core.splats.model import Loss
 from .....core.splats.sequences import frames, numbering
 from .....core.splats.sequences.frames import Recipe, Source
 from .....core.splats.sequences.numbering import Pattern, Span
@@ -27,6 +28,7 @@ from .record import Sequence
 class Report:
     summary: str
     faults: list[str]  # the files that are missing or damaged
+    has_loss: bool  # which the summary names
 
 
 @dataclass
@@ -73,6 +75,7 @@ def reload(obj: bpy.types.Object) -> Job[Report]:
     fetching.forget(obj)
     if obj.data.users > 1:
         obj.data = obj.data.copy()
+    obj.shape_key_clear()
     scan.sequence.store(obj)
     if folder != folders.of(obj):
         folders.choose(obj, folder)
@@ -115,13 +118,17 @@ def _scan(folder: Path, pattern: Pattern, recipe: Recipe) -> Job[_Scan]:
             source = Source.at(folder / files[number], recipe)
             try:
                 first = yield from part(in_background(source.read()), 0.7, 1)
-                break
+                if not frames.is_empty(first):  # which could choose no origin
+                    break
             except OctantError as error:
                 found.faults[number] = str(error)
         else:
-            raise OctantError(found.faults[span.first])
+            empty = f"Every frame of {pattern} is empty; export the sequence again."
+            raise OctantError(next(iter(found.faults.values()), empty))
     largest = size_of(first) * found.most_splats // first.count
-    sequence = Sequence(pattern, span, replace(recipe, origin=first.origin), largest)
+    sequence = Sequence(
+        pattern, span, replace(recipe, origin=first.origin, unit=first.unit), largest
+    )
     notes, faults = [], [found.faults[each] for each in sorted(found.faults)]
     if span.step > 1:
         notes.append(
@@ -138,4 +145,5 @@ def _scan(folder: Path, pattern: Pattern, recipe: Recipe) -> Job[_Scan]:
 def _report(done: str, scan: _Scan) -> Report:
     span = scan.sequence.span
     files = f"{done}: {scan.sequence.pattern}, {span.first} to {span.last}"
-    return Report("; ".join([files, *scan.notes, *scan.first.notes]), scan.faults)
+    has_loss = any(isinstance(note, Loss) for note in scan.first.notes)
+    return Report("; ".join([files, *scan.notes, *scan.first.notes]), scan.faults, has_loss)

@@ -66,12 +66,6 @@ def timing_of(obj: bpy.types.Object) -> Timing:
     return Timing(settings.offset, settings.speed, settings.loop)
 
 
-def numbers_at(obj: bpy.types.Object, scene: bpy.types.Scene, frames: list[float]) -> list[int]:
-    """The file for each of these frames, after the scene's Time Stretching."""
-    stretch = scene.render.frame_map_old / scene.render.frame_map_new
-    return timing_of(obj).numbers([frame * stretch for frame in frames], Sequence.of(obj).span)
-
-
 def note_held(mesh: bpy.types.Mesh, number: int, version: str) -> None:
     mesh[HELD] = {"number": str(number), "version": version, "vertices": len(mesh.vertices)}
 
@@ -83,4 +77,5 @@ def held_by(mesh: bpy.types.Mesh) -> tuple[int, str]:
 
 def is_edited(obj: bpy.types.Object) -> bool:
     """Whether its mesh holds something of the user's, as after a Join, that a frame would wipe."""
-    return HELD not in obj.data or obj.data[HELD]["vertices"] != len(obj.data.vertices)
+    mesh = obj.data
+    return HELD not in mesh or mesh[HELD]["vertices"] != len(mesh.vertices) or bool(mesh.shape_keys)

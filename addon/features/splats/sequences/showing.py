@@ -37,7 +37,7 @@ def fault_of(obj: bpy.types.Object) -> str:
 
 
 def placement(obj: bpy.types.Object) -> Floats:
-    """The 4x4 matrix from a frame as it is read to the mesh, to which transforms get applied."""
+    """The 4x4 matrix from a frame, in its file's unit, to the mesh with its applied transforms."""
     return storage.from_file(obj) @ origins.translation(
         Sequence.of(obj).recipe.origin or origins.ZERO
     )
@@ -47,9 +47,10 @@ def fill(obj: bpy.types.Object, splats: StoredSplats, number: int, version: str)
     mesh, matrix = obj.data, placement(obj)
     found = repairing.anchors_of(obj)
     file_record.follow(mesh, found, found.fit(storage.last_applied(mesh))[0])
-    if (step := np.linalg.solve(matrix[:3, :3], matrix[:3, 3])).any():
+    applied = matrix[:3, :3] * Sequence.of(obj).recipe.unit
+    if (step := np.linalg.solve(applied, matrix[:3, 3])).any():
         splats.attributes[POSITION] = (splats.attributes[POSITION] + step).astype(np.float32)
-    storage.fill(mesh, splats, matrix[:3, :3])
+    storage.fill(mesh, splats, applied)
     record.note_held(mesh, number, version)
     mesh.update()
     # A change of frame calls none of the handlers by which these hear of an edit.
@@ -60,6 +61,8 @@ def fill(obj: bpy.types.Object, splats: StoredSplats, number: int, version: str)
 def _show(obj: bpy.types.Object, number: int) -> str:
     if obj.data.is_editmode or obj.mode != "OBJECT":
         return f'"{obj.name}" keeps one frame outside Object Mode; go back to that.'
+    if obj.data.shape_keys:
+        return f'"{obj.name}" has shape keys, so it keeps this frame; remove them, or press Reload.'
     if record.is_edited(obj):
         return f'"{obj.name}" was edited, so it keeps this frame; undo that, or press Reload.'
     try:

@@ -9,11 +9,11 @@ import pytest
 import scenes
 import snapshots
 from splat_edits import select
-from splat_scenes import drawn_count, import_splats
+from splat_scenes import drawn_count, import_splats, needs_native
 
 import octant
 from octant.addon.features.culling import bake_record
-from octant.addon.features.splats.sequences import farm, fetching, following, showing
+from octant.addon.features.splats.sequences import fetching, following, reach, showing, staleness
 from octant.addon.geometry.splats import controls, storage
 from octant.core.tiles import workers
 
@@ -234,7 +234,7 @@ def test_a_prepared_sequence_renders_the_same_without_octant_or_its_files(
     here, numbers = animation(tmp_path, "here"), shown(clip, 1, 2, 3, 4, 5)
     assert numbers == [12, 11, 9, 8, 12]
     shutil.rmtree(take)
-    assert shown(clip, 1, 2, 3, 4, 5) == numbers and not farm.outdated_by(clip, scene)
+    assert shown(clip, 1, 2, 3, 4, 5) == numbers and not staleness.cause(clip, scene)
     blend = scenes.save(tmp_path / "farm.blend")
     assert [each.name for each in clip.modifiers if each.show_viewport] == ["Octant Splats"]
 
@@ -252,13 +252,13 @@ def test_prepare_is_cleared_and_says_when_it_is_out_of_date(scene, clip, take):
     for _ in range(2):
         bpy.ops.octant.prepare(pack=False)
         assert len(bpy.data.meshes) == 3
-    assert shown(clip, 2, 4) == [9, 11] and not farm.outdated_by(clip, scene)
+    assert shown(clip, 2, 4) == [9, 11] and not staleness.cause(clip, scene)
     assert bake_record.outdated_by(scene) is None
     clip.octant.sequence.offset = -1
-    assert "not stored" in farm.outdated_by(clip, scene)
+    assert "not stored" in staleness.cause(clip, scene)
     clip.octant.sequence.offset = 0
     captures.write_ply(take / "f9.ply", values(7))
-    assert shown(clip, 2) == [7] and "changed" in farm.outdated_by(clip, scene)
+    assert shown(clip, 2) == [7] and "changed" in staleness.cause(clip, scene)
     scene.frame_set(1)
     bpy.ops.octant.clear_bake()
     assert not snapshots.differences(before, snapshots.of_file())
@@ -279,3 +279,111 @@ def test_a_far_off_sequence_keeps_its_motion(scene, splat_nodes, tmp_path):
 def test_import_splats_takes_a_folder(scene, splat_nodes, take):
     (obj := import_splats(take)).octant.output = "INSTANCES"
     assert shown(obj, 1, 3) == [8, 10]
+
+
+def test_any_file_that_changes_after_prepare_is_noticed(scene, clip, take, tmp_path, caplog):
+    whole = (take / "f10.ply").read_bytes()
+    (take / "f10.ply").write_bytes(whole[:-9])
+    (take / "f11.ply").unlink()
+    for name in ("f10.ply", "f11.ply", "f12.ply"):  # mended, arrived, and exported again
+        bpy.ops.octant.prepare(pack=False)
+        assert not staleness.cause_in(scene)
+        (take / name).write_bytes(whole)
+        causes = [staleness.cause(clip, scene, seconds=0) for _ in range(10)]
+        assert causes[-2:] == [f"{name} has changed"] * 2
+    scenes.save(tmp_path / "farm.blend")
+    assert "f12.ply has changed; prepare" in caplog.text
+
+
+def test_appending_leaves_the_stored_frames_out_of_the_scene(scene, clip, take, tmp_path):
+    bpy.ops.octant.prepare(pack=False)
+    blend, name = scenes.save(tmp_path / "a.blend"), scene.name
+    shutil.rmtree(take)
+    for kind, item, link in (("Scene", name, False), *(("Object", "take", k) for k in (1, 0))):
+        bpy.ops.wm.read_homefile(use_empty=True)
+        bpy.ops.wm.append(directory=f"{blend}/{kind}/", filename=item, link=link)
+        if link:
+            bpy.ops.object.make_local(type="ALL")
+            bpy.context.view_layer.update()
+        here = [each.name for each in bpy.context.scene.objects]
+        assert here == ["take"] * (kind == "Object") and not bpy.context.scene.collection.children
+    clip = bpy.data.objects["take"]
+    assert bpy.context.selected_objects == [clip] and len(exported(tmp_path)) == 80
+    bpy.data.objects[".take 9"].location.x += 2.5
+    octant.unregister()
+    assert shown(clip, 1, 2, 3, 4, 5) == list(NUMBERS)
+
+
+def test_files_that_arrive_between_even_steps_are_shown(scene, clip, take):
+    for number in (9, 11):
+        (take / f"f{number}.ply").unlink()
+    bpy.ops.octant.reload_sequence()
+    clip.octant.sequence.loop = True
+    assert shown(clip, 1, 2, 3, 6, 7) == [8, 8, 10, 12, 8]
+    for number in (9, 11):
+        captures.write_ply(take / f"f{number}.ply", values(number))
+    assert shown(clip, 1, 2, 3, 4, 5, 6) == [*NUMBERS, 8]
+    bpy.ops.octant.prepare(pack=False)
+    shutil.rmtree(take)
+    fetching.forget(clip)
+    assert shown(clip, 2, 6) == [9, 8]
+    octant.unregister()
+    assert shown(clip, 2, 6) == [9, 8]
+
+
+def test_an_empty_file_shows_nothing(scene, clip, take):
+    captures.write_ply(take / "f8.ply", captures.columns(0))
+    captures.write_ply(take / "f10.ply", values(10) | {"opacity": np.full(100, -30, "f4")})
+    bpy.data.objects.remove(clip)
+    clip = imported(take, lod=True)
+    assert shown(clip, 1, 3) == [0, 0] and not showing.fault_of(clip)
+    clip.location.x = 5
+    bpy.ops.object.transform_apply()
+    assert shown(clip, 2)[0] > 0 and clip.data.vertices[-1].co.x == pytest.approx(5, abs=3)
+    bpy.ops.octant.prepare(pack=False)
+    octant.unregister()
+    assert [bool(count) for count in shown(clip, 1, 2, 3, 4)] == [False, True, False, True]
+
+
+@pytest.mark.parametrize("sphere", [False, True])
+def test_a_new_crop_holds_every_frame(clip, take, sphere, monkeypatch, capfd):
+    for number in NUMBERS:
+        line = np.linspace(0, 1, 10 * number, dtype="f4") + 5 * number
+        captures.write_ply(take / f"f{number}.ply", values(number) | dict.fromkeys("xyz", line))
+    bpy.ops.octant.add_crop(sphere=sphere)
+    assert shown(clip, 1, 2, 3, 4, 5) == list(NUMBERS) and max(clip.children[0].scale) < 20
+    monkeypatch.setattr(reach, "_MOST_BYTES", 0)
+    bpy.ops.octant.add_crop(sphere=sphere)
+    assert "fitted to 3 of 5 frames" in "".join(capfd.readouterr())
+
+
+def test_a_shape_key_is_said_to_stop_it(clip):
+    clip.shape_key_add()
+    assert shown(clip, 2) == [8] and "has shape keys" in showing.fault_of(clip)
+    clip.shape_key_clear()
+    assert shown(clip, 3) == [10]
+    clip.shape_key_add()
+    bpy.ops.octant.reload_sequence()
+    assert shown(clip, 4) == [11]
+
+
+@needs_native
+def test_it_is_not_converted_to_one_frame_of_blenders_splats(clip):
+    with pytest.raises(RuntimeError, match="Make Still"):
+        bpy.ops.octant.splats_to_native()
+    assert shown(clip, 2) == [9]
+
+
+def test_a_tiny_sequence_in_folders_keeps_its_sizes(scene, splat_nodes, tmp_path):
+    paths = [tmp_path / f"take/frame_{number}/point_cloud.ply" for number in (1, 2)]
+    for number, path in enumerate(paths, 8):
+        tiny = values(number)
+        tiny |= {axis: tiny[axis] * 1e-7 for axis in "xyz"}
+        tiny |= {f"scale_{k}": tiny[f"scale_{k}"] - 16 for k in range(3)}
+        path.parent.mkdir(parents=True)
+        captures.write_ply(path, tiny)
+    clip = imported(paths[1])
+    assert shown(clip, 1, 2) == [8, 9]
+    ours, theirs = exported(tmp_path), captures.read(paths[1])
+    np.testing.assert_allclose(ours.log_scale, theirs.log_scale, atol=0.05)
+    np.testing.assert_allclose(ours.position, theirs.position, atol=1e-12)
