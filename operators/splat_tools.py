@@ -5,6 +5,7 @@ from typing import Any
 import bpy
 import numpy as np
 
+from .splat_keys import KEYS
 from .splat_strokes import circle, draw_lines
 
 KeymapItem = tuple[str, dict[str, Any], dict[str, Any] | None]
@@ -20,22 +21,7 @@ def _key(operator: str, keys: str, value: str = "PRESS", **properties: Any) -> K
     )
 
 
-_EDITING = (
-    _key("select_all_splats", "A", action="SELECT"),
-    _key("select_all_splats", "alt A", action="DESELECT"),
-    _key("select_all_splats", "ctrl I", action="INVERT"),
-    _key("select_linked_splats", "ctrl L"),
-    _key("delete_splats", "X"),
-    _key("delete_splats", "DEL"),
-    _key("hide_splats", "H"),
-    _key("hide_splats", "shift H", unselected=True),
-    _key("reveal_splats", "alt H"),
-    _key("separate_splats", "P"),
-    _key("duplicate_splats", "shift D", move=True),
-    _key("translate_splats", "G"),
-    _key("rotate_splats", "R"),
-    _key("resize_splats", "S"),
-)
+_EDITING = [_key("splat_key", f"any {key}", "ANY") for key in KEYS]
 
 
 def _tool(shape: str, description: str, icon: str, value: str, **extras: Any) -> type:
@@ -54,6 +40,8 @@ def _tool(shape: str, description: str, icon: str, value: str, **extras: Any) ->
     strokes = [
         _key(operator, f"{held} LEFTMOUSE", value, mode=mode) for held, mode in modes.items()
     ]
+    if value != "PRESS":
+        strokes.append(_key("splat_key", "LEFTMOUSE", "CLICK"))
     members = {
         "bl_space_type": "VIEW_3D",
         "bl_context_mode": "OBJECT",

@@ -16,7 +16,8 @@ from ..core.progress import finish
 from .base import Operator
 from .splat_base import OnSplats
 
-_HINT = "X, Y, Z: axis     Shift X, Y, Z: plane     Digits: value     Shift: slow     Esc: cancel"
+_HINT = "X, Y, Z: axis     Shift X, Y, Z: plane     Digits: value     Shift: slow     Ctrl: steps"
+_SCALE_STEP, _ANGLE_STEP = 0.1, np.radians(5)  # while Ctrl is down, as Blender's own
 _PRECISION = 0.1  # of the mouse's movement, while Shift is down
 _TRANSIENT = {"SKIP_SAVE"}
 
@@ -81,7 +82,7 @@ class SplatTransform(OnSplats, Operator):
     def _take(self, event: bpy.types.Event) -> None:
         mouse = Vector((event.mouse_region_x, event.mouse_region_y))
         self._mouse += (mouse - self._last) * (_PRECISION if event.shift else 1)
-        self._last = mouse
+        self._last, self._in_steps = mouse, event.ctrl
         if event.value != "PRESS":
             return
         if event.type in {"X", "Y", "Z"}:
@@ -91,8 +92,13 @@ class SplatTransform(OnSplats, Operator):
             self._typed = self._typed[:-1]
         elif event.ascii == "-":
             self._typed = self._typed[1:] if self._typed.startswith("-") else "-" + self._typed
-        elif event.ascii.isdigit() or (event.ascii == "." and "." not in self._typed):
+        elif event.ascii.isdigit():
             self._typed += event.ascii
+        elif event.ascii in {".", ","} and "." not in self._typed:  # many numpads have a comma
+            self._typed += "."
+
+    def _stepped(self, value: Any, step: float) -> Any:
+        return np.round(np.divide(value, step)) * step if self._in_steps else value
 
     def _view(self, context: bpy.types.Context) -> tuple[Any, Any]:
         return context.region, context.region_data
@@ -117,7 +123,10 @@ class OCTANT_OT_translate_splats(SplatTransform):
     def follow(self: Any, context: bpy.types.Context, typed: float | None) -> str:
         units = context.scene.unit_settings
         if typed is None:
-            self.value = self._place(context, self._mouse) - self._place(context, self._start)
+            moved = self._place(context, self._mouse) - self._place(context, self._start)
+            # The power of ten that the view has room for about ten of, as the grid's lines.
+            step = 10 ** np.round(np.log10(context.region_data.view_distance / 10 + 1e-9))
+            self.value = self._stepped(moved, step)
         else:
             self.value = np.eye(3)[self._axes.argmax()] * typed / units.scale_length
         length = np.linalg.norm(self.value) * units.scale_length
@@ -155,9 +164,8 @@ class OCTANT_OT_rotate_splats(SplatTransform):
         one = self._axes if self._axes.sum() == 1 else 1 - self._axes
         self.axis = axis = facing if self._axes.all() else Vector(one)
         angle = (self._mouse - self._centre).angle_signed(self._start - self._centre, 0)
-        self.value = (
-            angle * np.copysign(1, axis.dot(facing)) if typed is None else np.radians(typed)
-        )
+        angle = self._stepped(angle, _ANGLE_STEP) * np.copysign(1, axis.dot(facing))
+        self.value = angle if typed is None else np.radians(typed)
         about = "" if self._axes.all() else f" about global {'XYZ'[one.argmax()]}"
         return f"Rotate {np.degrees(self.value):.2f}°{about}"
 
@@ -178,7 +186,7 @@ class OCTANT_OT_resize_splats(SplatTransform):
 
     def follow(self: Any, context: bpy.types.Context, typed: float | None) -> str:
         dragged = (self._mouse - self._centre).length / max((self._start - self._centre).length, 1)
-        factor = dragged if typed is None else typed
+        factor = self._stepped(dragged, _SCALE_STEP) if typed is None else typed
         self.value = np.where(self._axes, factor, 1)
         return f"Scale {factor:.4f}{self._along()}"
 

@@ -9,6 +9,7 @@ from mathutils import Euler
 
 sys.path.insert(0, str(Path(__file__).parent))
 from bl_ext.user_default.octant.addon.features.splats import statistics
+from bl_ext.user_default.octant.addon.features.splats.editing.target import Target
 from bl_ext.user_default.octant.addon.features.splats.sorted.status import Status
 from bl_ext.user_default.octant.addon.geometry.splats import storage, tables
 from driver import (
@@ -55,6 +56,26 @@ def stroke(tool, *points, key=None, photo=True):
         yield from photograph(tool)
     xdotool(f"mouseup 1 keyup {key}" if key else "mouseup 1")
     yield from until(lambda: idle() and selected() != before)
+
+
+def other_keymap():
+    """Here X toggles snapping and A frames everything, and Backspace would delete the object."""
+    view, deleted = viewport().spaces.active.region_3d, storage.info(capture()).deleted
+    bpy.context.preferences.view.smooth_view = 0
+    bpy.ops.preferences.keyconfig_activate(
+        filepath=bpy.utils.preset_find("Industry_Compatible", "keyconfig")
+    )
+    yield
+    count, distance = selected(), view.view_distance
+    press("x a")
+    yield from until(lambda: view.view_distance != distance)
+    assert bpy.context.scene.tool_settings.use_snap and selected() == count
+    press("f")
+    places = Target(capture()).places(tables.selection(capture()))
+    middle = (places.min(axis=0) + places.max(axis=0)) / 2
+    yield from until(lambda: np.allclose(view.view_location, middle, atol=1e-3))
+    press("BackSpace")
+    yield from until(lambda: storage.info(capture()).deleted == deleted + count and idle())
 
 
 def steps():
@@ -108,6 +129,7 @@ def steps():
     xdotool("click 1")
     yield from until(lambda: idle() and storage.info(capture()).revision != revision)
 
+    yield from other_keymap()
     open_panels("splats", "splat_crop", "splat_look")
     with in_viewport():
         bpy.ops.octant.add_crop("INVOKE_DEFAULT", True)

@@ -14,6 +14,7 @@ import numpy as np
 from mathutils import Vector
 
 from ....core import boxes
+from ....core.arrays import Floats
 from ...base.handlers import run_timer
 from ...base.session import State
 from ...geometry import capture_proxies
@@ -79,18 +80,25 @@ def pivot_on_surface(context: bpy.types.Context, x: int, y: int) -> None:
 
 def frame_selected(context: bpy.types.Context) -> bool:
     """Frame the selection, unless Blender can: a capture's geometry has its sky in its bounds."""
-    space, view, selected = context.space_data, context.region_data, context.selected_objects
+    selected = context.selected_objects
     unsorted = [o for o in registry.objects() if o.select_get() and not o.octant.drawn_sorted]
     unsorted = [obj for obj in unsorted if picking.is_pickable(obj) and obj in selected]
-    is_tied = space.lock_object or space.lock_cursor or space.lock_camera
-    if not unsorted or is_tied or context.mode != "OBJECT":
+    if not unsorted or context.mode != "OBJECT":
         return False
     corners = []
     for obj in selected:
         own = statistics.subject_corners(obj) if obj in unsorted else None
         matrix = np.array(obj.matrix_world)
         corners.append((obj.bound_box if own is None else own) @ matrix[:3, :3].T + matrix[:3, 3])
-    low, high = boxes.around(np.vstack(corners)).reshape(2, 3)
+    return frame(context, np.vstack(corners))
+
+
+def frame(context: bpy.types.Context, points: Floats) -> bool:
+    """Frame (n, 3) points of the world. False if there are none, or the view is locked."""
+    space, view = context.space_data, context.region_data
+    if not len(points) or space.lock_object or space.lock_cursor or space.lock_camera:
+        return False
+    low, high = boxes.around(points).reshape(2, 3)
     sides = context.region.width, context.region.height
     span = (high - low).max() * _FRAME_MARGIN * max(sides) / min(sides)
     if view.view_perspective == "CAMERA":

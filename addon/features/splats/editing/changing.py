@@ -42,11 +42,10 @@ def pivot(target: Target, chosen: Mask, scene: bpy.types.Scene) -> Floats:
     """The point of the world that a selection turns about, by the header's Pivot Point."""
     if (kind := scene.tool_settings.transform_pivot_point) == "CURSOR":
         return np.array(scene.cursor.location)
-    places = target.centres[chosen] @ target.to_world[:3, :3].T.astype(np.float32)
-    middle = places.mean(axis=0, dtype=float)
+    places = target.places(chosen)
     if kind == "BOUNDING_BOX_CENTER":
-        middle = (places.min(axis=0) + places.max(axis=0)) / 2
-    return middle + target.to_world[:3, 3]
+        return (places.min(axis=0) + places.max(axis=0)) / 2
+    return places.mean(axis=0)
 
 
 def in_own_frame(target: Target, linear: Floats, about: Floats, step: Floats) -> Floats:
@@ -66,7 +65,7 @@ def transform(obj: bpy.types.Object, linear: Floats, step: Floats) -> Job[str]:
         raise OctantError(
             f'"{obj.name}" has shape keys, which place its splats; remove them first.'
         )
-    stretches = np.linalg.svd(linear, compute_uv=False)
+    stretches = np.linalg.svd(np.nan_to_num(linear), compute_uv=False)
     if not (stretches[0] < 1e6 and stretches[2] > 1e-6 and np.abs(step).max() < 1e12):
         raise OctantError("The splats would vanish at that scale or distance; give another.")
     matrix = in_own_frame(target, linear, pivot(target, chosen, bpy.context.scene), step)

@@ -56,6 +56,11 @@ class Target:
     def centres(self) -> Floats:
         return self.table.attributes[POSITION]
 
+    def places(self, chosen: Mask) -> Floats:
+        """The (n, 3) centres of some rows, in the world."""
+        turned = self.centres[chosen] @ self.to_world[:3, :3].T.astype(np.float32)
+        return turned + self.to_world[:3, 3]
+
     def shown(self, among: Mask | None = None) -> Mask:
         """The originals that are not hidden, deleted, cropped or past a limit."""
         table = self.table

@@ -221,6 +221,8 @@ def test_what_cannot_be_done_is_refused_in_a_sentence(add, exported, tmp_path):
     select_right_half()
     with pytest.raises(RuntimeError, match="would vanish"):
         ops.resize_splats(value=(1, 0, 1))
+    with pytest.raises(RuntimeError, match="would vanish"):
+        ops.rotate_splats(value=np.nan)
     obj.vertex_groups.new()
     with pytest.raises(RuntimeError, match="would lose its vertex groups"):
         ops.separate_splats()
