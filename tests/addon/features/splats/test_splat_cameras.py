@@ -145,6 +145,7 @@ def test_join_leaves_the_cameras_where_they_were(scene, capture, tmp_path):
     obj.location, obj.rotation_euler.z, obj.scale = (1, 2, 3), 0.4, (2, 2, 2)
     bpy.context.view_layer.update()
     before = np.array(scene.camera.matrix_world)
+    capture()  # which stays, since handlers that detach with the last one hide the Join before 5.3
     for host in (capture()[0], scenes.cube("Wall")):
         host.location.y = 7
         select(host, obj)
