@@ -90,6 +90,7 @@ class OCTANT_OT_recolour_splats(SplatEdit):
 
     bl_idname = "octant.recolour_splats"
     bl_label = "Recolour Splats"
+    bl_options = {"REGISTER", "UNDO"}
 
     if not TYPE_CHECKING:
         method: EnumProperty(

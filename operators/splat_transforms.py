@@ -11,6 +11,7 @@ from mathutils import Matrix, Vector, geometry
 from ..addon.features.splats.editing import changing
 from ..addon.features.splats.editing.target import Target
 from ..addon.features.splats.sorted.status import Status
+from ..addon.scene import cameras
 from ..core.arrays import Floats
 from ..core.progress import finish
 from .base import Operator
@@ -68,15 +69,15 @@ class SplatTransform(OnSplats, Operator):
         linear, step = self.motion()
         matrix = changing.in_own_frame(self._target, linear, np.array(self._pivot), step)
         Status.get().dragged = {context.object.session_uid: matrix}
-        context.region.tag_redraw()
+        cameras.redraw_viewports("WINDOW")
         return {"RUNNING_MODAL"}
 
     def cancel(self, context: bpy.types.Context) -> None:
         Status.get().dragged = {}
         del self._target
+        cameras.redraw_viewports("WINDOW")
         if context.area:
             context.area.header_text_set(None)
-            context.area.tag_redraw()
             context.workspace.status_text_set(None)
 
     def _take(self, event: bpy.types.Event) -> None:
