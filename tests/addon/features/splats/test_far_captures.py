@@ -138,7 +138,8 @@ def test_join_keeps_the_places_of_tiles_or_the_export_says_so(tmp_path, capfd, w
         bpy.ops.mesh.primitive_cube_add(location=(1, 2, 3), rotation=(1, 0, 0))
         objects.insert(0, bpy.context.object)
     bpy.context.view_layer.update()
-    join(*objects)
+    join(*objects).update_tag()
+    bpy.context.view_layer.update()  # a handler that detaches itself hides Join from the next one
     select(bpy.data.objects["a"])
     kept = 60 if way == "moved" else 120
     centres, _ = exported(tmp_path / "c.ply")
