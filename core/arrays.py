@@ -27,6 +27,11 @@ def ranges(starts: Ints, ends: Ints) -> Ints:
     return np.repeat(ends - np.cumsum(lengths), lengths) + np.arange(lengths.sum())
 
 
+def take(values: NDArray[Any], places: Ints, axis: int = -1) -> NDArray[Any]:
+    """`np.take` for places that are known to be in range. Checking them would double its time."""
+    return values.take(places, axis, mode="wrap")
+
+
 def batches(costs: Ints, budget: int) -> list[slice]:
     """Consecutive slices that cover `costs`, each of which adds up to about `budget`."""
     cuts = np.flatnonzero(np.diff(np.cumsum(costs) // budget, prepend=-1))

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..arrays import Floats
 
-_FIRST, _SECOND = [0, 1, 2, 0, 0, 1], [0, 1, 2, 1, 2, 2]
+_ENTRIES = (0, 0), (1, 1), (2, 2), (0, 1), (0, 2), (1, 2)
 
 
 def rotation_matrices(unit: Floats) -> Floats:
@@ -25,12 +25,7 @@ def covariance_of(scale: Floats, unit_rotation: Floats) -> Floats:
 
 def of_axes(axes: Floats) -> Floats:
     """The covariances of (3, 3, n) matrices that turn a unit sphere into each splat."""
-    return (axes[_FIRST] * axes[_SECOND]).sum(axis=1)
-
-
-def spread(step: Floats, share: Floats) -> Floats:
-    """The covariance that the distance between two centres adds."""
-    return (step * (share * (1 - share)))[_FIRST] * step[_SECOND]
+    return np.stack([(axes[i] * axes[j]).sum(axis=0) for i, j in _ENTRIES])
 
 
 def area(covariance: Floats) -> Floats:

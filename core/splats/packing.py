@@ -134,8 +134,7 @@ def pack_sh(higher: Floats) -> Ints:
 def unpack_sh(words: Ints, degree: int) -> Floats:
     slots = np.stack([words, words >> SLOT_BITS], axis=1).reshape(2 * len(words), -1)
     fields = _fields(slots[1 : sh_count(degree)], 5, 3).swapaxes(0, 1)
-    gain = (slots[0] & 2**SLOT_BITS - 1).astype(np.float32)
-    return (fields - SH_LEVELS) * (np.exp2((gain - GAIN_ONE) / GAIN_STEPS_PER_OCTAVE) / SH_LEVELS)
+    return (fields - SH_LEVELS) * (unpack_gain(slots[0] & 2**SLOT_BITS - 1) / SH_LEVELS)
 
 
 def pack_log_scale(log_scale: Floats) -> Ints:
@@ -153,6 +152,10 @@ def largest_log_scale(stored: NDArray[Any]) -> Floats:
 def pack_gain(gain: Floats) -> Ints:
     octaves = np.log2(np.maximum(gain, 2.0**-24))
     return _rounded(octaves * GAIN_STEPS_PER_OCTAVE + GAIN_ONE, 2**SLOT_BITS - 1)
+
+
+def unpack_gain(code: Ints) -> Floats:
+    return np.exp2((code.astype(np.float32) - GAIN_ONE) / GAIN_STEPS_PER_OCTAVE)
 
 
 def _colour_range(span: Any) -> Floats:

@@ -4,75 +4,115 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...arrays import Floats, Ints
-from . import moments, pairing
-
-_VIEW_TINTING = 0.15 / (4 * np.pi)  # what mixing higher SH costs
+from ...arrays import Floats, Ints, take
+from . import curves, moments, pairing
 
 
 @dataclass
-class Clusters:
-    """Original splats, or merged ones."""
+class Round:
+    """Pairs that were merged at once. What they make is numbered on from the given splats."""
 
-    rows: Floats  # moments
-    higher_sh: Floats  # (n, coefficients * 3)
-    children: Ints  # 1 for an original
-    cost: Floats  # of merging those children
-
-    def __len__(self) -> int:
-        return len(self.cost)
-
-    def __getitem__(self, chosen: Ints) -> "Clusters":
-        rows, higher_sh = self.rows.take(chosen, axis=1), self.higher_sh.take(chosen, axis=0)
-        return Clusters(rows, higher_sh, self.children[chosen], self.cost[chosen])
-
-    @classmethod
-    def joined(cls, parts: list["Clusters"]) -> "Clusters":
-        rows, *others = zip(*(vars(part).values() for part in parts), strict=True)
-        return cls(np.concatenate(rows, axis=1), *map(np.concatenate, others))
+    pairs: Ints  # (2, n)
+    made: slice
+    rows: Floats  # the moments of each pair together
+    cost: Floats
+    share: Floats  # of the weight, that is the second's
 
 
-def reduce(given: Clusters, most: int, fewest_children: int) -> tuple[Clusters, Ints]:
-    """Merge down to `most`. Returns the given clusters then all merged ones, and parents or -1.
+def rounds(rows: Floats, most: int) -> list[Round]:
+    """Merge the columns of moments until there are no more than `most`."""
+    made = slice(0, rows.shape[1])
+    numbers = np.arange(made.stop)
+    gone: Ints = numbers[:0]
+    done: list[Round] = []
+    while (count := len(numbers) - len(gone)) > most:
+        # Merged pairs are added after the rest. One pass then drops their halves and sorts.
+        order = curves.block_order(rows[moments.MEAN], len(done) + 1, without=gone)
+        room = np.empty((moments.ROWS, count + count // 2), rows.dtype)
+        for old, new in zip(rows, room, strict=True):
+            old.take(order, out=new[:count], mode="wrap")
+        pairs = pairing.cheapest_pairs(room[:, :count])
+        both, cost, share = moments.merged(take(room, pairs[0]), take(room, pairs[1]))
+        rows, gone = room[:, : count + len(cost)], pairs.ravel()
+        rows[:, count:] = both
+        made = slice(made.stop, made.stop + len(cost))
+        numbers = np.concatenate([take(numbers, order), np.arange(made.start, made.stop)])
+        done.append(Round(take(numbers, pairs), made, both, cost, share))
+    return done
 
-    A merged cluster with under `fewest_children` hands them on to its parent, so that it need not
-    be stored.
+
+class Merges:
+    """The merges of a block, and what follows from them for any value that its splats have.
+
+    A merged splat with under `fewest` children is not stored, and hands them on to its parent.
+    The given splats and the stored ones, in that order, are the nodes.
     """
-    count, room = len(given), len(given) - 1
-    every = Clusters(
-        np.pad(given.rows, ((0, 0), (0, room))),
-        np.pad(np.ascontiguousarray(given.higher_sh), ((0, room), (0, 0))),
-        np.pad(given.children, (0, room)),
-        np.pad(given.cost, (0, room)),
-    )
-    parent = np.full(len(every), -1, np.int32)
-    features_of, rng = pairing.Features(given.rows), np.random.default_rng(0)
-    active, features, turn = np.arange(count), _float32(features_of(given.rows)), 0
-    while len(active) > most:
-        turn += 1
-        order = pairing.curve_order(features[moments.MEAN], turn)
-        active, features = active[order], features.take(order, axis=1)
-        first, second = pairing.cheapest_pairs(features, rng)
-        a, b, new = every[active[first]], every[active[second]], slice(count, count + len(first))
 
-        every.rows[:, new], share = moments.merged(a.rows, b.rows)
-        step = b.higher_sh - a.higher_sh
-        every.higher_sh[new] = a.higher_sh + step * share.astype(np.float32)[:, None]
-        cost = pairing.cost(features_of(a.rows), features_of(b.rows)) * features_of.unit_area
-        view_tint = np.fmin(np.einsum("ij,ij->i", step, step), 100)
-        every.cost[new] = cost + _VIEW_TINTING * view_tint * a.rows[moments.WEIGHT] * share
-        for side in (a, b):
-            handed_on = side.children < fewest_children
-            every.children[new] += np.where(handed_on, side.children, 1)
-            every.cost[new] += side.cost * handed_on
+    def __init__(self, rows: Floats, most: int, fewest: int) -> None:
+        self._rounds = rounds(rows, most)
+        self.given, self._total = rows.shape[1], self._rounds[-1].made.stop
+        children, handed_on = np.ones((2, self._total), np.int8)
+        for each in self._rounds:
+            children[each.made] = np.add(*take(handed_on, each.pairs))
+            handed_on[each.made] += (children[each.made] - 1) * (children[each.made] < fewest)
+        self._is_node = handed_on == 1
+        self._is_node[-1] |= most == 1
+        self.nodes = np.flatnonzero(self._is_node)
+        self.stored = self.nodes[self.given :]
+        self.children = take(children, self.stored)
 
-        parent[active[first]] = parent[active[second]] = np.arange(new.start, new.stop)
-        active[first] = parent[active[first]]
-        features[:, first] = _float32(features_of(every.rows[:, new]))
-        left = np.delete(np.arange(len(active)), second)
-        active, features, count = active[left], features.take(left, axis=1), new.stop
-    return every, parent[:count]
+    def moments(self) -> Floats:
+        """Of each stored splat."""
+        return np.hstack(
+            [take(each.rows, np.flatnonzero(self._is_node[each.made])) for each in self._rounds]
+        )
 
+    def parents(self) -> Ints:
+        """Each node's parent among the stored splats, or -1."""
+        own, above = np.full((2, self._total), -1, np.int32)
+        own[self.stored] = np.arange(len(self.stored))
+        for each in reversed(self._rounds):
+            above[each.pairs] = own[each.made] + (above[each.made] + 1) * (own[each.made] < 0)
+        return take(above, self.nodes)
 
-def _float32(features: Floats) -> Floats:
-    return features.clip(-1e18, 1e18).astype(np.float32)
+    def means(self, values: Floats, differences: Floats | None = None) -> Floats:
+        """The weighted means of (n, k) values, for every splat, given or made.
+
+        To `differences` it adds the squared distance between each pair, in all but the first value.
+        """
+        every = np.empty((self._total, values.shape[1]), np.float32)
+        every[: self.given] = values
+        for each in self._rounds:
+            first, step = take(every, each.pairs, axis=0)
+            step -= first
+            if differences is not None:
+                differences[each.made] += np.einsum("ij,ij->i", step[:, 1:], step[:, 1:])
+            step *= each.share.astype(np.float32, copy=False)[:, None]
+            np.add(first, step, out=every[each.made])
+        return every
+
+    def costs(self, mixing: Floats) -> Floats:
+        """What merging each stored splat's children costs, with more for `mixing` each pair."""
+        cost, handed_on = np.zeros((2, self._total), self._rounds[0].cost.dtype)
+        for each in self._rounds:
+            mixed = each.rows[moments.WEIGHT] * each.share * (1 - each.share) * mixing[each.made]
+            cost[each.made] = each.cost + mixed + np.add(*take(handed_on, each.pairs))
+            handed_on[each.made] = cost[each.made] * ~self._is_node[each.made]
+        return take(cost, self.stored)
+
+    def bounds(self, least: Floats, factor: Floats, step: Floats) -> Floats:
+        """The least (k, nodes) values that are `factor` times each child's, plus its `step`."""
+        bounds, steps = np.zeros((2, len(least), self._total), np.float32)
+        for every, values in zip((*bounds, *steps), (*least, *step), strict=True):
+            every[self.nodes] = values
+        factors = 1 + (factor - 1) * self._is_node
+        needed = bounds * factors + steps
+        for each in self._rounds:
+            made = bounds[:, each.made]
+            np.maximum(made, take(needed, each.pairs).max(axis=1), out=made)
+            needed[:, each.made] = made * factors[:, each.made] + steps[:, each.made]
+        return take(bounds, self.nodes)
+
+    def zeros(self) -> Floats:
+        """One for every splat, given or made."""
+        return np.zeros(self._total, np.float32)

@@ -1,77 +1,83 @@
 """Choosing which splats to merge: the nearby pairs whose merging changes the picture least."""
 
+from functools import cache
+
 import numpy as np
 
-from ...arrays import MORTON_BITS, Floats, Ints, morton
-from ..covariance import area, spread
-from .moments import COLOUR, COVARIANCE, MEAN, WEIGHT
+from ...arrays import Floats, Ints, Mask
+from . import moments
+from .curves import curve_order as curve_order
 
-# These gave the best detail PSNR in benchmarks/splat_detail.py.
-_NEIGHBOURS = 3  # on each side, along a space-filling curve
+# More neighbours and a smaller share give a better picture, and take longer.
+_GAPS = 1, 2, 3  # to the neighbours along a space-filling curve
 _CHEAPEST_SHARE = 0.6  # of the splats may merge in one round
-_BLURRING = 0.1  # what growing costs where the colours agree
-_TINTING = 0.15  # what mixing colours costs where nothing grows
+
+_CHUNK = 32768
+_STEPS_PER_OCTAVE = 32  # of costs that count as different
+_TIE_BITS = 15
+_NEVER = np.int32(2**31 - 1)
 
 
-def curve_order(positions: Floats, turn: int = 0) -> Ints:
-    """The order of points along a Morton curve. Each `turn` puts its seams elsewhere."""
-    sample = positions[:, :: positions.shape[1] // 256 + 1].astype(np.float64)
-    middle = np.median(sample, axis=1, keepdims=True)
-    size = float(np.median(np.abs(sample - middle).max(axis=0))) * 8 or 1.0
-    shift = (np.array([[0.8191725], [0.6710436], [0.5497005]]) * turn) % 1
-    codes = np.empty(positions.shape[1], np.int64)
-    for start in range(0, len(codes), 65536):
-        place = positions[:, start : start + 65536] - middle
-        # Far things are drawn in, so that a sky shell does not use up the grid's precision.
-        place /= size + np.abs(place).max(axis=0)
-        cells = (np.roll(place, turn, axis=0) + 1 + shift) * (2**MORTON_BITS / 3.0001)
-        codes[start : start + 65536] = morton(cells.T)
-    return np.argsort(codes)
+def cheapest_pairs(rows: Floats) -> Ints:
+    """(2, n) columns of moments, given in curve order, that are each other's cheapest neighbour."""
+    count, keys = rows.shape[1], _keys(rows)
+    best = _least_at_each(keys)
+    sample = np.sort(best[:: count // 512 + 1])
+    limit = sample[int(len(sample) * _CHEAPEST_SHARE)]
+    chosen = _mutual(keys, best, limit)
 
+    # Those whose choice was taken choose again, which saves a round in every seven.
+    barred = ~_least_at_each(~chosen) * _NEVER
+    keys |= barred
+    for gap, row in zip(_GAPS, keys, strict=True):
+        row[:-gap] |= barred[gap:]
+    chosen |= _mutual(keys, _least_at_each(keys), limit)
 
-class Features:
-    """What `cost` reads, in units that keep a block's values within float32."""
-
-    def __init__(self, rows: Floats) -> None:
-        sample = rows[:, :: rows.shape[1] // 256 + 1]
-        self._middle = np.median(sample[MEAN], axis=1, keepdims=True)
-        self.unit_area = float(np.median(sample[WEIGHT]))
-
-    def __call__(self, rows: Floats) -> Floats:
-        features = rows[: COLOUR.stop + 1] / self.unit_area
-        features[MEAN] = (rows[MEAN] - self._middle) / np.sqrt(self.unit_area)
-        features[COLOUR] = rows[COLOUR].clip(0, 1)
-        features[-1] = np.log(area(features[COVARIANCE]))
-        return features
-
-
-def cost(a: Floats, b: Floats) -> Floats:
-    """An estimate of the squared difference in the picture, summed over its area."""
-    weight = a[WEIGHT] + b[WEIGHT]
-    share = b[WEIGHT] / weight
-    step = b - a
-    covariance = a[COVARIANCE] + step[COVARIANCE] * share + spread(step[MEAN], share)
-    growth = np.maximum(np.log(area(covariance)) - a[-1] - step[-1] * share, 0)
-    colour = np.square(step[COLOUR]).sum(axis=0)
-    return growth * weight * (_BLURRING + colour) + _TINTING * colour * a[WEIGHT] * share
-
-
-def cheapest_pairs(features: Floats, rng: np.random.Generator) -> tuple[Ints, Ints]:
-    """Pairs of columns that are each other's cheapest neighbour. They come in curve order."""
-    count = features.shape[1]
-    places = np.arange(count)
-    best, gaps = np.full(count, np.inf, np.float32), np.zeros(count, np.int8)
-    for gap in range(1, min(_NEIGHBOURS + 1, count)):
-        with np.errstate(all="ignore"):
-            costs = np.fmin(cost(features[:, :-gap], features[:, gap:]), 1e30) + 1e-9
-        # Among equal costs, as duplicates and grids have, few choices would be mutual.
-        costs *= 1 + rng.random(len(costs), np.float32) / 32
-        for side, step in ((slice(gap, None), -gap), (slice(None, -gap), gap)):
-            gaps[side] += (costs < best[side]) * (np.int8(step) - gaps[side])
-            np.minimum(best[side], costs, out=best[side])
-    partner = places + gaps
-    limit = np.quantile(best[:: count // 512 + 1], _CHEAPEST_SHARE)
-    first = np.flatnonzero((gaps > 0) & (partner[partner] == places) & (best <= limit))
+    first = np.flatnonzero(chosen.any(axis=0))
     if len(first) <= count // 64:  # keeps the number of rounds logarithmic
-        return places[:-1:2], places[1::2]
-    return first, partner[first]
+        return np.arange(count // 2 * 2).reshape(-1, 2).T
+    gaps = (chosen * np.array(_GAPS, np.int8)[:, None]).sum(axis=0, dtype=np.int8)
+    return np.stack([first, first + gaps.take(first)])
+
+
+def _keys(rows: Floats) -> Ints:
+    """(gaps, n) numbers that rank the pair of each column and the one a gap after it, by cost."""
+    count = rows.shape[1]
+    keys = np.zeros((len(_GAPS), count), np.int32)
+    for start in range(0, count, _CHUNK):
+        for gap, row in zip(_GAPS, keys, strict=True):
+            later = rows[:, start + gap : start + gap + _CHUNK]
+            here = slice(start, start + later.shape[1])
+            cost = moments.cost(rows[:, here], later) + np.finfo(rows.dtype).tiny
+            row[here] = np.log2(cost) * _STEPS_PER_OCTAVE
+    keys += 2 ** (30 - _TIE_BITS)
+    keys <<= _TIE_BITS
+    keys |= _tie_breaks(2 ** (count - 1).bit_length())[:, :count]
+    for gap, row in zip(_GAPS, keys, strict=True):
+        row[-gap:] = _NEVER
+    return keys
+
+
+@cache
+def _tie_breaks(count: int) -> Ints:
+    """Bits that differ among the pairs of any one column.
+
+    They are random, or among the equal costs of duplicates and grids few choices would be mutual.
+    """
+    noise = np.random.default_rng(0).integers(0, 2**_TIE_BITS, (len(_GAPS), count))
+    return (noise & -16 | np.array(_GAPS)[:, None] * 4 | np.arange(count) % 4).astype(np.int16)
+
+
+def _least_at_each(pairs: np.ndarray) -> np.ndarray:
+    """The least value among the pairs that each column is in."""
+    least = pairs.min(axis=0)
+    for gap, row in zip(_GAPS, pairs, strict=True):
+        np.minimum(least[gap:], row[:-gap], out=least[gap:])
+    return least
+
+
+def _mutual(keys: Ints, best: Ints, limit: int) -> Mask:
+    mutual = (keys == best) & (best <= limit)
+    for gap, row in zip(_GAPS, mutual, strict=True):
+        row[:-gap] &= best[:-gap] == best[gap:]
+    return mutual

@@ -8,7 +8,7 @@ from ... import parallel
 from ...arrays import Floats, Ints, Mask, ranges
 from ...progress import Job
 from .. import anchors, packing, states
-from ..detail import building, moments, pairing, tree
+from ..detail import branches, moments, tree
 from ..model import BLOCK, Splats
 from ..packing import POSITION, Attributes
 from ..states import MIXED, STALE, STATE
@@ -81,35 +81,37 @@ def _merged(
 ) -> tuple[Splats, Ints, Ints]:
     """Merge runs of children. Gives the splats, their shape words and their origin words."""
     splats, is_merged = read(children), children < len(nodes)
-    rows, reach = moments.of(splats)[0], building.reach_of(splats)
+    rows, reach = moments.of_stored(splats, is_merged), branches.reach_of(splats)
+    own = branches.own_of(splats)
     shapes, origins = (
         each[children[is_merged]] for each in (nodes.shape_words, nodes.origin_words)
     )
     steps = origins >> tree.OWN_SIZE_BIT & 1023
-    rows[moments.OWN_LOG_SIZE, is_merged] = steps * packing.LOG_SCALE_STEP + packing.LOG_SCALE_MIN
-    rows[moments.OWN_OPACITY, is_merged] = (origins >> tree.LEVEL_BITS & 255) / 255
+    own[is_merged, 1] = steps * packing.LOG_SCALE_STEP + packing.LOG_SCALE_MIN
+    own[is_merged, 0] = (origins >> tree.LEVEL_BITS & 255) / 255
     reach[is_merged] = tree.length_of(shapes >> tree.LENGTH_BITS)
     least_error = np.zeros(len(children), np.int32)
     least_error[is_merged] = (shapes & 2**tree.LENGTH_BITS - 1) + 1
 
     first = np.cumsum(counts) - counts
     whole, cost = _together(rows, first, counts)
-    merged = moments.to_splats(whole, np.zeros((len(counts), 0), np.float32))
+    shares = rows[moments.WEIGHT] / whole[moments.WEIGHT].repeat(counts)
+    merged = moments.to_splats(whole, np.add.reduceat(splats.sh * shares, first, axis=2))
+    own = np.add.reduceat(own * shares[:, None], first)
     # As when the tree is built, a parent's sphere and error exceed its children's.
     offset = splats.position - merged.position.repeat(counts, axis=1).astype(float)
     outer = np.maximum.reduceat(np.linalg.norm(offset, axis=0) + reach, first)
-    radius = tree.length_code(np.maximum(outer, building.reach_of(merged)) * 1.001)
-    error = tree.length_code(building.error_of(cost, counts))
+    radius = tree.length_code(np.maximum(outer, branches.reach_of(merged)) * 1.001)
+    error = tree.length_code(branches.error_of(cost, counts))
     error = np.maximum(error, np.maximum.reduceat(least_error, first))
-    return merged, tree.shape_words(error, radius, counts), building.origin_words(whole)
+    return merged, tree.shape_words(error, radius, counts), branches.origin_words(own)
 
 
 def _together(rows: Floats, first: Ints, counts: Ints) -> tuple[Floats, Floats]:
     """The moments of each run of columns, and what merging it costs."""
-    features, whole, cost = pairing.Features(rows), rows[:, first], np.zeros(len(first))
+    whole, cost = rows[:, first], np.zeros(len(first))
     for k in range(1, counts.max()):
         more = np.flatnonzero(counts > k)
-        a, b = whole[:, more], rows[:, first[more] + k]
-        cost[more] += pairing.cost(features(a), features(b)) * features.unit_area
-        whole[:, more] = moments.merged(a, b)[0]
+        whole[:, more], added, _ = moments.merged(whole[:, more], rows[:, first[more] + k])
+        cost[more] += added
     return whole, cost

@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 
 from octant.core.errors import OctantError
 from octant.core.pictures import halved
+from octant.core.splats import packing
 from octant.core.splats.covariance import covariance_of, principal_axes
-from octant.core.splats.detail import building, cut
+from octant.core.splats.detail import building, curves, cut, harmonics
 from octant.core.splats.detail.tree import DetailTree
 from octant.core.view import Projection, View
 
@@ -94,7 +95,7 @@ def test_spheres_hold_their_originals_and_errors_grow_upwards(tmp_path):
 
 def test_the_root_has_the_moments_of_the_whole(tmp_path, reference):
     values = captures.columns(400)
-    values["opacity"] -= 5
+    values["opacity"] -= 6
     stored, tree = build(tmp_path, values, "LOSSLESS")
     every = captures.for_reference(reference, captures.unpacked(stored.attributes, stored.layout))
     axes = reference.rotation_matrices(every.rotation) * every.scale[:, None]
@@ -120,6 +121,35 @@ def test_principal_axes_give_the_covariance_back(seed):
     trace = covariance[:3].sum(axis=0)
     again = covariance_of(np.exp(log_scale), unit)
     np.testing.assert_allclose(again / trace, covariance / trace, atol=1e-5)
+
+
+@pytest.mark.parametrize("degree", [1, 2, 3])
+def test_harmonics_by_channel_are_packed_as_any_others(tmp_path, degree):
+    path = captures.write_ply(tmp_path / "a.ply", captures.columns(200, degree))
+    stored = captures.stored(path, "BALANCED")
+    splats = packing.unpack(stored.attributes, stored.layout)
+    sh = np.stack(list(harmonics.unpack(stored.attributes, stored.layout, splats.sh[0])))
+    np.testing.assert_array_equal(sh.transpose(2, 0, 1), splats.sh)
+    words = list(harmonics.pack(sh, stored.layout).values())
+    np.testing.assert_array_equal(words, packing.pack_sh(splats.sh[1:]))
+
+
+@pytest.mark.parametrize(("stray", "shrunk"), [(0, 1), (1e6, 1), (0, 3e-5)])
+def test_curves_keep_neighbours_together_where_a_coarse_grid_cannot(monkeypatch, stray, shrunk):
+    monkeypatch.setattr(curves, "_CHUNK", 1000)
+    points = np.random.default_rng(0).random((3, 9000), np.float32)
+    points[:, :3000] *= shrunk
+    points[0, -1] += stray
+    order = curves.block_order(points, 1, without=np.arange(0, 9000, 9))
+    assert sorted(order) == [row for row in range(9000) if row % 9]
+    steps = np.linalg.norm(np.diff(points[:, order[order < 3000]]), axis=0)
+    assert np.median(steps) < 0.3 * shrunk  # and 0.66 in a random order
+    blocks = curves.in_blocks(points, 100)
+    assert sorted(np.concatenate(blocks)) == list(range(9000))
+    spreads = [
+        points[:, rows[rows < 3000]].std(axis=1).mean() for rows in blocks if min(rows) < 3000
+    ]
+    assert np.median(spreads) < 0.15 * shrunk  # and 0.29
 
 
 @pytest.mark.parametrize("varied", ["f_dc_0", "f_rest_1"])
