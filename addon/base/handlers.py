@@ -3,6 +3,7 @@
 Blender would print an error in either as a traceback, and end the timer. Here it is logged.
 """
 
+from collections import defaultdict
 from collections.abc import Callable
 from functools import wraps
 from typing import Any
@@ -16,6 +17,8 @@ _RETRY_SECONDS = 0.5
 
 SILENT = Hold()  # no handler of ours runs
 _attached: set["Handlers | DrawHandler"] = set()
+_listed: set["Handlers"] = set()  # also those that wait to leave Blender's lists
+_RUNNING: dict[str, Hold] = defaultdict(Hold)  # by event
 
 _guards: dict[Callable[..., Any], Callable[..., Any]] = {}  # Blender knows a timer by identity
 
@@ -31,13 +34,32 @@ class Handlers:
 
     def attach(self, wanted: bool = True) -> None:
         (_attached.add if wanted else _attached.discard)(self)
-        for event, function in self._by_event.items():
-            attached, guard = getattr(bpy.app.handlers, event), self._attached.get(event)
-            if wanted and guard not in attached:
-                self._attached[event] = bpy.app.handlers.persistent(_guarded(function, event))
-                attached.append(self._attached[event])
-            elif not wanted and guard in attached:
-                attached.remove(guard)
+        for event in self._by_event if wanted else ():
+            if self._attached.get(event) not in (listed := getattr(bpy.app.handlers, event)):
+                self._attached[event] = bpy.app.handlers.persistent(self._callback(event))
+                listed.append(self._attached[event])
+        _listed.add(self)
+        for each in [each for each in _listed if not each.is_attached]:
+            each._unlist()
+
+    def _unlist(self) -> None:
+        """Leave Blender's lists, but not one that it is going through: it would skip a handler."""
+        for event in [event for event in self._attached if not _RUNNING[event]]:
+            if (callback := self._attached.pop(event)) in getattr(bpy.app.handlers, event):
+                getattr(bpy.app.handlers, event).remove(callback)
+        if not self._attached:
+            _listed.discard(self)
+
+    def _callback(self, event: str) -> Callable[..., Any]:
+        guard = _guarded(self._by_event[event], event)
+
+        @wraps(guard)
+        def callback(*arguments: object) -> None:
+            if self.is_attached:
+                with _RUNNING[event]:
+                    guard(*arguments)
+
+        return callback
 
 
 class DrawHandler:
@@ -59,12 +81,12 @@ class DrawHandler:
 
 def has_foreign(*events: str) -> bool:
     """Whether a script or another add-on handles any of these events."""
-    ours = [h for each in _attached if isinstance(each, Handlers) for h in each._attached.values()]
+    ours = [callback for each in _listed for callback in each._attached.values()]
     return any(each not in ours for event in events for each in getattr(bpy.app.handlers, event))
 
 
 def detach_all() -> None:
-    for each in list(_attached):
+    for each in [*_attached, *_listed]:
         each.attach(False)
     for function in list(_guards):
         run_timer(function, False)

@@ -10,6 +10,7 @@ import scenes
 import octant
 from octant.addon.base import feature, session
 from octant.addon.base.feature import Feature
+from octant.addon.base.handlers import Handlers
 from octant.addon.scene import evaluation
 
 
@@ -86,6 +87,17 @@ def test_evaluating_other_frames_leaves_foreign_handlers_attached_and_uncalled(s
         assert foreign in handlers
     handlers.remove(foreign)
     assert not calls
+
+
+def test_a_handler_that_detaches_itself_hides_no_event_from_the_next(scene):
+    calls, listed = [], bpy.app.handlers.frame_change_post
+    own = Handlers(frame_change_post=lambda *_: (calls.append("own"), own.attach(False)))
+    own.attach()
+    listed.append(foreign := lambda *_: calls.append("foreign"))
+    scene.frame_set(2), scene.frame_set(3)
+    listed.remove(foreign)
+    own.attach(False)
+    assert calls == ["own", "foreign", "foreign"] and not listed
 
 
 def test_a_failing_feature_is_logged_once_and_leaves_the_others_their_statistics(scene, bugs):
