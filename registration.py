@@ -29,6 +29,7 @@ def register() -> None:
         bpy.utils.register_tool(tool, **place)
         _undo.callback(bpy.utils.unregister_tool, tool)
         place = {"after": {tool.bl_idname}}
+    _undo.callback(_put_tools_down)
     if keyconfig := not bpy.app.background and bpy.context.window_manager.keyconfigs.addon:
         for name, operator, event in operators.KEYMAP_ITEMS:
             items = keyconfig.keymaps.new(name, space_type="VIEW_3D").keymap_items
@@ -41,6 +42,16 @@ def register() -> None:
     if not bpy.app.binary_path:
         atexit.register(unregister)
         _undo.callback(atexit.unregister, unregister)
+
+
+def _put_tools_down() -> None:
+    """Blender would keep a removed tool active, and a drag with it would move the object."""
+    for window in () if bpy.app.background else bpy.context.window_manager.windows:
+        tool = window.workspace.tools.from_space_view3d_mode("OBJECT")
+        area = next((area for area in window.screen.areas if area.type == "VIEW_3D"), None)
+        if area and tool and tool.idname.startswith("octant."):
+            with bpy.context.temp_override(window=window, area=area):
+                bpy.ops.wm.tool_set_by_id(name="builtin.select_box")
 
 
 def unregister() -> None:

@@ -76,9 +76,10 @@ def viewports(view_layer: bpy.types.ViewLayer | None = None) -> Iterator[bpy.typ
 
 
 def region_under(window: bpy.types.Window, x: int, y: int) -> bpy.types.Region | None:
-    """The 3D view at a pixel of a window, unless a sidebar covers it there."""
+    """The 3D view at a pixel of a window, unless a bar of buttons covers it there."""
     areas = (area for area in window.screen.areas if area.type == "VIEW_3D")
-    regions = (each for area in areas for each in area.regions if each.type in {"WINDOW", "UI"})
+    kinds = {"WINDOW", "UI", "TOOLS", "HEADER", "TOOL_HEADER"}
+    regions = (each for area in areas for each in area.regions if each.type in kinds)
     under = [r for r in regions if 0 <= x - r.x < r.width and 0 <= y - r.y < r.height]
     return under[0] if [region.type for region in under] == ["WINDOW"] else None
 

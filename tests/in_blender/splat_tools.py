@@ -137,5 +137,11 @@ def steps():
     yield from photograph("crop")
     assert not Status.get().failure
 
+    with in_viewport():
+        bpy.ops.wm.tool_set_by_id(name="octant.splats_box")
+    bpy.ops.preferences.addon_disable(module="bl_ext.user_default.octant")
+    tools = bpy.context.window_manager.windows[0].workspace.tools
+    assert tools.from_space_view3d_mode("OBJECT").idname == "builtin.select_box"
+
 
 drive(steps())
