@@ -3,16 +3,18 @@
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
+from threading import Event
 from typing import TypeVar
 
 import numpy as np
 
-from .progress import Job
+from .progress import Job, finish
 
 In = TypeVar("In")
 Out = TypeVar("Out")
 
+_POLL_SECONDS = 0.02
 WORKERS = min(os.cpu_count() or 1, 4)  # more than this queue up for the lock
 
 
@@ -42,18 +44,31 @@ def each_block(count: int, work: Callable[[slice], Out], size: int) -> Job[list[
 
 
 def in_background(job: Job[Out]) -> Job[Out]:
-    """Run a job's steps on another thread, so that a long one does not freeze the caller."""
-    done = 0.0
-    try:
-        with ThreadPoolExecutor(1) as thread:
-            while True:
-                step = thread.submit(next, job)
-                while not wait([step], timeout=0.02).done:
-                    yield done
-                done = step.result()
+    """Run a job on another thread, so that it neither freezes its caller nor waits for it.
+
+    It waits only when it has yielded 1, so that what follows can still be cancelled.
+    """
+    done, cancelled, arrived, may_end = 0.0, False, Event(), Event()
+
+    def note(share: float) -> None:
+        nonlocal done
+        if (done := share) >= 1:
+            arrived.set()
+            may_end.wait()
+        if cancelled:
+            raise CancelledError
+
+    with ThreadPoolExecutor(1) as thread:
+        try:
+            outcome = thread.submit(finish, job, note)
+            outcome.add_done_callback(lambda _outcome: arrived.set())
+            while not arrived.wait(_POLL_SECONDS):
                 yield done
-    except StopIteration as end:
-        end.__traceback__ = None  # a cycle through it would keep the result in memory
-        return end.value
-    finally:
-        job.close()
+            yield done
+            may_end.set()
+            while not wait([outcome], _POLL_SECONDS).done:
+                yield done
+            return outcome.result()
+        finally:
+            cancelled = True
+            may_end.set()

@@ -1,7 +1,8 @@
 """Writing a splat file whole, or not at all."""
 
-import tempfile
+import secrets
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
@@ -62,14 +63,18 @@ def writer_for(path: Path) -> Writer:
 def save(capture: Capture) -> Job[list[str]]:
     """Write to `capture.path`, in the format that its name asks for. Returns notes."""
     path, writer = capture.path, writer_for(capture.path)
+    # On Windows `tempfile` gives an owner-only file, and can hang in a read-only folder.
+    unfinished = path.with_name(f".octant-{secrets.token_hex(4)}")
     try:
-        with tempfile.TemporaryDirectory(prefix=".octant-", dir=path.parent) as folder:
-            unfinished = Path(folder) / "unfinished"
-            with unfinished.open("wb") as file:
-                notes = yield from writer.write(file, capture)
-            unfinished.replace(path)
+        with unfinished.open("xb") as file:
+            notes = yield from writer.write(file, capture)
+        yield 1
+        unfinished.replace(path)
     except OSError as error:
         raise OctantError(
             f"{path.name} was not written ({error.strerror}); choose another place."
         ) from None
+    finally:
+        with suppress(OSError):
+            unfinished.unlink()
     return notes
