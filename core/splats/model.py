@@ -127,6 +127,7 @@ class Capture:
     blocks: Blocks[Splats]
     antialiased: bool = False
     notes: list[str] = field(default_factory=list)  # for the user, on how it was read
+    glimpse: Lazy[Splats] | None = None  # a few from all over it, in order, if that is quick
 
     @property
     def sh_degree(self) -> int:

@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from typing import IO, Any
 
@@ -42,7 +43,7 @@ def open_file(header: Header) -> Capture:
 
     def decode(bounds: Floats, read: Lazy[ply_rows.Rows], read_sh: Any) -> Splats:
         centre, rotation, scale, colour = read().T[words].astype(np.uint32)
-        low, high = bounds.repeat(CHUNK, axis=-1)[..., : len(centre)].swapaxes(0, 1)
+        low, high = bounds[..., : len(centre)].swapaxes(0, 1)
         rgba = _shares(colour, _COLOUR_BITS)
         shares = np.array([_shares(centre, _VECTOR_BITS), _shares(scale, _VECTOR_BITS), rgba[:3]])
         position = low[0] + (high[0].astype(float) - low[0]) * shares[0]
@@ -56,18 +57,25 @@ def open_file(header: Header) -> Capture:
         splats = Splats(position, log_scale, rotation, logit(rgba[3]), sh)
         return splats[colour != 0] if header.is_ours and not colour.all() else splats
 
-    def blocks() -> Iterator[Lazy[Splats]]:
+    def read_bounds() -> Floats:
         table = np.concatenate([read() for read in chunks()]).T[bound_columns]
         bounds = np.zeros((3, 2, 3, table.shape[1]), np.float32)
         bounds[2, 1] = 1
         bounds.reshape(18, -1)[: len(table)] = table
         bounds[1] = np.nan_to_num(bounds[1], nan=np.nan, neginf=-_MOST_LOG, posinf=_MOST_LOG)
-        starts = range(0, count, BLOCK)
+        return bounds
+
+    def glimpse() -> Splats:
+        numbers, rows = ply_rows.glimpse(header, "vertex")
+        return decode(read_bounds()[..., numbers // CHUNK], lambda: rows, None)
+
+    def blocks() -> Iterator[Lazy[Splats]]:
+        bounds, starts = read_bounds(), range(0, count, BLOCK)
         for start, read, read_sh in zip(starts, vertices(), sh_rows(), strict=False):
             own = bounds[..., start // CHUNK : -(-(start + BLOCK) // CHUNK)]
-            yield partial(decode, own, read, read_sh)
+            yield partial(decode, own.repeat(CHUNK, axis=-1), read, read_sh)
 
-    return header.capture(degree, blocks)
+    return replace(header.capture(degree, blocks), glimpse=None if header.data.text else glimpse)
 
 
 def write(file: IO[bytes], capture: Capture) -> Job[list[str]]:

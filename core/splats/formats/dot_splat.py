@@ -1,16 +1,17 @@
 """The .splat format: 32 bytes a splat, with no header and no view-dependent colour."""
 
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...arrays import Floats, Ints
 from ...errors import OctantError
 from ...progress import Job
 from ...reading import FETCH_AGAIN
 from ..model import Capture, Splats, constant_term, in_blocks, logit, to_bytes
-from . import conventions, fitting
+from . import conventions, fitting, glimpses
 from .conventions import stretches
 
 UP_AXIS = "NEGATIVE_Y"
@@ -27,8 +28,10 @@ def open_file(path: Path) -> Capture:
     sample = [np.fromfile(path, _ROW, n, offset=at * _ROW.itemsize) for at, n in stretches(count)]
     logs = conventions.are_logs(np.concatenate(sample)["scale"])
 
-    def decode(start: int, size: int) -> Splats:
-        rows = np.fromfile(path, _ROW, size, offset=start * _ROW.itemsize)
+    def read(start: int, size: int) -> Splats:
+        return decode(np.fromfile(path, _ROW, size, offset=start * _ROW.itemsize))
+
+    def decode(rows: NDArray[Any]) -> Splats:
         position, scale, rgba, rotation = (
             rows[name].T.astype(np.float32, order="C") for name in _ROW.fields or ()
         )
@@ -36,9 +39,10 @@ def open_file(path: Path) -> Capture:
         log_scale = scale if logs else np.log(np.abs(scale))
         return Splats(position, log_scale, rotation / 128 - 1, logit(rgba[3] / 255), sh)
 
-    return Capture(
-        path, count, 0, UP_AXIS, in_blocks(count, decode), notes=[conventions.LOG_SCALES] * logs
-    )
+    capture = Capture(path, count, 0, UP_AXIS, in_blocks(count, read))
+    capture.notes = [conventions.LOG_SCALES] * logs
+    capture.glimpse = lambda: decode(glimpses.read(path, _ROW, 0, count)[1])
+    return capture
 
 
 def write(file: IO[bytes], capture: Capture) -> Job[list[str]]:

@@ -40,7 +40,8 @@ def open_capture(path: Path) -> Capture:
                 return
             yield partial(decoded, decode)
 
-    return replace(capture, blocks=blocks)
+    glimpse = partial(decoded, capture.glimpse) if capture.glimpse else None
+    return replace(capture, blocks=blocks, glimpse=glimpse)
 
 
 def _open(path: Path) -> Capture:

@@ -65,6 +65,8 @@ def open_file(header: Header) -> Capture:
         return splats
 
     capture = header.capture(degree, lambda: (partial(decode, read) for read in rows()))
+    if not header.data.text:
+        capture.glimpse = lambda: decode(lambda: ply_rows.glimpse(header, "vertex")[1])
     capture.notes += [conventions.PLAIN_SCALES] * lengths + [conventions.PLAIN_OPACITIES] * told
     return capture
 

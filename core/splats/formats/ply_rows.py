@@ -15,6 +15,7 @@ from plyfile import PlyElement, PlyListProperty
 from ...errors import OctantError
 from ...reading import FETCH_AGAIN
 from ..model import BLOCK, Blocks, Lazy, Loss, in_blocks
+from . import glimpses
 from .ply_header import STANDARD, Header
 
 Rows = NDArray[Any]  # (rows, properties)
@@ -33,6 +34,13 @@ def sample(header: Header, name: str) -> Rows:
     return np.concatenate([read() for read in readers[:: len(readers) // 16 + 1]])
 
 
+def glimpse(header: Header, name: str) -> glimpses.Glimpse:
+    """For an element of a binary file, which `of` has checked."""
+    row, offset = header.data[name].dtype(header.data.byte_order), _start_of(header, name)
+    numbers, rows = glimpses.read(header.path, row, offset, header.counts[name])
+    return numbers, structured_to_unstructured(rows)
+
+
 def _source(header: Header, name: str, size: int) -> Blocks[Rows]:
     element, count = header.data[name], header.counts[name]
     if _has_lists(element):
@@ -43,9 +51,7 @@ def _source(header: Header, name: str, size: int) -> Blocks[Rows]:
         skipped = sum(header.counts[each.name] for each in earlier)
         _require(header, header.length + skipped + count * len(row) * 2 - 1)  # a digit and a space
         return partial(_text_blocks, header, skipped, name, len(row), size)
-    offset = header.length
-    for each in earlier:
-        offset = _end_of(header, each, offset)
+    offset = _start_of(header, name)
     end = offset + count * row.itemsize
     _require(header, end)
     if surplus := header.path.stat().st_size - end:
@@ -60,6 +66,13 @@ def _source(header: Header, name: str, size: int) -> Blocks[Rows]:
         return structured_to_unstructured(block)
 
     return in_blocks(count, read, size)
+
+
+def _start_of(header: Header, name: str) -> int:
+    offset, elements = header.length, header.data.elements
+    for each in elements[: elements.index(header.data[name])]:
+        offset = _end_of(header, each, offset)
+    return offset
 
 
 def _require(header: Header, length: int) -> None:

@@ -1,0 +1,60 @@
+"""The stand-in that is shown while a capture is read."""
+
+import captures
+import numpy as np
+import pytest
+
+from octant.core.progress import finish
+from octant.core.splats import packing, sketching
+from octant.core.splats.formats import glimpses
+from octant.core.splats.formats.opening import open_capture
+from octant.core.splats.formats.saving import save
+from octant.core.splats.loading import Quality, load
+from octant.core.splats.synthetic import knot
+
+COUNT = 40_000
+
+
+@pytest.fixture
+def small_sketches(monkeypatch):
+    monkeypatch.setattr(sketching, "_FEW", 0)
+    monkeypatch.setattr(sketching, "MOST", COUNT // 4)
+    monkeypatch.setattr(glimpses, "_RUNS", 500)
+    monkeypatch.setattr(glimpses, "_SECONDS", 60)
+
+
+def written(path):
+    (capture := knot(COUNT)).path = path
+    finish(save(capture))
+    return open_capture(path)
+
+
+@pytest.mark.parametrize("name", ["a.ply", "a.compressed.ply", "a.splat"])
+def test_a_glimpse_is_rows_from_all_over_the_file(small_sketches, tmp_path, name):
+    glimpsed, every = written(tmp_path / name).glimpse(), captures.read(tmp_path / name)
+    row_of = {tuple(centre): row for row, centre in enumerate(every.position.T.astype("f4"))}
+    rows = np.array([row_of[tuple(centre)] for centre in glimpsed.position.T.astype("f4")])
+    assert len(rows) == 4000 and np.histogram(rows, 10, (0, COUNT))[0].min() > 200
+    np.testing.assert_array_equal(glimpsed.sh[0], every.sh[0][:, rows])
+    np.testing.assert_array_equal(glimpsed.log_scale, every.log_scale[:, rows])
+
+
+@pytest.mark.parametrize("name", ["a.ply", "a.spz"])
+def test_it_sharpens_and_leaves_the_import_as_it_was(small_sketches, reference, tmp_path, name):
+    capture = written(tmp_path / name)
+    whole = captures.for_reference(reference, captures.read(tmp_path / name))
+    framing = reference.orbit_camera(whole), 64, (64, 64)
+
+    def likeness():
+        splats = packing.unpack(sketcher.sketch().attributes, sketching.LAYOUT)
+        drawn = reference.render(captures.for_reference(reference, splats), *framing)
+        return reference.psnr(drawn, expected), len(splats)
+
+    whole.sh = whole.sh[:, :1]
+    sketcher, expected = sketching.Sketcher(capture), reference.render(whole, *framing)
+    assert sketcher.has_begun == (name == "a.ply")
+    first = likeness()[0] if sketcher.has_begun else 21
+    watched, plain = (finish(load(c, Quality.BALANCED)) for c in (sketcher.capture, capture))
+    last, count = likeness()
+    assert 20 < first < last and last > 27 and count == pytest.approx(COUNT / 4, rel=0.05)
+    np.testing.assert_equal(watched.attributes, plain.attributes)
