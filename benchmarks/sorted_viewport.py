@@ -17,7 +17,7 @@ from splat_frames import SPLATS, VIEWPORT, scene_with
 from octant.core.pictures import psnr
 from octant.core.view import Projection
 
-STAGES = ["Packing only", "Plus culling", "Plus detail"]
+STAGES = ["Packing only", "Plus culling, as at rest", "Plus detail, at a budget of 500,000"]
 SECONDS = 5  # of frames for each row, and three frames at least
 
 
@@ -44,14 +44,20 @@ def ours(cameras):
     import bpy
     from gpu_memory import bytes_in, of_ellipses
 
-    from octant.addon.features.splats.sorted import device, drawing, params, renderer, textures
+    from octant.addon.features.splats.sorted import (
+        params,
+        renderer,
+        scene_depth,
+        self_test,
+        textures,
+    )
 
     solid, results = Solid(scene_with("Octant", VIEWPORT)), []
     obj = bpy.context.object
     obj.octant.drawn_sorted = True
     obj.update_tag()
     solid.resize(VIEWPORT)
-    sorted_view = renderer.Renderer(device.Device())
+    sorted_view = renderer.Renderer(self_test.checked_device())
     for stage in STAGES:
         placed = params.Placed.of(obj)
         if stage != STAGES[2]:
@@ -61,7 +67,7 @@ def ours(cameras):
             view = view_from(camera, VIEWPORT)
             view = replace(view, projection=Projection.PANORAMIC) if stage == STAGES[0] else view
             sorted_view.render(
-                [placed], view, np.array(solid.window), drawing.bound_depth(VIEWPORT)
+                [placed], view, np.array(solid.window), scene_depth.bound_depth(VIEWPORT)
             )
             sorted_view.composite((0, 0, 0))
 

@@ -57,12 +57,12 @@ def timed(file):
 
     from octant.addon.features.splats import panel_counts
     from octant.addon.features.splats.sorted import textures
-    from octant.addon.features.splats.sorted.device import Device
     from octant.addon.features.splats.sorted.params import Placed
+    from octant.addon.features.splats.sorted.self_test import checked_device
 
     obj, importing, middle, size = imported(file)
     gpu.init()
-    device, sent, of_floats = Device(), [], textures.of_floats
+    device, sent, of_floats = checked_device(), [], textures.of_floats
     textures.of_floats = lambda values, *rest: (
         sent.append(values.nbytes) or of_floats(values, *rest)
     )

@@ -36,12 +36,16 @@ class JobOperator(Operator):
     def job(self, context: bpy.types.Context) -> Job[None]:
         raise NotImplementedError
 
+    @property
+    def is_modal(self) -> bool:
+        return self.options.is_invoke and not self.options.is_repeat and not bpy.app.background
+
     def invoke(self, context: bpy.types.Context, _event: bpy.types.Event) -> set[str]:
         return self.execute(context)
 
     def execute(self, context: bpy.types.Context) -> set[str]:
         self._job = self._undisturbed(context) if self.blocks_input else self.job(context)
-        if self.options.is_invoke and not self.options.is_repeat and not bpy.app.background:
+        if self.is_modal:
             self._timer = context.window_manager.event_timer_add(0.01, window=context.window)
             context.window_manager.modal_handler_add(self)
             return {"RUNNING_MODAL"}

@@ -94,7 +94,9 @@ class OCTANT_OT_import_splats(PackingOptions, _FileOperator):
                 path.stat()
         if (yield from import_if_folder(self, self._paths())):
             return
-        job = importing.import_splats(self._paths(), Quality(self.quality), self.lod, self.up_axis)
+        job = importing.import_splats(
+            self._paths(), Quality(self.quality), self.lod, self.up_axis, self.is_modal
+        )
         objects, notes = yield from job
         lost = any(isinstance(note, Loss) for note in notes)
         self.tell([f"Imported {', '.join(obj.name for obj in objects)}", *notes], lost)

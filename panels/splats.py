@@ -57,7 +57,8 @@ class OCTANT_PT_splats(SidebarPanel):
         elif because := status.Status.get().geometry_because.get(obj.session_uid):
             notice(layout, "Shown as geometry", because)
         elif obj.octant.drawn_sorted:
-            stat_rows(layout, {"Sorted by": status.Status.get().sorter}, share=0.4)
+            if because := status.Status.get().numpy_because:
+                notice(layout, *wrapped(f"Sorting is slow here, as {because}."), icon="ERROR")
             if context.preferences.view.render_display_type == "NONE":
                 notice(layout, *wrapped("Set Display to Geometry for Viewport Render Image"))
         layout.prop(obj.octant, "output")
@@ -105,7 +106,13 @@ class OCTANT_PT_splat_detail(SplatSubpanel):
     bl_order = 1
 
     def draw(self, context: bpy.types.Context) -> None:
-        self.inputs({controls.VIEWPORT_BUDGET: "Budget View", controls.RENDER_BUDGET: "Render"})
+        settings = capture_of(context).octant
+        if settings.drawn_sorted:
+            self.split_layout().prop(settings, "automatic_budget")
+        if settings.drawn_sorted and settings.automatic_budget:
+            self.inputs({controls.RENDER_BUDGET: "Budget Render"})
+        else:
+            self.inputs({controls.VIEWPORT_BUDGET: "Budget View", controls.RENDER_BUDGET: "Render"})
         if (info := storage.info(capture_of(context))) and not info.merged:
             notice(self.layout, "No levels of detail:", "budgets thin it out")
             self.layout.operator("octant.build_splat_levels")

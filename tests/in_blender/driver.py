@@ -105,13 +105,17 @@ def open_panels(*names):
     bpy.context.preferences.view.ui_scale = 0.85
 
 
-def photograph(name, kind="WINDOW"):
-    """Saves the whole window, and gives one region's pixels."""
+def redrawn():
     for _ in range(2):  # when the second drawing has begun, the first is on the screen
         before = _draws[0]
         viewport().tag_redraw()
         yield 0.2
         yield from until(lambda before=before: _draws[0] > before)
+
+
+def photograph(name, kind="WINDOW"):
+    """Saves the whole window, and gives one region's pixels."""
+    yield from redrawn()
     # Blender's own screenshot is black under Xvfb, so read Xvfb's frame buffer, an XWD file.
     dump = b""
     for _ in range(10):

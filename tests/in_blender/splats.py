@@ -2,6 +2,7 @@
 
 import math
 import sys
+import time
 from pathlib import Path
 
 import bpy
@@ -15,10 +16,13 @@ from bl_ext.user_default.octant.addon.features.splats import registry
 from bl_ext.user_default.octant.addon.features.splats.sorted import (
     drawing,
     programs,
+    scene_depth,
+    sketches,
     status,
     upload,
 )
 from bl_ext.user_default.octant.addon.geometry.splats import controls
+from bl_ext.user_default.octant.core.splats.detail import budgets
 from driver import (
     FOLDER,
     changed,
@@ -29,6 +33,7 @@ from driver import (
     open_sidebar,
     photograph,
     press,
+    redrawn,
     region,
     start,
     until,
@@ -54,6 +59,36 @@ def red_share(picture, point):
 
 def on_gpu():
     return any(upload.upload in made for made in registry._Derived.get().by_mesh.values())
+
+
+def redraws_and_refining(wall, cube):
+    """The depth is read only after a change, and a view that rests gets all the splats."""
+    reads, read, space = [], scene_depth.bound_depth, viewport().spaces.active
+    yield from redrawn()
+    scene_depth.bound_depth = lambda size: reads.append(size) or read(size)
+    yield from redrawn()
+    assert not reads
+    space.overlay.show_extras = False
+    yield from redrawn()
+    assert len(reads) == 1
+    for hidden in (True, False):
+        yield from redrawn()  # as taking a photograph changes the file
+        cube.hide_set(hidden)
+        assert red_share((yield from photograph("hiding")), BEHIND_CUBE) == hidden
+
+    (own,) = (each.picture for each in drawing._Resources.get().regions.values())
+    fewest, budgets.FEWEST, own.budget.splats = budgets.FEWEST, 300, 300
+    space.region_3d.view_distance += 0.01
+    yield from until(lambda: 0 < sum(own._quick.counts) <= 300)
+    yield from until(lambda: octant.stats(bpy.context.scene).splats_drawn > 2900)
+    scene_depth.bound_depth, budgets.FEWEST, own.budget.splats = read, fewest, fewest
+    assert wall.octant.automatic_budget
+
+
+def endless(*_):
+    while True:
+        time.sleep(0.05)
+        yield 0.5
 
 
 def playblast(mode, **options):
@@ -131,7 +166,8 @@ def steps():
     yield from until(lambda: octant.stats(scene).splats_drawn > 1000)
     picture = yield from photograph("behind-a-cube")
     assert red_share(picture, CLEAR) == 1 and red_share(picture, BEHIND_CUBE) == 0
-    assert status.Status.get().sorter == "Compute shaders"
+    assert not status.Status.get().numpy_because
+    yield from redraws_and_refining(wall, cube)
 
     # A mesh just in front of the splats has no holes where the dots are.
     cube.location.y, cube.scale.y = -0.1, 0.001
@@ -152,7 +188,7 @@ def steps():
         with in_viewport():
             bpy.ops.screen.region_quadview()
         yield from photograph(f"{regions}-views")
-        assert len(drawing._Resources.get().renderers) == regions
+        assert len(drawing._Resources.get().regions) == regions
     view = space.region_3d
     view.view_rotation, view.view_perspective = Euler((math.pi / 2, 0, 0)).to_quaternion(), "PERSP"
 
@@ -211,7 +247,7 @@ def steps():
     bpy.ops.ed.undo_push(message="Edited")
     bpy.data.objects.remove(wall)
     bpy.ops.ed.undo_push(message="Deleted")
-    yield from until(lambda: not on_gpu() and not drawing._Resources.get().renderers)
+    yield from until(lambda: not on_gpu() and not drawing._Resources.get().regions)
     with in_viewport():
         bpy.ops.ed.undo()
     yield from until(on_gpu)
@@ -224,19 +260,26 @@ def steps():
     press("Escape")
     yield from until(lambda: len(bpy.context.window_manager.windows) == 1)
 
-    rows = np.random.default_rng(0).integers(0, 256, (3_000_000, 32), "u1")
+    rows = np.random.default_rng(0).integers(0, 256, (400_000, 32), "u1")
     rows.view("f4")[:, :6] = np.random.default_rng(1).random((len(rows), 6), "f4")
+    rows.view("f4")[:, 3:6] /= 500
+    rows.view("f4")[:, 1:3] += (0.5, -3)  # before the wall
     rows.tofile(FOLDER / "large.splat")
     xdotool("mousemove 500 500")
+    before = yield from photograph("before-import")
     with in_viewport():
         bpy.ops.octant.import_splats("INVOKE_DEFAULT", filepath=str(FOLDER / "large.splat"))
     yield
+    sys.modules[f"{octant.__name__}.core.splats.loading"].add_tree = endless
     press("Return")
     yield from until(lambda: window().modal_operators)
-    yield from photograph("importing")
-    press("Escape")
-    yield from until(lambda: not window().modal_operators, seconds=3)
+    yield from until(lambda: sketches.arriving()[0]._placed)
+    assert changed(before, (yield from photograph("importing"))) > 5000
     assert "large" not in bpy.data.meshes
+    press("Escape")
+    yield from until(lambda: not window().modal_operators, seconds=5)
+    assert "large" not in bpy.data.meshes and not sketches.arriving()
+    assert changed(before, (yield from photograph("cancelled"))) < 500
 
     bpy.ops.preferences.addon_disable(module="bl_ext.user_default.octant")
     assert not on_gpu() and not drawing._HANDLER._handle

@@ -12,6 +12,5 @@ def of_ellipses(ellipses):
     """The bytes of one view's working textures, with those of its sorter."""
     total = bytes_in(*ellipses.textures.values())
     if isinstance(sorter := ellipses.sorter, ComputeSorter):
-        sums = sorter._sums.texture, sorter._gains.texture
-        total += bytes_in(*sums, *sorter._bits.values(), sorter._rows, *sorter._pairs)
+        total += bytes_in(*sorter._images.values(), *sorter._pairs)
     return total

@@ -1,7 +1,9 @@
 """What each command of the command line does."""
 
 import argparse
+import platform
 import sys
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -9,12 +11,16 @@ import bpy
 
 from ....core.errors import OctantError
 from ....core.progress import Job, finish
-from ....core.splats.loading import Quality
+from ....core.splats.loading import Quality, load
+from ....core.splats.synthetic import knot
 from ....core.stats import Stats
+from ...base import gpu_context
+from ...base.stand_in_scene import stand_in_for
 from ...features.culling import bake, viewport
 from ...features.instancing import finding, merging, report
 from ...features.splats import exporting, importing
 from ...features.splats.matching import scenes as matching
+from ...features.splats.sorted import doctor
 from ...features.tiles import origin, streaming
 from ...features.tiles.importing import import_tileset
 from ...scene import cameras
@@ -160,6 +166,25 @@ def run_tiles(options: argparse.Namespace) -> int:
         _run(streaming.update(scene, bpy.context.view_layer), "Loading")
         _deliver(scene, options.output, options.render)
     return 1 if tileset.faults else 0
+
+
+def run_doctor(options: argparse.Namespace) -> int:
+    print(f"{'Blender':16}{bpy.app.version_string} on {platform.platform()}", flush=True)
+    gpu_context.require()
+    scene = scene_setup.empty_scene()
+    scene.render.resolution_x, scene.render.resolution_y = doctor.SIZE
+    stored = _run(load(knot(options.splats), Quality.BALANCED, lod=True), "Generating")
+    scene_setup.frame_splats(scene, obj := importing.add_object("Knot", stored, "Y"))
+    obj.octant.drawn_sorted = True  # or the modifier would draw it too
+    examine = partial(doctor.examine, obj, bpy.context.evaluated_depsgraph_get())
+    with stand_in_for(scene, gpu_context.only_in_renders()) as stand_in:
+        stand_in.scene.camera = scene.camera
+        found = gpu_context.call(examine, stand_in)
+    size = "{}x{}".format(*doctor.SIZE)
+    print(f"{'Capture':16}{options.splats:,} generated splats, at {size}")
+    for name, value in found.lines.items():
+        print(f"{name:16}{value}")
+    return 0 if found.is_well else 1
 
 
 def _deliver(scene: bpy.types.Scene, blend: Path | None, picture: Path | None) -> Stats:

@@ -117,6 +117,12 @@ def _parser() -> argparse.ArgumentParser:
     command.add_argument("--budget", type=_positive, metavar="MB", help="default: 1024")
     command.add_argument("--online", action="store_true", help="allow Blender online access")
     command.set_defaults(run=commands.run_tiles)
+
+    command = subparsers.add_parser("doctor", help="test and time how this machine draws splats")
+    command.add_argument(
+        "--splats", type=_splat_count, default=1_000_000, help="of the generated capture"
+    )
+    command.set_defaults(run=commands.run_doctor)
     return parser
 
 
@@ -132,6 +138,12 @@ def _positive(given: str) -> int:
     if not (given.isdecimal() and len(given) < 11 and 0 < int(given) < 2**31):
         raise argparse.ArgumentTypeError("give a whole number above 0, and up to two billion")
     return int(given)
+
+
+def _splat_count(given: str) -> int:
+    if not 1000 <= (count := _positive(given)) <= 10_000_000:
+        raise argparse.ArgumentTypeError("give a number from 1000 to 10000000")
+    return count
 
 
 def _frame(given: str) -> int:

@@ -16,7 +16,11 @@ from .sorted import flags, switching
 
 
 class Splats(Feature):
-    settings = {"Object": settings.ObjectSettings, "Scene": settings.SceneSettings}
+    settings = {
+        "Object": settings.ObjectSettings,
+        "Scene": settings.SceneSettings,
+        "Preferences": settings.Preferences,
+    }
 
     def sync(self, change: Change) -> None:
         if change is Change.UNDO:

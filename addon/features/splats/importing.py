@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import bpy
@@ -17,37 +17,64 @@ from ....core.splats.formats.opening import open_capture
 from ....core.splats.loading import Quality, StoredSplats, load
 from ....core.splats.model import Capture
 from ....core.splats.packing import LOG_SCALE_MAX, LOG_SCALE_MIN, POSITION, SCALE, Encoding
+from ....core.splats.sketching import Sketcher
 from ...base import feature
+from ...base.handlers import run_timer
 from ...base.selection import link_to_active_collection, select_only
 from ...base.transactions import all_or_nothing
 from ...geometry.splats import modifiers, storage
+from ...scene import cameras
 from . import few_splats, file_frame, orientation
+from .sorted import sketches, switching
 
 
 def import_splats(
-    paths: list[Path], quality: Quality = Quality.BALANCED, lod: bool = True, up_axis: str = "AUTO"
+    paths: list[Path],
+    quality: Quality = Quality.BALANCED,
+    lod: bool = True,
+    up_axis: str = "AUTO",
+    sketched: bool = False,
 ) -> Job[tuple[list[bpy.types.Object], list[str]]]:
-    """Import files, changing Blender data only at the end. Returns objects and user notes."""
+    """Import files, changing Blender data only at the end. Returns objects and user notes.
+
+    While `sketched`, the viewports show what has been read so far.
+    """
     if not paths:
         raise OctantError("No splat file was given; choose one.")
     captures = [open_file(path) for path in paths]
-    loaded, done, total = [], 0, sum(capture.count for capture in captures)
-    for capture in captures:
-        start, done = done, done + capture.count
-        with in_memory(capture.path):
-            job = in_background(load(capture, quality, lod, origin=None, own_unit=True))
-            loaded.append((yield from part(job, start / total, done / total)))
     axes = [each.up_axis if up_axis == "AUTO" else up_axis for each in captures]
     guessed = [up_axis == "AUTO" and axis == "NEGATIVE_Y" for axis in axes]  # as no file says
-    with in_memory(paths[-1]), all_or_nothing():
-        names = [_name_of(each.path) for each in captures]
-        objects = list(map(add_object, names, loaded, axes, guessed))
-    select_only(objects)
-    feature.announce()
+    loaded, done, total = [], 0, sum(capture.count for capture in captures)
+    with ExitStack() as shown:
+        for capture, axis in zip(captures, axes, strict=True):
+            start, done = done, done + capture.count
+            if sketched and modifiers.sorts_by_default():
+                capture = shown.enter_context(_sketched(capture, axis))
+            with in_memory(capture.path):
+                job = in_background(load(capture, quality, lod, origin=None, own_unit=True))
+                loaded.append((yield from part(job, start / total, done / total)))
+        with in_memory(paths[-1]), all_or_nothing():
+            names = [_name_of(each.path) for each in captures]
+            objects = list(map(add_object, names, loaded, axes, guessed))
+        select_only(objects)
+        feature.announce()
     named = [f"{path.name}: " if len(paths) > 1 else "" for path in paths]
     return objects, [
         type(note)(name + note) for name, s in zip(named, loaded, strict=True) for note in s.notes
     ]
+
+
+@contextmanager
+def _sketched(capture: Capture, up_axis: str) -> Iterator[Capture]:
+    """The capture, such that the viewports show it while it is read."""
+    try:
+        with sketches.showing(sketcher := Sketcher(capture), up_axis):
+            switching.sync()
+            run_timer(sketches.redraw_when_due)
+            yield sketcher.capture
+    finally:
+        switching.sync()
+        cameras.redraw_viewports()
 
 
 def open_file(path: Path) -> Capture:

@@ -15,6 +15,7 @@ from . import orientation
 from .matching import colours, record
 from .matching import scenes as matching
 from .sorted import switching
+from .sorted.params import AUTOMATIC_BUDGET
 from .sorted.status import Status
 
 _DISPLAYS = [
@@ -100,11 +101,24 @@ def _set_display(settings: bpy.types.PropertyGroup, value: int) -> None:
         switching.sync()
 
 
+def _set_automatic(settings: Any, automatic: bool) -> None:
+    if automatic != settings.automatic_budget:
+        settings.viewport_budget = AUTOMATIC_BUDGET if automatic else 2 * AUTOMATIC_BUDGET
+
+
 class ObjectSettings:
     if not TYPE_CHECKING:
         pixel_error: FloatProperty(name="Pixel Error", min=0, **_pixel_error())
         viewport_budget: IntProperty(
             name="Viewport Budget", min=0, **_on_modifier(controls.VIEWPORT_BUDGET, int)
+        )
+        automatic_budget: BoolProperty(
+            name="Automatic Budget",
+            description="In the sorted viewport, draw as many splats as the frame rate allows "
+            "while the view moves, and all of them when it rests. Setting a budget turns this off",
+            get=lambda self: self.viewport_budget == AUTOMATIC_BUDGET,
+            set=_set_automatic,
+            options=set(),
         )
         render_budget: IntProperty(
             name="Render Budget", min=0, **_on_modifier(controls.RENDER_BUDGET, int)
@@ -147,6 +161,23 @@ class ObjectSettings:
         relight: FloatProperty(
             name="Relight", min=0, max=1, subtype="FACTOR", **_of_light(controls.RELIGHT, float)
         )
+
+
+class Preferences:
+    if not TYPE_CHECKING:
+        splat_frame_rate: IntProperty(
+            name="Splat Frame Rate",
+            description="The frames a second that a moving view of splats aims for. "
+            "Higher is smoother, and coarser until the view rests",
+            default=30,
+            min=1,
+            max=1000,
+            soft_max=144,
+        )
+
+    def draw(self: Any, _context: bpy.types.Context) -> None:
+        self.layout.use_property_split = True
+        self.layout.prop(self, "splat_frame_rate")
 
 
 class SceneSettings:

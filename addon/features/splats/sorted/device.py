@@ -1,5 +1,8 @@
 """Compiled programs, and running them."""
 
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import gpu
@@ -8,31 +11,29 @@ from gpu_extras.batch import batch_for_shader
 
 from .....core.arrays import Floats, Ints
 from . import programs, textures
-from .programs import GROUP, QUADS, Program, ShaderError
-from .status import Status
-
-# Two kinds of denormal float and two of NaN.
-_AWKWARD_WORDS = np.array([0x00010001, 0x80000001, 0x7F800001, 0xFFFFFFFF], np.uint32)
+from .programs import GROUP, QUADS, Program
 
 
 class Device:
-    def __init__(self) -> None:
-        self.computes = True
-        try:
-            self._shaders = {each: programs.compile_program(each) for each in programs.COMPUTE}
-        except ShaderError:
-            self._shaders, self.computes = {}, False
-        self._screen = self._batch(programs.ECHO, [(-1, -1), (3, -1), (-1, 3)])
+    """Runs programs. `checked_device` makes one that `computes` only if this GPU does it right."""
+
+    def __init__(self, computes: bool = True) -> None:
+        self.computes = computes
+        self.seconds: dict[str, float] | None = None  # if set, each pass is waited for and timed
+        self._shaders: dict[Program, gpu.types.GPUShader] = {}
+        self._screen = self._batch(programs.FLOAT_WORDS, [(-1, -1), (3, -1), (-1, 3)])
         corners = [(x, y, quad) for quad in range(QUADS) for y in (-1, 1) for x in (-1, 1)]
         triangles = np.add.outer(np.arange(QUADS) * 4, [[0, 1, 2], [2, 1, 3]]).reshape(-1, 3)
         self._quads = self._batch(programs.ELLIPSES, corners, triangles.tolist())
-        source = textures.of_floats(_AWKWARD_WORDS.view(np.float32), (1, 1), "RGBA32F")
-        if not self._holds_awkward_words(source):
-            raise ShaderError("the GPU alters packed data")
-        Status.get().can_patch = self.computes and self._patches_exactly()
+        self._anything = textures.of_floats(np.zeros(1, np.float32), (1, 1), "R32F")
+
+    def compile_all(self) -> None:
+        for program in programs.COMPUTE:
+            self._shader(program)
 
     def compute(self, program: Program, threads: int, /, **inputs: Any) -> None:
-        gpu.compute.dispatch(self._bound(program, inputs), -(-threads // GROUP), 1, 1)
+        with self._timed(program):
+            gpu.compute.dispatch(self._bound(program, inputs), -(-threads // GROUP), 1, 1)
 
     def patch(
         self, texture: gpu.types.GPUTexture, shift: int, rows: Ints, columns: list[Floats | Ints]
@@ -44,12 +45,37 @@ class Device:
         self.compute(programs.PATCH, count, patched=texture, count=count, row_shift=shift, **new)
 
     def fill(self, program: Program, /, **inputs: Any) -> None:
-        self._screen.draw(self._bound(program, inputs))
+        with self._timed(program):
+            self._screen.draw(self._bound(program, inputs))
 
     def draw_quads(self, program: Program, quads: int, /, **inputs: Any) -> None:
-        if quads:
+        with self._timed(program):
             shader = self._bound(program, inputs)
             self._quads.draw_instanced(shader, instance_count=-(-quads // QUADS))
+
+    def read_words(self, texture: gpu.types.GPUTexture, last_two: bool = False) -> Ints:
+        """Two channels of each texel, as (n, 2) words.
+
+        They go through a draw, as Blender puts no barrier between a compute pass and a read.
+        """
+        target = textures.new((texture.width, texture.height), "RGBA32F")
+        program = programs.WORDS if texture.format.endswith("UI") else programs.FLOAT_WORDS
+        with gpu.types.GPUFrameBuffer(color_slots=target).bind(), gpu_state("NONE"):
+            self._screen.draw(self._bound(program, {"source": texture, "last_two": last_two}))
+        halves = textures.read(target, 4).astype(np.uint32)
+        return halves[:, ::2] | halves[:, 1::2] << 16
+
+    def wait(self) -> None:
+        """Return when the GPU has done all that it was given."""
+        self.read_words(self._anything)
+
+    @contextmanager
+    def _timed(self, program: Program) -> Iterator[None]:
+        start = time.perf_counter()
+        yield
+        if self.seconds is not None:
+            self.wait()
+            self.seconds[program.name] += time.perf_counter() - start
 
     def _shader(self, program: Program) -> gpu.types.GPUShader:
         if program not in self._shaders:
@@ -74,18 +100,16 @@ class Device:
             shader.uniform_block("p", inputs["p"])
         return shader
 
-    def _holds_awkward_words(self, source: gpu.types.GPUTexture) -> bool:
-        """Whether the GPU has left odd floats alone. Tidying them would garble packed splats."""
-        target = gpu.types.GPUTexture((1, 1), format="RGBA32F")
-        gpu.state.blend_set("NONE")
-        with gpu.types.GPUFrameBuffer(color_slots=target).bind():
-            self.fill(programs.ECHO, source=source)
-        return np.ravel(target.read()).tolist() == ((_AWKWARD_WORDS >> 16) * 2 + 1).tolist()
 
-    def _patches_exactly(self) -> bool:
-        texture = textures.of_floats(np.zeros(4, np.float32), (1, 1), "RGBA32F")
-        try:
-            self.patch(texture, 0, np.zeros(1, np.int32), list(_AWKWARD_WORDS[:, None]))
-        except ShaderError:
-            return False
-        return self._holds_awkward_words(texture)
+@contextmanager
+def gpu_state(blend: str, depth_test: str = "NONE", write_depth: bool = False) -> Iterator[None]:
+    state = gpu.state
+    before = state.blend_get(), state.depth_test_get(), state.depth_mask_get()
+    setters = state.blend_set, state.depth_test_set, state.depth_mask_set
+    try:
+        for setter, value in zip(setters, (blend, depth_test, write_depth), strict=True):
+            setter(value)
+        yield
+    finally:
+        for setter, value in zip(setters, before, strict=True):
+            setter(value)

@@ -10,32 +10,42 @@ from gpu_extras.batch import batch_for_shader
 from .....core import boxes, wireframe
 from .....core.arrays import Floats
 from .....core.errors import as_user_error, log
-from ....base.handlers import DrawHandler
+from ....base import preferences
+from ....base.handlers import DrawHandler, run_timer
 from ....base.session import State
 from ....geometry.splats import storage
 from ....scene import cameras
 from .. import registry, statistics
-from . import status, upload
+from . import sketches, status, upload
 from .device import Device
+from .pacing import PacedPicture
 from .params import Placed
 from .programs import ShaderError
-from .renderer import Renderer
+from .scene_depth import HANDLERS, SceneDepth, revision
+from .self_test import checked_device
 
 _TINT_STRENGTH = 0.6
+
+
+@dataclass
+class _Region:
+    picture: PacedPicture
+    depth: SceneDepth = field(default_factory=SceneDepth)
 
 
 @dataclass
 class _Resources(State):
     survives_undo = True
     device: Device | None = None
-    renderers: dict[int, Renderer] = field(default_factory=dict)  # by region
+    regions: dict[int, _Region] = field(default_factory=dict)
 
 
 def attach(wanted: bool) -> None:
     """Start drawing, or stop and free all that is on the GPU."""
     _HANDLER.attach(wanted)
+    HANDLERS.attach(wanted)
     if not wanted:
-        _Resources.get().device, _Resources.get().renderers = None, {}
+        _Resources.get().device, _Resources.get().regions = None, {}
         upload.discard()
 
 
@@ -43,14 +53,15 @@ def _draw() -> None:
     context, held = bpy.context, _Resources.get()
     space, region = context.space_data, context.region
     open_regions = {r.as_pointer() for area in cameras.viewports() for r in area.regions}
-    held.renderers = {key: each for key, each in held.renderers.items() if key in open_regions}
+    held.regions = {key: each for key, each in held.regions.items() if key in open_regions}
     drawn = (obj for obj in registry.objects() if obj.octant.drawn_sorted)
     objects = [obj for obj in drawn if obj.visible_get(viewport=space) and can_be_read(obj)]
-    if not objects or status.Status.get().failure:
-        held.renderers.pop(region.as_pointer(), None)
-        return
     try:
-        _draw_objects(objects, space, region)
+        placed = [] if status.Status.get().failure else _all_placed(objects, space)
+        if not placed:
+            held.regions.pop(region.as_pointer(), None)
+            return
+        _draw_objects(placed, space, region)
         if space.overlay.show_overlays and space.overlay.show_outline_selected:
             for obj in (obj for obj in objects if obj.select_get()):
                 _outline(obj)
@@ -73,20 +84,34 @@ def _explained(error: Exception) -> str:
     return sentence
 
 
+def _all_placed(objects: list[bpy.types.Object], space: bpy.types.SpaceView3D) -> list[Placed]:
+    return [_placed(obj, space) for obj in objects] + sketches.placed_in(bpy.context.scene)
+
+
 def _draw_objects(
-    objects: list[bpy.types.Object], space: bpy.types.SpaceView3D, region: bpy.types.Region
+    placed: list[Placed], space: bpy.types.SpaceView3D, region: bpy.types.Region
 ) -> None:
-    view, depth = cameras.region_view(space, region), bound_depth((region.width, region.height))
-    held = _Resources.get()
-    held.device = held.device or Device()
-    renderer = held.renderers.setdefault(region.as_pointer(), Renderer(held.device))
-    window = np.array(region.data.window_matrix)
-    renderer.render([_placed(obj, space) for obj in objects], view, window, depth)
-    renderer.composite(_backdrop(space.shading))
-    if ellipses := renderer.ellipses:
-        status.Status.get().sorter = ellipses.sorter.name
-        for obj, count in zip(objects, ellipses.counts, strict=True):
-            status.Status.get().drawn[obj.session_uid] = count
+    held, shared = _Resources.get(), status.Status.get()
+    held.device = held.device or checked_device()
+    if not (own := held.regions.get(region.as_pointer())):
+        own = held.regions[region.as_pointer()] = _Region(PacedPicture(held.device))
+    own.depth.update(space, region)
+    seen = cameras.region_view(space, region), np.array(region.data.window_matrix)
+    frame_seconds = 1 / preferences.current().splat_frame_rate
+    before = own.picture.shown
+    own.picture.update(placed, *seen, own.depth.values, frame_seconds, revision())
+    own.picture.shown.composite(_backdrop(space.shading))
+    for each, count in zip(placed, own.picture.shown.counts, strict=True):
+        if each.obj:
+            shared.drawn[each.obj.session_uid] = count
+    if own.picture.wait() is not None:
+        run_timer(_redraw_unfinished)
+    elif own.picture.shown is not before:
+        run_timer(_redraw_sidebars)
+
+
+def _redraw_sidebars() -> None:
+    cameras.redraw_viewports("UI")
 
 
 def _placed(obj: bpy.types.Object, space: bpy.types.SpaceView3D) -> Placed:
@@ -99,23 +124,23 @@ def _placed(obj: bpy.types.Object, space: bpy.types.SpaceView3D) -> Placed:
 
 def scene_depth(region: bpy.types.Region) -> Floats | None:
     """The (height, width) depths that a region's splats were last drawn against."""
-    renderer, size = (
-        _Resources.get().renderers.get(region.as_pointer()),
-        region.width * region.height,
-    )
-    return (
-        renderer.depth.reshape(-1, region.width)
-        if renderer and renderer.depth.size == size
-        else None
-    )
+    known = _Resources.get().regions.get(region.as_pointer())
+    if known and known.depth.values.size == region.width * region.height:
+        return known.depth.values.reshape(-1, region.width)
+    return None
 
 
-def bound_depth(size: tuple[int, int]) -> Floats:
-    """Read back the depth of the bound frame buffer, which Python cannot sample."""
-    depth = np.empty(size[0] * size[1], np.float32)
-    into = gpu.types.Buffer("FLOAT", depth.size, depth)
-    gpu.state.active_framebuffer_get().read_depth(0, 0, *size, data=into)
-    return depth
+def _redraw_unfinished() -> float | None:
+    """Give each viewport that has rested a redraw, in which to go on refining."""
+    known, waits = _Resources.get().regions, []
+    for region in (each for area in cameras.viewports() for each in area.regions):
+        each = known.get(region.as_pointer())
+        if each and (wait := each.picture.wait()) is not None:
+            if wait:
+                waits.append(wait)
+            else:
+                region.tag_redraw()
+    return min(waits, default=None)
 
 
 def _backdrop(shading: bpy.types.View3DShading) -> tuple[float, ...]:

@@ -13,10 +13,12 @@ from ....base.temporary import overridden
 from ....scene import cameras
 from ....scene.preview import Preview
 from . import drawing, programs, textures, upload
-from .device import Device
+from .device import Device, gpu_state
 from .params import Placed
 from .programs import ShaderError
-from .renderer import Renderer, gpu_state
+from .renderer import Renderer
+from .scene_depth import bound_depth
+from .self_test import checked_device
 
 _SAMPLES = 2  # of the meshes, along each side of a pixel
 
@@ -50,7 +52,7 @@ class Painter:
         if not (samples := min(_SAMPLES, largest // max(view.size))):
             raise OctantError(f"This GPU draws up to {largest:,} pixels; lower the resolution.")
         if not self._tools:
-            self._tools = (device := Device()), Renderer(device)
+            self._tools = (device := checked_device()), Renderer(device)
         device, renderer = self._tools
 
         meshes = _offscreen((width * samples, height * samples))
@@ -77,7 +79,7 @@ class Painter:
         with overridden(shading, type="SOLID"):  # Material Preview leaves no depth off screen
             self._preview.draw(target, view, window)
         with target.bind():
-            depth = drawing.bound_depth((target.width, target.height))
+            depth = bound_depth((target.width, target.height))
         if shading.type != "SOLID":
             self._preview.draw(target, view, window)
         return depth.reshape(-1, target.width)

@@ -20,6 +20,7 @@ from .flags import flags_of
 from .status import Status
 from .upload import Uploaded, upload
 
+AUTOMATIC_BUDGET = controls.VIEWPORT_BUDGET.options["default_value"]
 _POINT_SIGMA = 0.7  # pixels
 _BLUR_MARGIN = 0.01  # of the frame: even a splat of no size covers a pixel or two
 _STD140 = {"int": ("i4", ()), "float": ("f4", ()), "vec4": ("f4", (4,)), "mat4": ("f4", (4, 4))}
@@ -52,7 +53,7 @@ def pack(**values: Any) -> bytes:
 class Placed:
     """A splat object with all that the shaders need of it, read once for each redraw."""
 
-    obj: bpy.types.Object
+    obj: bpy.types.Object  # None for a sketch of a capture that is being imported
     splats: Uploaded
     to_world: Floats
     detail: cut.Detail
@@ -77,6 +78,28 @@ class Placed:
         return replace(self, detail=detail, as_points=False)
 
     @property
+    def key(self) -> object:
+        """With `block`, all that the picture depends on."""
+        return self.splats, self.flags, self.detail.budget
+
+    @property
+    def is_automatic(self) -> bool:
+        """Whether the budget is left to the viewport, as it is until the user sets one."""
+        return self.detail.budget == AUTOMATIC_BUDGET
+
+    def within(self, budget: int) -> "Placed":
+        edits = self.edits
+        if not self.obj:  # a sketch's splats are of one size, so fewer can grow to fill the gaps
+            edits = replace(edits, scale=max(self.splats.rows / budget, 1) ** 0.5)
+        return replace(self, detail=replace(self.detail, budget=budget), edits=edits)
+
+    def at_rest(self, budget: int) -> "Placed":
+        """The object in a view that has time. Settings that ask for less detail still hold."""
+        if self.detail.pixel_error > cut.Detail().pixel_error or self.edits.by_level:
+            return self.within(budget)
+        return replace(self, detail=replace(self.detail, pixel_error=0, budget=budget))
+
+    @property
     def most_drawn(self) -> int:
         return min(self.detail.budget or textures.most_slots(), self.splats.info.count)
 
@@ -94,11 +117,12 @@ class Placed:
         info, edits = self.splats.info, self.edits
         sight = cut.Sight.of(view, self.to_world, self.detail.margin)
         eye = view.to_world[:, 2 if view.projection is Projection.ORTHOGRAPHIC else 3]
+        drag = Status.get().dragged.get(self.obj.session_uid) if self.obj else None
         return pack(
             to_view=(np.linalg.inv(view.to_world) @ self.to_world).T,
             window=window.T,
             grade=edits.grade.T,
-            drag=Status.get().dragged.get(self.obj.session_uid, np.eye(4)).T,
+            drag=np.eye(4) if drag is None else drag.T,
             detail_planes=sight.planes,
             frame_planes=cut.Sight.of(view, self.to_world, _BLUR_MARGIN).planes,
             from_eye=sight.from_eye,
@@ -120,9 +144,8 @@ class Placed:
             rows=self.splats.rows,
             merged=info.merged,
             row_shift=self.splats.row_shift,
-            budget=self.budget,
             thinning_rate=self.thinning_rate,
-            dragging=self.obj.session_uid in Status.get().dragged,
+            dragging=drag is not None,
             sh_degree=min(edits.sh_degree, info.layout.sh_degree),
             by_level=edits.by_level,
             antialiased=info.antialiased,

@@ -1,8 +1,8 @@
 """The shaders: which files make each one, and what it reads and writes."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import gpu
 
@@ -16,6 +16,8 @@ FOLDER = Path(__file__).parent / "glsl"
 GROUP = 64  # threads
 RUN = 64  # entries that one thread scans or sorts
 QUADS = 256  # in an instance
+TALLY_RUN = 512  # merged splats that one thread counts
+TALLY_BINS = 128
 
 CONSTANTS = {
     name: value
@@ -27,11 +29,20 @@ CONSTANTS = {
     "MOST_SHAPES": MOST_SHAPES,
     "RUN": RUN,
     "QUADS": QUADS,
+    "TALLY_RUN": TALLY_RUN,
+    "TALLY_BINS": TALLY_BINS,
+    "FINE_BITS": (2 * cut.RANK_LIMIT // TALLY_BINS).bit_length() - 1,
+    "LAST_BIN": 2 * cut.RANK_LIMIT - 1,
     "BLUR": model.BLUR,
     "LEVEL_COLOURS": len(LEVEL_COLOURS),
 }
 _STORED = ("places", "attributes", "flags")
 SH_TEXTURES = ("sh_low", "sh_high")
+
+
+class Image(NamedTuple):
+    kind: str
+    access: str  # Metal both reads and writes only a texture of one channel
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,19 +51,23 @@ class Program:
     vertex: str = ""
     samplers: tuple[str, ...] = ()
     words: tuple[str, ...] = ()  # samplers that hold integers or, from numpy, their bits as floats
-    images: dict[str, str] = field(default_factory=dict)  # with their formats
+    images: dict[str, Image] = field(default_factory=dict)
     constants: dict[str, str] = field(default_factory=dict)  # with their types
     outputs: tuple[str, ...] = ()
     flat: dict[str, str] = field(default_factory=dict)
     smooth: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def name(self) -> str:
+        return f"{self.main.split()[-1]}.glsl"
 
 
 def _on_screen(main: str, *outputs: str, **resources: Any) -> Program:
     return Program(main, "screen.vert", outputs=outputs, smooth={"uv": "VEC2"}, **resources)
 
 
-def _words(*names: str) -> dict[str, str]:
-    return dict.fromkeys(names, "R32UI")
+def _words(access: str, *names: str, kind: str = "R32UI") -> dict[str, Image]:
+    return dict.fromkeys(names, Image(kind, access))
 
 
 def _ints(*names: str) -> dict[str, str]:
@@ -61,35 +76,55 @@ def _ints(*names: str) -> dict[str, str]:
 
 _LEVELS = {"levels": "IVEC2"}
 SCAN = Program(
-    "scan", images=_words("sums", "grand_total"), constants=_ints("first", "count", "run")
+    "scan",
+    images=_words("READ WRITE", "sums") | _words("WRITE", "grand_total"),
+    constants=_ints("first", "count", "run"),
 )
-HISTOGRAM = Program("stored rank histogram", samplers=_STORED, images=_words("sums"))
+RANK = Program("stored rank", samplers=_STORED, images=_words("WRITE", "ranks"))
+TALLY = Program(
+    "tally",
+    images=_words("READ", "ranks", "limit") | _words("WRITE", "sums"),
+    constants=_ints("count", "threads", "finer"),
+)
+AFFORD = Program(
+    "sums afford",
+    images=_words("READ", "sums") | _words("READ WRITE", "limit"),
+    constants=_LEVELS | _ints("budget", "threads", "finer"),
+)
 REFINE = Program(
-    "stored rank sums refine", samplers=_STORED, images=_words("sums", "refined"), constants=_LEVELS
+    "refine",
+    images=_words("READ", "ranks", "limit") | _words("WRITE", "refined"),
+    constants=_ints("count", "budget"),
 )
-CHOOSE = Program("stored choose", samplers=_STORED, images=_words("sums", "refined", "chosen"))
+CHOOSE = Program(
+    "stored choose",
+    samplers=_STORED,
+    images=_words("READ", "refined") | _words("WRITE", "sums", "chosen"),
+)
 COMPACT = Program(
-    "sums compact", images=_words("sums", "chosen", "rows"), constants=_LEVELS | _ints("threads")
+    "sums compact",
+    images=_words("READ", "sums", "chosen") | _words("WRITE", "rows"),
+    constants=_LEVELS | _ints("threads"),
 )
-SORT_KEYS = Program(
-    "sort_keys", samplers=("centres",), images={"target": "RG32UI"}, constants=_ints("count")
-)
+_FROM_PAIRS = _words("READ", "source", kind="RG32UI")
+_TO_PAIRS = _words("WRITE", "target", kind="RG32UI")
+SORT_KEYS = Program("sort_keys", samplers=("centres",), images=_TO_PAIRS, constants=_ints("count"))
 SORT_COUNT = Program(
     "sort_count",
-    images={"source": "RG32UI"} | _words("sums"),
+    images=_FROM_PAIRS | _words("WRITE", "sums"),
     constants=_ints("count", "first_bit"),
 )
 SORT_SCATTER = Program(
     "sums sort_scatter",
-    images=SORT_COUNT.images | SORT_KEYS.images,
+    images=_FROM_PAIRS | _TO_PAIRS | _words("READ", "sums"),
     constants=_LEVELS | SORT_COUNT.constants,
 )
-COMPUTE = (SCAN, HISTOGRAM, REFINE, CHOOSE, COMPACT, SORT_KEYS, SORT_COUNT, SORT_SCATTER)
+COMPUTE = (SCAN, RANK, TALLY, AFFORD, REFINE, CHOOSE, COMPACT, SORT_KEYS, SORT_COUNT, SORT_SCATTER)
 
 PATCH = Program(
     "patch",
     samplers=("new_rows", "new_texels"),
-    images={"patched": "RGBA32F"},
+    images={"patched": Image("RGBA32F", "WRITE")},
     constants=_ints("count", "row_shift"),
 )
 
@@ -107,7 +142,7 @@ ELLIPSES = Program(
     "ellipse.vert",
     samplers=("centres", "shapes", "colours"),
     words=("order",),
-    constants={"size": "VEC2", "count": "INT"},
+    constants={"size": "VEC2"} | _ints("count", "first", "stop"),
     outputs=("out_colour",),
     flat={"colour": "VEC4"},
     smooth={"sigmas": "VEC2"},
@@ -122,7 +157,8 @@ RESOLVE = _on_screen(
     samplers=("picture", "scene_colour", "scene_depth"),
     constants=_ints("samples", "far_side"),
 )
-ECHO = _on_screen("echo.frag", "out_colour", samplers=("source",))
+WORDS = _on_screen("words.frag", "out_colour", words=("source",), constants=_ints("last_two"))
+FLOAT_WORDS = replace(WORDS, words=(), samplers=("source",))
 
 
 class ShaderError(Exception):
@@ -138,10 +174,9 @@ def compile_program(program: Program, word_type: str = "UINT_2D") -> gpu.types.G
         info.uniform_buf(0, "Params", "p")
     for place, name in enumerate((*program.samplers, *program.words)):
         info.sampler(place, word_type if name in program.words else "FLOAT_2D", name)
-    for place, (name, kind) in enumerate(program.images.items()):
-        floats = kind.endswith("F")
-        uses = {"WRITE"} if floats else {"READ", "WRITE"}
-        info.image(place, kind, "FLOAT_2D" if floats else "UINT_2D", name, qualifiers=uses)
+    for place, (name, (kind, access)) in enumerate(program.images.items()):
+        texel = "FLOAT_2D" if kind.endswith("F") else "UINT_2D"
+        info.image(place, kind, texel, name, qualifiers=set(access.split()))
     for name, kind in program.constants.items():
         info.push_constant(kind, name)
     main = _source(f"common {program.main}")
@@ -165,7 +200,7 @@ def compile_program(program: Program, word_type: str = "UINT_2D") -> gpu.types.G
     try:
         return gpu.shader.create_from_info(info)
     except Exception as error:  # Blender raises nothing more specific
-        raise ShaderError("a shader did not compile") from error
+        raise ShaderError(f"the shader {program.name} did not compile") from error
 
 
 def _source(names: str) -> str:

@@ -7,9 +7,9 @@ import gpu
 import numpy as np
 
 from .....core.arrays import Ints
+from .....core.progress import Job
 from .....core.splats import states
 from .....core.splats.detail import cut, tree
-from .....core.splats.detail.cut import RANK_LIMIT
 from .....core.splats.packing import POSITION
 from .....core.view import View
 from ....geometry.splats import storage
@@ -17,51 +17,56 @@ from .. import registry, statistics
 from . import programs, textures
 from .device import Device
 from .params import Placed
-from .programs import RUN
+from .programs import RUN, TALLY_BINS, TALLY_RUN
 
 
 class ComputeSorter:
-    name = "Compute shaders"
-
     def __init__(self, device: Device, most_rows: int, most_drawn: int) -> None:
-        self._device, words = device, _runs(most_rows, 32)
-        self._sums = _PrefixSums(device, max(words, 16 * _runs(most_drawn)))
-        self._gains = _PrefixSums(device, 2 * RANK_LIMIT)
-        self._bits = {name: textures.empty(words, "R32UI") for name in ("refined", "chosen")}
-        self._rows = textures.empty(most_drawn, "R32UI")
+        self._device, words, most_merged = device, _runs(most_rows, 32), most_rows // 2
+        tallies = TALLY_BINS * _runs(most_merged, TALLY_RUN) + 1
+        self._sums = _PrefixSums(device, max(words, tallies, 16 * _runs(most_drawn)))
+        lengths = {"ranks": most_merged, "limit": 2, "refined": words, "chosen": words}
+        self._images = {name: textures.empty(n, "R32UI") for name, n in lengths.items()}
+        self._images |= {"rows": textures.empty(most_drawn, "R32UI"), "sums": self._sums.texture}
         self._pairs = [textures.empty(most_drawn, "RG32UI") for _ in range(2)]
 
     def choose(
         self, placed: Placed, _view: View, inputs: dict[str, object]
     ) -> tuple[gpu.types.GPUTexture, int]:
         """The rows of one object that are in its cut and in the frame, and how many they are."""
-        run, info, inputs = self._device.compute, placed.splats.info, inputs | self._bits
-        if threads := _runs(info.merged, 32):
-            levels = (0, 0)
-            if placed.most_drawn < info.count:
-                self._gains.texture.clear(format="UINT", value=(0,))
-                run(programs.HISTOGRAM, threads, sums=self._gains.texture, **inputs)
-                levels = self._gains.scan(2 * RANK_LIMIT)
-            run(programs.REFINE, threads, sums=self._gains.texture, levels=levels, **inputs)
-        threads, sums = _runs(placed.splats.rows, 32), self._sums.texture
-        run(programs.CHOOSE, threads, sums=sums, **inputs)
-        levels = self._sums.scan(threads)
-        images = {"sums": sums, "rows": self._rows, **self._bits}
-        run(programs.COMPACT, threads, levels=levels, threads=threads, **images)
-        return self._rows, min(self._sums.total(), placed.most_drawn)  # thinning is not exact
+        if merged := placed.splats.info.merged:
+            self._run(programs.RANK, _runs(merged, 32), **inputs)
+            self._refine(merged, placed.budget)
+        threads = _runs(placed.splats.rows, 32)
+        self._run(programs.CHOOSE, threads, **inputs)
+        self._run(programs.COMPACT, threads, levels=self._sums.scan(threads), threads=threads)
+        count = min(self._sums.total(), placed.most_drawn)  # thinning is not exact
+        return self._images["rows"], count
 
-    def sort(self, centres: gpu.types.GPUTexture, count: int) -> gpu.types.GPUTexture:
+    def sort(self, centres: gpu.types.GPUTexture, count: int) -> Job[gpu.types.GPUTexture]:
         """A stable radix sort by the fourth channel. The result's second channel is the order."""
-        run, threads, (source, target) = self._device.compute, _runs(count), self._pairs
-        sums = self._sums.texture
-        run(programs.SORT_KEYS, threads, centres=centres, target=source, count=count)
+        threads, (source, target) = _runs(count), self._pairs
+        self._run(programs.SORT_KEYS, threads, centres=centres, target=source, count=count)
         for first_bit in range(0, 32, 4):
+            yield first_bit / 32
             inputs = {"source": source, "count": count, "first_bit": first_bit}
-            run(programs.SORT_COUNT, threads, sums=sums, **inputs)
+            self._run(programs.SORT_COUNT, threads, **inputs)
             levels = self._sums.scan(16 * threads)
-            run(programs.SORT_SCATTER, threads, sums=sums, target=target, levels=levels, **inputs)
+            self._run(programs.SORT_SCATTER, threads, target=target, levels=levels, **inputs)
             source, target = target, source
         return source
+
+    def _refine(self, merged: int, budget: int) -> None:
+        threads = _runs(merged, TALLY_RUN)
+        for finer in (False, True) if budget else ():
+            inputs = {"threads": threads, "finer": finer}
+            self._run(programs.TALLY, threads, count=merged, **inputs)
+            levels = self._sums.scan(TALLY_BINS * threads + 1)
+            self._run(programs.AFFORD, 1, levels=levels, budget=budget, **inputs)
+        self._run(programs.REFINE, _runs(merged, 32), count=merged, budget=budget)
+
+    def _run(self, program: programs.Program, threads: int, /, **inputs: object) -> None:
+        self._device.compute(program, threads, **self._images, **inputs)
 
 
 class _PrefixSums:
@@ -86,7 +91,7 @@ class _PrefixSums:
 
     def total(self) -> int:
         """Read back the total, waiting for the GPU: Blender's API has no indirect draw."""
-        return int(np.ravel(self._total.read())[0])
+        return int(self._device.read_words(self._total)[0, 0])
 
 
 def _runs(count: int, length: int = RUN) -> int:
@@ -94,23 +99,21 @@ def _runs(count: int, length: int = RUN) -> int:
 
 
 class NumpySorter:
-    name = "numpy"
-
     def choose(
         self, placed: Placed, view: View, _inputs: dict[str, object]
     ) -> tuple[gpu.types.GPUTexture, int]:
-        if detail_tree := registry.derived(placed.obj, statistics.read_tree):
+        obj, total = placed.obj, placed.splats.rows
+        if detail_tree := obj and registry.derived(obj, statistics.read_tree):
             detail = replace(placed.detail, budget=placed.most_drawn)
             rows = cut.cut(detail_tree, view, placed.to_world, detail, placed.edits.crop)
         else:
-            rows = registry.derived(placed.obj, _originals)
-            rows = rows[cut.thinned(placed.splats.rows, placed.thinning_rate)[rows]][
-                : placed.most_drawn
-            ]
+            rows = registry.derived(obj, _originals) if obj else np.arange(total)
+            rows = rows[cut.thinned(total, placed.thinning_rate)[rows]][: placed.most_drawn]
         return textures.of_columns([rows.astype(np.int32)], "R32F"), len(rows)
 
-    def sort(self, centres: gpu.types.GPUTexture, count: int) -> gpu.types.GPUTexture:
+    def sort(self, centres: gpu.types.GPUTexture, count: int) -> Job[gpu.types.GPUTexture]:
         depths = textures.read(centres, 4)[:count, 3]
+        yield 0.5
         order = np.argsort(depths, kind="stable").astype(np.int32)
         return textures.of_columns([order, order], "RG32F")
 

@@ -9,7 +9,7 @@ from ....base.session import State
 @dataclass
 class Status(State):
     survives_undo = True
-    sorter: str = ""
+    numpy_because: str = ""  # why compute shaders do not choose and sort
     failure: str = ""
     can_patch: bool = False  # whether this GPU can overwrite some rows of a texture
     dragged: dict[int, Floats] = field(default_factory=dict)  # by object, its selection's matrix

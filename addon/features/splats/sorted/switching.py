@@ -15,7 +15,7 @@ from ....base.session import Hold
 from ....geometry.splats import controls, modifiers, storage
 from ....scene import cameras
 from .. import registry
-from . import drawing, upload
+from . import drawing, sketches, upload
 from .status import Status
 
 FINAL_RENDER = Hold()
@@ -37,7 +37,7 @@ def sync() -> None:
     for obj in objects:
         _switch(obj, status.geometry_because.get(obj.session_uid) == "", _needs_chips(obj))
     upload.discard(sparing=wanted)
-    drawing.attach(bool(wanted))
+    drawing.attach(bool(wanted or sketches.arriving()))
     for handlers in _HANDLERS:
         handlers.attach(bool(objects) and not bpy.app.background)
 

@@ -60,7 +60,18 @@ def upload(obj: bpy.types.Object) -> Uploaded:
     kept = {name: old.textures[name] for name in checksums} if old else {}
     del old  # so that what cannot be used again is freed first
     packed = repacking.as_packed(storage.read_attributes(obj), info.layout)
-    made = Uploaded(info, (rows.bit_length() + 1) // 2, {}, {})
+    made = latest[obj.data.session_uid] = of_arrays(info, packed, kept, checksums)
+    return made
+
+
+def of_arrays(
+    info: storage.SplatInfo,
+    packed: Attributes,
+    kept: dict[str, gpu.types.GPUTexture],
+    checksums: dict[str, int],
+) -> Uploaded:
+    """Upload packed splats, emptying `packed`. It reuses `kept` textures that still fit."""
+    made = Uploaded(info, ((info.count + info.merged).bit_length() + 1) // 2, {}, {})
     for name, wanted in _contents(info.layout).items():
         arrays = {key: np.ascontiguousarray(packed.pop(key)) for key in wanted if key in packed}
         checksum = made.checksums[name] = hash(tuple(zlib.crc32(a.data) for a in arrays.values()))
@@ -70,7 +81,6 @@ def upload(obj: bpy.types.Object) -> Uploaded:
         made.textures[name] = texture
     for name in programs.SH_TEXTURES:
         made.textures.setdefault(name, made.textures["places"])
-    latest[obj.data.session_uid] = made
     return made
 
 

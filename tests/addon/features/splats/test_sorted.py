@@ -16,18 +16,20 @@ from splat_scenes import aim, drawn, drawn_count, import_splats
 from octant.addon.features.splats import statistics
 from octant.addon.features.splats.sorted import (
     drawing,
+    pacing,
     programs,
     sorters,
     status,
     switching,
     textures,
 )
-from octant.addon.features.splats.sorted.device import Device
 from octant.addon.features.splats.sorted.params import Placed
 from octant.addon.features.splats.sorted.renderer import Renderer
+from octant.addon.features.splats.sorted.self_test import checked_device
 from octant.addon.geometry.splats import controls, storage
 from octant.addon.scene import cameras
-from octant.core.splats.detail import cut
+from octant.core.progress import finish
+from octant.core.splats.detail import budgets, cut
 
 pytestmark = pytest.mark.skipif(not hasattr(gpu, "init"), reason="a headless GPU needs Blender 5.2")
 
@@ -35,18 +37,18 @@ pytestmark = pytest.mark.skipif(not hasattr(gpu, "init"), reason="a headless GPU
 @pytest.fixture(scope="module")
 def device():
     gpu.init()
-    return Device()
+    return checked_device()
 
 
 @pytest.fixture
-def without_compute(device, monkeypatch):
+def without_compute(scene, device, monkeypatch):
     source = programs._source
     monkeypatch.setattr(programs, "_source", lambda names: source(names) + "?" * ("scan" in names))
-    return Device()
+    return checked_device()
 
 
 @pytest.fixture
-def cloud(scene, splat_nodes, tmp_path):
+def cloud(scene, tmp_path):
     values = captures.columns(5000)
     for axis in range(3):
         values[f"scale_{axis}"] -= 0.7
@@ -80,28 +82,13 @@ def expected(reference, splats, size=(160, 120), **options):
     return reference.render(splats, camera, size[0], size, **options)
 
 
-def second_channel(device, pairs, monkeypatch):
-    """Python can read back no texture of two integers."""
-    shader = "void main() { value = vec4(texelFetch(pairs, ivec2(gl_FragCoord.xy), 0).y); }"
-    source = programs._source
-    monkeypatch.setattr(
-        programs, "_source", lambda names: shader if "copy" in names else source(names)
-    )
-    target = gpu.types.GPUTexture((pairs.width, pairs.height), format="R32F")
-    with gpu.types.GPUFrameBuffer(color_slots=target).bind():
-        device.fill(programs._on_screen("copy", "value", words=("pairs",)), pairs=pairs)
-    return textures.read(target, 1)[:, 0]
-
-
 @pytest.mark.parametrize("count", [1, 63, 64, 65, 4097, 300_001])
-def test_the_sort_equals_numpys(device, count, monkeypatch):
+def test_the_sort_equals_numpys(device, count):
     rng = np.random.default_rng(count)
     depths = (rng.normal(size=count) * 10.0 ** rng.integers(-20, 20, count)).astype("f4")
     depths[::3] = rng.choice([0.0, -0.0, 1.5, -7, np.inf], len(depths[::3]))
     sorter = sorters.ComputeSorter(device, count, count)
-    order = second_channel(
-        device, sorter.sort(textures.of_columns([depths] * 4), count), monkeypatch
-    )
+    order = device.read_words(finish(sorter.sort(textures.of_columns([depths] * 4), count)))[:, 1]
     np.testing.assert_array_equal(order[:count], np.argsort(depths, kind="stable"))
 
 
@@ -127,7 +114,7 @@ def test_the_cut_equals_the_cores(device, cloud, kind):
         kept = (sight.depth_outside(chosen.position) <= reach) & (
             not crop or crop.keeps(chosen.position)
         )
-        np.testing.assert_array_equal(textures.read(rows, 1)[:count, 0], wanted[kept])
+        np.testing.assert_array_equal(device.read_words(rows)[:count, 0], wanted[kept])
         counts.add(count)
     assert len(counts) == 8 and 0 not in counts
 
@@ -158,7 +145,8 @@ def test_numpy_stands_in_where_compute_shaders_fail(device, without_compute, clo
     thinned.octant.viewport_budget = 700
     renderer = Renderer(without_compute)
     fallen_back = picture(None, cloud, thinned, renderer=renderer)
-    assert renderer.ellipses.sorter.name == "numpy" and fallen_back.mean() > 0.05
+    assert isinstance(renderer.ellipses.sorter, sorters.NumpySorter) and fallen_back.mean() > 0.05
+    assert "scan.glsl did not compile" in status.Status.get().numpy_because
     assert scenes.psnr(fallen_back, picture(device, cloud, thinned)) > 60
 
 
@@ -344,7 +332,7 @@ def test_edits_crops_and_the_look_draw_as_they_export(request, cloud, reference,
 
 def test_an_edit_uploads_only_what_it_changed(cloud, monkeypatch):
     gpu.init()
-    device, ops, sent, of_columns = Device(), bpy.ops.octant, [], textures.of_columns
+    device, ops, sent, of_columns = checked_device(), bpy.ops.octant, [], textures.of_columns
     renderer, rows = Renderer(device), len(cloud.data.vertices)
     plain = picture(device, cloud, renderer=renderer)
     monkeypatch.setattr(
@@ -376,3 +364,65 @@ def test_an_edit_uploads_only_what_it_changed(cloud, monkeypatch):
     bpy.context.object.data.update()
     bpy.context.view_layer.update()
     assert rows_sent() <= rows // 32 + 1
+
+
+@pytest.fixture
+def paced(device, cloud, monkeypatch):
+    """Updates a viewport's picture on a machine that affords 600 splats, and gives its pixels."""
+    monkeypatch.setattr(budgets, "FEWEST", 600)
+    monkeypatch.setattr(pacing, "REST_SECONDS", 0)
+    monkeypatch.setattr(pacing, "_LONGEST_SECONDS", 0)
+    own, depth = pacing.PacedPicture(device), np.ones(160 * 120, "f4")
+    cloud.octant.pixel_error, own.budget.splats = 1, 600
+    bpy.context.view_layer.update()
+
+    def update(seconds=1e-6, revision=0):
+        own.update([Placed.of(cloud)], *view_and_window((160, 120)), depth, seconds, revision)
+        return textures.read(own.shown.picture, 4).reshape(120, 160, 4)[::-1, :, :3].clip(0, 1)
+
+    return own, update
+
+
+def test_a_view_at_rest_refines_in_steps_to_the_whole_capture(paced, cloud, reference, monkeypatch):
+    (own, update), whole = paced, expected(reference, stored_for(reference, cloud))
+    quick, redraws = update(), 0
+    while own.wait() is not None:
+        refined, redraws = update(), redraws + 1
+        assert own.wait() is None or np.array_equal(refined, quick)
+    assert redraws > 15 and scenes.psnr(quick, whole) < 35 and scenes.psnr(refined, whole) > 45
+    with monkeypatch.context() as patch:
+        patch.setattr(own._device, "_bound", None)  # nothing may run
+        np.testing.assert_array_equal(update(), refined)
+
+    for _ in range(2):  # once from a finished picture, and once from the midst of refining
+        bpy.context.scene.camera.location.x += 0.5
+        moved = update()
+        assert sum(own.shown.counts) <= 600 and scenes.psnr(moved, quick) < 25
+        update(), update()
+    assert scenes.psnr(update(60, 1), expected(reference, stored_for(reference, cloud))) > 45
+
+
+def test_a_fast_machine_draws_more_while_moving_unless_a_budget_is_set(paced, cloud):
+    def counts(frames):
+        for _ in range(frames):
+            bpy.context.scene.camera.location.x += 0.01
+            update(seconds=60)
+            yield sum(own.shown.counts)
+
+    own, update = paced
+    first, *_, last = counts(7)
+    assert cloud.octant.automatic_budget and first <= 600 and last > 4000
+    cloud.octant.viewport_budget = 900
+    assert 600 < max(counts(2)) <= 900 and own.wait() is None and not cloud.octant.automatic_budget
+    cloud.octant.automatic_budget = True
+    assert next(counts(1)) > 4000
+
+
+def test_without_memory_to_refine_the_quick_picture_stays(paced, monkeypatch):
+    def refuse(*_, **__):
+        raise MemoryError
+
+    own, update = paced
+    quick = update()
+    monkeypatch.setattr(textures, "empty", refuse)
+    assert np.array_equal(update(), quick) and own.wait() is None

@@ -20,14 +20,15 @@ uvec4 as_words(uvec4 texel)
   return texel;
 }
 
-uint field(uint word, int first, int count)
+/* Blender 4.5's Vulkan makes push constants macros, so nothing may share a name with one. */
+uint field(uint word, int lowest, int bits)
 {
-  return (word >> uint(first)) & ((1u << uint(count)) - 1u);
+  return (word >> uint(lowest)) & ((1u << uint(bits)) - 1u);
 }
 
-vec3 three_fields(uint word, int first, int count)
+vec3 three_fields(uint word, int lowest, int bits)
 {
-  return vec3(float(field(word, first, count)),
-              float(field(word, first + count, count)),
-              float(field(word, first + 2 * count, count)));
+  return vec3(float(field(word, lowest, bits)),
+              float(field(word, lowest + bits, bits)),
+              float(field(word, lowest + 2 * bits, bits)));
 }

@@ -27,7 +27,6 @@ struct Params {
   int rows;
   int merged;
   int row_shift;
-  int budget;
   int thinning_rate;
   int crops;
   int crop_encloses;

@@ -1,7 +1,7 @@
 /* core/splats/detail/cut.py, for one merged splat. */
-float octaves(uint word, int first)
+float octaves(uint word, int lowest)
 {
-  return (float(field(word, first, LENGTH_BITS)) - float(LENGTH_ONE)) / float(STEPS_PER_OCTAVE);
+  return (float(field(word, lowest, LENGTH_BITS)) - float(LENGTH_ONE)) / float(STEPS_PER_OCTAVE);
 }
 
 float rank_of(int row)
@@ -25,8 +25,15 @@ float rank_of(int row)
   return !flagged.x && touches_crop(place.xyz, own_radius) ? rank : float(-RANK_LIMIT);
 }
 
-/* The highest ranks come first. */
-int bin_of(float rank)
+/* A word for each merged splat: the bin of its rank, highest first, over the splats that refining it
+ * adds. What is fine enough as it is goes in the last bin. */
+void main()
 {
-  return RANK_LIMIT - 1 - int(floor(rank));
+  int start = int(gl_GlobalInvocationID.x) * 32;
+  for (int row = start; row < min(start + 32, p.merged); row++) {
+    float rank = rank_of(row);
+    int bin = rank >= p.least_rank ? RANK_LIMIT - 1 - int(floor(rank)) : LAST_BIN;
+    uint gained = field(floatBitsToUint(place_of(row).w), 2 * LENGTH_BITS, 3);
+    imageStore(ranks, slot(row), uvec4(uint(bin) << 3u | gained));
+  }
 }

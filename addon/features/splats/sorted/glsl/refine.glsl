@@ -2,15 +2,13 @@
 void main()
 {
   int worker = int(gl_GlobalInvocationID.x);
-  if (worker * 32 >= p.merged) {
+  if (worker * 32 >= count) {
     return;
   }
+  int bins = budget != 0 ? min(int(imageLoad(limit, ivec2(0, 0)).x), LAST_BIN) : LAST_BIN;
   uint bits = 0u;
-  for (int k = 0; k < min(32, p.merged - worker * 32); k++) {
-    float rank = rank_of(worker * 32 + k);
-    if (rank >= p.least_rank && (p.budget == 0 || sum_before(bin_of(rank) + 1) < p.budget)) {
-      bits |= 1u << uint(k);
-    }
+  for (int k = 0; k < min(32, count - worker * 32); k++) {
+    bits |= uint(int(imageLoad(ranks, slot(worker * 32 + k)).x >> 3u) < bins) << uint(k);
   }
   imageStore(refined, slot(worker), uvec4(bits));
 }

@@ -1,0 +1,76 @@
+"""In a real window: how soon an import shows a picture, and what a redraw at rest costs Octant.
+
+It runs the program that BLENDER names under `xvfb-run`, and is itself the script that runs there.
+"""
+
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import time
+from importlib.util import find_spec
+from pathlib import Path
+
+sys.path.append(str(Path(__file__).parent))
+from common import ROOT, SCRATCH, octant, playbot, table
+
+PACKAGES = SCRATCH / "packages"
+
+
+def measure(path):
+    import bpy
+    from driver import idle, in_viewport, redrawn, until, viewport
+
+    from octant.addon.features.splats.sorted import drawing
+    from octant.operators import job, splat_files
+
+    splat_files.OCTANT_OT_import_splats.invoke = job.JobOperator.invoke  # with no dialog
+    octant.register()
+    draws, draw = [], drawing._draw_objects
+
+    def timed(*arguments):
+        start = time.perf_counter()
+        draw(*arguments)
+        draws.append((start, time.perf_counter()))
+
+    drawing._draw_objects = timed
+    bpy.data.objects.remove(bpy.data.objects["Cube"])
+    viewport().spaces.active.region_3d.view_distance = 12
+    yield from redrawn()
+    start = time.perf_counter()
+    with in_viewport():
+        bpy.ops.octant.import_splats("INVOKE_DEFAULT", filepath=path)
+    yield from until(idle, 600)
+    result = [draws[0][1] - start, time.perf_counter() - start]
+    bpy.context.object.octant.viewport_budget = 100_000  # so that there is no refining to wait for
+    for _ in range(5):
+        yield from redrawn()
+    result.append(statistics.median(end - start for start, end in draws[-5:]))
+    print("\nRESULT", json.dumps(result), flush=True)
+
+
+def in_a_window(path):
+    screen = ["xvfb-run", "-a", "-s", "-screen 0 1920x1080x24", os.environ["BLENDER"]]
+    command = [*screen, "--factory-startup", "-p", "0", "0", "1920", "1080", "-P", __file__]
+    said = subprocess.run([*command, "--", path], check=True, stdout=subprocess.PIPE, text=True)
+    return json.loads(said.stdout.rpartition("\nRESULT ")[2].splitlines()[0])
+
+
+if __name__ == "__main__" and "--" in sys.argv:
+    sys.path += [str(ROOT / "tests/in_blender"), str(PACKAGES)]
+    from driver import drive
+
+    drive(measure(sys.argv[-1]))
+elif __name__ == "__main__":
+    PACKAGES.mkdir(exist_ok=True)
+    shutil.copy(find_spec("plyfile").origin, PACKAGES)
+    for name in ("diskcache", "pymap3d", "tenacity"):
+        shutil.copytree(Path(find_spec(name).origin).parent, PACKAGES / name, dirs_exist_ok=True)
+    in_a_window(playbot())  # fills the driver's cache of shaders
+    rows = []
+    for count in (500_000, 3_000_000, 6_100_000):
+        first, whole, redraw = in_a_window(playbot(count))
+        rows.append([f"{count:,}", f"{first:.2f} s", f"{whole:.1f} s", f"{redraw * 1000:.1f} ms"])
+    table(["Splats", "First picture", "Whole import", "Octant's part of a redraw at rest"], rows)
