@@ -112,56 +112,6 @@ def scene(capfd):
     assert "Traceback" not in output, output
 
 
-def _load_or_build_nodes(library, build):
-    """Building a large node group takes seconds, so the first test that does keeps it."""
-    import bpy
-
-    if library.exists():
-        with bpy.data.libraries.load(str(library)) as (stored, wanted):
-            wanted.node_groups = [name for name in stored.node_groups if name[0] != "."]
-        bpy.data.libraries.remove(bpy.data.libraries[library.name])
-    else:
-        before = set(bpy.data.node_groups)
-        build()
-        bpy.data.libraries.write(str(library), set(bpy.data.node_groups) - before)
-
-
-@pytest.fixture
-def splat_nodes(scene, tmp_path_factory):
-    """The usual splat node groups are in the file already."""
-    import bpy
-    import captures
-
-    library = tmp_path_factory.getbasetemp() / "splat-nodes.blend"
-
-    def build():
-        scan = captures.write_ply(library.with_suffix(".ply"), captures.columns(5))
-        for quality in ("BALANCED", "COMPACT", "LOSSLESS"):
-            bpy.ops.octant.import_splats(filepath=str(scan), quality=quality)
-        bpy.data.batch_remove([*bpy.data.objects, *bpy.data.meshes])
-
-    _load_or_build_nodes(library, build)
-
-
-@pytest.fixture
-def matching_nodes(splat_nodes, tmp_path_factory):
-    """The node groups of a matched capture are in the file already."""
-    from octant.addon.geometry.picture.bounce_nodes import BOUNCE
-    from octant.addon.geometry.picture.node_group import PICTURE
-
-    library = tmp_path_factory.getbasetemp() / "matching-nodes.blend"
-    _load_or_build_nodes(library, lambda: [each.tree("", {}) for each in (PICTURE, BOUNCE)])
-
-
-@pytest.fixture
-def culling_nodes(scene, tmp_path_factory):
-    """The culling modifier's node group is in the file already."""
-    from octant.addon.features.instancing.cull_nodes import CULLER
-
-    library = tmp_path_factory.getbasetemp() / "culling-nodes.blend"
-    _load_or_build_nodes(library, lambda: CULLER.tree("", {}))
-
-
 @pytest.hookimpl(wrapper=True)
 def pytest_cmdline_main():
     """bpy 4.5 hangs at exit while anything still refers to it, as pytest's own records can."""

@@ -121,7 +121,6 @@ def test_the_cursor_the_view_and_clicked_points_land_on_splats(run_script, tmp_p
     assert "ALL STEPS PASSED" in run_script("surfaces.py", size=(800, 500))
 
 
-@pytest.mark.usefixtures("splat_nodes", "culling_nodes")
 def test_the_shot_with_everything_in_a_window(run_script, scene, tmp_path):
     everything.build(tmp_path, props=300, trees=100, splats=500)
     assert "ALL STEPS PASSED" in run_script("working_day.py")

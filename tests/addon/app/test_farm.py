@@ -40,7 +40,7 @@ def on_the_farm(blend, folder, start, end, python=sys.executable):
 
 
 @pytest.fixture
-def desk(scene, splat_nodes, culling_nodes, tmp_path, request):
+def desk(scene, tmp_path, request):
     (tmp_path / "desk").mkdir()
     everything.build(tmp_path / "desk", **getattr(request, "param", SMALL))
     return tmp_path / "desk"
@@ -99,7 +99,6 @@ def test_a_farm_on_another_version(desk, tmp_path, python):
     assert min(differences(tmp_path, (3, 4))) > 35
 
 
-@pytest.mark.usefixtures("splat_nodes", "culling_nodes")
 def test_preparing_can_be_cancelled_repeated_and_undone(scene, tmp_path):
     everything.build(tmp_path, props=50, trees=10, splats=100)
     scene.octant.cull_viewport = False
@@ -126,7 +125,6 @@ def test_preparing_can_be_cancelled_repeated_and_undone(scene, tmp_path):
     assert state() == before
 
 
-@pytest.mark.usefixtures("splat_nodes", "culling_nodes")
 def test_what_stays_outside_is_named(scene, tmp_path, capfd):
     """The files that the node groups were appended from are not among them."""
     everything.build(tmp_path, props=5, trees=3, splats=50, levels=2)

@@ -26,7 +26,6 @@ def test_playback_is_timed_and_restored(scene):
     assert min(stats.playback_ms) > 0 and stats.render_seconds is None and state(scene) == before
 
 
-@pytest.mark.usefixtures("culling_nodes")
 def test_the_pass_without_culling_has_none_and_pays_for_none(scene):
     scenes.pan(scenes.camera(), 9, 10)
     scenes.animate(lamp := shots.light("POINT"), "location", {1: (0, 0, 9), 9: (9, 0, 9)})
@@ -59,7 +58,6 @@ def test_a_render_is_compared_in_time_and_memory(scene, tmp_path):
 
 
 @pytest.mark.parametrize("done", [0, 0.3])
-@pytest.mark.usefixtures("culling_nodes")
 def test_cancelling_leaves_nothing_behind(scene, tmp_path, monkeypatch, done):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     shots.street(scene)

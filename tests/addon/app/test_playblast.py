@@ -26,7 +26,7 @@ GREEN = 0, 1, 0
 
 
 @pytest.fixture
-def shot(scene, splat_nodes, reference, tmp_path):
+def shot(scene, reference, tmp_path):
     """A cloud of splats before a camera. Gives what the reference makes of some of them."""
     path = captures.write_ply(tmp_path / "cloud.ply", captures.columns(1500))
     import_splats(path, up_axis="Z")

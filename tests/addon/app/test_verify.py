@@ -97,7 +97,6 @@ def test_several_culprits_and_a_member_of_a_collection_are_named(scene):
     assert '"Second"' in blamed and {'"Member"', '"Instance"'} & set(blamed)
 
 
-@pytest.mark.usefixtures("culling_nodes")
 def test_a_scatter_is_named_for_its_culled_instances(scene):
     shots.street(scene)
     scatters.scatter([(0, -300, 0)], "Innocent")

@@ -19,7 +19,7 @@ PLACES = {AHEAD, BEHIND, LEFT}
 
 
 @pytest.fixture
-def shot(scene, culling_nodes):
+def shot(scene):
     scenes.set_up_render(scene, size=(32, 32), samples=4)
     scene.frame_end, scene.octant.keep_distance, scene.octant.keep_shadows = LAST, 0, False
     scenes.pan(scenes.camera(), LAST, 90)

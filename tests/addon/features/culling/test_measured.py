@@ -148,7 +148,7 @@ def test_a_set_with_a_mover_in_it_still_covers_under_motion_blur(scene):
     assert [*map(reasons().get, ("Behind", "Car"))] == ["COVERED", "IN_VIEW"]
 
 
-def test_a_set_that_nodes_repeat_stays_whole(scene, culling_nodes, tmp_path):
+def test_a_set_that_nodes_repeat_stays_whole(scene, tmp_path):
     shots.street(scene)
     scatters.scatter([(0, 50, 0)], source=linked_set(tmp_path / "set.blend"))
     assert reasons()["Prop 39"] == "NEEDED"
@@ -190,7 +190,7 @@ def mirror_in_another_layer(scene):
 
 @pytest.mark.parametrize("change", [chrome_far_away, whip_pan, mirror_in_another_layer])
 @pytest.mark.parametrize("objects_too", [False, True])
-def test_a_scatter_is_measured_by_cell(scene, culling_nodes, tmp_path, change, objects_too):
+def test_a_scatter_is_measured_by_cell(scene, tmp_path, change, objects_too):
     shots.street(scene)
     scene.cycles.max_bounces = 1
     change(scene)
@@ -279,7 +279,7 @@ def test_heavy_emitters_go_when_their_light_does_not_arrive(scene):
     assert [*map(reasons().get, places)] == ["EMISSIVE", "OUTSIDE", "EMISSIVE"]
 
 
-def test_a_wood_of_faint_trees_keeps_its_shade(scene, culling_nodes, tmp_path):
+def test_a_wood_of_faint_trees_keeps_its_shade(scene, tmp_path):
     shots.street(scene)
     lit_shots.sky(scene)
     scene.cycles.samples, scene.camera.rotation_euler.x = 32, 1.0

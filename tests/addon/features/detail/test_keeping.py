@@ -19,7 +19,7 @@ from octant.core.progress import finish
 
 
 @pytest.fixture
-def shot(culling_nodes, studio, tmp_path):
+def shot(scene, studio, tmp_path):
     """One of each thing that can be reduced, which the camera nears."""
     studio.frame_end, studio.render.filepath = 3, str(tmp_path / "frame")
     scenes.animate(studio.camera, "location", {1: (0, -200, 0), 2: (0, -20, 0), 3: (0, 0, 0)})

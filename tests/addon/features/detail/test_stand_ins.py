@@ -126,7 +126,7 @@ def test_a_cache_that_cannot_be_written_costs_no_picture(studio, tmp_path, caplo
 
 
 @pytest.mark.parametrize("culled", [False, True])
-def test_each_instance_gets_its_own_level(culling_nodes, studio, culled):
+def test_each_instance_gets_its_own_level(scene, studio, culled):
     places = [(x * (4 + y) / 20, 4 + y, 0) for y in range(0, 400, 10) for x in (-4, 4)]
     source = bpy.data.objects.new("Source", scans.mesh(8000))
     obj = scatters.scatter(places, source=source)
@@ -138,7 +138,7 @@ def test_each_instance_gets_its_own_level(culling_nodes, studio, culled):
 
 
 @pytest.mark.parametrize(("depth", "tolerance"), [(0, 0.03), (2, 0.06)], ids=["layer", "cloud"])
-def test_thinning_keeps_coverage_and_colour(culling_nodes, studio, tmp_path, depth, tolerance):
+def test_thinning_keeps_coverage_and_colour(scene, studio, tmp_path, depth, tolerance):
     rng = np.random.default_rng(0)
     places = rng.uniform((-8, 99, -8), (8, 99 + depth, 8), (40_000, 3))
     source = bpy.data.objects.new("Speck", scans.mesh(100))
@@ -172,7 +172,7 @@ def test_objects_stay_themselves_in_a_matte(studio, matte):
     assert drawn == {"First", "Second", "Camera", "Sun"}
 
 
-def test_a_source_that_is_lit_apart_gets_no_stand_in(culling_nodes, studio):
+def test_a_source_that_is_lit_apart_gets_no_stand_in(scene, studio):
     source = scan("Source", (0, -9, 0), 600, hide_render=True)
     obj = scatters.scatter([(x, 200, 0) for x in range(-9, 9, 3)], source=source)
     obj.modifiers[0].node_group.nodes["Object Info"].inputs["As Instance"].default_value = True

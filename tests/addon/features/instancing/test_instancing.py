@@ -267,7 +267,6 @@ def test_objects_come_back_where_their_instances_are(scene):
     assert len(parent.children) == 3
 
 
-@pytest.mark.no_nodes
 def test_cancelling_leaves_things_as_they_were(scene, varied):
     before, meshes = described(), len(bpy.data.meshes)
     job = merging.instance(finish(finding.find(varied)).groups)

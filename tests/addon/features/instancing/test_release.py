@@ -104,7 +104,6 @@ EDITS = {
 
 
 @pytest.mark.parametrize("how", ["shared", "identical", "applied"])
-@pytest.mark.no_nodes
 def test_the_round_trip_is_exact(scene, tmp_path, how):
     """Each edit goes on one shape's first copy, on a later copy of another, and on all."""
     for number, (edit, edited) in enumerate(product(EDITS.values(), ([0], [1], [0, 1, 2]))):

@@ -11,7 +11,7 @@ from octant.addon.geometry.splats import storage
 
 
 @pytest.fixture
-def add(scene, splat_nodes, tmp_path):
+def add(scene, tmp_path):
     """Imports a capture of needles whose colour depends strongly on the view."""
     scenes.set_up_render(scene, size=(48, 48), samples=2)
     scene.cycles.transparent_max_bounces = scene.cycles.min_transparent_bounces = 256

@@ -9,7 +9,7 @@ from splat_scenes import import_splats
 
 from octant.addon.features.splats import file_frame
 
-pytestmark = pytest.mark.usefixtures("splat_nodes")
+pytestmark = pytest.mark.usefixtures("scene")
 UTM = np.array([500_000.25, 5_400_000.75, 100.0])
 
 
@@ -138,8 +138,7 @@ def test_join_keeps_the_places_of_tiles_or_the_export_says_so(tmp_path, capfd, w
         bpy.ops.mesh.primitive_cube_add(location=(1, 2, 3), rotation=(1, 0, 0))
         objects.insert(0, bpy.context.object)
     bpy.context.view_layer.update()
-    join(*objects).update_tag()
-    bpy.context.view_layer.update()  # a handler that detaches itself hides Join from the next one
+    join(*objects)
     select(bpy.data.objects["a"])
     kept = 60 if way == "moved" else 120
     centres, _ = exported(tmp_path / "c.ply")

@@ -16,7 +16,7 @@ TOP = Vector((0, 0, 1))
 
 
 @pytest.fixture
-def place(splat_nodes, tmp_path):
+def place(scene, tmp_path):
     """A ball on a ground at Z = 0, among floaters."""
     parts = shapes.ground(24, 2), shapes.ball(300, 0.5, (0, 0, 0.5)), shapes.strays(20, 9, 0.01)
     values = shapes.together(*parts)

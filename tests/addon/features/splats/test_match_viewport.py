@@ -20,7 +20,7 @@ from octant.addon.features.splats.matching import compositing, trees
 from octant.addon.geometry.picture.bounce_nodes import BOUNCE
 from octant.addon.geometry.picture.node_group import PICTURE
 
-pytestmark = pytest.mark.usefixtures("matching_nodes")
+pytestmark = pytest.mark.usefixtures("scene")
 
 
 @pytest.fixture(scope="module")

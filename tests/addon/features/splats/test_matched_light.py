@@ -8,7 +8,7 @@ import scenes
 from matched_shots import GARDEN_VIEW, pixel_of, shot
 from scenes import EEVEE, psnr, render
 
-pytestmark = pytest.mark.usefixtures("matching_nodes")
+pytestmark = pytest.mark.usefixtures("scene")
 ENGINES = ["CYCLES", pytest.param(EEVEE, id="EEVEE")]
 FROM_RIGHT = (0, 0.9, 0)  # a sun that throws shadows towards -X
 SHADED, LIT = (-0.5, -0.8, 0), (2, -1.5, 0)

@@ -15,7 +15,7 @@ from mathutils import Matrix
 from scenes import EEVEE, psnr, render
 from splat_scenes import import_splats
 
-pytestmark = pytest.mark.usefixtures("matching_nodes")
+pytestmark = pytest.mark.usefixtures("scene")
 SIZE = (64, 48)
 
 

@@ -8,7 +8,7 @@ import pytest
 from splat_scenes import import_splats
 
 pytestmark = [
-    pytest.mark.usefixtures("splat_nodes"),
+    pytest.mark.usefixtures("scene"),
     pytest.mark.skipif(sys.platform != "linux", reason="other systems forbid these names"),
 ]
 

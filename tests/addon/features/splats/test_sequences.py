@@ -36,7 +36,7 @@ def take(tmp_path):
 
 
 @pytest.fixture
-def clip(scene, splat_nodes, take):
+def clip(scene, take):
     scenes.set_up_render(scene, size=(24, 24), samples=1)
     scenes.camera(location=(0, -9, 0))
     scene.frame_end = 5
@@ -135,7 +135,7 @@ def test_it_reads_ahead_in_the_direction_of_play(scene, clip):
 
 @pytest.mark.parametrize("matched", [False, True])
 def test_renders_equal_those_of_the_files_with_a_crop_and_a_look(
-    scene, matching_nodes, clip, take, tmp_path, matched
+    scene, clip, take, tmp_path, matched
 ):
     scene.frame_end, scene.render.use_persistent_data = 2, True
     scene.render.use_motion_blur, scene.render.motion_blur_shutter = True, 1.5
@@ -221,7 +221,7 @@ def test_the_folder_is_found_after_moving_saving_as_appending_and_linking(clip, 
 
 
 def test_a_prepared_sequence_renders_the_same_without_octant_or_its_files(
-    scene, matching_nodes, clip, take, tmp_path, capfd
+    scene, clip, take, tmp_path, capfd
 ):
     (take / "f10.ply").unlink()
     clip.octant.sequence.speed, clip.octant.sequence.loop = -1.4, True
@@ -264,7 +264,7 @@ def test_prepare_is_cleared_and_says_when_it_is_out_of_date(scene, clip, take):
     assert not snapshots.differences(before, snapshots.of_file())
 
 
-def test_a_far_off_sequence_keeps_its_motion(scene, splat_nodes, tmp_path):
+def test_a_far_off_sequence_keeps_its_motion(scene, tmp_path):
     for number in (1, 2):
         far = captures.columns(30)
         far["x"] = far["x"].astype("f8") + 5e6 + 300 * number
@@ -276,7 +276,7 @@ def test_a_far_off_sequence_keeps_its_motion(scene, splat_nodes, tmp_path):
     assert first.length < 10 and step[:] == pytest.approx((300, 0, 0), abs=1e-3)
 
 
-def test_import_splats_takes_a_folder(scene, splat_nodes, take):
+def test_import_splats_takes_a_folder(scene, take):
     (obj := import_splats(take)).octant.output = "INSTANCES"
     assert shown(obj, 1, 3) == [8, 10]
 
@@ -374,7 +374,7 @@ def test_it_is_not_converted_to_one_frame_of_blenders_splats(clip):
     assert shown(clip, 2) == [9]
 
 
-def test_a_tiny_sequence_in_folders_keeps_its_sizes(scene, splat_nodes, tmp_path):
+def test_a_tiny_sequence_in_folders_keeps_its_sizes(scene, tmp_path):
     paths = [tmp_path / f"take/frame_{number}/point_cloud.ply" for number in (1, 2)]
     for number, path in enumerate(paths, 8):
         tiny = values(number)

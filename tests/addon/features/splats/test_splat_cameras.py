@@ -16,7 +16,7 @@ from octant.addon.features.splats.cameras import importing
 
 
 @pytest.fixture
-def capture(scene, splat_nodes, tmp_path):
+def capture(scene, tmp_path):
     def imported(around=(0, 0, 0)):
         values = captures.columns(12)
         values |= {axis: values[axis].astype("f8") + around[k] for k, axis in enumerate("xyz")}
@@ -111,7 +111,7 @@ def test_a_cancelled_import_leaves_nothing(scene, tmp_path):
     assert not snapshots.differences(before, snapshots.of_file())
 
 
-def test_only_what_the_points_confirm_is_called_lined_up(scene, splat_nodes, tmp_path, capfd):
+def test_only_what_the_points_confirm_is_called_lined_up(scene, tmp_path, capfd):
     values, photos = captures.surface(3000), files.photos()
     points = np.column_stack([values[axis] for axis in "xyz"])
     import_splats(captures.write_ply(tmp_path / "scan.ply", values), lod=False)
@@ -145,7 +145,6 @@ def test_join_leaves_the_cameras_where_they_were(scene, capture, tmp_path):
     obj.location, obj.rotation_euler.z, obj.scale = (1, 2, 3), 0.4, (2, 2, 2)
     bpy.context.view_layer.update()
     before = np.array(scene.camera.matrix_world)
-    capture()  # which stays, since handlers that detach with the last one hide the Join before 5.3
     for host in (capture()[0], scenes.cube("Wall")):
         host.location.y = 7
         select(host, obj)

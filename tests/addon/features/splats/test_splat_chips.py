@@ -13,7 +13,7 @@ LEFT, RIGHT = np.array([0.9, 0.5, 0.1]), np.array([0.1, 0.3, 0.7])
 
 
 @pytest.fixture
-def wall(scene, splat_nodes, tmp_path):
+def wall(scene, tmp_path):
     values = captures.columns(2000, 3)
     values = {name: column * ("rest" not in name) for name, column in values.items()}
     values["y"] /= 50

@@ -21,7 +21,7 @@ COUNT = 6000
 
 
 @pytest.fixture
-def obj(scene, splat_nodes, tmp_path):
+def obj(scene, tmp_path):
     values = captures.columns(COUNT)
     for axis in range(3):
         values[f"scale_{axis}"] -= 1

@@ -19,7 +19,7 @@ FORMATS = {"a.ply": 90, "a.compressed.ply": 40, "a.spz": 40, "a.splat": 22, "a.s
 
 
 @pytest.fixture
-def source(scene, splat_nodes, tmp_path):
+def source(scene, tmp_path):
     return captures.write_ply(tmp_path / "scan.ply", captures.columns(600))
 
 
@@ -47,9 +47,7 @@ def test_an_untouched_lossless_import_exports_every_bit(source, tmp_path, refere
 
 
 @pytest.mark.parametrize("name", FORMATS)
-def test_others_read_what_we_write(
-    splat_nodes, reference, yashica, splat_transform, tmp_path, name
-):
+def test_others_read_what_we_write(scene, reference, yashica, splat_transform, tmp_path, name):
     import_splats(yashica, quality="LOSSLESS")
     theirs = read(
         splat_transform(path := export(tmp_path / name, up_axis="NEGATIVE_Y"), tmp_path / "b.ply")

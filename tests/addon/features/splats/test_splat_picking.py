@@ -11,9 +11,7 @@ from octant.addon.geometry.splats import controls, storage
 
 
 @pytest.mark.parametrize("quality", ["BALANCED", "LOSSLESS"])
-def test_a_ray_follows_the_object_its_limits_and_an_applied_transform(
-    splat_nodes, tmp_path, quality
-):
+def test_a_ray_follows_the_object_its_limits_and_an_applied_transform(scene, tmp_path, quality):
     path = captures.write_ply(tmp_path / "shell.ply", captures.surface(1500))
     obj = import_splats(path, quality=quality, up_axis="Z")
     top = picking.surface_point(obj, (0, 0, 9), (0, 0, -3))

@@ -21,7 +21,7 @@ from octant.core.tracing.coverage import Cover, Occluders, Proxy
 
 
 @pytest.fixture
-def capture_of(scene, splat_nodes, tmp_path):
+def capture_of(scene, tmp_path):
     def imported(values, **options):
         path = captures.write_ply(tmp_path / "scan.ply", values)
         return import_splats(path, **{"up_axis": "Z", "lod": False} | options)
@@ -56,14 +56,14 @@ def change(obj, control, value):
     control.set(storage.modifier_of(obj), value)
 
 
-def test_it_lies_on_what_the_reference_shows(scene, splat_nodes, generated, reference):
+def test_it_lies_on_what_the_reference_shows(scene, generated, reference):
     mesh = make(import_splats(generated), resolution=96, triangles=4000).data
     found = surface_distances.measure(reference.read_ply(generated), mesh, 2, 128, 1500)
     assert np.median(found.to_mesh) < 0.01 and np.median(found.to_capture) < 0.01
     assert found.facing > 0.99 and 3800 < len(mesh.polygons) <= 4000 and not mesh.validate()
 
 
-def test_playbot_is_within_half_a_percent(scene, splat_nodes, playbot, reference):
+def test_playbot_is_within_half_a_percent(scene, playbot, reference):
     import_splats(playbot, lod=False)
     bpy.ops.octant.make_proxy()
     mesh = bpy.context.object.data
