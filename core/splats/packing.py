@@ -177,16 +177,20 @@ def _fields(word: Ints, bits: int, count: int) -> Floats:
 def smallest_three(unit: Floats) -> tuple[Floats, Ints]:
     """The other components in order, signed so that the largest is positive, and which that is."""
     size = np.abs(unit)
-    late = np.maximum(size[2], size[3]) > np.maximum(size[0], size[1])
-    largest = (late * 2 + np.where(late, size[3] > size[2], size[1] > size[0])).astype(np.int32)
-    three = np.where(largest <= np.arange(3)[:, None], unit[1:], unit[:3])
-    sign = np.sign(unit.max(axis=0) + unit.min(axis=0))
-    sign[sign == 0] = np.sign(unit[largest[sign == 0], sign == 0])
-    return three * sign, largest
+    after = size[:3] < size.max(axis=0)  # whether the first of the largest comes after each
+    after[1] &= after[0]
+    after[2] &= after[1]
+    # Masks as factors are several times faster than `np.where`.
+    factor = after.astype(unit.dtype)
+    three = unit[:3] * factor + unit[1:] * (1 - factor)
+    three *= np.sign(unit.sum(axis=0) - three.sum(axis=0))
+    return three, after.sum(axis=0, dtype=np.int8).astype(np.int32)
 
 
 def from_smallest_three(three: Floats, largest: Ints) -> Floats:
     a, b, c = three
-    d = np.sqrt(np.maximum(1 - a * a - b * b - c * c, 0))
-    second, third = np.where(largest == 0, a, b), np.where(largest == 3, c, b)
-    return np.where(largest == np.arange(4)[:, None], d, np.stack([a, second, third, c]))
+    place, places = largest.astype(np.int8), np.arange(4, dtype=np.int8)[:, None]
+    unit = np.sqrt((1 - a * a - b * b - c * c).clip(0, 1)) * (place == places)
+    unit[:3] += three * (place > places[:3])
+    unit[1:] += three * (place < places[1:])
+    return unit
