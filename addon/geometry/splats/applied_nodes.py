@@ -43,6 +43,8 @@ def applied_transform(g: Graph, mesh: Value) -> AppliedFields:
 
 def without_spares(g: Graph, mesh: Value) -> Value:
     with g.frame("Spare vertices"):
+        # Mesh to Points would spread each attribute of the edges over every vertex.
+        mesh = g.remove_attributes(mesh, f"{anchors.STEP}*")
         spare = g.attribute(anchors.SPARE, "BOOLEAN")
         splats = mesh.then("GeometryNodeDeleteGeometry", spare)
         return g.choose(g.sample(mesh, spare["Exists"], 0), splats, mesh)

@@ -90,9 +90,24 @@ def _higher_sh(g: Graph, layout: Layout, stored: Value) -> list[Value]:
     else:
         words = [g.attribute(packing.SH.format(k), "INT") for k in range(layout.sh_words)]
         with_gain = words[0]
-    gain = 2 ** ((with_gain.bits(0, SLOT_BITS) - packing.GAIN_ONE) / packing.GAIN_STEPS_PER_OCTAVE)
-    step, lowest = gain / packing.SH_LEVELS, gain * -1.0
-    return [
-        g.math("MULTIPLY_ADD", _three(g, words[slot // 2], slot % 2 * SLOT_BITS, 5), step, lowest)
-        for slot in range(1, sh_count(layout.sh_degree))
+    tables, value = _slot_tables(g), g.node("GeometryNodeInputPosition")
+    step = g.sample(tables["Steps"], value, with_gain.bits(0, SLOT_BITS))
+    slots = [
+        words[k // 2].bits(k % 2 * SLOT_BITS, SLOT_BITS)
+        for k in range(1, sh_count(layout.sh_degree))
     ]
+    return [g.sample(tables["Levels"], value, slot) * step for slot in slots]
+
+
+@grouped("SH Slot Tables")
+def _slot_tables(g: Graph) -> dict[str, Value]:
+    """What every slot means, as points. Looking one up is far quicker than working it out."""
+    slot = g.node("GeometryNodeInputIndex")
+    gain = 2 ** ((slot - packing.GAIN_ONE) / packing.GAIN_STEPS_PER_OCTAVE)
+    meanings = {
+        "Levels": _three(g, slot, 0, 5) - packing.SH_LEVELS,
+        "Steps": gain / packing.SH_LEVELS,
+    }
+    return {
+        name: g.node("GeometryNodePoints", 2**SLOT_BITS, each) for name, each in meanings.items()
+    }
