@@ -138,17 +138,19 @@ def _is_writable(block: bpy.types.ID) -> bool:
 
 
 def _repair(obj: bpy.types.Object, departed: list[Snapshot]) -> None:
-    seen = _Seen.get()
+    seen, found = _Seen.get(), None
     if _is_writable(obj.data) and _is_writable(obj):
         try:
-            if note := repairing.repair(obj, departed):
+            note, found = repairing.repair(obj, departed)
+            if note:
                 seen.notes[obj.data.session_uid] = note
             if obj.data.session_uid in seen.in_edit_mode:
                 seen.in_edit_mode.remove(obj.data.session_uid)
                 repairing.follow_moved_vertices(obj)
+                found = None
         except Exception as error:
             obj.data[storage.STAMP]["fault"] = str(as_user_error(error, f'Repairing "{obj.name}"'))
-    seen.sound[obj.data.session_uid] = repairing.anchors_of(obj)
+    seen.sound[obj.data.session_uid] = found or repairing.anchors_of(obj)
 
 
 def _rescue_from_meshes(departed: list[Snapshot]) -> None:

@@ -20,22 +20,25 @@ _PARTED = "Splats and a mesh cannot be one object, so Octant parted them again."
 _MOVED = "Some vertices were moved on their own, and their splats did not turn or grow with them."
 
 
-def repair(obj: bpy.types.Object, departed: list[Snapshot]) -> str:
-    """Repair an edited splat mesh; a transform changes no attribute. Returns a note or ""."""
+def repair(obj: bpy.types.Object, departed: list[Snapshot]) -> tuple[str, Anchors | None]:
+    """Repair an edited splat mesh; a transform changes no attribute.
+
+    Returns a note or "", and the anchors if they stand: reading them copies every centre.
+    """
     mesh, info, note = obj.data, storage.required_info(obj), ""
     if mesh[storage.STAMP]["version"] < 2:
         _upgrade(obj, info)
     if mesh[storage.STAMP]["version"] < FORMAT_VERSION:  # the third only adds to the second
         mesh[storage.STAMP]["version"] = FORMAT_VERSION
     if info.fault or few_splats.still_waits(obj):
-        return ""
+        return "", None
     found = anchors_of(obj)
     if found.rows != len(mesh.vertices) and not (splats := separating.splat_vertices(obj)).all():
         separating.make_ordinary(separating.split_off(obj, ~splats, f"{obj.name} Mesh").data)
         note, found = _PARTED, anchors_of(obj)
     intact = 0 < found.rows == len(mesh.vertices)
     if intact and [part.layout for part in found.parts] != [info.layout]:
-        return joining.rebuild(obj, found.parts, departed) or note
+        return joining.rebuild(obj, found.parts, departed) or note, None
     unanchored = len(mesh.vertices) - found.rows
     linked = any(each.rows == unanchored and not each.anchors.parts for each in departed)
     if found.parts and unanchored and linked:
@@ -46,14 +49,14 @@ def repair(obj: bpy.types.Object, departed: list[Snapshot]) -> str:
     file_record.follow(mesh, found, applied)
     if intact and whole and len(mesh.edges) == len(found.own):
         mesh[storage.STAMP]["applied"] = applied.ravel().tolist()
-        return note
+        return note, found
     had_tree = tree.PARENT in mesh.attributes
     if reordered := not intact and len(found.own):
         _give_up_row_order(obj, info.layout)
     _anchor(obj, applied)
     if reordered and had_tree and mesh.vertices and tables.can_be_refilled(obj):
         _build_tree_again(obj)
-    return _MOVED if intact and not whole and len(found.own) > 3 else note
+    return _MOVED if intact and not whole and len(found.own) > 3 else note, None
 
 
 def follow_moved_vertices(obj: bpy.types.Object) -> None:

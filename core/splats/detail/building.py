@@ -53,8 +53,8 @@ def add_tree(attributes: Attributes, layout: Layout) -> Job[None]:
         return name, np.concatenate([*merged, attributes[name]])
 
     attributes.update(parallel.mapped(whole, list(attributes)))
-    yield 0.98
     attributes |= _links(parts, parent[:made], count)
+    yield 1
 
 
 def _fewest_children(attributes: Attributes) -> int:

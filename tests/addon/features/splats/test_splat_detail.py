@@ -319,6 +319,7 @@ def test_drivers_and_keys_work_in_other_blender_versions(scene, obj, tmp_path, p
 
 def test_import_reports_progress_and_can_be_dropped(scene, tmp_path):
     from octant.addon.features.splats import importing
+    from octant.core.splats.loading import Quality, load
 
     path, shares = captures.write_ply(tmp_path / "a.ply", captures.columns(70_000, 0)), []
     job = importing.import_splats([path])
@@ -327,4 +328,6 @@ def test_import_reports_progress_and_can_be_dropped(scene, tmp_path):
     job.close()
     assert not bpy.data.objects and not bpy.data.meshes
     finish(importing.import_splats([path]), shares.append)
-    assert shares == sorted(shares) and len(set(shares)) > 6 and 0.9 < shares[-1] <= 1
+    assert shares == sorted(shares) and shares[-1] == 1
+    steps = list(load(importing.open_file(path), Quality.BALANCED, lod=True))
+    assert steps == sorted(steps) and len(set(steps)) > 6
