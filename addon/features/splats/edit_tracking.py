@@ -4,6 +4,8 @@ Blender takes its undo step before any handler runs, so an undo or a redo can br
 unmended state. All here is therefore worked out from the file, and can be done again.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 import bpy
@@ -29,6 +31,7 @@ class _Seen(State):
     copied_crops: set[tuple[int, int]] = field(default_factory=set)  # duplicate and shared shape
     notes: dict[int, str] = field(default_factory=dict)  # by mesh
     in_edit_mode: set[int] = field(default_factory=set)  # meshes, until their trees are checked
+    unmoved: int | None = None  # a mesh
     undone: bool = False
     busy: bool = False
 
@@ -62,6 +65,16 @@ def forget(mesh: bpy.types.Mesh) -> None:
     _Seen.get().sound.pop(mesh.session_uid, None)
 
 
+@contextmanager
+def unmoved(mesh: bpy.types.Mesh) -> Iterator[None]:
+    """Spare a mesh its check, while the depsgraph takes in an edit that moved no vertex."""
+    _Seen.get().unmoved = mesh.session_uid
+    try:
+        yield
+    finally:
+        _Seen.get().unmoved = None
+
+
 def note_on(obj: bpy.types.Object | None) -> str:
     """What Octant did to its mesh in this session, if the user would not expect it."""
     return _Seen.get().notes.get(obj.data.session_uid, "") if obj and obj.data else ""
@@ -73,8 +86,9 @@ def _after_edit(_scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> None
         return
     if depsgraph.id_type_updated("MESH") and seen.sound:
         for update in depsgraph.updates:
-            if isinstance(update.id, bpy.types.Mesh):
-                seen.sound.pop(update.id.original.session_uid, None)
+            uid = update.id.original.session_uid
+            if isinstance(update.id, bpy.types.Mesh) and uid != seen.unmoved:
+                seen.sound.pop(uid, None)
     if depsgraph.id_type_updated("COLLECTION"):  # the registry's own handler may come later
         session.forget_objects()
     _check_objects()

@@ -77,6 +77,11 @@ def table_of(obj: bpy.types.Object, with_sources: bool = False) -> Table:
     return tables.table_of(obj, derived(obj, storage.applied), with_sources)
 
 
+def lent_table(obj: bpy.types.Object) -> Table:
+    """`table_of`, from what the last edit read."""
+    return derived(obj, table_of).lent(tables.reader_of(obj))
+
+
 def to_world(obj: bpy.types.Object) -> Floats:
     """The matrix to the world from the capture's own frame, in which its splats are read."""
     return np.array(obj.matrix_world) @ widened(derived(obj, storage.applied))

@@ -1,6 +1,7 @@
 """A splat mesh as a table to edit, and its selection, which is that of its vertices."""
 
 import secrets
+from collections.abc import Callable
 from typing import Any
 
 import bpy
@@ -22,6 +23,13 @@ SOURCE = "source"  # a column for edits that make new rows: the row that each on
 
 def table_of(obj: bpy.types.Object, applied: Floats, with_sources: bool = False) -> Table:
     """`applied` is the mesh's applied matrix, which is slow to work out each time."""
+    table = Table(storage.required_info(obj).layout, {}, applied, reader_of(obj))
+    if with_sources:
+        table.attributes[SOURCE] = np.arange(len(table), dtype=np.int32)
+    return table
+
+
+def reader_of(obj: bpy.types.Object) -> Callable[[list[str]], Attributes]:
     layout = storage.required_info(obj).layout
 
     def read(names: list[str]) -> Attributes:
@@ -31,10 +39,7 @@ def table_of(obj: bpy.types.Object, applied: Floats, with_sources: bool = False)
             found[PALETTE] = words[: len(words) - len(words) % layout.sh_words]
         return found
 
-    table = Table(layout, {}, applied, read)
-    if with_sources:
-        table.attributes[SOURCE] = np.arange(len(table), dtype=np.int32)
-    return table
+    return read
 
 
 def store(obj: bpy.types.Object, table: Table) -> None:

@@ -1,5 +1,6 @@
 """The detail tree as two vertex attributes. docs/format.md gives the bit layout."""
 
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -47,6 +48,15 @@ class DetailTree:
             parent, centre, words[:merged], words[merged : 2 * merged], states.of(attributes)
         )
 
+    def with_states(self, equal: Ints) -> "DetailTree":
+        """The tree over a copy of its states, with all that has been worked out."""
+        vars(other := copy(self))["states"] = equal
+        return other
+
+    def note_shown(self, counts: Ints) -> None:
+        """Set `shown_counts`, after states have changed."""
+        vars(self)["shown_counts"] = counts
+
     @property
     def log2_error(self) -> Floats:
         return _octaves(self.shape_words)
@@ -77,14 +87,17 @@ class DetailTree:
 
     @cached_property
     def shown_counts(self) -> Ints:
-        """`count` of the originals that were neither hidden nor deleted when it was first asked."""
+        """`count` of the originals that are neither hidden nor deleted."""
         return self.count(states.present(self.states)).astype(np.int32)
 
     def count(self, chosen: Mask) -> Ints:
         """How many chosen originals each merged splat stands for. `chosen` spans all rows."""
         counts = np.bincount(self.parent[len(self) :][chosen[len(self) :]], minlength=len(self))
+        filled = counts > 0
         for wave in self.waves[:-1]:  # the last is the root
-            np.add.at(counts, self.parent[wave], counts[wave])
+            rows = wave[filled.take(wave)]
+            np.add.at(counts, above := self.parent[rows], counts[rows])
+            filled[above] = True
         return counts
 
 

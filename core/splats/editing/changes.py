@@ -25,10 +25,14 @@ Change = Callable[[Splats], Splats]
 
 def remove(table: Table, chosen: Mask, state: int) -> Job[None]:
     """Make chosen originals HIDDEN or DELETED."""
-    rows = np.flatnonzero(chosen)
+    rows, nodes = np.flatnonzero(chosen), table.tree
+    if nodes:
+        lost = nodes.count(chosen & states.present(table.states))
+        left = (nodes.shown_counts - lost).astype(np.int32)
     table.write(rows, {STATE: table.states[rows] | state})
-    if nodes := table.tree:
-        mending.mark_stale(table, (nodes.count(chosen) > 0) & _note_the_empty(table))
+    if nodes:
+        _note_the_empty(table, left)
+        mending.mark_stale(table, (lost > 0) & (left > 0))
         if mending.stale(table).sum() > len(nodes) * _STALE_SHARE:
             yield from mending.mend(table)
 
@@ -39,7 +43,7 @@ def reveal(table: Table) -> Job[Mask]:
     rows = np.flatnonzero(hidden)
     table.write(rows, {STATE: table.states[rows] & ~HIDDEN})
     if nodes := table.tree:
-        _note_the_empty(table)
+        _note_the_empty(table, nodes.count(states.present(table.states)))
         mixed = table.states[: len(nodes)] & MIXED != 0
         mending.mark_stale(table, (nodes.count(hidden) > 0) & mixed)
         yield from mending.mend(table)  # or they would have more children than a budget allows for
@@ -58,19 +62,20 @@ def recolour(table: Table, chosen: Mask, matrix: Floats) -> Job[None]:
     yield from _change(table, chosen, partial(grading.graded, matrix=matrix), True, True)
 
 
-def _note_the_empty(table: Table) -> Mask:
-    """Delete the merged splats that have no original left, and say which still have one."""
+def _note_the_empty(table: Table, shown_counts: Ints) -> None:
+    """Have just those merged splats deleted that have no original left."""
     assert table.tree
-    filled = table.tree.count(states.present(table.states)) > 0
-    own = table.states[: len(filled)]
-    table.write(np.arange(len(own)), {STATE: np.where(filled, own & ~DELETED, own | DELETED)})
-    return filled
+    table.tree.note_shown(shown_counts)
+    own = table.states[: len(shown_counts)]
+    rows = np.flatnonzero((shown_counts == 0) != (own & DELETED != 0))
+    table.write(rows, {STATE: own[rows] ^ DELETED})
 
 
 def _change(
     table: Table, chosen: Mask, change: Change, harmonics: bool, keeps_errors: bool
 ) -> Job[None]:
     """Change originals, and the merged splats that stand mostly for them."""
+    table.take_over()
     changing = chosen.copy()
     if nodes := table.tree:
         some, every = nodes.count(chosen), nodes.count(states.present(table.states))

@@ -27,7 +27,9 @@ def stale(table: Table) -> Mask:
 
 def mend(table: Table) -> Job[None]:
     """Merge each stale splat afresh from its children. Its view-dependent colour stays."""
-    if not (nodes := table.tree) or not (wanted := stale(table)).any():
+    if (wanted := stale(table)).any():
+        table.take_over()
+    if not (nodes := table.tree) or not wanted.any():
         return
     layout = table.layout.without_harmonics()
     read, words = table.reader(layout), table.attributes[tree.NODE]

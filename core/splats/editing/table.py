@@ -1,6 +1,7 @@
 """A capture's attributes during one edit. It reads what is needed, and notes what changed."""
 
 from collections.abc import Callable, Iterable
+from copy import copy
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -16,6 +17,7 @@ from ..model import Splats
 from ..packing import COLOUR, OPACITY, POSITION, ROTATION, ROTATION_W, SCALE, Attributes, Layout
 from ..states import STATE
 
+_LINKED = POSITION, tree.PARENT, tree.NODE
 _SPAN = np.int32(-(2**30))  # the bits of SCALE that belong to the colour
 
 
@@ -31,9 +33,27 @@ class Table:
     touched: list[Ints] = field(default_factory=list)  # rows in which more than the state changed
 
     def __post_init__(self) -> None:
-        self.need([POSITION, tree.PARENT, tree.NODE, STATE])
+        self.need([*_LINKED, STATE])
         self.attributes[STATE] = states.of(self.attributes)
         self.tree = tree.DetailTree.of(self.attributes)
+        self._is_lent = False
+
+    def lent(self, read: Callable[[list[str]], Attributes]) -> "Table":
+        """A table for the next edit, which spares it reading again. Only its states are its own."""
+        shared = {name: values for name, values in self.attributes.items() if name in _LINKED}
+        for values in shared.values():
+            values.flags.writeable = False
+        other = copy(self)
+        other.attributes, other.read = shared | {STATE: self.states.copy()}, read
+        other.changed, other.touched, other._is_lent = set(), [], True
+        other.tree = self.tree and self.tree.with_states(other.states)
+        return other
+
+    def take_over(self) -> None:
+        """Read what was lent afresh, to change it. A script may have changed it with no notice."""
+        if self._is_lent:
+            self.attributes = {STATE: self.states}
+            self.__post_init__()
 
     def __len__(self) -> int:
         return len(self.states)

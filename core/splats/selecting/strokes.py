@@ -6,9 +6,10 @@ import numpy as np
 
 from ... import parallel
 from ...arrays import Floats, Ints, Mask, ranges
-from ..model import BLOCK
+from ...progress import finish
 
 Size = tuple[int, int]
+_BLOCK = 16384  # BLAS would start threads of its own for a larger one, and take ten times as long
 
 
 def box(size: Size, corners: Floats) -> Mask:
@@ -50,17 +51,24 @@ def under(covered: Mask, centres: Floats, to_clip: Floats) -> Mask:
     height, width = covered.shape
     half, matrix = np.array([[width], [height]], np.float32) / 2, to_clip.astype(np.float32)
 
-    def test(start: int) -> Mask:
-        clip = matrix[:, :3] @ centres[start : start + BLOCK].T + matrix[:, 3:]
-        found = (np.abs(clip[:2]).max(axis=0) < clip[3]) & (np.abs(clip[2]) <= clip[3])
-        clip = clip.compress(found, axis=1)
-        x, y = ((clip[:2] / clip[3] + 1) * half).astype(np.int32)
-        found[found] = covered.take(y * width + x, mode="clip")
+    found = np.zeros(len(centres), bool)
+    if not covered.any():
         return found
+    # Most splats are outside the box around the stroke, and only its four sides are tried on them.
+    spans = np.array([np.flatnonzero(covered.any(axis=k))[[0, -1]] for k in range(2)])
+    sides = _sides(matrix, *((spans + np.array([-1, 2])) / half - 1).T[..., None])
 
-    return np.concatenate(
-        [np.zeros(0, bool), *parallel.mapped(test, range(0, len(centres), BLOCK))]
-    )
+    def test(block: slice) -> None:
+        inside = sides[:, :3] @ centres[block].T >= -sides[:, 3:]
+        rows = np.flatnonzero(inside.all(axis=0)) + block.start
+        clip = matrix[:, :3] @ centres.take(rows, axis=0).T + matrix[:, 3:]
+        seen = (np.abs(clip[:2]).max(axis=0) < clip[3]) & (np.abs(clip[2]) <= clip[3])
+        clip = clip.compress(seen, axis=1)
+        x, y = ((clip[:2] / clip[3] + 1) * half).astype(np.int32)
+        found[rows[seen]] = covered.take(y * width + x, mode="clip")
+
+    finish(parallel.each_block(len(centres), test, _BLOCK))
+    return found
 
 
 def around(centres: Floats, radii: Floats, rows: Ints, to_clip: Floats) -> Mask:
@@ -68,16 +76,18 @@ def around(centres: Floats, radii: Floats, rows: Ints, to_clip: Floats) -> Mask:
     matrix = to_clip.astype(np.float32)
     sample = matrix[:, :3] @ centres[rows].T + matrix[:, 3:]
     low, high = (extreme(sample[:2] / sample[3], axis=1)[:, None] for extreme in (np.min, np.max))
-    planes = np.vstack(
-        [matrix[:2] - (low - 0.01) * matrix[3], (high + 0.01) * matrix[3] - matrix[:2]]
-    )
+    planes = _sides(matrix, low - 0.01, high + 0.01)
     planes /= np.linalg.norm(planes[:, :3], axis=1, keepdims=True)
 
-    def test(start: int) -> Mask:
-        block = slice(start, start + BLOCK)
+    def test(block: slice) -> Mask:
         return (planes[:, :3] @ centres[block].T + planes[:, 3:]).min(axis=0) >= -radii[block]
 
-    return np.concatenate(list(parallel.mapped(test, range(0, len(centres), BLOCK))))
+    return np.concatenate(finish(parallel.each_block(len(centres), test, _BLOCK)))
+
+
+def _sides(to_clip: Floats, low: Floats, high: Floats) -> Floats:
+    """The four planes around a part of the screen, between (2, 1) corners in clip space."""
+    return np.vstack([to_clip[:2] - low * to_clip[3], high * to_clip[3] - to_clip[:2]], dtype="f4")
 
 
 def _middles(count: int) -> Floats:

@@ -9,9 +9,9 @@ from .....core.arrays import Floats, Mask
 from .....core.errors import OctantError
 from .....core.parallel import in_background
 from .....core.progress import Job, finish, part
-from .....core.splats import anchors, packing
+from .....core.splats import anchors
 from .....core.splats.crops import stretch_of
-from .....core.splats.model import REACH_SIGMAS, Splats
+from .....core.splats.model import Splats
 from .....core.splats.selecting import floaters, front, inside, islands, strokes, visibility
 from ....scene import cameras, evaluation, render_views
 from .. import cropping
@@ -61,15 +61,13 @@ def in_sphere(target: Target, centre: Floats, radius: float) -> Mask:
 
 def on_surface(target: Target, screen: Screen, chosen: Mask) -> Mask:
     """Those of the chosen that nothing hides."""
-    (to_clip, size), table = screen, target.table
+    to_clip, size = screen
     rows, chosen = np.flatnonzero(chosen), chosen.copy()
     centres = target.centres.take(rows, axis=0)
     chosen[rows] = strokes.under(np.ones((1, 1), bool), centres, to_clip @ target.to_world)
     if not chosen.any():
         return chosen
-    table.need([packing.SCALE])
-    reach = np.exp(packing.largest_log_scale(table.attributes[packing.SCALE]))
-    reach *= REACH_SIGMAS * target.edits.scale * stretch_of(table.applied)
+    reach = target.reach()
     near = strokes.around(target.centres, reach, np.flatnonzero(chosen), to_clip @ target.to_world)
     rows = np.flatnonzero(target.shown(near))
     splats = finish(target.splats(rows))

@@ -9,15 +9,16 @@ from .....core.errors import OctantError
 from .....core.progress import Job
 from .....core.splats import anchors, states
 from .....core.splats.assembling import Piece
+from .....core.splats.crops import stretch_of
 from .....core.splats.detail import tree
 from .....core.splats.editing.table import Table
 from .....core.splats.loading import StoredSplats
-from .....core.splats.model import BLOCK, Splats
-from .....core.splats.packing import POSITION
+from .....core.splats.model import BLOCK, REACH_SIGMAS, Splats
+from .....core.splats.packing import POSITION, SCALE, largest_log_scale
 from ....base import feature, stamps
 from ....geometry.splats import storage, tables
 from ....scene import cameras
-from .. import modifier_values, picking, registry
+from .. import edit_tracking, modifier_values, picking, registry
 from ..sorted import flags, upload
 
 
@@ -45,7 +46,8 @@ class Target:
         bpy.context.view_layer.update()
         if reason := why_not(obj):
             raise OctantError(reason)
-        self.obj, self.table = obj, registry.table_of(obj, with_sources)
+        self.obj = obj
+        self.table = registry.table_of(obj, True) if with_sources else registry.lent_table(obj)
         self.edits = modifier_values.edits_of(obj)
         self.to_world: Floats = np.array(obj.matrix_world)  # of the table's positions
         self.own_to_world = self.to_world @ anchors.widened(self.table.applied)
@@ -78,6 +80,11 @@ class Target:
             shown[rows] = np.concatenate(list(Piece(stored, edits=edits).keeping(rows)))
         return shown
 
+    def reach(self) -> Floats:
+        """How far each splat reaches from its centre, in the table's space."""
+        stretch = REACH_SIGMAS * self.edits.scale * stretch_of(self.table.applied)
+        return registry.derived(self.obj, _largest_sizes) * np.float32(stretch)
+
     def selected(self) -> Mask:
         return self.shown(tables.selection(self.obj))
 
@@ -103,7 +110,8 @@ class Target:
     def select(self, chosen: Mask) -> None:
         known = registry.all_known(self.obj)
         tables.select(self.obj, chosen)
-        registry.renew(self.obj, known | {flags.selected_plane: None})
+        with edit_tracking.unmoved(self.obj.data):
+            registry.renew(self.obj, known | {flags.selected_plane: None})
         cameras.redraw_viewports()
 
     def store(self, selected: Mask | None = None, moved: bool = False) -> None:
@@ -115,10 +123,23 @@ class Target:
             tables.select(obj, selected)
         uploaded = uploaded and upload.patched(obj, uploaded, table)
         kept = {upload.upload: uploaded, storage.applied: table.applied, picking.index_of: index}
-        registry.renew(obj, kept | ({picking.index_of: None} if moved else {}))
+        if table.changed <= {states.STATE} and tables.SOURCE not in table.attributes:
+            with edit_tracking.unmoved(obj.data):
+                registry.renew(obj, kept | {registry.table_of: table.lent(table.read)})
+        else:
+            registry.renew(obj, kept | ({picking.index_of: None} if moved else {}))
         cameras.redraw_viewports()
 
     def refill(self, table: Table, selected: Mask | None = None) -> None:
         tables.refill(self.obj, table, selected)
         registry.renew(self.obj, {})
         feature.announce()
+
+
+def _largest_sizes(obj: bpy.types.Object) -> Floats:
+    stored = storage.read_attributes(obj, [SCALE])[SCALE]
+    sizes = np.empty(len(stored), np.float32)
+    for start in range(0, len(stored), 4 * BLOCK):  # in pieces that fit the cache
+        block = slice(start, start + 4 * BLOCK)
+        np.exp(largest_log_scale(stored[block]), out=sizes[block])
+    return sizes

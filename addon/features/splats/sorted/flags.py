@@ -11,7 +11,7 @@ from .....core.splats import states
 from .....core.splats.crops import Crop
 from .....core.splats.packing import POSITION
 from ....geometry.splats import storage, tables
-from .. import registry, statistics
+from .. import registry
 from . import textures
 
 
@@ -44,7 +44,7 @@ def selected_plane(obj: bpy.types.Object) -> tuple[Ints, int]:
     """The bits, and how many originals are selected. A merged splat goes with most of its own."""
     selected = tables.selection(obj)
     count = int(np.count_nonzero(selected[storage.required_info(obj).merged :]))
-    if count and (nodes := registry.derived(obj, statistics.read_tree)):
+    if count and (nodes := registry.derived(obj, registry.table_of).tree):
         chosen = nodes.count(selected & states.present(nodes.states))
         selected[: len(nodes)] = 2 * chosen > nodes.shown_counts
     return _plane(selected), count

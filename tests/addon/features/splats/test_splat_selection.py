@@ -234,3 +234,14 @@ def test_what_cannot_be_done_is_refused_in_a_sentence(add, exported, tmp_path):
     select(wanted.objects[0])
     with pytest.raises(RuntimeError, match="is linked from another file"):
         ops.select_floaters()
+
+
+def test_an_edit_keeps_what_a_script_changed_with_no_notice(add):
+    obj = add(300)
+    select_right_half()
+    row = storage.info(obj).merged + int(np.argmin(selected(obj)))
+    places = storage.column(obj.data, "position")
+    places[row, 2] += 0.25
+    obj.data.attributes["position"].data.foreach_set("vector", places.ravel())
+    ops.translate_splats(value=(0, 0, 1))
+    np.testing.assert_array_equal(obj.data.vertices[row].co, places[row])
