@@ -27,6 +27,8 @@ from ...scene import cameras
 from . import few_splats, file_frame, orientation
 from .sorted import sketches, switching
 
+_POLL_SECONDS = 0.03
+
 
 def import_splats(
     paths: list[Path],
@@ -67,14 +69,21 @@ def import_splats(
 @contextmanager
 def _sketched(capture: Capture, up_axis: str) -> Iterator[Capture]:
     """The capture, such that the viewports show it while it is read."""
-    try:
-        with sketches.showing(sketcher := Sketcher(capture), up_axis):
-            switching.sync()
-            run_timer(sketches.redraw_when_due)
-            yield sketcher.capture
-    finally:
+    with sketches.showing(sketcher := Sketcher(capture), up_axis):
         switching.sync()
-        cameras.redraw_viewports()
+        run_timer(_follow_sketches)
+        yield sketcher.capture
+
+
+def _follow_sketches() -> float | None:
+    """Redraw for each sharper sketch, and tidy up after the last."""
+    due = [each for each in sketches.arriving() if each.is_due()]
+    if due or not sketches.arriving():
+        cameras.redraw_viewports("WINDOW")
+    if sketches.arriving():
+        return _POLL_SECONDS
+    switching.sync()
+    return None
 
 
 def open_file(path: Path) -> Capture:

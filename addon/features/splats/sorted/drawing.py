@@ -21,7 +21,7 @@ from .device import Device
 from .pacing import PacedPicture
 from .params import Placed
 from .programs import ShaderError
-from .scene_depth import HANDLERS, SceneDepth, revision
+from .scene_depth import HANDLERS, SceneDepth
 from .self_test import checked_device
 
 _TINT_STRENGTH = 0.6
@@ -99,7 +99,7 @@ def _draw_objects(
     seen = cameras.region_view(space, region), np.array(region.data.window_matrix)
     frame_seconds = 1 / preferences.current().splat_frame_rate
     before = own.picture.shown
-    own.picture.update(placed, *seen, own.depth.values, frame_seconds, revision())
+    own.picture.update(placed, *seen, own.depth.values, frame_seconds)
     own.picture.shown.composite(_backdrop(space.shading))
     for each, count in zip(placed, own.picture.shown.counts, strict=True):
         if each.obj:

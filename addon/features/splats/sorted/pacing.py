@@ -27,7 +27,7 @@ class PacedPicture:
         self._depth: Floats | None = None
         self._changed_at: float | None = None  # while refining is still to be done
         self._updated_at = 0.0
-        self._refining: tuple[Job[Renderer], object] | None = None
+        self._refining: Job[Renderer] | None = None
 
     def update(
         self,
@@ -36,9 +36,8 @@ class PacedPicture:
         window: Floats,
         depth: Floats,
         frame_seconds: float,
-        revision: object = None,
     ) -> None:
-        """Spend about a frame on `shown`. Refining starts over when `revision` changes."""
+        """Spend about a frame on `shown`."""
         inputs = [(placed.block(view, window), placed.key) for placed in objects]
         seconds = frame_seconds * _SHARE_OF_FRAME
         if inputs != self._drawn_for or depth is not self._depth:
@@ -48,11 +47,10 @@ class PacedPicture:
             self._changed_at = time.monotonic() if any(o.is_automatic for o in objects) else None
         elif self.wait() == 0:
             began = self._refining is not None
-            if not self._refining or self._refining[1] != revision:
-                self._refining = self._refined(objects, view, window, depth), revision
+            self._refining = self._refining or self._refined(objects, view, window, depth)
             # Where Blender's own redraw is slow, it would otherwise take nearly all of the time.
             between = min(time.monotonic() - self._updated_at, _LONGEST_SECONDS)
-            self._go_on(self._refining[0], max(seconds, between if began else 0))
+            self._go_on(self._refining, max(seconds, between if began else 0))
         self._updated_at = time.monotonic()
 
     def wait(self) -> float | None:
@@ -99,6 +97,8 @@ class PacedPicture:
                 self._device.wait()
                 if time.perf_counter() >= deadline:
                     return
+        except ReferenceError:  # an undo has replaced the objects, so start over
+            self._refining = None
         except StopIteration as end:
             self.shown, self._refining, self._changed_at = end.value, None, None
 

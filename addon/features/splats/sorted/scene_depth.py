@@ -18,7 +18,7 @@ class _Revision(State):
     token: object = None
 
 
-def revision() -> object:
+def _revision() -> object:
     """Something that is equal until the file is edited, an undo is made or the frame changes."""
     state = _Revision.get()
     state.token = state.token or object()
@@ -33,7 +33,7 @@ class SceneDepth:
     def update(self, space: bpy.types.SpaceView3D, region: bpy.types.Region) -> None:
         size, view = (region.width, region.height), region.data.perspective_matrix.copy()
         place = size, view, bpy.context.view_layer.as_pointer()
-        key = place, revision(), _settings(space)
+        key = place, _revision(), _settings(space)
         # Sculpting and painting change what is drawn, and tell no handler.
         if key != self._read_for or bpy.context.mode != "OBJECT":
             values = bound_depth(size)

@@ -17,11 +17,9 @@ from .....core.splats.packing import POSITION
 from .....core.splats.sketching import LAYOUT, Sketch, Sketcher
 from ....base.session import State
 from ....geometry.splats.storage import SplatInfo
-from ....scene import cameras
 from . import textures, upload
 from .params import AUTOMATIC_BUDGET, Placed
 
-_POLL_SECONDS = 0.03
 _PATIENCE = 6  # a sketch stays for this many times as long as it took to make and draw
 
 
@@ -81,12 +79,6 @@ def showing(sketcher: Sketcher, up_axis: str) -> Iterator[None]:
         yield
     finally:
         listed.remove(own)
-
-
-def redraw_when_due() -> float | None:
-    if any([each.is_due() for each in arriving()]):  # noqa: C419 (each must learn its cost)
-        cameras.redraw_viewports("WINDOW")
-    return _POLL_SECONDS if arriving() else None
 
 
 def placed_in(scene: bpy.types.Scene) -> list[Placed]:

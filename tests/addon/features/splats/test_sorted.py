@@ -376,8 +376,8 @@ def paced(device, cloud, monkeypatch):
     cloud.octant.pixel_error, own.budget.splats = 1, 600
     bpy.context.view_layer.update()
 
-    def update(seconds=1e-6, revision=0):
-        own.update([Placed.of(cloud)], *view_and_window((160, 120)), depth, seconds, revision)
+    def update(seconds=1e-6):
+        own.update([Placed.of(cloud)], *view_and_window((160, 120)), depth, seconds)
         return textures.read(own.shown.picture, 4).reshape(120, 160, 4)[::-1, :, :3].clip(0, 1)
 
     return own, update
@@ -399,7 +399,7 @@ def test_a_view_at_rest_refines_in_steps_to_the_whole_capture(paced, cloud, refe
         moved = update()
         assert sum(own.shown.counts) <= 600 and scenes.psnr(moved, quick) < 25
         update(), update()
-    assert scenes.psnr(update(60, 1), expected(reference, stored_for(reference, cloud))) > 45
+    assert scenes.psnr(update(60), expected(reference, stored_for(reference, cloud))) > 45
 
 
 def test_a_fast_machine_draws_more_while_moving_unless_a_budget_is_set(paced, cloud):
