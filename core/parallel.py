@@ -16,18 +16,23 @@ Out = TypeVar("Out")
 
 _POLL_SECONDS = 0.02
 WORKERS = min(os.cpu_count() or 1, 4)  # more than this queue up for the lock
+MOST_WORKERS = min(os.cpu_count() or 1, 8)  # for blocks so large that they seldom hold it
 
 
-def mapped(function: Callable[[In], Out], blocks: Iterable[In]) -> Iterator[Out]:
-    """`map` on threads. Unlike `Executor.map` it takes blocks as needed, which bounds memory."""
+def mapped(function: Callable[[In], Out], blocks: Iterable[In], workers: int = 0) -> Iterator[Out]:
+    """`map` on threads. Unlike `Executor.map` it takes blocks as needed, which bounds memory.
+
+    It uses WORKERS threads, or more `workers`.
+    """
     # glibc keeps freed memory only up to the largest buffer yet freed. Freeing a large one first
     # saves each block from faulting its pages in anew, which is a third of an import's time.
     np.empty(30 << 20, np.uint8)
-    with ThreadPoolExecutor(WORKERS) as pool:
+    workers = max(workers, WORKERS)
+    with ThreadPoolExecutor(workers) as pool:
         running: deque[Future[Out]] = deque()
         for block in blocks:
             running.append(pool.submit(function, block))
-            if len(running) > WORKERS:
+            if len(running) > workers:
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()

@@ -5,6 +5,7 @@ import numpy as np
 from ..arrays import Floats
 
 _ENTRIES = (0, 0), (1, 1), (2, 2), (0, 1), (0, 2), (1, 2)
+_JACOBI_TURNS = 10
 
 
 def rotation_matrices(unit: Floats) -> Floats:
@@ -37,22 +38,27 @@ def area(covariance: Floats) -> Floats:
 
 def principal_axes(covariance: Floats) -> tuple[Floats, Floats]:
     """Log scales and a quaternion, by Jacobi's method: many times faster than `eigh` on 3x3."""
-    trace = np.maximum(covariance[:3].sum(axis=0), 1e-60)
-    diagonal = list((covariance[:3] / trace).astype(np.float32))
-    off = list((covariance[:2:-1] / trace).astype(np.float32))  # each opposite its axis
+    trace = np.maximum(covariance[:3].sum(axis=0), 1e-60 if covariance.itemsize > 4 else 1e-29)
+    scaled = (covariance / trace).astype(np.float32, copy=False)
+    diagonal, off = list(scaled[:3]), list(scaled[:2:-1])  # each opposite its axis
     w, vector = np.ones_like(off[0]), [np.zeros_like(off[0]) for _ in range(3)]
-    for k in (0, 1, 2) * 4:
-        i, j = (k + 1) % 3, (k + 2) % 3
-        gap = diagonal[i] - diagonal[j]
-        reach = np.abs(gap) + np.sqrt(gap**2 + 4 * off[k] ** 2) + 1e-20
-        tangent = 2 * off[k] / np.copysign(reach, gap)
-        cosine = 1 / np.sqrt(1 + tangent**2)
-        sine = tangent * cosine
-        diagonal[i], diagonal[j] = diagonal[i] + tangent * off[k], diagonal[j] - tangent * off[k]
-        off[i], off[j] = cosine * off[i] - sine * off[j], cosine * off[j] + sine * off[i]
-        off[k] = np.zeros_like(gap)
-        c = np.sqrt((1 + cosine) / 2)
-        s = sine / (2 * c)
-        w, vector[k] = c * w - s * vector[k], c * vector[k] + s * w
-        vector[i], vector[j] = c * vector[i] + s * vector[j], c * vector[j] - s * vector[i]
-    return np.log(np.maximum(diagonal, 1e-8) * trace) / 2, np.array([w, *vector])
+    for step in range(_JACOBI_TURNS):
+        k, i, j = step % 3, (step + 1) % 3, (step + 2) % 3
+        gap = (diagonal[i] - diagonal[j]) / 2
+        tangent = off[k] / (gap + np.copysign(np.sqrt(gap * gap + off[k] * off[k] + 1e-30), gap))
+        secant, shift = np.sqrt(1 + tangent * tangent), tangent * off[k]
+        diagonal[i], diagonal[j] = diagonal[i] + shift, diagonal[j] - shift
+        if step:  # the last turn left off[j] at zero
+            off[i] = off[i] / secant
+            off[j] = tangent * off[i]
+        else:
+            off[i], off[j] = (
+                (off[i] - tangent * off[j]) / secant,
+                (off[j] + tangent * off[i]) / secant,
+            )
+        half = tangent / (1 + secant)
+        w, vector[k] = w - half * vector[k], vector[k] + half * w
+        vector[i], vector[j] = vector[i] + half * vector[j], vector[j] - half * vector[i]
+    rotation = np.array([w, *vector])
+    rotation /= np.sqrt(np.square(rotation).sum(axis=0))
+    return np.log(np.clip(diagonal, 1e-8, 1) * trace) / 2, rotation

@@ -1,9 +1,6 @@
 """Building the detail tree over packed splats, in blocks that bound the memory it takes."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
 from ... import parallel
 from ...arrays import Ints, take
@@ -17,13 +14,27 @@ _BLOCK_SHRINKS = 16
 _MOST_ADDED = 0.8  # of the bytes without a tree
 
 
-def add_tree(attributes: Attributes, layout: Layout) -> Job[None]:
-    """Put merged splats ahead of the given ones, and link them. It needs two splats or more."""
+def room_for(count: int) -> int:
+    """The most merged splats that a tree over so many has."""
+    return count // 2
+
+
+def add_tree(attributes: Attributes, layout: Layout, roomy: Attributes | None = None) -> Job[None]:
+    """Put merged splats ahead of the given ones, and link them. It needs two splats or more.
+
+    An attribute is not copied if `roomy` has an array that ends with it, after `room_for` more.
+    """
     count, fewest = len(attributes[POSITION]), _fewest_children(attributes)
-    # Until the end, merged splats are numbered on from the originals, in the order they are made.
-    parent, made = np.empty(2 * count, np.int32), count
-    numbers, tops, waiting = np.arange(count, dtype=np.int32), None, count
-    parts: list[Branches] = []
+    wide = dict(roomy or {})
+    for name, values in attributes.items():
+        if name not in wide:
+            wide[name] = np.empty((room_for(count) + count, *values.shape[1:]), values.dtype)
+            wide[name][-count:] = values
+            attributes[name] = wide[name][-count:]
+    # Until the end, a splat's number is its row counted from the back: -1 is the last original.
+    parent, first = np.empty(room_for(count) + count, np.int32), -count
+    words = np.empty((2, room_for(count) + count), np.int32)
+    numbers, tops, waiting = np.arange(-count, 0, dtype=np.int32), None, count
 
     def merge_block(rows: Ints) -> tuple[Ints, Branches, Ints, Nodes]:
         if tops is None:
@@ -36,24 +47,28 @@ def add_tree(attributes: Attributes, layout: Layout) -> Job[None]:
     while len(numbers) > 1:
         centres = attributes[POSITION].T if tops is None else tops.rows[moments.MEAN]
         blocks = curves.in_blocks(centres, BLOCK)
+        workers = min(len(blocks) // 4, parallel.MOST_WORKERS)  # each takes about 50 MB
         left_numbers, left = [], []
-        for given, part, links, top in parallel.mapped(merge_block, blocks):
-            nodes = np.concatenate([given, np.arange(made, made + len(part.shape_words))])
-            parent[nodes] = links + made
-            made += len(part.shape_words)
-            parts.append(part)
+        for given, part, links, top in parallel.mapped(merge_block, blocks, workers):
+            made = slice(first - len(part.shape_words), first)
+            nodes = np.concatenate([given, np.arange(made.start, first)[::-1]])
+            parent[nodes], first = first - 1 - links, made.start
+            words[:, made] = part.shape_words[::-1], part.origin_words[::-1]
+            for name, values in part.attributes.items():
+                wide[name][made] = values[::-1]
             left_numbers.append(nodes[links < 0])
             left.append(top)
             waiting -= len(given) - len(left_numbers[-1])
             yield 0.95 * (1 - waiting / count)
         numbers, tops = np.concatenate(left_numbers), Nodes.joined(left)
+        del left
 
-    def whole(name: str) -> tuple[str, NDArray[Any]]:
-        merged = [part.attributes.pop(name)[::-1] for part in reversed(parts)]
-        return name, np.concatenate([*merged, attributes[name]])
-
-    attributes.update(parallel.mapped(whole, list(attributes)))
-    attributes |= _links(parts, parent[:made], count)
+    parent = parent[first:]
+    parent -= first
+    parent[0] = first
+    attributes |= {name: values[first:] for name, values in wide.items()}
+    shapes, origins = words[:, first:-count]
+    attributes |= {tree.PARENT: parent, tree.NODE: tree.node_words(shapes, origins, -first)}
     yield 1
 
 
@@ -61,14 +76,3 @@ def _fewest_children(attributes: Attributes) -> int:
     """The fewest children a stored parent may have, so that the tree stays within its size."""
     size = sum(values[0].nbytes for values in attributes.values())
     return 3 if (size + 8) * 1.5 <= size * (1 + _MOST_ADDED) else 4
-
-
-def _links(parts: list[Branches], parent: Ints, originals: int) -> Attributes:
-    """The stored attributes, in which the merged splat that was made last comes first."""
-    total = len(parent)
-    parent = np.concatenate([parent[originals:][::-1], parent[:originals]])
-    np.subtract(total - 1, parent, out=parent)
-    parent[0] = -total
-    shapes = np.concatenate([part.shape_words for part in parts])[::-1]
-    origins = np.concatenate([part.origin_words for part in parts])[::-1]
-    return {tree.PARENT: parent, tree.NODE: tree.node_words(shapes, origins, total)}

@@ -28,13 +28,10 @@ def rounds(rows: Floats, most: int) -> list[Round]:
     while (count := len(numbers) - len(gone)) > most:
         # Merged pairs are added after the rest. One pass then drops their halves and sorts.
         order = curves.block_order(rows[moments.MEAN], len(done) + 1, without=gone)
-        room = np.empty((moments.ROWS, count + count // 2), rows.dtype)
-        for old, new in zip(rows, room, strict=True):
-            old.take(order, out=new[:count], mode="wrap")
-        pairs = pairing.cheapest_pairs(room[:, :count])
-        both, cost, share = moments.merged(take(room, pairs[0]), take(room, pairs[1]))
-        rows, gone = room[:, : count + len(cost)], pairs.ravel()
-        rows[:, count:] = both
+        rows = take(rows, np.concatenate([order, order[:1].repeat(pairing.REACH)]))
+        pairs = pairing.cheapest_pairs(rows)
+        both, cost, share = moments.merged(take(rows, pairs[0]), take(rows, pairs[1]))
+        rows, gone = np.concatenate([rows[:, :count], both], axis=1), pairs.ravel()
         made = slice(made.stop, made.stop + len(cost))
         numbers = np.concatenate([take(numbers, order), np.arange(made.start, made.stop)])
         done.append(Round(take(numbers, pairs), made, both, cost, share))

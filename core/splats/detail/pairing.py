@@ -3,15 +3,17 @@
 from functools import cache
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from ...arrays import Floats, Ints, Mask
 from . import moments
 from .curves import curve_order as curve_order
 
 # More neighbours and a smaller share give a better picture, and take longer.
-_GAPS = 1, 2, 3  # to the neighbours along a space-filling curve
+REACH = 3  # neighbours on each side, along a space-filling curve
 _CHEAPEST_SHARE = 0.6  # of the splats may merge in one round
 
+_GAPS = range(1, REACH + 1)
 _CHUNK = 32768
 _STEPS_PER_OCTAVE = 32  # of costs that count as different
 _TIE_BITS = 15
@@ -19,8 +21,11 @@ _NEVER = np.int32(2**31 - 1)
 
 
 def cheapest_pairs(rows: Floats) -> Ints:
-    """(2, n) columns of moments, given in curve order, that are each other's cheapest neighbour."""
-    count, keys = rows.shape[1], _keys(rows)
+    """(2, n) columns of moments, given in curve order, that are each other's cheapest neighbour.
+
+    The last REACH columns are only padding.
+    """
+    count, keys = rows.shape[1] - REACH, _keys(rows)
     best = _least_at_each(keys)
     sample = np.sort(best[:: count // 512 + 1])
     limit = sample[int(len(sample) * _CHEAPEST_SHARE)]
@@ -42,14 +47,12 @@ def cheapest_pairs(rows: Floats) -> Ints:
 
 def _keys(rows: Floats) -> Ints:
     """(gaps, n) numbers that rank the pair of each column and the one a gap after it, by cost."""
-    count = rows.shape[1]
-    keys = np.zeros((len(_GAPS), count), np.int32)
+    count = rows.shape[1] - REACH
+    keys, tiny = np.empty((REACH, count), np.int32), np.finfo(rows.dtype).tiny
+    first, second = rows[:, None, :count], sliding_window_view(rows[:, 1:], count, axis=1)
     for start in range(0, count, _CHUNK):
-        for gap, row in zip(_GAPS, keys, strict=True):
-            later = rows[:, start + gap : start + gap + _CHUNK]
-            here = slice(start, start + later.shape[1])
-            cost = moments.cost(rows[:, here], later) + np.finfo(rows.dtype).tiny
-            row[here] = np.log2(cost) * _STEPS_PER_OCTAVE
+        here = np.s_[..., start : start + _CHUNK]
+        keys[here] = np.log2(moments.cost(first[here], second[here]) + tiny) * _STEPS_PER_OCTAVE
     keys += 2 ** (30 - _TIE_BITS)
     keys <<= _TIE_BITS
     keys |= _tie_breaks(2 ** (count - 1).bit_length())[:, :count]
@@ -64,7 +67,7 @@ def _tie_breaks(count: int) -> Ints:
 
     They are random, or among the equal costs of duplicates and grids few choices would be mutual.
     """
-    noise = np.random.default_rng(0).integers(0, 2**_TIE_BITS, (len(_GAPS), count))
+    noise = np.random.default_rng(0).integers(0, 2**_TIE_BITS, (REACH, count))
     return (noise & -16 | np.array(_GAPS)[:, None] * 4 | np.arange(count) % 4).astype(np.int16)
 
 
