@@ -51,7 +51,7 @@ def repair(obj: bpy.types.Object, departed: list[Snapshot]) -> tuple[str, Anchor
         mesh[storage.STAMP]["applied"] = applied.ravel().tolist()
         return note, found
     had_tree = tree.PARENT in mesh.attributes
-    if reordered := not intact and len(found.own):
+    if reordered := not intact and (len(found.own) or info.edited):
         _give_up_row_order(obj, info.layout)
     _anchor(obj, applied)
     if reordered and had_tree and mesh.vertices and tables.can_be_refilled(obj):

@@ -194,6 +194,17 @@ def test_an_ordinary_mesh_is_parted_from_the_splats_again(add, look, mesh_is_act
     assert "parted" in edit_tracking.note_on(splats) and crop_of(splats).parent == splats
 
 
+def test_deleting_an_end_of_every_anchor_still_gives_a_new_tree(add):
+    obj = add(quality="COMPACT")
+
+    def delete(mesh):
+        for vertex in {edge.verts[0] for edge in mesh.edges}:
+            mesh.verts.remove(vertex)
+
+    edit(obj, delete)
+    assert storage.info(obj).merged and not storage.info(obj).edited
+
+
 @pytest.mark.parametrize("quality", QUALITIES)
 def test_separating_and_deleting_keep_the_other_splats(scene, add, look, quality):
     obj = add(quality=quality, place=((0, 0, 0), (1, 2, 3), (1, 1.5, -1)))
