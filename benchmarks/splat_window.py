@@ -10,6 +10,7 @@ import statistics
 import subprocess
 import sys
 import time
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -19,9 +20,8 @@ from common import ROOT, SCRATCH, octant, playbot, table
 PACKAGES = SCRATCH / "packages"
 
 
-def measure(path):
+def measure(path, driver):
     import bpy
-    from driver import idle, in_viewport, redrawn, until, viewport
 
     from octant.addon.features.splats.sorted import drawing
     from octant.operators import job, splat_files
@@ -37,16 +37,16 @@ def measure(path):
 
     drawing._draw_objects = timed
     bpy.data.objects.remove(bpy.data.objects["Cube"])
-    viewport().spaces.active.region_3d.view_distance = 12
-    yield from redrawn()
+    driver.viewport().spaces.active.region_3d.view_distance = 12
+    yield from driver.redrawn()
     start = time.perf_counter()
-    with in_viewport():
+    with driver.in_viewport():
         bpy.ops.octant.import_splats("INVOKE_DEFAULT", filepath=path)
-    yield from until(idle, 600)
+    yield from driver.until(driver.idle, 600)
     result = [draws[0][1] - start, time.perf_counter() - start]
     bpy.context.object.octant.viewport_budget = 100_000  # so that there is no refining to wait for
     for _ in range(5):
-        yield from redrawn()
+        yield from driver.redrawn()
     result.append(statistics.median(end - start for start, end in draws[-5:]))
     print("\nRESULT", json.dumps(result), flush=True)
 
@@ -60,9 +60,7 @@ def in_a_window(path):
 
 if __name__ == "__main__" and "--" in sys.argv:
     sys.path += [str(ROOT / "tests/in_blender"), str(PACKAGES)]
-    from driver import drive
-
-    drive(measure(sys.argv[-1]))
+    (driver := import_module("driver")).drive(measure(sys.argv[-1], driver))
 elif __name__ == "__main__":
     PACKAGES.mkdir(exist_ok=True)
     shutil.copy(find_spec("plyfile").origin, PACKAGES)

@@ -51,5 +51,6 @@ def test_dots_have_no_size_and_nothing_loose(wall):
     wall.octant.drawn_sorted = True
     wall.update_tag()
     mesh = wall.evaluated_get(bpy.context.evaluated_depsgraph_get()).data
-    assert len(mesh.vertices) == len(mesh.edges) == len(mesh.loops) == 3 * 2000
+    assert len(mesh.vertices) == len(mesh.edges) == len(mesh.loops)
+    assert 1800 < len(mesh.polygons) == len(mesh.loops) / 3 <= 2000  # the loneliest have none
     assert not np.ptp(drawn(wall)["position"].reshape(-1, 3, 3), axis=1).any()

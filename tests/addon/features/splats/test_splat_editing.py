@@ -339,3 +339,18 @@ def test_a_crop_that_the_user_shares_stays_shared(add):
     control(second, crop=add_crop(first))
     bpy.context.view_layer.update()
     assert crop_of(second) == crop_of(first)
+
+
+def test_a_separated_part_without_an_anchor_keeps_its_colours_and_gets_a_tree(add, look):
+    obj = add(quality="COMPACT")
+    obj.octant.pixel_error = 0
+    before = look()
+
+    def separate(mesh):
+        for vertex in mesh.verts:
+            vertex.select = vertex.co.x > 0 and not vertex.link_edges
+        bpy.ops.mesh.separate()
+
+    edit(obj, separate)
+    assert_unchanged(look(), before)
+    assert [bool(storage.info(each).merged) for each in storage.splat_objects()] == [True, True]
