@@ -113,9 +113,19 @@ def redrawn():
         yield from until(lambda before=before: _draws[0] > before)
 
 
+def _is_refining():
+    drawing = sys.modules.get("bl_ext.user_default.octant.addon.features.splats.sorted.drawing")
+    shown = {each.as_pointer() for each in viewport().regions if each.width > 1}
+    regions = drawing._Resources.get().regions if drawing else {}
+    return any(regions[key].picture.wait() is not None for key in shown & regions.keys())
+
+
 def photograph(name, kind="WINDOW"):
     """Saves the whole window, and gives one region's pixels."""
     yield from redrawn()
+    if _is_refining():
+        yield from until(lambda: not _is_refining())
+        yield from redrawn()
     # Blender's own screenshot is black under Xvfb, so read Xvfb's frame buffer, an XWD file.
     dump = b""
     for _ in range(10):
