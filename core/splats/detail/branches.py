@@ -12,8 +12,8 @@ from ..packing import Attributes, Layout
 from . import harmonics, moments, tree
 from .merging import Merges
 
-_VIEW_TINTING = 0.375 / (4 * np.pi)  # what mixing higher SH costs
-_PIXELS_PER_ERROR = 11.75  # sets the scale of errors, so that one pixel of them cannot be seen
+_VIEW_TINTING = 0.25 / (4 * np.pi)  # what mixing higher SH costs
+_PIXELS_PER_ERROR = 11.0  # sets the scale of errors, so that one pixel of them cannot be seen
 _SPARE = 1.001  # of a radius, for rounding
 _STORED_RADIUS = _SPARE * 2 ** (1 / tree.STEPS_PER_OCTAVE)  # at most, as a multiple of the true one
 

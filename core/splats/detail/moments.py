@@ -15,8 +15,8 @@ SUMMED, AVERAGED, ROWS = slice(0, 8), slice(8, 14), 14
 # These gave the best detail PSNR in benchmarks/splat_detail.py.
 _BLURRING = 0.1  # what growing costs where the colours agree
 _TINTING = 0.1  # what mixing colours costs where nothing grows
-_WIDENING = 0.135  # the power of a stack's depth by which it grows
-_DEEPEST = 150  # so that it at most doubles
+_WIDENING = 0.15  # the power of a stack's depth by which it grows
+_DEEPEST = 100  # so that it at most doubles
 
 
 def of(splats: Splats) -> Floats:
@@ -37,7 +37,7 @@ def of(splats: Splats) -> Floats:
 
 def of_stored(splats: Splats, is_merged: Mask) -> Floats:
     """`of`, with what `to_splats` did to the merged ones undone, so that it does not add up."""
-    excess = np.log1p(-(splats.opacity.clip(0, 0.998) ** 3)) * is_merged / -3
+    excess = np.log1p(-(splats.opacity.clip(0, 0.998) ** 4)) * is_merged / -4
     rows = of(replace(splats, log_scale=splats.log_scale - _WIDENING * excess))
     rows[SUMMED] *= np.exp(excess)
     return rows
@@ -86,7 +86,7 @@ def to_splats(rows: Floats, sh: Floats) -> Splats:
     log_scale, rotation = principal_axes(covariance)
     # A stack of splats never gets quite opaque, and is nearly so farther out than one splat is.
     depth = np.minimum(rows[WEIGHT] / area(covariance), _DEEPEST)
-    excess = np.log1p(depth * depth * depth) / 3
+    excess = np.log1p(np.square(depth * depth)) / 4
     opacity = logit(np.minimum(depth / np.exp(excess), 1))
     parts = rows[MEAN], log_scale + _WIDENING * excess, rotation, opacity, sh
     return Splats(*(part.astype(np.float32, copy=False) for part in parts))

@@ -95,7 +95,7 @@ def test_spheres_hold_their_originals_and_errors_grow_upwards(tmp_path):
 
 def test_the_root_has_the_moments_of_the_whole(tmp_path, reference):
     values = captures.columns(400)
-    values["opacity"] -= 6
+    values["opacity"] -= 5
     stored, tree = build(tmp_path, values, "LOSSLESS")
     every = captures.for_reference(reference, captures.unpacked(stored.attributes, stored.layout))
     axes = reference.rotation_matrices(every.rotation) * every.scale[:, None]
