@@ -11,6 +11,7 @@ Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Mask = NDArray[np.bool_]
 
+_PIECE = 256
 MORTON_BITS = 21
 _SPREAD_STEPS = (
     (32, 0x001F00000000FFFF),
@@ -30,6 +31,14 @@ def ranges(starts: Ints, ends: Ints) -> Ints:
 def take(values: NDArray[Any], places: Ints, axis: int = -1) -> NDArray[Any]:
     """`np.take` for places that are known to be in range. Checking them would double its time."""
     return values.take(places, axis, mode="wrap")
+
+
+def columns_of(rows: NDArray[Any], wanted: list[int]) -> NDArray[Any]:
+    """`rows.T[wanted]`, which takes half the time in pieces that fit the cache."""
+    if len(rows) % _PIECE:
+        return rows.T[wanted]
+    pieces = np.ascontiguousarray(rows.reshape(-1, _PIECE, rows.shape[1]).swapaxes(1, 2))
+    return np.ascontiguousarray(pieces.swapaxes(0, 1)[wanted]).reshape(len(wanted), len(rows))
 
 
 def batches(costs: Ints, budget: int) -> list[slice]:

@@ -183,7 +183,7 @@ def test_a_mutated_tile_of_splats_decodes_or_gets_a_sentence(tilesets, name):
 @pytest.mark.parametrize("kind", BUGS)
 @pytest.mark.parametrize(
     ("name", "module", "function"),
-    [("binary.ply", ply, "_columns"), ("a.spz", spz, "_decode"), ("a.sog", sog, "sh_count")],
+    [("binary.ply", ply, "columns_of"), ("a.spz", spz, "_decode"), ("a.sog", sog, "sh_count")],
 )
 def test_a_bug_in_a_splat_decoder_is_ours(
     splat_files, tmp_path, monkeypatch, capsys, bugs, name, module, function, kind

@@ -11,7 +11,7 @@ import numpy as np
 from ..arrays import Columns, Floats, Ints, Mask, components
 from ..progress import Job, part
 from .assembling import Piece
-from .detail.pairing import curve_order
+from .detail.curves import curve_order
 from .model import MIN_OPACITY, Splats
 
 _MOST_READ = 200_000

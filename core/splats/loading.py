@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Floats
+from ..arrays import Floats, take
 from ..errors import OctantError
 from ..progress import Job, part
 from . import origins, packing, palette, precision
-from .detail.building import add_tree
+from .detail.building import add_tree, room_for
 from .model import Capture, Loss, NothingToDraw, Splats
 from .origins import ZERO, Point
 from .packing import LOG_SCALE_MAX, LOG_SCALE_MIN, POSITION, Attributes, Encoding, Layout
@@ -54,12 +54,16 @@ def load(
     compact = quality is Quality.COMPACT
     read, built, _ = np.cumsum([1, 7 * lod, 4 * compact]) / (1 + 7 * lod + 4 * compact)
     only_visible = lod and quality is not Quality.LOSSLESS
-    stored, places, sizes = yield from part(_read(capture, layout, only_visible), 0, read)
+    room = room_for(capture.count) if lod else 0
+    stored, roomy, places, sizes = yield from part(
+        _read(capture, layout, only_visible, room), 0, read
+    )
     subject = precision.subject(places, sizes)
     typical = precision.typical_size(sizes[subject])
     if encoding is Encoding.PACKED:
         if own_unit and (unit := _unit_for(sizes, typical)) != 1:
-            stored, *_ = yield from part(_read(capture, layout, only_visible, unit), read, read)
+            again = _read(capture, layout, only_visible, room, unit)
+            stored, roomy, *_ = yield from part(again, read, read)
         packed = sizes - math.log(stored.unit)
         clamped = precision.resized(packed, LOG_SCALE_MIN, LOG_SCALE_MAX, typical / stored.unit)
         if share := precision.share_of(clamped):
@@ -69,7 +73,9 @@ def load(
     if origin is None:
         has_sky = len(subject) < len(precision.sampled(len(places)))
         origin = origins.choose(places[subject] if has_sky else stored.attributes[POSITION])
-    _move_to(stored, origin)
+    if any(origin) or stored.unit != 1 or roomy[POSITION].dtype != np.float32:
+        _move_to(stored, origin)
+        del roomy[POSITION]
     places = places - np.array(origin)
     rounded = (places / stored.unit).astype(np.float32).astype(float) * stored.unit
     allowed = precision.tolerance(sizes, typical)
@@ -81,7 +87,8 @@ def load(
             )
         )
     if lod and stored.count > 1:
-        yield from part(add_tree(stored.attributes, layout), read, built)
+        yield from part(add_tree(stored.attributes, layout, roomy), read, built)
+    roomy.clear()
     if compact and palette.pays_off(layout, stored.count):
         yield from part(palette.compress(stored.attributes, layout), built, 1)
         stored.layout = replace(layout, encoding=Encoding.PALETTE)
@@ -106,9 +113,12 @@ def _move_to(stored: StoredSplats, origin: Point) -> None:
 
 
 def _read(
-    capture: Capture, layout: Layout, only_visible: bool, unit: float = 1.0
-) -> Job[tuple[StoredSplats, Floats, Floats]]:
-    """The splats with their centres as in the file, and a sample of centres and log scales."""
+    capture: Capture, layout: Layout, only_visible: bool, room: int, unit: float = 1.0
+) -> Job[tuple[StoredSplats, Attributes, Floats, Floats]]:
+    """The splats with their centres as in the file.
+
+    Also the same arrays with `room` rows before them, and a sample of centres and log scales.
+    """
     names: list[str] = []
     invalid: list[int] = []  # of each block
     samples: list[Floats] = []
@@ -117,17 +127,20 @@ def _read(
         valid = splats.is_valid()
         invalid.append(len(splats) - int(valid.sum()))
         wanted = valid & splats.is_visible() if only_visible else valid
-        splats = splats if wanted.all() else splats[wanted]
-        step = capture.count // _SAMPLED + 1
-        samples.append(np.hstack([splats.position.T[::step], splats.log_scale.T[::step]]))
+        if not valid.all():
+            splats, wanted = splats[valid], wanted[valid]
+        rows = np.flatnonzero(wanted)
+        some = rows[:: capture.count // _SAMPLED + 1]
+        samples.append(np.hstack([splats.position.T[some], splats.log_scale.T[some]]))
         if unit != 1:
             splats = replace(splats, log_scale=splats.log_scale - math.log(unit))
         packed = packing.pack(splats, layout)
         names[:] = packed
-        return tuple(packed.values())
+        # The invisible are dropped once they are packed, when each is a fifth of the values.
+        return tuple(v if len(v) == len(rows) else take(v, rows, 0) for v in packed.values())
 
-    columns = yield from capture.gathered(pack)
-    kept, valid = len(columns[0]) if columns else 0, capture.count - sum(invalid)
+    columns = yield from capture.gathered(pack, room)
+    kept, valid = len(columns[0]) - room if columns else 0, capture.count - sum(invalid)
     if not kept:
         unusable = "only invisible splats" if valid else "only splats with NaN"
         what = unusable if valid or invalid else "no splats"
@@ -140,7 +153,8 @@ def _read(
         notes.append(Loss(f"{capture.count - valid:,} splats with NaN were dropped"))
     if kept < valid:
         notes.append(f"{valid - kept:,} invisible splats were dropped")
-    attributes = dict(zip(names, columns, strict=True))
+    roomy = dict(zip(names, columns, strict=True))
+    attributes = {name: values[room:] for name, values in roomy.items()}
     stored = StoredSplats(attributes, layout, kept, notes, capture.antialiased, unit=unit)
     sample = np.concatenate(samples)
-    return stored, sample[:, :3], sample[:, 3:]
+    return stored, roomy, sample[:, :3], sample[:, 3:]

@@ -147,18 +147,26 @@ class Capture:
             yield done / self.count
 
     def gathered(
-        self, work: Callable[[Splats], tuple[NDArray[Any], ...]]
+        self, work: Callable[[Splats], tuple[NDArray[Any], ...]], room: int = 0
     ) -> Job[list[NDArray[Any]]]:
-        """Run `work` on every block and join its arrays, which have up to a row for a splat."""
+        """Run `work` on every block and join its arrays, which have up to a row for a splat.
+
+        They come after `room` rows that are left unset, and take no memory until they are.
+        """
         whole: list[NDArray[Any]] = []
-        filled = 0
+        filled = room
 
         def take(arrays: tuple[NDArray[Any], ...]) -> None:
             nonlocal filled
             if not whole:
-                whole.extend(np.empty((self.count, *a.shape[1:]), a.dtype) for a in arrays)
+                whole.extend(np.empty((room + self.count, *a.shape[1:]), a.dtype) for a in arrays)
             for k, array in enumerate(arrays):
-                whole[k] = whole[k].astype(np.result_type(whole[k], array), copy=False)
+                if not np.can_cast(array.dtype, whole[k].dtype):
+                    before, whole[k] = (
+                        whole[k],
+                        np.empty_like(whole[k], np.result_type(whole[k], array)),
+                    )
+                    whole[k][room:filled] = before[room:filled]
                 whole[k][filled : filled + len(array)] = array
             filled += len(arrays[0])
 

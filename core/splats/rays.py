@@ -9,7 +9,7 @@ from ..arrays import Columns, Floats, Ints
 from .assembling import Piece
 from .covariance import rotation_matrices
 from .detail import tree
-from .detail.pairing import curve_order
+from .detail.curves import curve_order
 from .model import BLOCK, BLUR, MIN_OPACITY, REACH_SIGMAS, Splats
 from .packing import POSITION
 

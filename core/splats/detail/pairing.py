@@ -7,7 +7,6 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from ...arrays import Floats, Ints, Mask
 from . import moments
-from .curves import curve_order as curve_order
 
 # More neighbours and a smaller share give a better picture, and take longer.
 REACH = 3  # neighbours on each side, along a space-filling curve

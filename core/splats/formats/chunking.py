@@ -6,7 +6,7 @@ import numpy as np
 
 from ...arrays import Floats, Ints, Mask
 from .. import origins, precision
-from ..detail.pairing import curve_order
+from ..detail.curves import curve_order
 
 CHUNK = 256
 _STEPS = np.array([2047, 1023, 2047])

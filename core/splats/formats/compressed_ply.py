@@ -23,7 +23,6 @@ _WORDS = ["packed_position", "packed_rotation", "packed_scale", "packed_color"]
 _RANGED = [["x", "y", "z"], ["scale_x", "scale_y", "scale_z"], ["r", "g", "b"]]
 _BOUNDS = [f"{end}_{name}" for names in _RANGED for end in ("min", "max") for name in names]
 _VECTOR_BITS, _ROTATION_BITS, _COLOUR_BITS = (11, 10, 11), (10, 10, 10), (8, 8, 8, 8)
-_SH_OF_BYTE = np.array([-4, *((np.arange(1, 255) + 0.5) / 32 - 4), 4], np.float32)
 
 
 def fits(header: Header) -> bool:
@@ -42,16 +41,21 @@ def open_file(header: Header) -> Capture:
         raise header.cut_short()
 
     def decode(bounds: Floats, read: Lazy[ply_rows.Rows], read_sh: Any) -> Splats:
-        centre, rotation, scale, colour = read().T[words].astype(np.uint32)
+        centre, rotation, scale, colour = read().T[words].astype(np.uint32, copy=False)
         low, high = bounds[..., : len(centre)].swapaxes(0, 1)
         rgba = _shares(colour, _COLOUR_BITS)
-        shares = np.array([_shares(centre, _VECTOR_BITS), _shares(scale, _VECTOR_BITS), rgba[:3]])
-        position = low[0] + (high[0].astype(float) - low[0]) * shares[0]
-        log_scale, base = low[1:] * (1 - shares[1:]) + high[1:] * shares[1:]
-        sh = constant_term(base)[None]
+        position = np.subtract(high[0], low[0], dtype=float)
+        position *= _shares(centre, _VECTOR_BITS)
+        position += low[0]
+        log_scale, base = (
+            low[k] * (1 - shares) + high[k] * shares
+            for k, shares in ((1, _shares(scale, _VECTOR_BITS)), (2, rgba[:3]))
+        )
+        sh = np.empty((1 + len(sh_columns) // 3 if read_sh else 1, 3, len(centre)), np.float32)
+        sh[0] = constant_term(base)
         if read_sh:
             coded = read_sh().T[sh_columns].astype(np.uint8, copy=False)
-            sh = np.concatenate([sh, _SH_OF_BYTE.take(coded).reshape(-1, 3, len(centre))])
+            _decode_sh(coded.reshape(sh[1:].shape), sh[1:])
         three = (_shares(rotation, _ROTATION_BITS) - 0.5) * math.sqrt(2)
         rotation = from_smallest_three(three, rotation >> 30)
         splats = Splats(position, log_scale, rotation, logit(rgba[3]), sh)
@@ -131,13 +135,25 @@ def _columns(header: Header, element: str, wanted: list[str]) -> list[int]:
     return [names.index(name) for name in wanted]
 
 
+def _decode_sh(coded: Ints, sh: Floats) -> None:
+    """A byte is the middle of one of 256 steps from -4 to 4; the first and last are the ends."""
+    halves = coded.astype(np.int16)
+    halves += halves - 255
+    halves += (coded == 255).view(np.int8) - (coded == 0).view(np.int8)
+    sh[:] = halves
+    sh *= 1 / 64
+
+
 def _fields(bits: tuple[int, ...]) -> list[tuple[int, int]]:
     """The mask and the shift of each bit field of a word, highest first."""
     return [(2**n - 1, sum(bits[k + 1 :])) for k, n in enumerate(bits)]
 
 
 def _shares(word: Ints, bits: tuple[int, ...]) -> Floats:
-    return np.array([(word >> at & mask).astype(np.float32) / mask for mask, at in _fields(bits)])
+    masks, shifts = np.array(_fields(bits), np.int32).T[..., None]
+    shares = (word.view(np.int32) >> shifts & masks).astype(np.float32)
+    shares /= masks.astype(np.float32)
+    return shares
 
 
 def _word(shares: Floats, bits: tuple[int, ...]) -> Ints:

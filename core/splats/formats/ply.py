@@ -5,7 +5,7 @@ from typing import IO
 
 import numpy as np
 
-from ...arrays import Floats
+from ...arrays import Floats, columns_of
 from ...errors import OctantError
 from ...progress import Job
 from .. import precision
@@ -47,7 +47,7 @@ def open_file(header: Header) -> Capture:
 
     def decode(read: Lazy[ply_rows.Rows]) -> Splats:
         block = read()
-        values = _columns(block, columns)
+        values = columns_of(block, columns).astype(np.float32, copy=False)
         sh = values[11:].reshape(-1, 3, len(block))
         log_scale = np.log(np.abs(values[3:6])) if lengths else values[3:6]
         splats = Splats(values[0:3], log_scale, values[6:10], values[10], sh)
@@ -135,14 +135,6 @@ def _full_value(header: Header, name: str) -> int:
     """What stands for 1 in a property of whole numbers. 0 for any other."""
     kind = np.dtype(header.data["vertex"].ply_property(name).val_dtype)
     return int(np.iinfo(kind).max) if kind.kind == "u" else 0
-
-
-def _columns(rows: ply_rows.Rows, columns: list[int]) -> Floats:
-    values = np.empty((len(columns), len(rows)), np.float32)
-    # Turning rows into columns is several times faster in pieces that fit the cache.
-    for start in range(0, len(rows), 1024):
-        values[:, start : start + 1024] = rows[start : start + 1024].T[columns]
-    return values
 
 
 def _fold_filter(splats: Splats, width: Floats, axes: int) -> None:

@@ -59,11 +59,14 @@ def _source(header: Header, name: str, size: int) -> Blocks[Rows]:
         if surplus >= row.itemsize:
             _note_surplus(header, name)
 
+    is_uniform = len({row[k] for k in range(len(row))}) == 1 and row[0].isnative
+    plain = np.dtype((row[0], (len(row),))) if is_uniform else row
+
     def read(start: int, size: int) -> Rows:
-        block = np.fromfile(header.path, row, size, offset=offset + start * row.itemsize)
+        block = np.fromfile(header.path, plain, size, offset=offset + start * row.itemsize)
         if len(block) < size:
             raise header.cut_short()
-        return structured_to_unstructured(block)
+        return structured_to_unstructured(block) if plain is row else block
 
     return in_blocks(count, read, size)
 

@@ -10,7 +10,7 @@ import numpy as np
 from ... import images, parallel
 from ...arrays import Floats, Ints
 from ...progress import Job, part
-from ..detail.pairing import curve_order
+from ..detail.curves import curve_order
 from ..model import Capture, Splats, to_bytes
 from ..packing import smallest_three
 from . import codebooks, fitting, ply_header

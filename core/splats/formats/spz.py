@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from typing import IO, Any
 
@@ -16,6 +17,7 @@ import zstandard
 
 from ...arrays import Floats, Ints, Mask
 from ...errors import OctantError
+from ...inflating import gunzipped
 from ...progress import Job, part
 from ...reading import FETCH_AGAIN, Damaged, decompressing, fields
 from ..axes import upright
@@ -25,6 +27,7 @@ from ..model import (
     Capture,
     Lazy,
     Splats,
+    logit,
     sh_count,
     to_bytes,
     within_full_opacity,
@@ -63,6 +66,17 @@ class _Header:
         return [position, 1, 3, 3, rotation, 3 * sh_count(self.sh_degree) - 3]
 
 
+class _Section:
+    """Bytes that are read as a file is, without being copied."""
+
+    def __init__(self, data: memoryview) -> None:
+        self._left = data
+
+    def read(self, size: int) -> memoryview:
+        data, self._left = self._left[:size], self._left[size:]
+        return data
+
+
 def open_file(path: Path, reopen: Callable[[], IO[bytes]], in_gltf: bool = False) -> Capture:
     with reopen() as file, decompressing():
         zipped, size = file.read(2) == SIGNATURES[1][:2], file.seek(0, io.SEEK_END)
@@ -89,7 +103,7 @@ def open_file(path: Path, reopen: Callable[[], IO[bytes]], in_gltf: bool = False
         turn = (_GLTF_AXES if in_gltf else upright(extensions.up_axis)).T @ extensions.to_upright
     transform = Transform(turn)
 
-    def decode(start: int, count: int, data: list[bytes]) -> Splats:
+    def decode(start: int, count: int, data: list[bytes | memoryview]) -> Splats:
         splats = transform(_decode(header, count, data))
         return splats if leaves is None else splats[leaves[start : start + count]]
 
@@ -99,7 +113,10 @@ def open_file(path: Path, reopen: Callable[[], IO[bytes]], in_gltf: bool = False
             for start in starts:
                 (file := opened.enter_context(reopen())).seek(start)
                 sections.append(zstandard.ZstdDecompressor().stream_reader(file))
-            if not in_streams:
+            if zipped and (data := gunzipped(opened.enter_context(reopen()))):
+                ends = np.cumsum([_HEADER.size, *(header.count * w for w in header.widths)])
+                sections = [_Section(data[start:end]) for start, end in pairwise(ends)]
+            elif not in_streams:
                 file = opened.enter_context(reopen())
                 whole = gzip.GzipFile(fileobj=file) if zipped else file
                 whole.seek(_HEADER.size)
@@ -107,10 +124,10 @@ def open_file(path: Path, reopen: Callable[[], IO[bytes]], in_gltf: bool = False
                 sections.append(whole)
             for start in range(0, header.count, BLOCK):
                 count = min(BLOCK, header.count - start)
-                data = [s.read(count * w) for s, w in zip(sections, header.widths, strict=False)]
-                if sum(map(len, data)) < count * sum(header.widths):
+                read = [s.read(count * w) for s, w in zip(sections, header.widths, strict=False)]
+                if sum(map(len, read)) < count * sum(header.widths):
                     raise cut_short(path, header.count)
-                yield partial(decode, start, count, data)
+                yield partial(decode, start, count, read)
             sections[-1].read(1)  # gzip checks its sum at the end
 
     antialiased = bool(header.flags & _ANTIALIASED)
@@ -218,7 +235,7 @@ def _contents(
     return starts[: len(expected)], extensions
 
 
-def _decode(header: _Header, count: int, data: list[bytes]) -> Splats:
+def _decode(header: _Header, count: int, data: list[bytes | memoryview]) -> Splats:
     def columns(section: int) -> Ints:
         return np.ascontiguousarray(np.frombuffer(data[section], np.uint8).reshape(count, -1).T)
 
@@ -232,17 +249,20 @@ def _decode(header: _Header, count: int, data: list[bytes]) -> Splats:
     sh[0] = (columns(2) / np.float32(255) - 0.5) / _COLOUR_GAIN
     if header.sh_degree:
         higher = columns(5).reshape(-1, 3, count)[: len(sh) - 1]
-        np.multiply(higher, np.float32(1 / 128), out=sh[1:])
-        sh[1:] -= 1
-    opacity, log_scale = columns(1)[0] / np.float32(255), columns(3) / np.float32(16) - 10
+        sh[1:] = (higher ^ 128).view(np.int8)
+        sh[1:] *= 1 / 128
+    opacity = columns(1)[0] / np.float32(255)
+    log_scale: Floats = columns(3) / np.float32(16) - 10
     if header.version < 3:
         rotation = from_smallest_three(columns(4) / np.float32(127.5) - 1, np.full(count, 3))
     else:
         word = np.frombuffer(data[4], "<u4")
         codes = np.array([word >> 20, word >> 10, word])
         three = (codes & 511).astype(np.float32) * ROTATION_STEP
-        rotation = from_smallest_three(np.where(codes & 512, -three, three), word >> 30)
+        three.view(np.uint32)[:] |= (codes & 512) << 22  # the sign
+        rotation = from_smallest_three(three, word >> 30)
     if header.flags & _HAS_LEVELS:  # 1 to 2 stands for 1 to 4
-        opacity = np.maximum(2 * opacity, 6 * opacity - 2)
-    grown, logits = within_full_opacity(log_scale, opacity)
-    return Splats(position, grown, np.roll(rotation, 1, axis=0), logits, sh)
+        log_scale, logits = within_full_opacity(log_scale, np.maximum(2 * opacity, 6 * opacity - 2))
+    else:
+        logits = logit(opacity)
+    return Splats(position, log_scale, np.roll(rotation, 1, axis=0), logits, sh)

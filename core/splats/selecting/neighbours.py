@@ -6,7 +6,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from ...arrays import Floats, Ints
 from ...parallel import each_block
 from ...progress import Job, part
-from ..detail.pairing import curve_order
+from ..detail.curves import curve_order
 
 COUNT = 8
 _CURVES = 4
