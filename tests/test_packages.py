@@ -3,6 +3,7 @@
 import ast
 import subprocess
 import sys
+import tomllib
 import zipfile
 
 from checkout import ROOT
@@ -10,7 +11,8 @@ from checkout import ROOT
 
 def test_the_zip_holds_the_source_and_its_wheels_and_no_development_files(archive):
     names = set(zipfile.ZipFile(archive).namelist())
-    assert sum(name.endswith("-py3-none-any.whl") for name in names) == 4
+    listed = tomllib.loads((ROOT / "blender_manifest.toml").read_text())["wheels"]
+    assert {f"./{name}" for name in names if name.endswith(".whl")} == set(listed)
     assert not [name for name in names if name.startswith((".", "tests", "benchmarks", "docs"))]
     check = [sys.executable, ROOT / "tools/check_contents.py", archive]
     assert subprocess.run(check).returncode == 0

@@ -88,6 +88,14 @@ def site(address: str) -> tuple[str, str, int] | None:
     return parts.scheme, parts.hostname or "", parts.port or _PORTS[parts.scheme]
 
 
+def may_learn(address: str, other: str) -> bool:
+    """Whether it may be sent the secrets of `other`: on the same site, or its host over https."""
+    here, there = site(address), site(other)
+    if not (here and there):
+        return False
+    return here == there or (here[0], there[0], here[1]) == ("https", "http", there[1])
+
+
 def name_of(address: str) -> str:
     """A file's name for messages, without its query, which may hold a key."""
     if address.startswith("data:"):
@@ -112,13 +120,26 @@ def resolve(base: str, uri: str) -> str:
             f"{name_of(base)} names {name_of(uri)} by an address that is not valid; {_ASK}."
         )
     if is_remote(address):
-        return with_query(address, urlsplit(base).query) if site(address) == site(base) else address
+        return _inheriting(address, base)
     if is_remote(base) or urlsplit(address).netloc != urlsplit(base).netloc:
         raise OctantError(
             f"{name_of(base)} names {name_of(address)} in a place that it may not read from; "
             f"{_ASK}."
         )
     return address
+
+
+def redirected(address: str, location: str) -> str:
+    """Where a redirect leads, or "" if not to a server. The query carries over as in `resolve`."""
+    try:
+        target = urljoin(address, location)
+    except ValueError:
+        return ""
+    return _inheriting(target, address) if is_valid(target) and is_remote(target) else ""
+
+
+def _inheriting(address: str, base: str) -> str:
+    return with_query(address, urlsplit(base).query) if may_learn(address, base) else address
 
 
 def with_query(address: str, query: str) -> str:
@@ -128,9 +149,17 @@ def with_query(address: str, query: str) -> str:
     return parts._replace(query="&".join(pairs)).geturl()
 
 
-def without_query(address: str, query: str) -> str:
-    parts = urlsplit(address)
-    return parts._replace(query="&".join(_without(parts.query, query))).geturl()
+def without_pairs(address: str, query: str) -> str:
+    """Drop the parameters that have the same name and value in `query`."""
+    parts, going = urlsplit(address), query.split("&")
+    kept = [pair for pair in parts.query.split("&") if pair not in going]
+    return parts._replace(query="&".join(kept)).geturl()
+
+
+def parameter(address: str, name: str) -> str:
+    """The value of one parameter of the query, as it is written."""
+    pairs = (pair.partition("=") for pair in parts_of(address)["query"].split("&"))
+    return next((value for key, _, value in pairs if key == name), "")
 
 
 def _without(query: str, other: str) -> list[str]:

@@ -3,26 +3,29 @@
 import gzip
 import hashlib
 import io
-import sqlite3
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+import math
+import time
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from threading import Event
+from typing import Any
 from urllib.parse import urlsplit
 
-import diskcache
 import requests
 import tenacity
+import urllib3
 
 from .. import errors
 from ..errors import OctantError
 from ..reading import decompressing, embedded_bytes, reading
 from . import addresses
+from .http_cache import Answer, HttpCache
 from .tile import File
 
 LARGEST_FILE = 256 << 20  # bytes, also once unzipped
-CACHE_SECONDS = 24 * 3600
+_MOST_REDIRECTS = 20
 _CHUNK = 1 << 18
 _TRANSIENT = (
     requests.ConnectionError,
@@ -39,6 +42,11 @@ class Key:
     query: str = field(default="", repr=False)
     headers: tuple[tuple[str, str], ...] = field(default=(), repr=False)
 
+    def hide(self) -> None:
+        """Keep it out of this process's log."""
+        errors.secrets.update(pair.partition("=")[2] for pair in self.query.split("&"))
+        errors.secrets.update(value.rpartition(" ")[2] for _, value in self.headers)
+
 
 @dataclass(frozen=True)
 class Network:
@@ -50,6 +58,13 @@ class Network:
     attempts: int = 5
     first_wait: float = 0.5
     longest_wait: float = 8.0
+    longest_pause: float = 300.0  # a server that asks for more fails its files until then
+
+
+class Refused(OctantError):
+    """A server's last word on a file."""
+
+    status = 0
 
 
 class _Unavailable(OctantError):
@@ -57,38 +72,40 @@ class _Unavailable(OctantError):
 
 
 class _Session(requests.Session):
-    def rebuild_auth(self, prepared: requests.PreparedRequest, response: requests.Response) -> None:
-        """Drop our headers on a redirect to another host; requests drops only Authorization."""
-        if addresses.site(prepared.url or "") != addresses.site(response.url):
-            prepared.headers.clear()
-            prepared.headers.update(requests.utils.default_headers())
+    def resolve_redirects(self, *_: Any, **__: Any) -> Any:
+        """Leave redirects to the fetcher, which chooses the keys for each host on the way."""
+        return iter(())
 
 
 class Fetcher:
     def __init__(self, network: Network) -> None:
         self._network, self._session = network, _Session()
-        self._cache = None
+        self._paused_until: dict[object, float] = {}  # by site
         for key in network.keys:
-            values = [pair.partition("=")[2] for pair in key.query.split("&")]
-            values += [value.rpartition(" ")[2] for _, value in key.headers]
-            errors.secrets.update(values)
-        if network.cache_folder:
-            with self._caching():
-                self._cache = diskcache.Cache(
-                    network.cache_folder,
-                    size_limit=network.cache_bytes,
-                    eviction_policy="least-recently-used",
-                )
+            key.hide()
+        folder = network.cache_folder
+        self._cache = HttpCache(folder, network.cache_bytes) if folder else None
 
-    def get(self, address: str, cancelled: Event, fresh: bool = False) -> File:
+    def get(
+        self,
+        address: str,
+        cancelled: Event,
+        fresh: bool = False,
+        keys: tuple[Key, ...] | None = None,
+        cached: bool = True,
+    ) -> File:
+        """`keys` replace the network's. A `fresh` file may enter the cache, but is fetched."""
         name = addresses.name_of(address)
         with reading(name):
             if address.startswith("data:"):
                 file = File(address, embedded_bytes(address))
             else:
                 addresses.check(address)
-                remote = addresses.is_remote(address)
-                file = self._remote(address, cancelled, fresh) if remote else _local(address)
+                keys = self._network.keys if keys is None else keys
+                if addresses.is_remote(address):
+                    file = self._remote(address, cancelled, fresh, keys, cached)
+                else:
+                    file = _local(address)
             if not file.data.startswith(b"\x1f\x8b"):
                 return file
             unzipping = gzip.GzipFile(fileobj=io.BytesIO(file.data))
@@ -97,57 +114,68 @@ class Fetcher:
 
     def close(self) -> None:
         self._session.close()
-        if self._cache is not None:
+        if self._cache:
             self._cache.close()
 
-    @contextmanager
-    def _caching(self) -> Iterator[None]:
-        try:
-            yield
-        except (OSError, sqlite3.Error, diskcache.Timeout):
-            raise OctantError(
-                f"The tile cache in {self._network.cache_folder} is damaged or cannot be written; "
-                "delete that folder, or set its size to 0 in Octant's preferences."
-            ) from None
+    def _remote(
+        self, address: str, cancelled: Event, fresh: bool, keys: tuple[Key, ...], cached: bool
+    ) -> File:
+        name, host = addresses.name_of(address), urlsplit(address).hostname
+        for _ in range(_MOST_REDIRECTS):
+            own = _keys_for(address, keys)
+            send = partial(self._persistently, address, name, own, cancelled)
+            if self._cache and cached:
+                answer = self._cache.get(self._slot(address), send, self._network.online, fresh)
+            else:
+                answer = send({})
+            if not answer.response.is_redirect:
+                _check_status(answer.response.status_code, name, urlsplit(address).hostname)
+                return File(address, answer.data)
+            if not (address := addresses.redirected(address, _location(answer.response))):
+                break
+            for key in _keys_for(address, keys):  # an echo of it would outlive its renewal
+                address = addresses.without_pairs(address, key.query)
+        raise _not_valid(name, host)
 
-    def _remote(self, address: str, cancelled: Event, fresh: bool) -> File:
-        network, site = self._network, addresses.site(address)
-        keys = [key for key in network.keys if addresses.site(key.host) == site]
-        secrets = [(key.query, key.headers) for key in keys]
-        slot = hashlib.sha256(repr((address, secrets)).encode()).digest()
-        with self._caching():
-            kept = self._cache is not None and not fresh and self._cache.get(slot)
-        if kept:
-            final, _, data = kept.partition(b"\n")
-            return File(final.decode(), data)
+    def _slot(self, address: str) -> bytes:
+        """One user's place for a file in the cache. A key that a service lends is left out."""
+        secrets = [(key.query, key.headers) for key in _keys_for(address, self._network.keys)]
+        return hashlib.sha256(repr(("answer", address, secrets)).encode()).digest()
+
+    def _persistently(
+        self, address: str, name: str, keys: list[Key], cancelled: Event, conditions: dict[str, str]
+    ) -> Answer:
+        network, headers = self._network, dict(conditions)
         if not network.online:
             raise OctantError(
-                f"{addresses.name_of(address)} is online, and Blender is not; "
+                f"{name} is online, and Blender is not; "
                 "tick Allow Online Access in Preferences > System."
             )
-        file = tenacity.Retrying(
+        for key in keys:  # the first has the last word
+            address, headers = addresses.with_query(address, key.query), dict(key.headers) | headers
+        return tenacity.Retrying(
             retry=tenacity.retry_if_exception_type(_Unavailable),
             stop=tenacity.stop_after_attempt(network.attempts),
             wait=tenacity.wait_exponential(network.first_wait, max=network.longest_wait),
             sleep=tenacity.sleep_using_event(cancelled),
             reraise=True,
-        )(self._download, address, keys, cancelled)
-        if self._cache is not None:
-            with self._caching():
-                self._cache.set(slot, file.address.encode() + b"\n" + file.data, CACHE_SECONDS)
-        return file
+        )(self._download, address, name, headers, cancelled)
 
-    def _download(self, address: str, keys: list[Key], cancelled: Event) -> File:
-        name, host = addresses.name_of(address), urlsplit(address).hostname
-        query = "&".join(key.query for key in keys if key.query)
-        headers = dict(header for key in keys for header in key.headers)
-        _check_cancelled(cancelled, name)
+    def _download(
+        self, address: str, name: str, headers: dict[str, str], cancelled: Event
+    ) -> Answer:
+        host = urlsplit(address).hostname
+        self._wait_for_host(address, name, cancelled)
         try:
-            with self._request(addresses.with_query(address, query), headers) as response:
-                _check_status(response.status_code, name, host)
+            with self._request(address, headers) as response:
+                if (status := response.status_code) in {408, 429} or status >= 500:
+                    self._note_pause(address, response.headers.get("Retry-After", ""))
+                    raise _Unavailable(f"{name} got error {status} from {host}; retry later.")
+                if status >= 300:
+                    return Answer(response, b"")
                 _check_size(response.raw.length_remaining or 0, name)
                 response.raw.enforce_content_length = True  # urllib3 1 lets a short body pass
-                data = _joined(response.iter_content(_CHUNK), name, cancelled)
+                return Answer(response, _joined(response.iter_content(_CHUNK), name, cancelled))
         except requests.exceptions.SSLError:
             raise OctantError(
                 f"{name} is on {host}, whose certificate is not trusted; check the address."
@@ -157,19 +185,53 @@ class Fetcher:
                 f"{name} did not arrive from {host}; check the connection, and retry."
             ) from None
         except requests.RequestException:
-            raise OctantError(
-                f"{name} cannot be fetched from {host}, as its address, its key or the server's "
-                "answer is not valid; check the first two, or tell its publisher."
-            ) from None
-        final = addresses.without_query(response.url, query) if response.history else address
-        return File(final, data)
+            raise _not_valid(name, host) from None
 
     def _request(self, address: str, headers: dict[str, str]) -> requests.Response:
         timeout = self._network.timeout
         try:
-            return self._session.get(address, headers=headers, timeout=timeout, stream=True)
-        except ValueError:  # requests passes on what urllib says of a header or a redirect
+            return self._session.get(
+                address, headers=headers, timeout=timeout, stream=True, allow_redirects=False
+            )
+        except ValueError:  # requests passes on what urllib says of a header
             raise requests.exceptions.InvalidURL from None
+
+    def _note_pause(self, address: str, retry_after: str) -> None:
+        """Retry-After holds for every file of its host, or seven other threads would ignore it."""
+        try:
+            until = time.monotonic() + urllib3.Retry().parse_retry_after(retry_after)
+        except (urllib3.exceptions.InvalidHeader, ValueError, OverflowError):
+            return
+        site = addresses.site(address)
+        self._paused_until[site] = max(until, self._paused_until.get(site, until))
+
+    def _wait_for_host(self, address: str, name: str, cancelled: Event) -> None:
+        while True:
+            _check_cancelled(cancelled, name)
+            left = self._paused_until.get(addresses.site(address), -math.inf) - time.monotonic()
+            if left <= 0:
+                return
+            if left > self._network.longest_pause:
+                raise OctantError(
+                    f"{name} is on {urlsplit(address).hostname}, which asks for a pause of "
+                    f"{math.ceil(left / 60):,} minutes; retry after that."
+                )
+            cancelled.wait(left)
+
+
+def _keys_for(address: str, keys: Iterable[Key]) -> list[Key]:
+    return [key for key in keys if addresses.may_learn(address, key.host)]
+
+
+def _location(response: requests.Response) -> str:
+    return response.headers["Location"].encode("latin1").decode(errors="replace")
+
+
+def _not_valid(name: str, host: str | None) -> OctantError:
+    return OctantError(
+        f"{name} cannot be fetched from {host}, as its address, its key or the server's "
+        "answer is not valid; check the first two, or tell its publisher."
+    )
 
 
 def _local(address: str) -> File:
@@ -181,13 +243,13 @@ def _local(address: str) -> File:
 
 
 def _check_status(status: int, name: str, host: str | None) -> None:
-    answer = f"{name} got error {status} from {host}"
-    if status in {408, 429} or status >= 500:
-        raise _Unavailable(f"{answer}; retry later.")
-    if status in {401, 403}:
-        raise OctantError(f"{answer}; give that host's key in Octant's preferences.")
     if status >= 300:
-        raise OctantError(f"{answer}; check the address, or tell its publisher.")
+        advice = "check the address, or tell its publisher"
+        if status in {401, 403}:
+            advice = "give that host's key in Octant's preferences"
+        refusal = Refused(f"{name} got error {status} from {host}; {advice}.")
+        refusal.status = status
+        raise refusal
 
 
 def _check_size(size: int, name: str) -> None:

@@ -28,8 +28,8 @@ class TilePreferences:
         host_keys: CollectionProperty(type=HostKey)
         cache_megabytes: IntProperty(
             name="Tile Cache (MB)",
-            description="Keep downloaded tiles on disk for a day. It spares the network, may show "
-            "old data, and some publishers forbid it. 0 keeps none",
+            description="Keep downloaded tiles on disk for as long as their server allows, or for "
+            "a day if it does not say. Google's are never kept. 0 keeps none",
             min=0,
             soft_max=50_000,
         )
