@@ -52,7 +52,7 @@ def load(
     encoding = Encoding.FLOAT if quality is Quality.LOSSLESS else Encoding.PACKED
     layout = Layout(encoding, capture.sh_degree)
     compact = quality is Quality.COMPACT
-    read, built, _ = np.cumsum([1, 7 * lod, 4 * compact]) / (1 + 7 * lod + 4 * compact)
+    read, built, _ = np.cumsum([1, 5 * lod, 4 * compact]) / (1 + 5 * lod + 4 * compact)
     only_visible = lod and quality is not Quality.LOSSLESS
     room = room_for(capture.count) if lod else 0
     stored, roomy, places, sizes = yield from part(
