@@ -32,7 +32,7 @@ def play(with_octant, backend):
     import octant
     from octant.addon.features.tiles import streaming
 
-    gpu_backend.use(backend.upper())
+    gpu_backend.use((backend or "Vulkan").upper())
     bpy.ops.wm.read_factory_settings(use_empty=True)
     octant.register()
     with tempfile.TemporaryDirectory() as folder:
@@ -50,7 +50,8 @@ def play(with_octant, backend):
             if with_octant:
                 streaming.tick()
                 culled.add(octant.stats(scene).objects_culled)
-            viewport.draw(scene.camera.matrix_world)
+            if backend:
+                viewport.draw(scene.camera.matrix_world)
             if frame % LOOP == LOOP - 1:
                 used.append(heap_bytes())
         assert len(culled) > 1 or not with_octant
@@ -61,7 +62,10 @@ if __name__ == "__main__":
     table(
         ["Bytes gained each frame", "Octant disabled, so no tiles", "Octant"],
         [
-            [backend, *(f"{isolated(play, on, backend):,.0f}" for on in (False, True))]
-            for backend in ("OpenGL", "Vulkan")
+            [
+                backend or "Not drawn",
+                *(f"{isolated(play, on, backend):,.0f}" for on in (False, True)),
+            ]
+            for backend in ("", "Vulkan", "OpenGL")
         ],
     )

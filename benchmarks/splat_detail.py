@@ -10,9 +10,6 @@ import numpy as np
 from common import (
     SAMPLES,
     SCRATCH,
-    isolated,
-    octant,
-    peak_megabytes,
     playbot,
     run_parts,
     seconds,
@@ -104,30 +101,5 @@ def build():
     table(["Building over PLAYBOT", "Time", ""], rows)
 
 
-def importing(path, ours):
-    import bpy
-
-    bpy.ops.wm.read_factory_settings(use_empty=True)
-    octant.register()
-    operator = bpy.ops.octant.import_splats if ours else bpy.ops.wm.ply_import
-    before = peak_megabytes()
-    time = seconds(lambda: (operator(filepath=path), bpy.context.evaluated_depsgraph_get()))
-    return time, peak_megabytes(), before
-
-
-def scaling():
-    rows = []
-    for count in (600_000, 6_100_000, 20_000_000):
-        rows.append([f"{count:,}"])
-        for ours in (True, False):
-            time, peak, before = isolated(importing, playbot(count), ours)
-            rows[-1] += [
-                f"{time:.1f} s",
-                f"{peak:,.0f} MiB ({(peak - before) * 2**20 / count:.0f} B each)",
-            ]
-    Path(playbot(count)).unlink()
-    table(["Splats", "Import with levels", "Peak memory", "Blender's import", "Peak memory"], rows)
-
-
 if __name__ == "__main__":
-    run_parts(packing, quality, popping, build, scaling)
+    run_parts(packing, quality, popping, build)

@@ -44,7 +44,7 @@ def best_time(reader, name):
 def files():
     from octant.addon.features.splats.exporting import convert
 
-    made = {"PLY": Path(playbot()), "PLY, 6.1M": Path(playbot(6_100_000))}
+    made = {"PLY": Path(playbot())}
     for name, ending in {
         "Compressed PLY": "compressed.ply",
         "SPZ": "spz",
