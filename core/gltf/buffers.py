@@ -1,6 +1,7 @@
 """The arrays of a glTF document, read a stretch at a time."""
 
 import io
+import json
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -13,8 +14,8 @@ from numpy.typing import NDArray
 from ..errors import OctantError
 from ..reading import Damaged, embedded_bytes, fields, parse_json, printable
 
-_TYPES = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
-_WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4}
+TYPES = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
+WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4}
 
 
 @dataclass(frozen=True)
@@ -47,11 +48,24 @@ class Span:
         return cls(partial(io.BytesIO, data), 0, len(data))
 
 
+def lenient_json(data: bytes) -> dict[str, Any]:
+    """JSON as writers leave it: padded with zeros, or with names in a local encoding."""
+    text = data.decode(json.detect_encoding(data), errors="replace")
+    return parse_json(text.rstrip("\0 \t\r\n").encode())
+
+
+def layout(accessor: Any) -> tuple[np.dtype[Any], int]:
+    """An accessor's type, and how many numbers an element has."""
+    if accessor["componentType"] not in TYPES or accessor["type"] not in WIDTHS:
+        raise Damaged("an array is of an unknown type")
+    return np.dtype(TYPES[accessor["componentType"]]), WIDTHS[accessor["type"]]
+
+
 def split_binary(whole: Span) -> tuple[Any, Span]:
     """A GLB's document and its embedded buffer."""
     (length,) = fields("<12xI4x", whole.within(0, 20).read())
     embedded = whole.after(min(28 + length, whole.length))
-    return parse_json(whole.within(20, length).read()), embedded
+    return lenient_json(whole.within(20, length).read()), embedded
 
 
 @dataclass(frozen=True)
@@ -90,6 +104,14 @@ class Buffers:
     ) -> None:
         self.name, self.document, self._embedded = name, document, embedded
         self._external, self._named = external, dict[str, Span]()
+        self._added: dict[int, Span] = {}
+
+    def add(self, data: bytes) -> dict[str, int]:
+        """Give the document one more buffer. Returns the members of a view of it."""
+        listed = self.document.setdefault("buffers", [])
+        self._added[len(listed)] = Span.of_bytes(data)
+        listed.append({"byteLength": len(data)})
+        return {"buffer": len(listed) - 1, "byteOffset": 0, "byteLength": len(data)}
 
     def view(self, index: int) -> Span:
         view = self.document["bufferViews"][index]
@@ -98,13 +120,13 @@ class Buffers:
         return self.buffer(view["buffer"]).within(view.get("byteOffset", 0), view["byteLength"])
 
     def accessor(self, index: int) -> Accessor:
-        about = self.document["accessors"][index]
+        return self.described(self.document["accessors"][index])
+
+    def described(self, about: Any) -> Accessor:
         if "sparse" in about or "bufferView" not in about:
             raise self._unreadable("sparse or compressed arrays")
-        if about["componentType"] not in _TYPES or about["type"] not in _WIDTHS:
-            raise Damaged("an array is of an unknown type")
+        kind, width = layout(about)
         view, count = self.view(about["bufferView"]), about["count"]
-        kind, width = np.dtype(_TYPES[about["componentType"]]), _WIDTHS[about["type"]]
         stride = self.document["bufferViews"][about["bufferView"]].get("byteStride", 0)
         stride = max(stride, width * kind.itemsize)
         span = view.after(about.get("byteOffset", 0))
@@ -114,6 +136,8 @@ class Buffers:
         return Accessor(span, count, kind, width, stride, normalized)
 
     def buffer(self, index: int) -> Span:
+        if index in self._added:
+            return self._added[index]
         uri = self.document["buffers"][index].get("uri")
         if uri is not None:
             return self.named(uri)

@@ -10,10 +10,12 @@ from ..reading import Damaged
 from ..schema import LARGEST, check
 from ..splats.covariance import rotation_matrices
 
+_MOST_REPEATS = 10_000  # writers give a node several parents, though glTF forbids it
+
 
 def mesh_nodes(document: Any) -> Iterator[tuple[Any, Floats]]:
     """Each node of the scene that has a mesh, with its matrix."""
-    nodes, seen = document.get("nodes", []), set()
+    nodes, visits = document.get("nodes", []), 0
     if document.get("scenes"):
         check(document, {"scene": "scenes"})
         roots = document["scenes"][document.get("scene", 0)].get("nodes", [])
@@ -21,18 +23,18 @@ def mesh_nodes(document: Any) -> Iterator[tuple[Any, Floats]]:
         roots = sorted(set(range(len(nodes))) - {c for n in nodes for c in n.get("children", [])})
     if not nodes:
         yield from (({"mesh": mesh}, np.eye(4)) for mesh in range(len(document.get("meshes", []))))
-    pending = [(root, np.eye(4)) for root in reversed(roots)]
+    pending = [(root, np.eye(4), 1) for root in reversed(roots)]
     while pending:
-        index, above = pending.pop()
-        if index in seen:
+        index, above, depth = pending.pop()
+        visits += 1
+        if depth > len(nodes) or visits > len(nodes) + _MOST_REPEATS:
             raise Damaged("its nodes are not a tree")
-        seen.add(index)
         matrix = above @ _matrix(node := nodes[index])
         if "mesh" in node:
             if not np.abs(matrix).max() <= LARGEST:
                 raise Damaged("a node's transform is out of range")
             yield node, matrix
-        pending += [(child, matrix) for child in reversed(node.get("children", []))]
+        pending += [(child, matrix, depth + 1) for child in reversed(node.get("children", []))]
 
 
 def _matrix(node: Any) -> Floats:

@@ -7,24 +7,32 @@ from typing import Any
 
 import numpy as np
 
-from ..gltf.buffers import Buffers, Span
+from ..errors import OctantError
+from ..gltf.buffers import Buffers, Span, lenient_json
 from ..gltf.schema import BUFFERS
-from ..reading import Damaged, fields, parse_json
+from ..reading import Damaged, fields
 from ..schema import check, one_of, text, whole
+from . import addresses
 from .tile import Fetch, File, Tile, span_beside
 
 Availability = Callable[[int], bool]
 
+MOST_LEVELS = 53  # float64 cannot tell the cells of a further one apart
+
 _TILING = {
     "subdivisionScheme!": one_of("QUADTREE", "OCTREE"),
     "subtreeLevels!": whole,
-    "maximumLevel": whole,
+    "availableLevels": whole,
+    "maximumLevel": whole,  # the draft's name, for one less
     "subtrees!": {"uri!": text},
 }
 _BITS = {"constant": one_of(0, 1), "bitstream": "bufferViews", "bufferView": "bufferViews"}
-_SUBTREE = BUFFERS | {
+_CONTENTS = {"contentAvailability": (_BITS, [_BITS])}
+_SUBTREE = {
+    **BUFFERS,
+    **_CONTENTS,
+    "extensions": {"3DTILES_multiple_contents": _CONTENTS},
     "tileAvailability!": _BITS,
-    "contentAvailability": (_BITS, [_BITS]),
     "childSubtreeAvailability!": _BITS,
 }
 
@@ -67,7 +75,12 @@ def make_root(tile: Tile, about: Any, content_uris: tuple[str, ...]) -> None:
     if "maximumLevel" not in about:
         check(about, {"availableLevels!": whole})
     axes = {"QUADTREE": 2, "OCTREE": 3}[about["subdivisionScheme"]]
-    levels = about["maximumLevel"] + 1 if "maximumLevel" in about else about["availableLevels"]
+    levels = about["availableLevels"] if "availableLevels" in about else about["maximumLevel"] + 1
+    if levels > MOST_LEVELS:
+        raise OctantError(
+            f"{addresses.name_of(tile.document.address)} has {levels:,} implicit levels, and "
+            f"Octant reads {MOST_LEVELS}; set its availableLevels to the number that hold tiles."
+        )
     if about["subtreeLevels"] < 1:
         raise Damaged("its subtrees have no levels")
     subtree_uri = about["subtrees"]["uri"]
@@ -82,11 +95,13 @@ def _make_link(tile: Tile, tiling: _Tiling, cell: _Cell) -> Tile:
 
 
 def _read_subtree(tiling: _Tiling, cell: _Cell, link: Tile, file: File, fetch: Fetch) -> list[Tile]:
+    if file.is_empty_answer:
+        return []
     stored, embedded = Span.of_bytes(file.data), None
     if file.data.startswith(b"subt"):
         length, binary = fields("<8xQQ", file.data)
         stored, embedded = stored.within(24, length), stored.within(24 + length, binary)
-    about = parse_json(stored.read())
+    about = lenient_json(stored.read())
     check(about, _SUBTREE)
     buffers = Buffers(file.name, about, embedded, partial(span_beside, file.address, fetch))
 
@@ -97,7 +112,8 @@ def _read_subtree(tiling: _Tiling, cell: _Cell, link: Tile, file: File, fetch: F
             raise Damaged("it lacks 'bitstream'")
         return partial(_bit, buffers.view(view).read())
 
-    contents = about.get("contentAvailability", [])
+    several = about.get("extensions", {}).get("3DTILES_multiple_contents", about)
+    contents = several.get("contentAvailability", [])
     subtree = _Subtree(
         tiling,
         availability(about["tileAvailability"]),

@@ -103,6 +103,9 @@ class TileLoader:
                 else:
                     decoded.parts += gltf.parts(content, tile, self.to_local)
                     credits.add(tileset.credit_of(content.buffers.document["asset"]))
+                    for flaw in content.textures.flaws:
+                        with tile.document.bugs.logged(content.name):
+                            raise OctantError(flaw)
         pictures = {each.key: each.bytes for part in decoded.parts for each in part.pictures}
         decoded.costs = {tile: own_bytes + sum(part.bytes for part in decoded.parts), **pictures}
         # Publishers join the names of their sources with semicolons.

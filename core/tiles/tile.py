@@ -34,6 +34,11 @@ class File:
     def name(self) -> str:
         return addresses.name_of(self.address)
 
+    @property
+    def is_empty_answer(self) -> bool:
+        """Whether a server says that there is nothing here. An empty local file is a bad copy."""
+        return not self.data and addresses.is_remote(self.address)
+
 
 Fetch = Callable[[str], File]
 

@@ -16,10 +16,11 @@ import numpy as np
 from .. import boxes
 from ..arrays import Floats, Mask
 from ..reading import Damaged
-from ..schema import numbers, numeral
+from ..schema import numeral
 from . import geodesy
 
-SCHEMA = {"box": numbers(12, numeral), "region": numbers(6, numeral), "sphere": numbers(4, numeral)}
+_LENGTHS = {"box": 12, "region": 6, "sphere": 4}
+SCHEMA = {kind: [numeral] for kind in _LENGTHS}
 
 _CENTRE, _AXES, _HALVES, _RADIUS, _REGION = slice(3), slice(3, 12), slice(12, 15), 15, slice(16, 22)
 _NO_REGION = (math.nan,) * 6
@@ -105,12 +106,14 @@ Volume = Box | Sphere | Region
 
 def parse(about: Any, transform: Floats) -> Volume:
     """Read a bounding volume. A tile's transform moves a box or a sphere, and not a region."""
-    kind = next((kind for kind in ("box", "region", "sphere") if kind in about), None)
+    # Some writers list all three kinds, and leave two empty.
+    kind = next((k for k, length in _LENGTHS.items() if len(about.get(k, ())) >= length), None)
     if not kind:
         raise Damaged("a bounding volume is no box, region or sphere")
-    values = np.array(about[kind], float)
+    values = np.array(about[kind][: _LENGTHS[kind]], float)
     if kind == "region":
         low, high = values[[0, 1, 4]], values[[2, 3, 5]]
+        low[2], high[2] = sorted(values[4:])
         high[0] += math.tau * (high[0] < low[0])  # it crosses the antimeridian
         low[1], high[1] = np.clip([low[1], high[1]], -math.pi / 2, math.pi / 2)  # rounded poles
         return Region(low, high)

@@ -2,8 +2,10 @@
 
 import time
 
+import cities
 import numpy as np
 
+from octant import OctantError
 from octant.core.tiles import addresses
 from octant.core.tiles.fetching import Network
 from octant.core.tiles.loading import TileLoader
@@ -78,3 +80,12 @@ class Opened:
                 return sorted(tile.name for tile in self.scheduler.shown)
             time.sleep(0.001)
         raise TimeoutError
+
+
+def decoded(folder, data):
+    """The parts of one tile's file."""
+    with Opened(cities.single(folder, data)) as opened:
+        opened.settle(viewer((0, -3, 3), (0, 0, 0)))
+        if opened.faults:
+            raise OctantError(opened.faults[0])
+        return opened.shelf.held[opened.root].parts

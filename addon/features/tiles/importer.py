@@ -31,10 +31,9 @@ def meshes(bundle: Bundle, own: Callable[[bpy.types.ID], object]) -> dict[int, b
         found = {obj[_INDEX]: obj.data for obj in scene.objects if obj.data and _INDEX in obj}
         if not (ran and any(mesh.vertices for mesh in found.values())):
             what = ", ".join(bundle.importer_features)
-            what = what.replace("KHR_draco_mesh_compression", "Draco")
             raise OctantError(
                 f"{bundle.name} uses {what}, which this Blender's glTF importer could not decode; "
-                "tile it without that, or use a build from blender.org."
+                "tile it without that."
             )
     except BaseException:
         bpy.data.batch_remove(_data_blocks() - before)

@@ -1,7 +1,7 @@
 """Taking a tile's file apart, and fetching the files that it names. Its bytes say what it is."""
 
 import codecs
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -9,14 +9,16 @@ import numpy as np
 
 from ...arrays import Floats
 from ...errors import OctantError
-from ...gltf.buffers import Buffers, Span, split_binary
+from ...gltf import expanding
+from ...gltf.buffers import Buffers, Span, lenient_json, split_binary
 from ...gltf.schema import GEOMETRY
-from ...reading import FETCH_AGAIN, Damaged, fields, parse_json
+from ...reading import FETCH_AGAIN, Damaged, fields
 from ...schema import check, number, numbers, text
 from .. import addresses
 from ..tile import Fetch, File, span_beside
-from . import materials
+from . import materials, mending, textures
 from .tables import Table
+from .textures import Textures
 
 # Before 1.0, b3dm headers were shorter. A length this large is really the text that follows one.
 _NO_LENGTH = 0x22000000
@@ -26,6 +28,7 @@ _PLACING = {
     "extensionsUsed": [text],
     "extensionsRequired": [text],
     "extensions": {"CESIUM_RTC": {"center": numbers(3)}},
+    "buffers": [{"extensions": {"*": {}}}],
     "nodes": [{"extensions": _INSTANCING}],
 }
 
@@ -36,6 +39,10 @@ class Model:
     buffers: Buffers
     centre: Floats
     instances: Table | None = None
+    textures: Textures = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.textures = Textures(self.buffers)
 
 
 @dataclass
@@ -56,6 +63,8 @@ def as_tileset(file: File) -> Any:
 def unpack(file: File, base: str, fetch: Fetch, depth: int = 0) -> list[Content]:
     """The models, point clouds and tilesets in a file, whose addresses start from `base`."""
     data, name, magic = file.data, file.name, file.data[:4]
+    if not depth and file.is_empty_answer:
+        return []
     states_length = magic in {b"b3dm", b"i3dm", b"pnts", b"cmpt", b"glTF"}
     if states_length and (len(data) < 16 or fields("<8xI", data)[0] > len(data)):
         raise EOFError
@@ -86,7 +95,7 @@ def unpack(file: File, base: str, fetch: Fetch, depth: int = 0) -> list[Content]
 
 def _as_json(data: bytes) -> Any:
     marks = codecs.BOM_UTF8 + codecs.BOM_UTF16_LE + b"\0 \t\r\n"
-    return parse_json(data) if data[:4096].lstrip(marks).startswith(b"{") else None
+    return lenient_json(data) if data[:4096].lstrip(marks).startswith(b"{") else None
 
 
 def _tables(file: File, at: int, count_key: str = "") -> tuple[Table, bytes]:
@@ -113,6 +122,8 @@ def _gltf(name: str, data: bytes, base: str, fetch: Fetch) -> Buffers:
         raise old
     binary = data.startswith(b"glTF")
     document, embedded = split_binary(Span.of_bytes(data)) if binary else (_as_json(data), None)
+    if binary:
+        document.setdefault("asset", {})
     if not document or "asset" not in document:
         raise OctantError(
             f"{name} is not glTF, b3dm, i3dm, pnts, cmpt or a tileset; {FETCH_AGAIN}."
@@ -120,10 +131,11 @@ def _gltf(name: str, data: bytes, base: str, fetch: Fetch) -> Buffers:
     check(document, {"asset!": {"version": (text, number)}})
     if str(document["asset"].get("version")).startswith("1"):
         raise old
-    for schema in (GEOMETRY, _PLACING, materials.SCHEMA):
+    mending.drop_dangling(document)
+    for schema in (GEOMETRY, _PLACING, textures.SCHEMA, materials.SCHEMA):
         check(document, schema)
     buffers = Buffers(name, document, embedded, partial(span_beside, base, fetch))
-    for each in (*document.get("buffers", ()), *document.get("images", ())):
-        if "uri" in each and not each["uri"].startswith("data:"):
+    for each in document.get("buffers", ()):
+        if not (each.get("uri", "data:").startswith("data:") or expanding.is_stand_in(each)):
             buffers.named(each["uri"])
     return buffers

@@ -1,23 +1,27 @@
 """What is left to Blender's importer, with every file beside it so that it reads nothing else."""
 
+from copy import deepcopy
 from typing import Any
 
+from ...gltf import expanding
 from ...gltf.buffers import Buffers
 from ...reading import printable
 from ...splats.formats.gltf import holds_splats
-from . import materials
+from . import materials, mending, textures
 from .meshes import MODES, TRIANGLES
 from .model import Bundle, Foreign
+from .textures import Textures
 
-_COMPRESSIONS = {"KHR_draco_mesh_compression", "EXT_meshopt_compression", "KHR_meshopt_compression"}
 # Octant applies these itself, or they do not change the picture.
 _HANDLED = {
     *("CESIUM_RTC", "EXT_mesh_gpu_instancing", "KHR_techniques_webgl", "KHR_blend"),
     *("EXT_mesh_features", "EXT_instance_features", "EXT_structural_metadata"),
-    *("EXT_feature_metadata", "CESIUM_primitive_outline", "KHR_texture_basisu"),
+    *("EXT_feature_metadata", "CESIUM_primitive_outline", "KHR_materials_common"),
+    *expanding.EXTENSIONS,
+    *textures.EXTENSIONS,
 }
-_READ = {"KHR_mesh_quantization", "KHR_texture_transform", "EXT_texture_webp"}
-_COPIED = ("asset", "accessors", "bufferViews", "materials", "samplers")
+_READ = {"KHR_mesh_quantization", "KHR_texture_transform"}
+_COPIED = ("asset", "accessors", "bufferViews", "samplers")
 _VERTEX_BYTES = 200  # with its share of the triangles
 
 
@@ -28,36 +32,32 @@ def importer_features(document: Any) -> list[str]:
         found |= materials.importer_features(material)
     for mesh in document.get("meshes", ()):
         for primitive in plain_primitives(mesh):
-            found |= _COMPRESSIONS & set(primitive.get("extensions", ()))
             if primitive.get("mode", TRIANGLES) not in MODES:
                 found.add("lines")
-    for view in document.get("bufferViews", ()):
-        found |= set(view.get("extensions", ()))
-    if any("sparse" in accessor for accessor in document.get("accessors", ())):
-        found.add("sparse arrays")
     return sorted(map(printable, found))
 
 
-def meshes(buffers: Buffers, reasons: list[str]) -> list[Foreign]:
+def meshes(buffers: Buffers, pictures: Textures, reasons: list[str]) -> list[Foreign]:
     """Bundle a glTF for the importer, with an entry for each of its meshes."""
     document, files = buffers.document, {}
     copy = {key: document[key] for key in _COPIED if key in document}
     for key in ("extensionsUsed", "extensionsRequired"):
         copy[key] = [each for each in document.get(key, ()) if each not in _HANDLED]
-    copy["buffers"] = []
-    for index, about in enumerate(document.get("buffers", ())):
-        if "uri" in about or not index:  # any other is meshopt's placeholder
-            about = {**about, "uri": f"{index}.bin"}
-            files[about["uri"]] = buffers.buffer(index).read()
-        copy["buffers"].append(about)
+    copy["buffers"] = [{"byteLength": 1} for _ in document.get("buffers", ())]
+    for index in {view["buffer"] for view in document.get("bufferViews", ())}:
+        files[name := f"{index}.bin"] = buffers.buffer(index).read()
+        copy["buffers"][index] = {"uri": name, "byteLength": len(files[name])}
 
     copy["images"], copy["textures"], picture_bytes = [], [], 0
-    for texture in document.get("textures", ()):
-        name = f"image-{(source := materials.image_of(texture, buffers.name))}"
-        if name not in files:
-            picture = materials.picture(buffers, source)
+    copy["materials"] = deepcopy(document.get("materials", []))
+    for owner, key in mending.texture_uses(copy):
+        if not (picture := pictures.picture(index := owner[key]["index"])):
+            del owner[key]
+            continue
+        if (name := picture.key.hex()) not in files:
             files[name], picture_bytes = picture.data, picture_bytes + picture.bytes
             copy["images"].append({"uri": name})
+        texture, owner[key]["index"] = document["textures"][index], len(copy["textures"])
         sampler = {"sampler": texture["sampler"]} if "sampler" in texture else {}
         copy["textures"].append({"source": copy["images"].index({"uri": name}), **sampler})
 

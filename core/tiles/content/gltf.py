@@ -7,16 +7,17 @@ from typing import Any
 import numpy as np
 
 from ...arrays import Floats
+from ...gltf.expanding import expand
 from ...gltf.nodes import mesh_nodes
 from ...progress import finish
 from ...reading import Damaged
 from ...schema import LARGEST
-from ...splats.axes import UP_ROTATIONS, upright
+from ...splats.axes import upright
 from ...splats.formats.gltf import holds_splats, open_nodes
 from ...splats.loading import Quality, load
 from .. import geodesy
 from ..tile import Tile
-from . import foreign, instances, meshes
+from . import foreign, instances, mending, meshes
 from .containers import Model
 from .materials import MaterialReader
 from .model import Part, check_count
@@ -26,8 +27,8 @@ Nodes = Sequence[tuple[Any, Floats]]
 
 def parts(model: Model, tile: Tile, to_local: Floats) -> list[Part]:
     buffers, document = model.buffers, model.buffers.document
-    if tile.document.up_axis not in UP_ROTATIONS:
-        raise Damaged("its tileset's 'gltfUpAxis' is not X, Y or Z")
+    expand(buffers)
+    mending.drop_misfits(document)
     own_centre = document.get("extensions", {}).get("CESIUM_RTC", {}).get("center", 0)
     inner = geodesy.translation(model.centre + own_centre) @ upright(tile.document.up_axis)
     outer = (to_local @ tile.transform)[None]
@@ -57,9 +58,9 @@ def parts(model: Model, tile: Tile, to_local: Floats) -> list[Part]:
 class _Reader:
     def __init__(self, model: Model) -> None:
         self._buffers, self._document = model.buffers, model.buffers.document
-        self._specs, self._count = MaterialReader(model.buffers), 0
+        self._specs, self._count = MaterialReader(self._document, model.textures), 0
         reasons = foreign.importer_features(self._document) if self._document.get("meshes") else []
-        self._foreign = foreign.meshes(model.buffers, reasons) if reasons else []
+        self._foreign = foreign.meshes(model.buffers, model.textures, reasons) if reasons else []
 
     def surfaces(self, nodes: Nodes) -> list[Part]:
         placed = [

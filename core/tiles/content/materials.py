@@ -7,15 +7,13 @@ from typing import Any
 import numpy as np
 
 from ...arrays import Floats
-from ...errors import OctantError
-from ...gltf.buffers import Buffers
-from ...reading import Damaged
 from ...schema import check, number, numbers, text, whole
 from .model import MaterialSpec
-from .pictures import Picture
+from .textures import Textures
 
 _SHADERS = "KHR_techniques_webgl"  # they cannot be run, but their inputs say enough
-EXTENSIONS = {"KHR_materials_unlit", _SHADERS, "KHR_blend"}
+_COMMON = "KHR_materials_common"
+EXTENSIONS = {"KHR_materials_unlit", _SHADERS, _COMMON, "KHR_blend"}
 _WRAPS = {33071: "EXTEND", 33648: "MIRROR"}
 _NEAREST = 9728
 _Material = tuple[MaterialSpec, int, Floats]
@@ -36,13 +34,9 @@ _MATERIAL = {
     "emissiveFactor": numbers(3),
     "alphaMode": text,
     "alphaCutoff": number,
-    "extensions": {_SHADERS: {"values": {}}},
+    "extensions": {_SHADERS: {"values": {}}, _COMMON: {"values": {}}},
 }
-_SOURCE = {"source": "images"}
 SCHEMA = {
-    "images": [{"uri": text, "bufferView": "bufferViews"}],
-    "samplers": [{"wrapS": whole}],
-    "textures": [_SOURCE | {"sampler": "samplers", "extensions": {"EXT_texture_webp": _SOURCE}}],
     "materials": [_MATERIAL],
     "meshes": [{"primitives": [{"material": "materials"}]}],
 }
@@ -54,35 +48,18 @@ def importer_features(material: Any) -> set[str]:
     return maps | set(material.get("extensions", ())) - EXTENSIONS
 
 
-def picture(buffers: Buffers, index: int) -> Picture:
-    image = buffers.document["images"][index]
-    if not image.keys() & {"uri", "bufferView"}:
-        raise Damaged("an image has no data")
-    span = buffers.named(image["uri"]) if "uri" in image else buffers.view(image["bufferView"])
-    return Picture.of(span.read(), buffers.name)
-
-
-def image_of(texture: Any, name: str) -> int:
-    for each in (texture, texture.get("extensions", {}).get("EXT_texture_webp", {})):
-        if "source" in each:
-            return each["source"]
-    raise OctantError(
-        f"{name} has KTX2 or other textures that Blender cannot decode; tile it with JPEG or PNG."
-    )
-
-
 class MaterialReader:
     """Reads a document's materials, each of them once."""
 
-    def __init__(self, buffers: Buffers) -> None:
-        self._buffers = buffers
+    def __init__(self, document: Any, textures: Textures) -> None:
+        self._document, self._textures = document, textures
         self._known: dict[int | None, _Material] = {None: (MaterialSpec(), 0, np.eye(3))}
 
     def of(self, primitive: Any) -> _Material:
         """A primitive's material, its texture's UV set, and the matrix to Blender's UVs."""
         index, attributes = primitive.get("material"), primitive["attributes"]
         if index not in self._known:
-            self._known[index] = self._read(self._buffers.document["materials"][index])
+            self._known[index] = self._read(self._document["materials"][index])
         spec, uv_set, uv_matrix = self._known[index]
         if "COLOR_0" in attributes:
             colour = (1.0,) * 4 if index is None else spec.colour
@@ -93,12 +70,13 @@ class MaterialReader:
 
     def _read(self, material: Any) -> _Material:
         extensions, pbr = material.get("extensions", {}), material.get("pbrMetallicRoughness", {})
-        if _SHADERS in extensions and not pbr:
-            pbr = _from_shader_inputs(extensions[_SHADERS].get("values", {}))
-            check(pbr, _PBR, self._buffers.document)
+        shader = extensions.get(_SHADERS) or extensions.get(_COMMON, {})
+        if shader and not pbr:
+            pbr = _from_shader_inputs(shader.get("values", {}))
+            check(pbr, _PBR, self._document)
         spec = MaterialSpec(
             colour=_shares(pbr.get("baseColorFactor", (1, 1, 1, 1))),
-            unlit="KHR_materials_unlit" in extensions,
+            unlit="KHR_materials_unlit" in extensions or shader.get("technique") == "CONSTANT",
             metallic=float(pbr.get("metallicFactor", 1)),
             roughness=float(pbr.get("roughnessFactor", 1)),
             emission=_shares(material.get("emissiveFactor", (0, 0, 0))),
@@ -108,12 +86,12 @@ class MaterialReader:
         )
         if not (use := pbr.get("baseColorTexture")):
             return spec, 0, np.eye(3)
-        document = self._buffers.document
+        document = self._document
         texture = document["textures"][use["index"]]
         sampler = document["samplers"][texture["sampler"]] if "sampler" in texture else {}
         spec = replace(
             spec,
-            picture=picture(self._buffers, image_of(texture, self._buffers.name)),
+            picture=self._textures.picture(use["index"]),
             wrap=_WRAPS.get(sampler.get("wrapS", 0), "REPEAT"),
             smooth=sampler.get("magFilter") != _NEAREST,
         )

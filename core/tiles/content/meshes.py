@@ -42,7 +42,7 @@ def _read(primitive: Any, matrix: Floats, buffers: Buffers, specs: MaterialReade
 
     def values(name: str, *widths: int) -> Floats:
         accessor = buffers.accessor(attributes[name])
-        if accessor.count != count or accessor.width not in widths:
+        if accessor.count < count or accessor.width not in widths:
             raise Damaged(f"its {name} does not match its vertices")
         return accessor.floats(0, count).T
 

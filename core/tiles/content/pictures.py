@@ -1,11 +1,12 @@
-"""A tile's textures, left encoded for Blender to read. Their headers give their cost."""
+"""A tile's textures, encoded as Blender reads them. Their headers give their cost."""
 
 import hashlib
 from dataclasses import dataclass, field
 
 from ... import images
 from ...errors import OctantError
-from ...reading import fields
+from ...reading import Damaged, fields
+from . import ktx
 
 LONGEST_SIDE = 16_384
 _JPEG_FRAMES = set(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
@@ -19,19 +20,21 @@ class Picture:
 
     @classmethod
     def of(cls, data: bytes, owner: str) -> "Picture":
-        width, height = _size(data, owner)
+        width, height = _size(data)
         if max(width, height) > LONGEST_SIDE:
             raise OctantError(
                 f"{owner} has a texture over {LONGEST_SIDE:,} pixels across; tile it more finely."
             )
-        return cls(hashlib.sha256(data).digest(), data, width * height)
+        key = hashlib.sha256(data).digest()
+        readable = ktx.as_png(data, owner) if data.startswith(ktx.MAGIC) else data
+        return cls(key, readable, width * height)
 
     @property
     def bytes(self) -> int:
         return 4 * self.pixels + len(self.data)
 
 
-def _size(data: bytes, owner: str) -> tuple[int, ...]:
+def _size(data: bytes) -> tuple[int, ...]:
     """A picture's width and height, without decoding."""
     if data.startswith(b"RIFF") and data[8:12] == b"WEBP":
         return images.size(data)
@@ -44,7 +47,8 @@ def _size(data: bytes, owner: str) -> tuple[int, ...]:
         while (marker := fields("B", data, at + 1)[0]) not in _JPEG_FRAMES:
             at += 1 if marker == 0xFF else 2 + fields(">H", data, at + 2)[0]
         return fields(">HH", data, at + 5)[::-1]
-    kind = "KTX2" if data.startswith(b"\xabKTX") else "unknown"
-    raise OctantError(
-        f"{owner} has {kind} textures, which Blender cannot decode; tile it with JPEG, PNG or WebP."
-    )
+    if data.startswith(ktx.MAGIC):
+        return ktx.size(data)
+    if data.startswith(b"BM"):
+        return tuple(map(abs, fields("<ii", data, 18)))
+    raise Damaged("an image in it is not JPEG, PNG, WebP, KTX2 or BMP")

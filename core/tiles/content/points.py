@@ -3,7 +3,6 @@
 import numpy as np
 
 from ...arrays import Floats
-from ...errors import OctantError
 from ...pictures import to_linear
 from .. import geodesy
 from .model import Part, Points, centred
@@ -13,12 +12,9 @@ _SMALLEST_RADIUS = 0.001
 
 
 def parts(table: Table, to_local: Floats) -> list[Part]:
-    if "3DTILES_draco_point_compression" in table.about.get("extensions", {}):
-        raise OctantError(
-            f"{table.name} holds Draco points, which Blender cannot decode; tile it without Draco."
-        )
     if not table.count:
         return []
+    table.decompress()
     positions = geodesy.moved(table.positions(), to_local)
     colours = np.ones((table.count, 4), np.float32)
     stored = _colours(table)
@@ -38,9 +34,9 @@ def part_of(positions: Floats, colours: Floats) -> Part:
 
 def _colours(table: Table) -> Floats:
     for key in ("RGBA", "RGB"):
-        if key in table:
+        if table.has_column(key):
             return table.column(key, "u1", len(key)) / np.float32(255)
-    if "RGB565" in table:
+    if table.has_column("RGB565"):
         largest = np.array([31, 63, 31])
         return (table.column("RGB565", "<u2", 1) >> np.array([11, 5, 0]) & largest) / largest
     if "CONSTANT_RGBA" in table:

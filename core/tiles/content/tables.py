@@ -6,25 +6,41 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...arrays import Floats
-from ...reading import Damaged, parse_json
+from ...gltf import decoders
+from ...gltf.buffers import lenient_json
+from ...reading import Damaged
 from ...schema import LARGEST, check, number, numbers, whole
 from .model import check_count
 
 _IN_BINARY = {"byteOffset!": whole}
+_DRACO = "3DTILES_draco_point_compression"
+_COMPRESSED = {"properties!": {"*": whole}, "byteOffset": whole, "byteLength!": whole}
 
 
 class Table:
     def __init__(self, name: str, text: bytes, binary: bytes, count_key: str = "") -> None:
         text = text.rstrip(b"\0 ")
-        self.name, self.about, self._binary = name, parse_json(text) if text else {}, binary
-        check(self.about, {"extensions": {}})
+        self.name, self.about, self._binary = name, lenient_json(text) if text else {}, binary
+        self._decoded: dict[str, NDArray[Any]] = {}
+        check(self.about, {"extensions": {_DRACO: _COMPRESSED}})
         self.count = int(self.constant(count_key, "<u4", 1)[0]) if count_key else 0
         check_count(self.count, name)
         if self.count < 0:
             raise Damaged("its count is negative")
 
     def __contains__(self, key: str) -> bool:
-        return key in self.about
+        return key in self.about or key in self._decoded
+
+    def has_column(self, key: str) -> bool:
+        about = self.about.get(key)
+        return key in self._decoded or (isinstance(about, dict) and whole(about.get("byteOffset")))
+
+    def decompress(self) -> None:
+        """Decode the columns that Draco holds. The others stay where they are."""
+        if about := self.about.get("extensions", {}).get(_DRACO):
+            start = about.get("byteOffset", 0)
+            decoded = decoders.draco(self._binary[start : start + about["byteLength"]], self.name)
+            self._decoded = {k: decoded.attribute(i) for k, i in about["properties"].items()}
 
     def constant(self, key: str, kind: str = "<f4", width: int = 3) -> Floats:
         check(self.about, {f"{key}!": (_IN_BINARY, numbers(width), *[number] * (width == 1))})
@@ -36,6 +52,10 @@ class Table:
         return np.array(value, float).reshape(width)
 
     def column(self, key: str, kind: str, width: int) -> NDArray[Any]:
+        if key in self._decoded:
+            if len(values := self._decoded[key]) < self.count or values.shape[1:] != (width,):
+                raise Damaged(f"its {key} does not match its points")
+            return values[: self.count]
         check(self.about, {f"{key}!": _IN_BINARY})
         return self._values(key, kind, self.count * width).reshape(-1, width)
 

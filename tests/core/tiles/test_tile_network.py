@@ -95,7 +95,8 @@ def test_a_remote_tileset_cannot_name_local_files(server):
     source, local = server.folder / "tileset.json", (server.folder / "1-0-0.glb").as_uri()
     source.write_text(source.read_text().replace("1-0-0.glb", local))
     server.faults["1-0-1.glb"] = [local]
-    (server.folder / "1-1-0.glb").write_bytes(cities.Glb(images=[{"uri": local}]).bytes())
+    model = f'{{"asset": {{}}, "buffers": [{{"uri": "{local}"}}]}}'
+    (server.folder / "1-1-0.glb").write_text(model)
     with Opened(server.source, QUICK) as opened:
         assert opened.settle(NEAR) == ["0-0-0.glb"]
         assert sorted(tile.name for tile in opened.scheduler.failed) == ALL[:3]

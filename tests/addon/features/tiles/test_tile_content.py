@@ -1,10 +1,8 @@
 """What tiles hold, as Blender gets it."""
 
-import json
-import shutil
-
 import bpy
 import cities
+import compressed_tiles
 import numpy as np
 import pytest
 import recordings
@@ -21,8 +19,6 @@ from octant.core.tiles.volumes import Volumes, sphere_around
 UNREADABLE = {
     "tools/TilesetOfTilesets": "glTF 1.0",
     "tools/upAxis-glTF1-z-up-with-gltfUpAxis-z": "glTF 1.0",
-    "tools/PointCloudDraco": "Draco",
-    "tools/PointCloudDracoPartial": "Draco",
     "samples/TilesetWithDiscreteLOD": "dragon_high.b3dm does not exist",
 }
 # Their own numbers put scaled or turned instances past the volume, by this share of its radius.
@@ -204,12 +200,34 @@ def test_in_edit_mode_only_the_importers_tiles_wait(scene, tmp_path):
     assert "tile.glb" in tile_scenes.shown() and not faults()
 
 
-def test_draco_is_decoded_or_named(scene, samples, tmp_path):
-    folder = shutil.copytree(samples / "tiles/tools/BatchedWithBatchTable", tmp_path / "draco")
-    name = json.loads((folder / "tileset.json").read_text())["root"]["content"]["uri"]
-    shutil.copy(samples / "tiles/native/batchedWithBatchTable-draco.b3dm", folder / name)
-    stream(folder)
-    if bpy.app.version < (5, 0):
-        assert not faults() and 50 < np.ptp(drawn_points(), axis=0).max() < 300
-    else:
-        assert "uses Draco" in faults()[0] and not bpy.data.meshes
+@pytest.mark.parametrize("name", ["draco", "meshopt", "instanced"])
+@pytest.mark.parametrize("normal_map", [False, True])
+def test_a_compressed_tile_lies_on_its_decoded_twin(scene, tmp_path, name, normal_map):
+    data = compressed_tiles.read(f"{name}.glb")
+    if normal_map:  # which takes it through Blender's importer
+        use = {"normalTexture": {"index": 0}}
+        data = compressed_tiles.edited(data, lambda about: about["materials"][0].update(use))
+    root = stream(cities.single(tmp_path, data, volume=cities.box(halves=(9, 9, 9))))
+    ours = drawn_points()
+    assert not faults() and len(ours) == 75 and len(bpy.data.images) == 1
+    bpy.data.objects.remove(root)
+    bpy.ops.octant.update_tiles()
+    bpy.ops.import_scene.gltf(filepath=str(compressed_tiles.FOLDER / f"{name}-decoded.glb"))
+    theirs = drawn_points(list(scene.objects))
+    assert np.linalg.norm(ours[:, None] - theirs, axis=2).min(axis=0).max() < 1e-4
+
+
+@pytest.mark.parametrize("slot", ["baseColorTexture", "emissiveTexture"])
+def test_blender_gets_the_pixels_of_a_ktx2_texture(scene, tmp_path, slot):
+    glb = compressed_tiles.textured(compressed_tiles.read("uastc.ktx2"), slot=slot)
+    glb.document["materials"][0]["emissiveFactor"] = [1, 1, 1]
+    stream(cities.single(tmp_path, glb.bytes()))
+    (image,) = bpy.data.images
+    pixels = np.rint(255 * np.reshape(image.pixels[:], (8, 16, 4))[::-1]).astype("u1")
+    assert pixels.tobytes() == compressed_tiles.read("uastc.rgba")
+
+
+def test_the_importer_does_without_a_missing_map(scene, tmp_path):
+    glb = compressed_tiles.textured("gone.png", None, "normalTexture")
+    stream(cities.single(tmp_path, glb.bytes()))
+    assert not faults() and len(drawn_points()) == 4 and not bpy.data.images

@@ -16,6 +16,7 @@ KINDS = {
     "png": ("RGB", "PNG", {}),
     "jpeg": ("RGB", "JPEG", {}),
     "progressive": ("RGB", "JPEG", {"progressive": True}),
+    "bmp": ("RGB", "BMP", {}),
     "webp": ("RGB", "WEBP", {}),
     "lossless": ("RGB", "WEBP", {"lossless": True}),
     "alpha": ("RGBA", "WEBP", {}),
@@ -43,15 +44,15 @@ def load(folder, data):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_its_pixels_count_against_the_budget(scene, tmp_path, kind):
-    load(tmp_path, encoded(kind))
+    load(tmp_path, data := encoded(kind))
     assert shown() and [tuple(image.size) for image in bpy.data.images] == [(300, 200)]
-    assert 0 < octant.stats(scene).tile_bytes - 4 * 300 * 200 < 50_000
+    assert 0 < octant.stats(scene).tile_bytes - 4 * 300 * 200 - len(data) < 50_000
 
 
 @pytest.mark.parametrize("kind", ["png", "progressive", "webp"])
-def test_a_broken_header_is_refused(scene, tmp_path, kind):
+def test_a_broken_header_loses_only_the_texture(scene, tmp_path, caplog, kind):
     load(tmp_path, encoded(kind)[:22])
-    assert not shown() and "export or copy it again" in faults()[0]
+    assert shown() and not bpy.data.images and "A texture is left out: tile.glb" in caplog.text
 
 
 @pytest.mark.parametrize(("kind", "layout"), [("png", ">II"), ("progressive", ">HH")])
