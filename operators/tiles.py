@@ -1,22 +1,34 @@
 """3D Tiles: importing, waiting, retrying, placing and freezing."""
 
-from typing import TYPE_CHECKING
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 import bpy
-from bpy.props import BoolProperty, IntProperty, StringProperty
+from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty, StringProperty
 from bpy_extras.io_utils import poll_file_object_drop
 
 from ..addon.base import preferences, stamps
 from ..addon.base.selection import select_only
-from ..addon.features.tiles import freezing, importing, registry, roots, streaming
+from ..addon.features.tiles import freezing, importing, keys, origin, registry, roots, streaming
 from ..addon.features.tiles.stream import Stream
 from ..addon.scene import cameras
 from ..core.errors import OctantError
 from ..core.progress import Job, finish
+from ..core.tiles import services
+from ..core.tiles.geodesy import Origin
+from ..core.tiles.services import Service
 from .base import Operator
 from .job import FrameRange, JobOperator
 
 _TRANSIENT = {"HIDDEN", "SKIP_SAVE"}
+_SECRET_LABELS = {Service.GOOGLE: "API Key", Service.ION: "Access Token"}
+_TOKEN: dict[str, Any] = {
+    "name": "Key",
+    "description": "Google's API key or Cesium ion's access token. It goes to the preferences, "
+    "and never into a .blend",
+    "subtype": "PASSWORD",
+    "options": {"SKIP_SAVE"},
+}
 
 
 class OCTANT_OT_import_tileset(JobOperator):
@@ -25,6 +37,7 @@ class OCTANT_OT_import_tileset(JobOperator):
     bl_idname = "octant.import_tileset"
     bl_label = "Import 3D Tiles"
     bl_options = {"UNDO"}  # with REGISTER, the Info editor would show a key in the address
+    bl_property = "source"
 
     if not TYPE_CHECKING:
         source: StringProperty(
@@ -32,27 +45,103 @@ class OCTANT_OT_import_tileset(JobOperator):
             description="Of a tileset.json. Its query and password go to the preferences",
             options={"SKIP_SAVE"},
         )
+        service: EnumProperty(
+            name="Service",
+            description="Where the tiles come from",
+            items=[
+                ("ADDRESS", "Address", "A tileset.json on any server"),
+                ("GOOGLE", "Google", "Photorealistic 3D Tiles, from Google's Map Tiles API"),
+                ("ION", "Cesium ion", "A 3D Tiles asset of a Cesium ion account"),
+            ],
+            options={"SKIP_SAVE"},
+        )
+        asset_id: IntProperty(
+            name="Asset ID",
+            description="The number that Cesium ion shows for it in My Assets",
+            min=0,
+            options={"SKIP_SAVE"},
+        )
+        token: StringProperty(**_TOKEN)
+        place: StringProperty(
+            name="Place",
+            description="The latitude and longitude, in degrees, that all of the scene's tilesets "
+            "have at their root. A set that covers the whole Earth needs it",
+            options={"SKIP_SAVE"},
+        )
+        height: FloatProperty(
+            name="Height",
+            description="Of the ground at that place, in metres above the WGS 84 ellipsoid",
+            options={"SKIP_SAVE"},
+        )
         filepath: StringProperty(subtype="FILE_PATH", options=_TRANSIENT)
         filter_glob: StringProperty(default="*.json;*.json.gz", options={"HIDDEN"})
         from_address: BoolProperty(options=_TRANSIENT)
 
     def invoke(self, context: bpy.types.Context, _event: bpy.types.Event) -> set[str]:
-        if self.source or self.filepath:
+        if self.source or self.filepath or not (self.from_address or self.service == "ADDRESS"):
             return self.execute(context)
         manager = context.window_manager
         if self.from_address:
+            self.place, self.height = origin.as_text(context.scene), origin.height(context.scene)
             return manager.invoke_props_dialog(self, width=480, confirm_text="Import")
         manager.fileselect_add(self)
         return {"RUNNING_MODAL"}
 
     def draw(self, _context: bpy.types.Context) -> None:
+        layout, service = self.layout, Service.__members__.get(self.service)
         if self.from_address:
-            self.layout.activate_init = True
-            self.layout.prop(self, "source")
+            layout.row().prop(self, "service", expand=True)
+            layout.separator()
+        layout.use_property_split, layout.use_property_decorate = True, False
+        if service:
+            if service is Service.ION:
+                layout.prop(self, "asset_id")
+            saved = "The saved one" * keys.is_known(services.address_of(service, 1))
+            layout.prop(self, "token", text=_SECRET_LABELS[service], placeholder=saved)
+        elif self.from_address:
+            layout.prop(self, "source")
+        example = "48.858, 2.294" if service is Service.GOOGLE else "The tileset's own"
+        layout.prop(
+            self,
+            "place",
+            text="Latitude, Longitude" if self.from_address else "Place",
+            placeholder=example,
+        )
+        row = layout.row()
+        row.active = bool(self.place.strip())
+        row.prop(self, "height")
+        if service is Service.GOOGLE:
+            layout.label(
+                text="Google's terms apply: its tiles are not cached or frozen", icon="INFO"
+            )
+        if self.from_address and not bpy.app.online_access:
+            layout.label(text="Tick Allow Online Access in Preferences > System", icon="ERROR")
 
     def job(self, context: bpy.types.Context) -> Job[None]:
-        tileset = yield from importing.import_tileset(self.source or self.filepath)
-        self.report({"INFO"}, f"Streaming {tileset.root.name}")
+        source, place = self.source or self.filepath, self._place(context.scene)
+        if service := Service.__members__.get(self.service):
+            source = services.address_of(service, self.asset_id)
+            if self.token.strip():
+                source += f"?{services.query_for(service, self.token)}"
+            if service is Service.GOOGLE and not (place or origin.of(context.scene)):
+                raise OctantError(
+                    f"{service.value} cover the whole Earth; give a latitude and longitude."
+                )
+        tileset = yield from importing.import_tileset(source, place)
+        if warning := tileset.lacks_place(context.scene):
+            self.report({"WARNING"}, warning)
+        else:
+            self.report({"INFO"}, f"Streaming {tileset.root.name}")
+
+    def _place(self, scene: bpy.types.Scene) -> Origin | None:
+        """The origin that was asked for. The dialog shows the scene's own only rounded."""
+        unchanged = self.place == origin.as_text(scene) and (
+            abs(self.height - origin.height(scene)) < 1e-3
+            or not self.properties.is_property_set("height")
+        )
+        if unchanged or not self.place.strip():
+            return None
+        return replace(origin.parse(self.place), height=self.height)
 
 
 class OCTANT_FH_tileset(bpy.types.FileHandler):
@@ -122,6 +211,31 @@ class OCTANT_OT_origin_to_cursor(OnActiveTileset):
 
     def run(self, context: bpy.types.Context) -> None:
         self.stream(context).move_origin_to_cursor(context.object, context.scene)
+
+
+class OCTANT_OT_set_service_key(OnActiveTileset):
+    """Give this tileset another API key or access token"""
+
+    bl_idname = "octant.set_service_key"
+    bl_label = "Set Key"
+    bl_options = {"UNDO"}
+    bl_property = "token"
+
+    if not TYPE_CHECKING:
+        token: StringProperty(**_TOKEN)
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return super().poll(context) and bool(services.of(roots.source_of(context.object)))
+
+    def invoke(self, context: bpy.types.Context, _event: bpy.types.Event) -> set[str]:
+        return context.window_manager.invoke_props_dialog(self, width=400)
+
+    def run(self, context: bpy.types.Context) -> None:
+        source = roots.source_of(context.object)
+        if not (self.token.strip() and (service := services.of(source))):
+            raise OctantError("No key was given; paste the one that the service shows you.")
+        roots.set_source(context.object, f"{source}?{services.query_for(service, self.token)}")
 
 
 class OCTANT_OT_freeze_tiles(FrameRange, JobOperator):
@@ -204,7 +318,7 @@ def _targets(context: bpy.types.Context) -> list[bpy.types.Object]:
 def _import_entries(menu: bpy.types.Menu, _context: bpy.types.Context) -> None:
     name = OCTANT_OT_import_tileset.bl_idname
     menu.layout.operator(name, text="3D Tiles (tileset.json)")
-    menu.layout.operator(name, text="3D Tiles from an Address").from_address = True
+    menu.layout.operator(name, text="3D Tiles from a Service or Address").from_address = True
 
 
 CLASSES = [
@@ -214,6 +328,7 @@ CLASSES = [
     OCTANT_OT_retry_tiles,
     OCTANT_OT_view_tileset,
     OCTANT_OT_origin_to_cursor,
+    OCTANT_OT_set_service_key,
     OCTANT_OT_freeze_tiles,
     OCTANT_OT_unfreeze_tiles,
     OCTANT_OT_activate_tileset,

@@ -3,8 +3,9 @@
 import bpy
 
 from ..addon.base import bulk, stamps
-from ..addon.features.tiles import freezing, registry
+from ..addon.features.tiles import freezing, registry, roots
 from ..addon.features.tiles.stream import Stream
+from ..core.tiles import services
 from ..core.tiles.tile import TileState
 from .base import SidebarPanel, notice, stat_rows, wrapped
 
@@ -18,7 +19,7 @@ class OCTANT_PT_tiles(SidebarPanel):
         layout = self.split_layout()
         row = layout.row(align=True)
         row.operator("octant.import_tileset", text="File", icon="FILEBROWSER")
-        row.operator("octant.import_tileset", text="Address", icon="URL").from_address = True
+        row.operator("octant.import_tileset", text="Online", icon="URL").from_address = True
         if not stamps.is_tileset(root := context.object):
             _list(layout, context.view_layer)
             return
@@ -28,6 +29,9 @@ class OCTANT_PT_tiles(SidebarPanel):
             return
         if not (tileset := registry.of(root)):
             return
+        if warning := tileset.lacks_place(context.scene):
+            box = notice(layout, *wrapped(warning), icon="ERROR")
+            box.prop(context.scene.octant, "origin", text="", placeholder="48.858, 2.294")
         if tileset.stream:
             _streaming(layout, tileset.stream, root.octant.tiles.memory_budget)
         elif not tileset.faults:
@@ -38,7 +42,10 @@ class OCTANT_PT_tiles(SidebarPanel):
                 notice(box, *wrapped(fault), icon="ERROR", boxed=False)
             if len(faults) > _MOST_FAULTS:
                 box.label(text=f"and {len(faults) - _MOST_FAULTS:,} more", icon="BLANK1")
-            box.operator("octant.retry_tiles", icon="FILE_REFRESH")
+            row = box.row(align=True)
+            row.operator("octant.retry_tiles", icon="FILE_REFRESH")
+            if services.of(roots.source_of(root)):
+                row.operator("octant.set_service_key")
         if tileset.stream:
             _credits(layout, tileset.stream.credits)
 
@@ -55,7 +62,8 @@ def _list(layout: bpy.types.UILayout, view_layer: bpy.types.ViewLayer) -> None:
 def _streaming(layout: bpy.types.UILayout, stream: Stream, budget: int) -> None:
     scheduler, row = stream.scheduler, layout.row(align=True)
     row.operator("octant.view_tileset")
-    row.operator("octant.freeze_tiles")
+    if stream.loader.terms.may_keep:
+        row.operator("octant.freeze_tiles")
     pending, megabytes = scheduler.pending, scheduler.memory.bytes / 2**20
     column = layout.column(align=True)
     column.progress(factor=stream.progress, text=f"{pending:,} to load" if pending else "Loaded")
@@ -122,5 +130,21 @@ class OCTANT_PT_tile_origin(TilesSubpanel):
         layout.operator("octant.origin_to_cursor")
 
 
+class OCTANT_PT_tile_renders(TilesSubpanel):
+    bl_label = "Renders"
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return stamps.is_tileset(context.object)
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout, settings = self.layout, context.scene.octant
+        layout.label(text="Missing tiles")
+        layout.row().prop(settings, "missing_tiles", expand=True)
+        if services.of(roots.source_of(context.object)):
+            layout.label(text="Attribution")
+            layout.prop(settings, "tile_attribution", text="")
+
+
 ORDER = 5
-CLASSES = [OCTANT_PT_tiles, OCTANT_PT_tile_detail, OCTANT_PT_tile_origin]
+CLASSES = [OCTANT_PT_tiles, OCTANT_PT_tile_detail, OCTANT_PT_tile_origin, OCTANT_PT_tile_renders]

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 
 import captures
+import cities
 import everything
 import known_shapes as shapes
 import pytest
@@ -12,6 +13,7 @@ import scans
 from everything import differences
 from format_files import write_sog
 from scenes import ROOT, child_environment, read_picture, save
+from tile_server import Server
 
 pytestmark = pytest.mark.program
 PROGRAM = os.environ.get("BLENDER") or shutil.which("blender")
@@ -73,6 +75,22 @@ def run_script(blender, tmp_path):
 
 def test_headless(run_script):
     assert "ALL STEPS PASSED" in run_script("headless.py", window=False)
+
+
+def test_a_cached_render_that_lacks_a_tile_fails_the_farms_job(blender, tmp_path):
+    city = cities.city(tmp_path / "city", 1)
+    (city.parent / "0-0-0.glb").unlink()
+    with Server(city.parent) as server:
+        set_up = (
+            "import bpy; addons = bpy.context.preferences.addons;"
+            "bpy.context.preferences.use_preferences_save = False;"
+            "addons['bl_ext.user_default.octant'].preferences.cache_megabytes = 9;"
+            f"bpy.ops.octant.import_tileset(source='{server.address}/tileset.json')"
+        )
+        render = "-E", "CYCLES", "-o", tmp_path / "shot", "-a"
+        said = blender("-b", "--online-mode", "--python-expr", set_up, *render, succeeds=False)
+    assert "stopped at frame 1: 0-0-0.glb got error 404" in said and "frame 2" not in said
+    assert not list(tmp_path.glob("shot*"))
 
 
 def test_sidebar_and_overlay(run_script):

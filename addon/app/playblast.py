@@ -14,7 +14,7 @@ from ..base.stand_in_scene import stand_in_for
 from ..base.temporary import returning_to_frame
 from ..features.splats.sorted import switching
 from ..features.splats.sorted.offscreen import Painter
-from ..features.tiles import streaming
+from ..features.tiles import attribution, streaming
 from ..scene import cameras, output
 from ..scene.preview import preview_of
 
@@ -31,6 +31,7 @@ def playblast(
         enter = stack.enter_context
         stand_in = enter(stand_in_for(scene, gpu_context.only_in_renders()))
         stand_in.scene.camera = shots[scene.frame_start]
+        credit, credits = enter(attribution.stamped(scene, stand_in.scene.render)), list[str]()
         files = output.Output(stand_in, paths, Path(enter(tempfile.TemporaryDirectory())))
         enter(feature.suspended())  # what is hidden or coarse for a viewport may be in the frame
         enter(switching.held())
@@ -44,6 +45,8 @@ def playblast(
             yield (done := number / len(files.frames))
             scene.frame_set(frame)
             yield from part(streaming.load_for_render(scene), done, done)
+            credits += attribution.rendered(scene)  # a movie is stamped only at the end
+            credit(credits)
             captures = switching.switch_all(solid)  # tiles can be captures too
             view_layer.update()
             paint = partial(painter.paint, shots[frame], list(filter(preview.shows, captures)))

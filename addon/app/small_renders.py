@@ -14,6 +14,7 @@ from ...core.errors import OctantError
 from ..base.feature import Context
 from ..base.render_result import result_image, save_render
 from ..base.temporary import overridden
+from ..features.tiles import renders
 
 _SLOT = "Octant Verify"
 _SAMPLES, _MOST_SAMPLES = 16, 256
@@ -79,6 +80,7 @@ def render(scene: bpy.types.Scene) -> Floats:
     try:
         bpy.ops.render.render(scene=scene.name)
     except RuntimeError as error:
+        renders.raise_if_stopped()
         cause = str(error).strip().removeprefix("Error: ")
         raise OctantError(
             f'Scene "{scene.name}" did not render ({cause}); mend that first.'

@@ -10,7 +10,7 @@ import bpy
 
 from ...core import process_memory
 from ..base import feature
-from ..features.tiles import roots
+from ..features.tiles import renders, roots
 
 
 def main(
@@ -35,7 +35,10 @@ def main(
         scene.octant.cull_render = live
         with nullcontext() if culling else feature.entered(lambda each: each.unculled()):
             start = time.perf_counter()
-            bpy.ops.render.render(scene=scene.name)
+            try:
+                bpy.ops.render.render(scene=scene.name)
+            finally:
+                renders.raise_if_stopped()
             found = time.perf_counter() - start, process_memory.peak_bytes()
     except Exception as error:
         found = str(error).strip().removeprefix("Error: ").partition("\n")[0]

@@ -12,11 +12,13 @@ from ..arrays import Floats
 from ..errors import OctantError
 from ..reading import reading
 from . import addresses, tileset
+from .access import Access, Outdated
 from .content import containers, gltf, points
 from .content.containers import Content, Linked
 from .content.tables import Table
-from .fetching import Fetcher, Network
+from .fetching import Network
 from .scheduler import Decoded, Limits
+from .services import Terms
 from .tile import File, Tile
 from .workers import Workers
 
@@ -36,9 +38,16 @@ class TileLoader:
     def __init__(self, network: Network) -> None:
         self.to_local: Floats = np.eye(4)
         self.distrusted: set[Tile] = set()  # their next fetch passes the caches by
-        self._fetcher, self._cancelled = Fetcher(network), Event()
+        self.is_outdated = False  # its service has renamed the files, so it must be opened again
+        self._cancelled = Event()
+        self._access = Access(network, self._cancelled)
         self._fetchers, self._decoders = Workers(Limits.fetches), Workers(_DECODERS)
         self._recent: deque[tuple[str, File]] = deque(maxlen=_RECENT_FILES)
+
+    @property
+    def terms(self) -> Terms:
+        """What the publisher asks, once the tileset is open."""
+        return self._access.terms
 
     def open(self, address: str, fresh: bool = False) -> Future[Tile]:
         return self._fetchers.submit(self._open, address, fresh)
@@ -55,10 +64,10 @@ class TileLoader:
         self._cancelled.set()
         self._fetchers.stop()
         self._decoders.stop()
-        self._fetcher.close()
+        self._access.close()
 
     def _open(self, address: str, fresh: bool) -> Tile:
-        file = self._fetcher.get(address, self._cancelled, fresh)
+        file = self._access.open(address, fresh)
         with reading(file.name):
             if not (about := containers.as_tileset(file)):
                 raise OctantError(
@@ -67,11 +76,18 @@ class TileLoader:
                 )
             return tileset.root_of(file, about)
 
+    def _get(self, address: str, cancelled: Event, fresh: bool) -> File:
+        try:
+            return self._access.get(address, cancelled, fresh)
+        except Outdated:
+            self.is_outdated = True
+            raise
+
     def _fetch(self, tile: Tile, cancelled: Event, fresh: bool) -> _Fetched:
         fetched, beside = _Fetched(), partial(self._shared_file, cancelled, fresh)
         for uri in tile.uris:
             address = addresses.resolve(tile.document.address, uri)
-            file = self._fetcher.get(address, cancelled, fresh)
+            file = self._get(address, cancelled, fresh)
             with reading(file.name):
                 if tile.read_subtree:
                     fetched.children = tile.read_subtree(tile, file, beside)
@@ -85,7 +101,7 @@ class TileLoader:
         """Fetch a file that a tile names, keeping a few: neighbours often share a texture."""
         if not fresh and (known := dict(self._recent.copy()).get(address)):
             return known
-        file = self._fetcher.get(address, cancelled, fresh)
+        file = self._get(address, cancelled, fresh)
         if len(file.data) < _RECENT_BYTES and addresses.is_remote(address):
             self._recent.append((address, file))
         return file

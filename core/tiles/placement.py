@@ -12,9 +12,14 @@ _NEAR_THE_SURFACE = 20_000
 _LARGEST_SITE = 200_000  # the bounds of anything larger say little of where the ground is
 
 
+def is_global(volume: Volume) -> bool:
+    """Whether it holds so much of the Earth that its middle is no place to start from."""
+    return sphere_around(volume)[1] > geodesy.EQUATOR * 0.9
+
+
 def is_on_earth(volume: Volume) -> bool:
     centre, reach = sphere_around(volume)
-    if isinstance(volume, Region) or reach > geodesy.EQUATOR * 0.9:
+    if isinstance(volume, Region) or is_global(volume):
         return True
     near_surface = abs(geodesy.geodetic(centre)[2]) < reach + _NEAR_THE_SURFACE
     return bool(near_surface and np.linalg.norm(centre) > geodesy.EQUATOR / 2)

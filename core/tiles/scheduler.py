@@ -90,6 +90,18 @@ class Scheduler:
     def is_idle(self) -> bool:
         return self.is_settled and not (self._queued or self._requests)
 
+    @property
+    def lacking(self) -> list[Tile]:
+        """The failed tiles that the present views need, and that finer ones do not replace."""
+        found, needed = self.plan.found, self.plan.needed
+
+        def is_replaced(tile: Tile) -> bool:
+            finer = [child for child in tile.children if child in found]
+            gives_way = tile.state is TileState.FAILED and not tile.additive
+            return gives_way and bool(finer) and found[tile].refined and needed.issuperset(finer)
+
+        return [tile for tile in self.failed if tile in needed and not is_replaced(tile)]
+
     def running(self) -> list[Future[Any]]:
         return [request.future for request in self._requests if not request.future.done()]
 

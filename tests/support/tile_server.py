@@ -59,12 +59,14 @@ class _Handler(BaseHTTPRequestHandler):
             return self._answer(302, b"", Location=fault)
         if isinstance(fault, tuple):
             return self._answer(fault[0], b"", **fault[1])
+        if isinstance(fault, int):
+            return self._answer(fault, b"")
         if special := server.special(parts.path, dict(parse_qsl(parts.query)), self.headers):
             return self._answer(*special, **server.headers)
         if (tag := server.headers.get("ETag")) and self.headers["If-None-Match"] == tag:
             return self._answer(304, b"", **server.headers)
-        if isinstance(fault, int) or not path.is_file():
-            return self._answer(fault or 404, b"")
+        if not path.is_file():
+            return self._answer(404, b"")
         data = path.read_bytes()
         stated = {"Content-Length": 1 << 40 if fault == "huge" else len(data)} | server.headers
         self._answer(200, data[: len(data) // 2] if fault == "cut" else data, **stated)

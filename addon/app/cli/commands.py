@@ -3,6 +3,7 @@
 import argparse
 import platform
 import sys
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
@@ -14,6 +15,7 @@ from ....core.progress import Job, finish
 from ....core.splats.loading import Quality, load
 from ....core.splats.synthetic import knot
 from ....core.stats import Stats
+from ....core.tiles import services
 from ...base import gpu_context
 from ...base.stand_in_scene import stand_in_for
 from ...features.culling import bake, viewport
@@ -151,10 +153,17 @@ def run_convert(options: argparse.Namespace) -> None:
 
 def run_tiles(options: argparse.Namespace) -> int:
     scene = scene_setup.open_file(options.blend) if options.blend else scene_setup.empty_scene()
-    if options.origin:
-        origin.store(scene, origin.parse(options.origin))
+    place = origin.parse(options.origin) if options.origin else None
+    if options.height is not None:
+        if not (place := place or origin.of(scene)) or not abs(options.height) < 1e9:
+            raise OctantError("--height is in metres above a place; give a number and --origin.")
+        place = replace(place, height=options.height)
+    if options.allow_missing:
+        scene.octant.missing_tiles = "WARN"
     with scene_setup.online(options.online):
-        tileset = _run(import_tileset(options.source), "Opening")
+        tileset = _run(import_tileset(services.expanded(options.source), place), "Opening")
+        if note := tileset.lacks_place(scene):
+            print(f"Note: {note.replace('as the Origin', 'with --origin')}")
         if options.pixel_error is not None:
             tileset.root.octant.pixel_error = options.pixel_error
         if options.budget:

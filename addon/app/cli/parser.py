@@ -106,13 +106,15 @@ def _parser() -> argparse.ArgumentParser:
     command.set_defaults(run=commands.run_convert)
 
     command = subparsers.add_parser("tiles", help="load a 3D Tiles tileset, and render it")
-    command.add_argument("source", help="a tileset.json, its folder or its address")
+    command.add_argument("source", help="a tileset.json, its folder or address, google, or ion:ID")
     command.add_argument("--blend", type=Path, help="add it to this scene, and use its camera")
     command.add_argument("-o", "--output", type=Path, help="the .blend to save")
     command.add_argument("--render", type=Path, metavar="PNG", help="render the frame")
     command.add_argument(
         "--origin", metavar="LAT,LON", help="write --origin=-33.9,151.2 in the south"
     )
+    command.add_argument("--height", type=float, metavar="M", help="of the origin, above WGS 84")
+    command.add_argument("--allow-missing", action="store_true", help="render though tiles failed")
     command.add_argument("--pixel-error", type=float, help="default: 18")
     command.add_argument("--budget", type=_positive, metavar="MB", help="default: 1024")
     command.add_argument("--online", action="store_true", help="allow Blender online access")

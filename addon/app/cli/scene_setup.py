@@ -12,6 +12,7 @@ from ....core.errors import OctantError
 from ...base.render_result import save_render
 from ...base.temporary import overridden
 from ...features.splats import scene_checks, statistics
+from ...features.tiles import renders
 
 PICTURE_SIZE = (960, 540)
 
@@ -90,6 +91,7 @@ def render(scene: bpy.types.Scene, path: Path) -> None:
         bpy.ops.render.render()
         save_render(scene, path)
     except RuntimeError as error:
+        renders.raise_if_stopped()
         raise OctantError(
             f"{path} was not rendered ({_cause(error)}); mend that and retry."
         ) from None

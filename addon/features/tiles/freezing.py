@@ -10,6 +10,7 @@ import numpy as np
 from ....core.arrays import Mask
 from ....core.errors import OctantError
 from ....core.progress import Job, in_turn, part
+from ....core.tiles import services
 from ....core.tiles.scheduler import Decoded
 from ....core.tiles.tile import Tile
 from ...base import animation, feature, session, stamps
@@ -17,11 +18,15 @@ from ...base.feature import Change
 from ...base.membership import every_collection
 from ...scene import cameras
 from ...scene.camera_fingerprint import fingerprint
-from . import blocks, streaming
+from . import blocks, roots, streaming
 from .stream import Opening, Source, Stream
 from .tile_objects import TileObjects
 
 MOST_FRAMES = 100_000
+
+
+class MayNotKeep(OctantError):
+    """A tileset's terms forbid freezing it."""
 
 
 class _Collector(TileObjects):
@@ -57,21 +62,25 @@ class Freezer:
         self.root, self._scene, self._frames = root, scene, frames
         self._store = _Collector(root, len(frames))
         self.faults: list[str] = []
-        self._credits: set[str] = set()
+        self.credits: dict[str, None] = {}
 
     def gather(self) -> Job[None]:
         with ExitStack() as undo:
+            self._check_terms(services.terms_of(roots.source_of(self.root)))
             opening = Opening(Source.of(self.root))
             undo.callback(opening.loader.close)
             yield from opening.waiting()
+            self._check_terms(opening.loader.terms)  # ion tells only now whose tiles they are
             stream, count = Stream(opening, self._store, self._scene), len(self._frames)
             undo.callback(stream.scheduler.cancel_all)
             for step, frame in enumerate(self._frames):
                 job = streaming.load_frame(stream, self._scene, frame)
                 yield from part(job, step / count, (step + 1) / count)
+                if stream.loader.is_outdated:
+                    raise OctantError(f'The session of "{self.root.name}" ended; freeze it again.')
                 for tile in stream.scheduler.shown:
                     self._store.visible[tile][step] = True
-                self._credits.update(stream.credits)
+                self.credits |= dict.fromkeys(stream.credits)
                 yield (step + 1) / count
             self.faults = stream.faults
 
@@ -95,9 +104,16 @@ class Freezer:
             "end": frames.stop - 1,
             "objects": len(collection.objects),
             "camera": fingerprint(self._scene),
-            "credits": "\n".join(sorted(self._credits)),
+            "credits": "\n".join(self.credits),
         }
         return len(collection.objects)
+
+    def _check_terms(self, terms: services.Terms) -> None:
+        if not terms.may_keep:
+            raise MayNotKeep(
+                f'"{self.root.name}" cannot be frozen, as Google\'s terms forbid storing tiles; '
+                "render it online, with Octant and a key."
+            )
 
 
 @contextmanager

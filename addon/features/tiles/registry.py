@@ -1,10 +1,12 @@
 """The file's live tilesets, kept in step with undo and with the user's edits."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import bpy
 
-from ....core.errors import Bugs
+from ....core.errors import Bugs, OctantError
 from ....core.progress import Job
 from ...base import bulk, stamps, visibility
 from ...base.session import State
@@ -12,6 +14,8 @@ from . import blocks, origin
 from .stream import Opening, Source, Stream
 from .tile_objects import TileObjects
 from .views import Motion
+
+_MOST_OPENINGS = 3
 
 
 @dataclass(eq=False)
@@ -29,6 +33,15 @@ class Tileset:
         every = [self.fault, opening, *(self.stream.faults if self.stream else ())]
         return list(dict.fromkeys(filter(None, every)))
 
+    def lacks_place(self, scene: bpy.types.Scene) -> str:
+        """What to tell the user if it is a whole globe, and the scene does not say where on it."""
+        if not (self.stream and self.stream.is_global) or origin.of(scene):
+            return ""
+        return (
+            f'"{self.root.name}" covers the whole Earth, and the scene has no place on it; '
+            "give a latitude and longitude as the Origin."
+        )
+
     def fail(self, error: Exception) -> None:
         self.fault = str(self.bugs.as_user_error(error, f'Streaming "{self.root.name}"'))
 
@@ -39,6 +52,8 @@ class Tileset:
         moved = stream and stream.is_on_earth and origin.of(scene) not in {None, stream.origin}
         if moved or not self.opening or self.opening.source != source:
             self.restart(source)
+        elif self.opening.loader.is_outdated:
+            self.restart(source, fresh=True)
         if not self.stream and self.opening and self.opening.tree.done() and not self.opening.fault:
             self.stream = Stream(self.opening, TileObjects(self.root), scene)
         return self.stream
@@ -47,6 +62,17 @@ class Tileset:
         while not (stream := self.advance(scene)):
             yield from self.opening.waiting() if self.opening else ()
         return stream
+
+    def loaded(self, scene: bpy.types.Scene, load: Callable[[Stream], Job[None]]) -> Job[Stream]:
+        """Run `load` on the stream, and again if a new session made it open again meanwhile."""
+        for _ in range(_MOST_OPENINGS):
+            stream = yield from self.opened(scene)
+            yield from load(stream)
+            if not stream.loader.is_outdated:
+                return stream
+        raise OctantError(
+            f'The service of "{self.root.name}" keeps ending its sessions; retry later.'
+        )
 
     def restart(self, source: Source, fresh: bool = False) -> None:
         leftovers = list(self.stream.store.blocks.values()) if self.stream else []
@@ -73,6 +99,7 @@ class Tileset:
 class _Registry(State):
     survives_undo = True  # `refresh` then finds the roots again
     tilesets: dict[int, Tileset] = field(default_factory=dict)  # by their roots' session uids
+    frozen: list[bpy.types.Object] = field(default_factory=list)  # the other roots
     counts: tuple[int, int] | None = None
 
     def close(self) -> None:
@@ -89,6 +116,15 @@ def existing() -> list[Tileset]:
     return list(filter(_exists, tilesets()))
 
 
+def all_roots() -> list[bpy.types.Object]:
+    """The roots that still exist, streaming or frozen."""
+    found = [each.root for each in existing()]
+    for root in _Registry.get().frozen:
+        with suppress(ReferenceError):
+            found += [root] * (stamps.FROZEN_TILESET in root)
+    return found
+
+
 def of(root: bpy.types.Object) -> Tileset | None:
     return _Registry.get().tilesets.get(root.session_uid)
 
@@ -100,7 +136,9 @@ def in_scene(scene: bpy.types.Scene) -> list[Tileset]:
 
 def refresh() -> None:
     """Match the tilesets to the file's roots, and remove stray tiles from an undo or autosave."""
-    live = {obj.session_uid: obj for obj in bpy.data.objects if stamps.is_streaming(obj)}
+    every = list(filter(stamps.is_tileset, bpy.data.objects))
+    live = {root.session_uid: root for root in every if stamps.is_streaming(root)}
+    _Registry.get().frozen = [root for root in every if root.session_uid not in live]
     for uid in _Registry.get().tilesets.keys() - live.keys():
         _Registry.get().tilesets.pop(uid).close()
     present = blocks.present()

@@ -3,12 +3,24 @@
 import bpy
 
 from ....core.tiles import addresses
+from ...base import bulk
 from ...base.stamps import TILESET, TILESET_VERSION, is_tileset
 from . import keys
 
 
 def in_scene(scene: bpy.types.Scene) -> list[bpy.types.Object]:
     return list(filter(is_tileset, scene.objects))
+
+
+def is_rendered(root: bpy.types.Object, scene: bpy.types.Scene) -> bool:
+    """Whether a render of the scene would show its tiles."""
+
+    def shows(layer: bpy.types.LayerCollection) -> bool:
+        holds = not layer.exclude and bulk.contains(layer.collection.objects, root)
+        return not layer.collection.hide_render and (holds or any(map(shows, layer.children)))
+
+    used = (layer for layer in scene.view_layers if layer.use or scene.render.use_single_layer)
+    return not root.hide_render and any(shows(layer.layer_collection) for layer in used)
 
 
 def create(name: str, source: str, key: str, scene: bpy.types.Scene) -> bpy.types.Object:

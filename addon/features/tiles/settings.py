@@ -83,3 +83,25 @@ class SceneSettings:
             set=lambda self, value: origin.set_height(self.id_data, value),
             options=set(),
         )
+        missing_tiles: EnumProperty(
+            name="Missing Tiles",
+            description="What a final render does when a tile that a frame needs has failed",
+            items=[
+                ("STOP", "Stop", "Fail before that frame is written, and name the tile"),
+                ("WARN", "Warn", "Render it with coarser tiles or holes, and tell the console"),
+            ],
+            options=set(),
+        )
+        tile_attribution: EnumProperty(
+            name="Attribution",
+            description="Where a render shows the credits that Google and Cesium ion require",
+            items=[
+                ("PICTURE", "On the Picture", "Burn them into each frame, and into its metadata"),
+                (
+                    "METADATA",
+                    "In the Metadata",
+                    "Leave the picture clean for compositing. You must then add them yourself",
+                ),
+            ],
+            options=set(),
+        )

@@ -10,7 +10,7 @@ import numpy as np
 from ....core.arrays import Floats
 from ....core.errors import OctantError, as_user_error
 from ....core.progress import Job
-from ....core.tiles import addresses, geodesy, placement
+from ....core.tiles import addresses, geodesy, placement, services
 from ....core.tiles.fetching import Network
 from ....core.tiles.loading import TileLoader
 from ....core.tiles.scheduler import Limits, Scheduler
@@ -21,6 +21,7 @@ from . import keys, origin, roots
 from .tile_objects import TileObjects
 
 _PATIENT = Limits(commits=64, seconds=0.1, replan=0, grace=0)
+_PLACE_METRES = 500.0  # around the origin, which stand for a whole globe
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class Source:
     @classmethod
     def of(cls, root: bpy.types.Object) -> "Source":
         address = roots.address_of(roots.source_of(root), root.library)
-        return cls(address, keys.network(root[TILESET]["key"]))
+        return cls(address, keys.network(root[TILESET]["key"], address))
 
 
 class Opening:
@@ -64,8 +65,9 @@ class Stream:
         self.loader, self.store = opening.loader, store
         tree = opening.tree.result()
         self.is_on_earth = placement.is_on_earth(tree.volume)
+        self.is_global, self._has_place = placement.is_global(tree.volume), bool(origin.of(scene))
         self.origin = origin.of(scene) or placement.origin_under(tree.volume)
-        if self.is_on_earth and not origin.of(scene) and scene.is_editable:
+        if self.is_on_earth and not (self.is_global or self._has_place) and scene.is_editable:
             origin.store(scene, self.origin)
         self.to_local = self.loader.to_local = placement.to_local(tree.volume, self.origin)
         self.scheduler = Scheduler(tree, self.loader, store)
@@ -76,8 +78,9 @@ class Stream:
 
     @property
     def credits(self) -> list[str]:
-        lines = {self.scheduler.root.document.copyright} if not self.scheduler.shown else set()
-        return sorted(lines.union(*(tile.credits for tile in self.scheduler.shown)) - {""})
+        of_tiles = [tile.credits for tile in self.scheduler.shown]
+        of_tileset = [self.scheduler.root.document.copyright]
+        return services.ranked(self.loader.terms, of_tiles or [of_tileset])
 
     @property
     def progress(self) -> float:
@@ -88,8 +91,10 @@ class Stream:
         return np.array(root.matrix_world, float) @ self.to_local
 
     def bounds(self) -> tuple[Floats, float]:
-        """The centre and radius of a sphere around the tileset, in the world."""
+        """The centre and radius of a sphere around it, or around a globe's place, in the world."""
         centre, reach = sphere_around(self.scheduler.root.volume)
+        if self.is_global and self._has_place:
+            centre, reach = self.origin.to_earth()[:3, 3], _PLACE_METRES
         matrix = self.to_world(self.store.root)
         radius = float(reach * np.linalg.norm(matrix[:3, :3], 2))
         return geodesy.moved(centre, matrix), max(radius, 1e-3)
@@ -108,13 +113,14 @@ class Stream:
             self.scheduler.retry(self.store.await_object_mode)
             self.store.await_object_mode.clear()
         budget = self.store.root.octant.tiles.memory_budget << 20
+        ahead = ahead if self.loader.terms.may_keep else ()
         self.scheduler.tick(viewers, rules, replace(limits, memory=budget), ahead)
 
     def settle(self, viewers: Sequence[Viewer], rules: Rules) -> Job[None]:
         """Tick until all that these views need is shown, or has failed."""
         while True:
             self.tick(viewers, rules, _PATIENT)
-            if self.scheduler.is_settled:
+            if self.scheduler.is_settled or self.loader.is_outdated:
                 return
             wait(self.scheduler.running(), 0.02, FIRST_COMPLETED)
             yield self.progress

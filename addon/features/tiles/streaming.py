@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import dataclass
+from functools import partial
 
 import bpy
 
@@ -11,7 +12,7 @@ from ....core.tiles.scheduler import Limits
 from ...base.handlers import run_timer
 from ...base.session import JOB_RUNNING, OWN_UPDATE, State
 from ...scene import cameras, view_layers
-from . import registry, views
+from . import attribution, registry, roots, views
 from .registry import Tileset
 from .stream import Stream
 
@@ -28,6 +29,7 @@ class _Ticks(State):
 
 def sync() -> None:
     registry.refresh()
+    attribution.watch()
     run_timer(_on_timer, bool(registry.tilesets()))
 
 
@@ -36,15 +38,18 @@ def update(scene: bpy.types.Scene, view_layer: bpy.types.ViewLayer) -> Job[list[
     sync()
     tilesets = [t for t in registry.in_scene(scene) if t.root.visible_get(view_layer=view_layer)]
     for number, tileset in enumerate(tilesets):
-        stream = yield from tileset.opened(scene)
-        depsgraph = view_layers.evaluated(view_layer)
-        seen = views.on_screen(stream, depsgraph)
-        viewers = views.viewers(seen, stream.to_world(tileset.root), scene)
-        job = stream.settle(viewers, views.viewport_rules(tileset.root, depsgraph))
+        job = tileset.loaded(scene, partial(_load_views, view_layer))
         yield from part(job, number / len(tilesets), (number + 1) / len(tilesets))
     registry.note_own_edits()
     view_layer.update()
     return [fault for tileset in tilesets for fault in tileset.faults]
+
+
+def _load_views(view_layer: bpy.types.ViewLayer, stream: Stream) -> Job[None]:
+    depsgraph, root = view_layers.evaluated(view_layer), stream.store.root
+    seen = views.on_screen(stream, depsgraph)
+    viewers = views.viewers(seen, stream.to_world(root), view_layer.id_data)
+    return stream.settle(viewers, views.viewport_rules(root, depsgraph))
 
 
 def load_frame(stream: Stream, scene: bpy.types.Scene, frame: float) -> Job[None]:
@@ -53,17 +58,28 @@ def load_frame(stream: Stream, scene: bpy.types.Scene, frame: float) -> Job[None
     yield from stream.settle(viewers, views.render_rules(stream.store.root, scene))
 
 
-def load_for_render(scene: bpy.types.Scene) -> Job[None]:
-    """Load the current frame's tiles, before its depsgraph exists. Failures are only logged."""
+def load_for_render(scene: bpy.types.Scene, retry: bool = False) -> Job[list[str]]:
+    """Load the current frame's tiles, before its depsgraph exists.
+
+    Logs and returns a sentence for each that it lacks. With `retry`, old failures get a new chance.
+    """
+    lacking = []
     for tileset in registry.in_scene(scene):
+        counts = roots.is_rendered(tileset.root, scene)
         try:
-            stream = yield from tileset.opened(scene)
-            yield from load_frame(stream, scene, scene.frame_float)
+            if retry and counts and tileset.faults:
+                tileset.retry()
+            load = partial(load_frame, scene=scene, frame=scene.frame_float)
+            stream = yield from tileset.loaded(scene, load)
+            faults = [tile.fault for tile in stream.scheduler.lacking]
         except Exception as error:
             tileset.fail(error)
-        for fault in tileset.faults:
-            log.warning("Octant: frame %d lacks tiles. %s", scene.frame_current, fault)
+            faults = [tileset.fault]
+        lacking += faults if counts else []
         registry.note_own_edits()
+    for fault in (lacking := list(dict.fromkeys(lacking))):
+        log.warning("Octant: frame %d lacks tiles. %s", scene.frame_current, fault)
+    return lacking
 
 
 def tick() -> bool:

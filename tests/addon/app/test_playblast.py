@@ -13,10 +13,12 @@ import pytest
 import scenes
 import snapshots
 import tile_scenes
+import tile_services
 from messages import assert_sentence
 from PIL import Image
 from splat_scenes import import_splats
 
+from octant.addon.app.cli import scene_setup
 from octant.addon.app.playblast import playblast
 from octant.addon.features.splats.sorted import programs
 from octant.addon.geometry.splats import controls
@@ -157,6 +159,21 @@ def test_culled_meshes_tiles_and_deformed_captures_are_in_it(scene, shot, tmp_pa
     bpy.ops.octant.import_tileset(source=str(cities.city(tmp_path / "city", 2)))
     bpy.ops.octant.playblast()
     assert scenes.read_picture(tmp_path / "out/01.png").any(axis=2).mean() > 0.9
+
+
+def test_a_services_attribution_is_in_it(scene, shot, tmp_path, monkeypatch):
+    tile_scenes.look((0, 0, 300), (0, 1, 0))
+    city = cities.city(tmp_path / "city", 1).parent
+    with tile_services.running(city, monkeypatch), scene_setup.online(True):
+        monkeypatch.setenv("OCTANT_ION_TOKEN", tile_services.TOKEN)
+        bpy.ops.octant.import_tileset(service="ION", asset_id=7)
+        pictures = []
+        for scene.octant.tile_attribution in ("PICTURE", "METADATA"):
+            bpy.ops.octant.playblast()
+            pictures.append(scenes.read_picture(tmp_path / "out/01.png"))
+    with Image.open(tmp_path / "out/01.png") as written:
+        assert written.info["Note"].startswith("Cesium ion")
+    assert np.abs(pictures[0] - pictures[1])[:14].max() > 0.2
 
 
 @pytest.mark.parametrize("end", ["cancelled", "failed"])
