@@ -25,6 +25,7 @@ from ...base.transactions import all_or_nothing
 from ...geometry.splats import modifiers, storage
 from ...scene import cameras
 from . import few_splats, file_frame, orientation
+from .arrival import Arrival, pause_in_work
 from .sorted import sketches, switching
 
 _POLL_SECONDS = 0.03
@@ -35,11 +36,11 @@ def import_splats(
     quality: Quality = Quality.BALANCED,
     lod: bool = True,
     up_axis: str = "AUTO",
-    sketched: bool = False,
+    is_modal: bool = False,
 ) -> Job[tuple[list[bpy.types.Object], list[str]]]:
     """Import files, changing Blender data only at the end. Returns objects and user notes.
 
-    While `sketched`, the viewports show what has been read so far.
+    If it `is_modal`, the user goes on working, and the viewports show what has been read so far.
     """
     if not paths:
         raise OctantError("No splat file was given; choose one.")
@@ -47,18 +48,22 @@ def import_splats(
     axes = [each.up_axis if up_axis == "AUTO" else up_axis for each in captures]
     guessed = [up_axis == "AUTO" and axis == "NEGATIVE_Y" for axis in axes]  # as no file says
     loaded, done, total = [], 0, sum(capture.count for capture in captures)
+    arrival = Arrival()
     with ExitStack() as shown:
         for capture, axis in zip(captures, axes, strict=True):
             start, done = done, done + capture.count
-            if sketched and modifiers.sorts_by_default():
-                capture = shown.enter_context(_sketched(capture, axis))
+            if is_modal and modifiers.sorts_by_default():
+                capture = shown.enter_context(_sketched(capture, axis, arrival.scene_uid))
             with in_memory(capture.path):
                 job = in_background(load(capture, quality, lod, origin=None, own_unit=True))
                 loaded.append((yield from part(job, start / total, done / total)))
-        with in_memory(paths[-1]), all_or_nothing():
+        if is_modal:
+            yield from pause_in_work()
+        with in_memory(paths[-1]), all_or_nothing(), arrival.in_its_scene():
             names = [_name_of(each.path) for each in captures]
             objects = list(map(add_object, names, loaded, axes, guessed))
-        select_only(objects)
+        if not is_modal or arrival.may_select():
+            select_only(objects)
         feature.announce()
     named = [f"{path.name}: " if len(paths) > 1 else "" for path in paths]
     return objects, [
@@ -67,9 +72,9 @@ def import_splats(
 
 
 @contextmanager
-def _sketched(capture: Capture, up_axis: str) -> Iterator[Capture]:
+def _sketched(capture: Capture, up_axis: str, scene_uid: int) -> Iterator[Capture]:
     """The capture, such that the viewports show it while it is read."""
-    with sketches.showing(sketcher := Sketcher(capture), up_axis):
+    with sketches.showing(sketcher := Sketcher(capture), up_axis, scene_uid):
         switching.sync()
         run_timer(_follow_sketches)
         yield sketcher.capture

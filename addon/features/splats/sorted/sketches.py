@@ -17,6 +17,8 @@ from .....core.splats.packing import POSITION
 from .....core.splats.sketching import LAYOUT, Sketch, Sketcher
 from ....base.session import State
 from ....geometry.splats.storage import SplatInfo
+from .. import file_frame, registry
+from ..file_frame import Site
 from . import textures, upload
 from .params import AUTOMATIC_BUDGET, Placed
 
@@ -28,6 +30,9 @@ class Arriving:
     sketcher: Sketcher
     up_axis: str
     scene_uid: int
+    _site: tuple[Site, Floats] | None = (
+        None  # if it is far off, with its file's matrix to the world
+    )
     _placed: Placed | None = None
     _share_shown: float = -1
     _shown_at: float = 0
@@ -53,13 +58,34 @@ class Arriving:
     def _uploaded(self, sketch: Sketch) -> Placed:
         count, antialiased = len(sketch.attributes[POSITION]), self.sketcher.capture.antialiased
         info = SplatInfo(count, 0, 0, LAYOUT, antialiased, False, "", 0, 0, 0)
-        to_world = upright(self.up_axis) @ _place(sketch)
+        to_world = self._from_file(sketch) @ origins.translation(sketch.origin)
         flags = textures.of_columns([np.zeros(count // 32 + 1, np.int32)] * 4)
         splats, detail = (
             upload.of_arrays(info, sketch.attributes, {}, {}),
             Detail(budget=AUTOMATIC_BUDGET),
         )
         return Placed(None, splats, to_world, detail, Edits(), False, flags)
+
+    def _from_file(self, sketch: Sketch) -> Floats:
+        """The matrix to the world that `file_frame.place` will give the capture."""
+        if not any(sketch.origin):
+            return upright(self.up_axis)
+        radius = origins.bulk(sketch.attributes[POSITION])[1]
+        drawable = origins.is_drawable(sketch.origin, radius)
+        for site, matrix in sorted(self._neighbours(), key=lambda n: n[0].up_axis != self.up_axis):
+            if (any(site.point) or not drawable) and site.is_near(sketch.origin, radius):
+                self._site = site, matrix
+                return matrix
+        site = Site(origins.ZERO if drawable else sketch.origin, self.up_axis)
+        matrix = upright(self.up_axis) @ origins.translation(np.negative(site.point))
+        self._site = site, matrix
+        return matrix
+
+    def _neighbours(self) -> list[tuple[Site, Floats]]:
+        captures = (obj for obj in registry.objects() if bpy.context.scene in obj.users_scene)
+        found = [(site, file_frame.to_world(obj)) for obj in captures if (site := Site.of(obj))]
+        earlier = arriving()[: arriving().index(self)]
+        return found + [e._site for e in earlier if e._site and e.scene_uid == self.scene_uid]
 
 
 @dataclass
@@ -73,8 +99,8 @@ def arriving() -> list[Arriving]:
 
 
 @contextmanager
-def showing(sketcher: Sketcher, up_axis: str) -> Iterator[None]:
-    (listed := arriving()).append(own := Arriving(sketcher, up_axis, bpy.context.scene.session_uid))
+def showing(sketcher: Sketcher, up_axis: str, scene_uid: int) -> Iterator[None]:
+    (listed := arriving()).append(own := Arriving(sketcher, up_axis, scene_uid))
     try:
         yield
     finally:
@@ -84,8 +110,3 @@ def showing(sketcher: Sketcher, up_axis: str) -> Iterator[None]:
 def placed_in(scene: bpy.types.Scene) -> list[Placed]:
     own = (each.placed() for each in arriving() if each.scene_uid == scene.session_uid)
     return list(filter(None, own))
-
-
-def _place(sketch: Sketch) -> Floats:
-    drawable = origins.is_drawable(sketch.origin, origins.bulk(sketch.attributes[POSITION])[1])
-    return origins.translation(sketch.origin if drawable else origins.ZERO)
