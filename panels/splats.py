@@ -109,7 +109,9 @@ class OCTANT_PT_splat_detail(SplatSubpanel):
         settings = capture_of(context).octant
         if settings.drawn_sorted:
             self.split_layout().prop(settings, "automatic_budget")
-        if settings.drawn_sorted and settings.automatic_budget:
+        # An override can change only the modifier's inputs.
+        can_switch = settings.drawn_sorted and not settings.id_data.override_library
+        if can_switch and settings.automatic_budget:
             self.inputs({controls.RENDER_BUDGET: "Budget Render"})
         else:
             self.inputs({controls.VIEWPORT_BUDGET: "Budget View", controls.RENDER_BUDGET: "Render"})

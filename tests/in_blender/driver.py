@@ -115,9 +115,8 @@ def redrawn():
 
 def _is_refining():
     drawing = sys.modules.get("bl_ext.user_default.octant.addon.features.splats.sorted.drawing")
-    shown = {each.as_pointer() for each in viewport().regions if each.width > 1}
-    regions = drawing._Resources.get().regions if drawing else {}
-    return any(regions[key].picture.wait() is not None for key in shown & regions.keys())
+    shown = [each for each in viewport().regions if drawing and each.width > 1]
+    return any(own.picture.wait() is not None for each in shown for own in drawing._known(each))
 
 
 def photograph(name, kind="WINDOW"):

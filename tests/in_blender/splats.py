@@ -12,6 +12,7 @@ from mathutils import Euler
 
 sys.path.insert(0, str(Path(__file__).parent))
 from bl_ext.user_default import octant
+from bl_ext.user_default.octant.addon.base import session
 from bl_ext.user_default.octant.addon.features.splats import registry
 from bl_ext.user_default.octant.addon.features.splats.sorted import (
     drawing,
@@ -71,6 +72,11 @@ def redraws_and_refining(wall, cube):
     space.overlay.show_extras = False
     yield from redrawn()
     assert len(reads) == 1
+    with in_viewport():
+        bpy.ops.view3d.clip_border(xmin=0, xmax=300, ymin=0, ymax=300)
+    yield from redrawn()
+    assert len(reads) == 2
+    space.region_3d.use_clip_planes = False
     for hidden in (True, False):
         yield from redrawn()  # as taking a photograph changes the file
         cube.hide_set(hidden)
@@ -89,6 +95,50 @@ def endless(*_):
     while True:
         time.sleep(0.05)
         yield 0.5
+
+
+def importing_while_working(cube):
+    """A far-off neighbour lands on its sketch, in its own scene, once the user's drag is over."""
+    home, paths = window().scene, [FOLDER / "west.splat", FOLDER / "east.splat"]
+    rows = np.full((1000, 32), 200, "u1")
+    for path, x in zip(paths, (200_000, 200_003), strict=True):
+        rows.view("f4")[:, :3] = np.add(np.random.default_rng(1).random((1000, 3)), (x, 0, 0))
+        rows.view("f4")[:, 3:6] = 0.01
+        rows.tofile(path)
+    bpy.ops.octant.import_splats(filepath=str(paths[0]))
+    bpy.context.object.select_set(False)
+    bpy.context.object.location.z, bpy.context.view_layer.objects.active = 2, cube
+    cube.hide_set(False)
+    cube.select_set(True)
+    with in_viewport():
+        bpy.ops.object.mode_set(mode="EDIT")
+        bpy.ops.octant.import_splats("INVOKE_DEFAULT", filepath=str(paths[1]))
+    yield
+    with session.JOB_RUNNING:
+        press("Return")
+        yield from until(lambda: sketches.arriving() and sketches.arriving()[0]._placed)
+        press("g")
+        yield from until(lambda: len(window().modal_operators) == 2)
+    yield 0.5
+    assert "east" not in bpy.data.objects
+    sketched = sketches.arriving()[0]._placed.to_world
+    press("Return")
+    yield from until(idle)
+    assert cube.mode == "EDIT" and bpy.context.object == cube
+    assert np.allclose(bpy.data.objects["east"].matrix_world, sketched, atol=0.01)
+    with in_viewport():
+        bpy.ops.object.mode_set(mode="OBJECT")
+        bpy.ops.octant.import_splats("INVOKE_DEFAULT", filepath=str(paths[1]))
+    yield
+    with session.JOB_RUNNING:
+        press("Return")
+        yield from until(sketches.arriving)
+        window().scene = bpy.data.scenes.new("Elsewhere")
+    yield from until(idle)
+    assert "east.001" in home.objects and not window().scene.objects
+    window().scene = home
+    bpy.data.batch_remove([bpy.data.objects[name] for name in ("west", "east", "east.001")])
+    cube.hide_set(True)
 
 
 def playblast(mode, **options):
@@ -183,7 +233,10 @@ def steps():
     scene.camera.location, scene.camera.rotation_euler = (0, -7, 0), (math.pi / 2, 0, 0)
     view.view_perspective = "CAMERA"
     assert red_share((yield from photograph("camera")), CLEAR) == 1
-    view.view_perspective = "PERSP"
+    scene.render.use_multiview = True
+    yield from photograph("stereo")  # which waits until both eyes are refined
+    assert len(drawing._Resources.get().regions) == 2
+    scene.render.use_multiview, view.view_perspective = False, "PERSP"
     for regions in (4, 1):
         with in_viewport():
             bpy.ops.screen.region_quadview()
@@ -260,6 +313,8 @@ def steps():
     press("Escape")
     yield from until(lambda: len(bpy.context.window_manager.windows) == 1)
 
+    xdotool("mousemove 500 500")
+    yield from importing_while_working(bpy.data.objects["Cube"])
     rows = np.random.default_rng(0).integers(0, 256, (400_000, 32), "u1")
     rows.view("f4")[:, :6] = np.random.default_rng(1).random((len(rows), 6), "f4")
     rows.view("f4")[:, 3:6] /= 500

@@ -37,7 +37,7 @@ class _Region:
 class _Resources(State):
     survives_undo = True
     device: Device | None = None
-    regions: dict[int, _Region] = field(default_factory=dict)
+    regions: dict[tuple[int, bool], _Region] = field(default_factory=dict)  # by `_key`
 
 
 def attach(wanted: bool) -> None:
@@ -53,13 +53,15 @@ def _draw() -> None:
     context, held = bpy.context, _Resources.get()
     space, region = context.space_data, context.region
     open_regions = {r.as_pointer() for area in cameras.viewports() for r in area.regions}
-    held.regions = {key: each for key, each in held.regions.items() if key in open_regions}
+    held.regions = {key: each for key, each in held.regions.items() if key[0] in open_regions}
+    if not context.scene.render.use_multiview:
+        held.regions.pop((region.as_pointer(), True), None)
     drawn = (obj for obj in registry.objects() if obj.octant.drawn_sorted)
     objects = [obj for obj in drawn if obj.visible_get(viewport=space) and can_be_read(obj)]
     try:
         placed = [] if status.Status.get().failure else _all_placed(objects, space)
         if not placed:
-            held.regions.pop(region.as_pointer(), None)
+            held.regions.pop(_key(space, region), None)
             return
         _draw_objects(placed, space, region)
         if space.overlay.show_overlays and space.overlay.show_outline_selected:
@@ -67,6 +69,17 @@ def _draw() -> None:
                 _outline(obj)
     except Exception as error:
         status.Status.get().failure = _explained(error)
+
+
+def _key(space: bpy.types.SpaceView3D, region: bpy.types.Region) -> tuple[int, bool]:
+    """In stereo the right eye has its own picture, or the view would never seem to rest."""
+    is_right = bpy.context.scene.render.use_multiview and space.stereo_3d_eye == "RIGHT"
+    return region.as_pointer(), is_right
+
+
+def _known(region: bpy.types.Region) -> list[_Region]:
+    regions = _Resources.get().regions
+    return [each for (pointer, _), each in regions.items() if pointer == region.as_pointer()]
 
 
 def can_be_read(obj: bpy.types.Object) -> bool:
@@ -93,8 +106,8 @@ def _draw_objects(
 ) -> None:
     held, shared = _Resources.get(), status.Status.get()
     held.device = held.device or checked_device()
-    if not (own := held.regions.get(region.as_pointer())):
-        own = held.regions[region.as_pointer()] = _Region(PacedPicture(held.device))
+    if not (own := held.regions.get(key := _key(space, region))):
+        own = held.regions[key] = _Region(PacedPicture(held.device))
     own.depth.update(space, region)
     seen = cameras.region_view(space, region), np.array(region.data.window_matrix)
     frame_seconds = 1 / preferences.current().splat_frame_rate
@@ -124,21 +137,20 @@ def _placed(obj: bpy.types.Object, space: bpy.types.SpaceView3D) -> Placed:
 
 def scene_depth(region: bpy.types.Region) -> Floats | None:
     """The (height, width) depths that a region's splats were last drawn against."""
-    known = _Resources.get().regions.get(region.as_pointer())
-    if known and known.depth.values.size == region.width * region.height:
-        return known.depth.values.reshape(-1, region.width)
+    for known in _known(region):
+        if known.depth.values.size == region.width * region.height:
+            return known.depth.values.reshape(-1, region.width)
     return None
 
 
 def _redraw_unfinished() -> float | None:
     """Give each viewport that has rested a redraw, in which to go on refining."""
-    known, waits = _Resources.get().regions, []
+    waits = []
     for region in (each for area in cameras.viewports() for each in area.regions):
-        each = known.get(region.as_pointer())
-        if each and (wait := each.picture.wait()) is not None:
+        for wait in (each.picture.wait() for each in _known(region)):
             if wait:
                 waits.append(wait)
-            else:
+            elif wait is not None:
                 region.tag_redraw()
     return min(waits, default=None)
 

@@ -33,7 +33,7 @@ class SceneDepth:
     def update(self, space: bpy.types.SpaceView3D, region: bpy.types.Region) -> None:
         size, view = (region.width, region.height), region.data.perspective_matrix.copy()
         place = size, view, bpy.context.view_layer.as_pointer()
-        key = place, _revision(), _settings(space)
+        key = place, _revision(), _settings(space), _clipping(region.data)
         # Sculpting and painting change what is drawn, and tell no handler.
         if key != self._read_for or bpy.context.mode != "OBJECT":
             values = bound_depth(size)
@@ -56,6 +56,10 @@ def _settings(space: bpy.types.SpaceView3D) -> object:
     structs = space, space.overlay, space.shading
     values = [_reader(each.bl_rna.identifier)(each, 0) for each in structs]
     return values, space.shading.type, bool(space.local_view)
+
+
+def _clipping(view: bpy.types.RegionView3D) -> object:
+    return view.use_clip_planes and [tuple(plane) for plane in view.clip_planes]
 
 
 @cache
