@@ -10,12 +10,13 @@ import numpy as np
 from ..errors import Bugs, OctantError
 from ..reading import Damaged, printable, reading
 from ..schema import LARGEST, check, numbers, numeral, text
-from . import addresses, implicit, volumes
+from . import addresses, implicit, s2, volumes
 from .tile import Document, File, Tile
 
 _UNDERSTOOD = {
     *("3DTILES_content_gltf", "3DTILES_implicit_tiling", "3DTILES_multiple_contents"),
     *("3DTILES_metadata", "3DTILES_batch_table_hierarchy", "3DTILES_draco_point_compression"),
+    s2.EXTENSION,
 }
 _OF_CONTENT = "KHR_", "EXT_", "CESIUM_"  # glTF's extensions, which each tile answers for
 _ROOT_ERROR = 1e7  # where nothing states one

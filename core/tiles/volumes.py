@@ -16,11 +16,12 @@ import numpy as np
 from .. import boxes
 from ..arrays import Floats, Mask
 from ..reading import Damaged
-from ..schema import numeral
-from . import geodesy
+from ..schema import numeral, text
+from . import geodesy, s2
 
 _LENGTHS = {"box": 12, "region": 6, "sphere": 4}
-SCHEMA = {kind: [numeral] for kind in _LENGTHS}
+_S2 = {"token!": text, "minimumHeight!": numeral, "maximumHeight!": numeral}
+SCHEMA = {**{kind: [numeral] for kind in _LENGTHS}, "extensions": {s2.EXTENSION: _S2}}
 
 _CENTRE, _AXES, _HALVES, _RADIUS, _REGION = slice(3), slice(3, 12), slice(12, 15), 15, slice(16, 22)
 _NO_REGION = (math.nan,) * 6
@@ -101,11 +102,34 @@ class Region:
         return geodesy.on_earth(latitude, longitude, height)
 
 
+@dataclass(frozen=True)
+class Cell(Region):
+    """An S2 cell. It is tested as the region around it, and divided along its own sides."""
+
+    face: int
+    start: Floats  # two shares of the face, and height
+    size: Floats
+
+    @classmethod
+    def on(cls, face: int, start: Floats, size: Floats) -> "Cell":
+        end = start + size
+        west, south, east, north = s2.bounds(face, start[:2], end[:2])
+        low, high = np.array([(west, south, start[2]), (east, north, end[2])])
+        return cls(low, high, face, start, size)
+
+    def part(self, low: Floats, high: Floats) -> "Cell":
+        return Cell.on(self.face, self.start + low * self.size, (high - low) * self.size)
+
+
 Volume = Box | Sphere | Region
 
 
 def parse(about: Any, transform: Floats) -> Volume:
     """Read a bounding volume. A tile's transform moves a box or a sphere, and not a region."""
+    if cell := about.get("extensions", {}).get(s2.EXTENSION):
+        face, corner, side = s2.square_of(cell["token"])
+        bottom, top = sorted(float(cell[key]) for key in ("minimumHeight", "maximumHeight"))
+        return Cell.on(face, np.array([*corner, bottom]), np.array([side, side, top - bottom]))
     # Some writers list all three kinds, and leave two empty.
     kind = next((k for k, length in _LENGTHS.items() if len(about.get(k, ())) >= length), None)
     if not kind:

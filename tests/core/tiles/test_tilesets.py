@@ -149,7 +149,7 @@ def test_cycles_and_depth_are_refused(tmp_path):
         ('{"root": {"geometricEr', "is damaged"),
         ('{"root": {"geometricError": 1}}', "lacks 'boundingVolume'"),
         ('{"root": {"geometricError": NaN}}', "out of range"),
-        ('{"root": {}, "extensionsRequired": ["3DTILES_bounding_volume_S2"]}', "needs 3DTILES_b"),
+        ('{"root": {}, "extensionsRequired": ["3DTILES_content_voxels"]}', "needs 3DTILES_c"),
     ],
 )
 def test_a_bad_tileset_gets_one_sentence(tmp_path, text, cause):
