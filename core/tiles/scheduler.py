@@ -2,6 +2,7 @@
 
 import math
 import time
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from concurrent.futures import Future
@@ -14,6 +15,8 @@ from .memory import Memory
 from .planning import Plan, Urgency
 from .selection import Rules, Viewer
 from .tile import Tile, TileState
+
+_REST = 4  # times as long as a plan took, before arrivals alone bring on the next
 
 
 @dataclass
@@ -76,11 +79,15 @@ class Scheduler:
         self._refined: set[Tile] = set()
         self._planned_for: object = None  # None once the plan is out of date
         self._planned_at = -math.inf
+        self._last_wish: object = None
+        self._rests_until = -math.inf
 
     @property
     def pending(self) -> int:
         """How many tiles the views still wait for."""
-        return sum(tile in self.plan.needed for tile in self._awaited())
+        queued = bisect_left(self._queued, Urgency.AHEAD, key=self.plan.wanted.__getitem__)
+        started = (r.tile for r in self._requests if not r.cancelled.is_set())
+        return queued + sum(tile in self.plan.needed for tile in started)
 
     @property
     def is_settled(self) -> bool:
@@ -116,14 +123,19 @@ class Scheduler:
         wish = [v.key for v in viewers], [v.key for v in ahead], rules, limits.memory
         if wish != self._planned_for:
             self._planned_for = None
-        if replanned := not self._planned_for and self._clock() >= self._planned_at + limits.replan:
+        # Planning and showing walk the whole tree. Doing so for each arrival takes quadratic time.
+        now = self._clock()
+        rests = bool(self._queued) and now < self._rests_until and wish == self._last_wish
+        is_due = not rests and now >= self._planned_at + limits.replan
+        if replanned := is_due and not self._planned_for:
             self._replan(viewers, ahead, rules, limits)
-            self._planned_for, self._planned_at = wish, self._clock()
+            self._planned_for, self._planned_at, self._last_wish = wish, self._clock(), wish
+            self._rests_until = self._planned_at + _REST * (self._planned_at - now)
         self._collect()
         if not (replanned and limits.replan):  # each of the three takes much of a tick
             self._evict(limits)
             self._commit(limits, deadline)
-        if replanned or self._planned_for is None:
+        if replanned or (self._planned_for is None and not rests):
             self._show()
         must_wait = self._trim(limits)
         # Last, so that workers do not contend with this thread for the interpreter.
