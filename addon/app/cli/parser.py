@@ -143,9 +143,9 @@ def _positive(given: str) -> int:
 
 
 def _splat_count(given: str) -> int:
-    if not 1000 <= (count := _positive(given)) <= 10_000_000:
+    if not (given.isdecimal() and len(given) < 11 and 1000 <= int(given) <= 10_000_000):
         raise argparse.ArgumentTypeError("give a number from 1000 to 10000000")
-    return count
+    return int(given)
 
 
 def _frame(given: str) -> int:

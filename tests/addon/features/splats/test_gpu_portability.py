@@ -1,5 +1,6 @@
 """The shaders on each back end that can run here, and what is known of those that cannot."""
 
+import contextlib
 import shutil
 import sys
 
@@ -67,3 +68,10 @@ def test_the_doctor_notices_a_wrong_choice_of_splats(scene, monkeypatch, capfd):
     monkeypatch.setattr(doctor, "SIZE", (160, 90))
     assert main(["doctor", "--splats", "1000"]) == 1
     assert "failed, as the GPU chose the wrong splats" in capfd.readouterr().out
+
+
+@pytest.mark.parametrize("given", ["0", "999", "many", "99999999999999"])
+def test_the_doctor_names_the_counts_that_it_takes(given, capfd):
+    with contextlib.suppress(SystemExit):
+        main(["doctor", "--splats", given])
+    assert "from 1000 to 10000000" in capfd.readouterr().err
