@@ -37,7 +37,6 @@ class OCTANT_OT_import_tileset(JobOperator):
     bl_idname = "octant.import_tileset"
     bl_label = "Import 3D Tiles"
     bl_options = {"UNDO"}  # with REGISTER, the Info editor would show a key in the address
-    bl_property = "source"
 
     if not TYPE_CHECKING:
         source: StringProperty(

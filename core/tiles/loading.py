@@ -3,7 +3,6 @@
 from collections import deque
 from concurrent.futures import Future
 from dataclasses import dataclass, field
-from functools import partial
 from threading import Event
 
 import numpy as np
@@ -16,7 +15,7 @@ from .access import Access, Outdated
 from .content import containers, gltf, points
 from .content.containers import Content, Linked
 from .content.tables import Table
-from .fetching import Network
+from .fetching import Network, Refused
 from .scheduler import Decoded, Limits
 from .services import Terms
 from .tile import File, Tile
@@ -84,7 +83,16 @@ class TileLoader:
             raise
 
     def _fetch(self, tile: Tile, cancelled: Event, fresh: bool) -> _Fetched:
-        fetched, beside = _Fetched(), partial(self._shared_file, cancelled, fresh)
+        fetched, outages = _Fetched(), list[OctantError]()
+
+        def beside(address: str) -> File:
+            try:
+                return self._shared_file(cancelled, fresh, address)
+            except OctantError as error:
+                if addresses.is_remote(address) and not isinstance(error, Refused):
+                    outages.append(error)
+                raise
+
         for uri in tile.uris:
             address = addresses.resolve(tile.document.address, uri)
             file = self._get(address, cancelled, fresh)
@@ -95,6 +103,8 @@ class TileLoader:
                 else:
                     base = tile.document.address if address.startswith("data:") else file.address
                     fetched.contents += containers.unpack(file, base, beside)
+        if outages:  # a tile does without a texture that is absent, but not one that may yet come
+            raise outages[0]
         return fetched
 
     def _shared_file(self, cancelled: Event, fresh: bool, address: str) -> File:

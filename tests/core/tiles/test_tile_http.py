@@ -128,6 +128,17 @@ def test_another_host_gets_only_the_query_that_it_is_given(server):
     assert {query for _, query, _, _ in other.requests} == {"key=signed"}
 
 
+@pytest.mark.parametrize(("status", "fails"), [(404, False), (503, True)])
+def test_an_outage_fails_a_tile_where_an_absent_texture_does_not(server, status, fails):
+    glb = cities.Glb(images=[{"uri": "a.png"}], textures=[{"source": 0}])
+    (server.folder / "1-0-0.glb").write_bytes(glb.quads(cities.square((0, 0), 9)).bytes())
+    server.faults["a.png"] = [status] * QUICK.attempts
+    with Opened(server.source, QUICK) as opened:
+        opened.settle(NEAR)
+        assert opened.faults == ["a.png got error 503 from 127.0.0.1; retry later."] * fails
+    assert server.times("a.png")
+
+
 def test_endless_redirects_end(server):
     server.faults["tileset.json"] = ["/tileset.json"] * 99
     with pytest.raises(OctantError, match="answer is not valid"):
