@@ -83,15 +83,17 @@ def test_a_path_may_hold_a_question_mark(scene, tmp_path):
 @pytest.mark.parametrize(
     "uri", [*ADDRESSES, "a\0.glb", "%00", "x" * 5000, "data:;base64,A"], ids=len
 )
-def test_inside_a_tileset_or_a_tile(tmp_path, uri):
+def test_inside_a_tileset_or_a_tile(tmp_path, uri, caplog):
     uri += "?key=s3cret" * (not uri.startswith("data:"))
-    naming = cities.Glb(images=[{"uri": uri}]).quads(cities.square()).bytes()
-    sources = [cities.single(tmp_path / "a", TILE, content={"uri": uri})]
-    sources += [cities.single(tmp_path / "b", naming)] * (not uri.startswith("data:"))
-    for source in sources:
-        with Opened(source) as opened:
-            assert not opened.settle(NEAR)
-            assert_discreet(*opened.faults)
+    with Opened(cities.single(tmp_path / "a", TILE, content={"uri": uri})) as opened:
+        assert not opened.settle(NEAR)
+        assert_discreet(*opened.faults)
+    naming = cities.Glb(images=[{"uri": uri}], textures=[{"source": 0}])
+    material = {"pbrMetallicRoughness": {"baseColorTexture": {"index": 0}}}
+    naming.quads(corners := cities.square(), corners[..., :2], material)
+    with Opened(cities.single(tmp_path / "b", naming.bytes())) as opened:
+        assert opened.settle(NEAR) == ["tile.glb"]
+    assert "A texture is left out" in caplog.text and "s3cret" not in caplog.text
 
 
 @pytest.mark.parametrize("place", ["[127.0.0.1", "127.0.0.1:port", "127.0.0.1:99999", "\xff:x"])
