@@ -8,6 +8,7 @@ import bpy
 from . import operators, panels
 from .addon.app import lifecycle, settings
 from .addon.app.cli import parser
+from .operators import job
 
 _undo = ExitStack()
 
@@ -38,6 +39,7 @@ def register() -> None:
     _undo.callback(bpy.utils.unregister_cli_command, command)
     lifecycle.start()
     _undo.callback(lifecycle.stop)
+    _undo.callback(job.cancel_all)
     # As a Python module, Blender 4.5 hangs at exit while a handler is attached.
     if not bpy.app.binary_path:
         atexit.register(unregister)

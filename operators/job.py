@@ -10,6 +10,14 @@ from ..addon.base import session
 from ..core.progress import Job, finish
 from .base import Operator
 
+_running: list["JobOperator"] = []
+
+
+def cancel_all() -> None:
+    """Blender does not cancel a disabled add-on's operators, whose threads block quitting."""
+    for each in _running[:]:
+        each.cancel(bpy.context)
+
 
 class FrameRange:
     if not TYPE_CHECKING:
@@ -48,6 +56,7 @@ class JobOperator(Operator):
         if self.is_modal:
             self._timer = context.window_manager.event_timer_add(0.01, window=context.window)
             context.window_manager.modal_handler_add(self)
+            _running.append(self)
             return {"RUNNING_MODAL"}
         try:
             finish(self._job)
@@ -89,6 +98,7 @@ class JobOperator(Operator):
     def cancel(self, context: bpy.types.Context) -> None:
         if timer := getattr(self, "_timer", None):  # a dismissed file browser also cancels
             self._timer = None
+            _running[:] = [each for each in _running if each is not self]
             context.window_manager.event_timer_remove(timer)
             self._job.close()
             if context.workspace:

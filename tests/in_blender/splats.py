@@ -2,6 +2,7 @@
 
 import math
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -336,7 +337,14 @@ def steps():
     assert "large" not in bpy.data.meshes and not sketches.arriving()
     assert changed(before, (yield from photograph("cancelled"))) < 500
 
+    with in_viewport():
+        bpy.ops.octant.import_splats("INVOKE_DEFAULT", filepath=str(FOLDER / "large.splat"))
+    yield
+    press("Return")
+    yield from until(sketches.arriving)
     bpy.ops.preferences.addon_disable(module="bl_ext.user_default.octant")
+    assert threading.active_count() == 1
+    yield from redrawn()
     assert not on_gpu() and not drawing._HANDLER._handle
     geometry = bpy.data.objects["wall"].evaluated_get(bpy.context.evaluated_depsgraph_get())
     assert len(geometry.data.polygons) > 1000
