@@ -31,9 +31,9 @@ def measure(path, driver):
     draws, draw = [], drawing._draw_objects
 
     def timed(*arguments):
-        start = time.perf_counter()
+        start = time.thread_time()  # as Mesa also makes it wait for Blender's own drawing
         draw(*arguments)
-        draws.append((start, time.perf_counter()))
+        draws.append((time.thread_time() - start, time.perf_counter()))
 
     drawing._draw_objects = timed
     bpy.data.objects.remove(bpy.data.objects["Cube"])
@@ -47,7 +47,7 @@ def measure(path, driver):
     bpy.context.object.octant.viewport_budget = 100_000  # so that there is no refining to wait for
     for _ in range(5):
         yield from driver.redrawn()
-    result.append(statistics.median(end - start for start, end in draws[-5:]))
+    result.append(statistics.median(spent for spent, _ in draws[-5:]))
     print("\nRESULT", json.dumps(result), flush=True)
 
 
@@ -71,4 +71,6 @@ elif __name__ == "__main__":
     for count in (500_000, 3_000_000, 6_100_000):
         first, whole, redraw = in_a_window(playbot(count))
         rows.append([f"{count:,}", f"{first:.2f} s", f"{whole:.1f} s", f"{redraw * 1000:.1f} ms"])
-    table(["Splats", "First picture", "Whole import", "Octant's part of a redraw at rest"], rows)
+    table(
+        ["Splats", "First picture", "Whole import", "Octant's CPU time in a redraw at rest"], rows
+    )

@@ -40,7 +40,8 @@ class Table:
 
     def lent(self, read: Callable[[list[str]], Attributes]) -> "Table":
         """A table for the next edit, which spares it reading again. Only its states are its own."""
-        shared = {name: values for name, values in self.attributes.items() if name in _LINKED}
+        wanted = {*_LINKED, *self.layout.without_harmonics().data_types}
+        shared = {name: values for name, values in self.attributes.items() if name in wanted}
         for values in shared.values():
             values.flags.writeable = False
         other = copy(self)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ...arrays import Ints
 
-_RUN, _RUNS = 8, 16384
+_RUN, _RUNS = 4, 16384
 _SECONDS = 0.25  # a slow disk gives fewer rows
 
 Glimpse = tuple[Ints, NDArray[Any]]  # the numbers of some rows, in order, and those rows

@@ -19,7 +19,7 @@ COUNT = 40_000
 def small_sketches(monkeypatch):
     monkeypatch.setattr(sketching, "_FEW", 0)
     monkeypatch.setattr(sketching, "MOST", COUNT // 4)
-    monkeypatch.setattr(glimpses, "_RUNS", 500)
+    monkeypatch.setattr(glimpses, "_RUNS", 1000)
     monkeypatch.setattr(glimpses, "_SECONDS", 60)
 
 
@@ -32,10 +32,10 @@ def written(path):
 @pytest.mark.parametrize("name", ["a.ply", "a.compressed.ply", "a.splat"])
 def test_a_glimpse_is_rows_from_all_over_the_file(small_sketches, tmp_path, name):
     glimpsed, every = written(tmp_path / name).glimpse(), captures.read(tmp_path / name)
-    row_of = {tuple(centre): row for row, centre in enumerate(every.position.T.astype("f4"))}
-    rows = np.array([row_of[tuple(centre)] for centre in glimpsed.position.T.astype("f4")])
+    some, keys = (np.vstack([s.position, s.sh[0]]).T.astype("f4") for s in (glimpsed, every))
+    row_of = {tuple(key): row for row, key in enumerate(keys)}
+    rows = np.array([row_of[tuple(key)] for key in some])
     assert len(rows) == 4000 and np.histogram(rows, 10, (0, COUNT))[0].min() > 200
-    np.testing.assert_array_equal(glimpsed.sh[0], every.sh[0][:, rows])
     np.testing.assert_array_equal(glimpsed.log_scale, every.log_scale[:, rows])
 
 

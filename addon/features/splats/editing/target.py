@@ -108,7 +108,7 @@ class Target:
         return whole
 
     def select(self, chosen: Mask) -> None:
-        known = registry.all_known(self.obj)
+        known = registry.all_known(self.obj) | {registry.table_of: self.table.lent(self.table.read)}
         tables.select(self.obj, chosen)
         with edit_tracking.unmoved(self.obj.data):
             registry.renew(self.obj, known | {flags.selected_plane: None})
