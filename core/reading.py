@@ -2,6 +2,7 @@
 
 import base64
 import gzip
+import importlib
 import json
 import struct
 import zlib
@@ -51,6 +52,18 @@ def damaged_on(errors: tuple[type[Exception], ...], cause: str) -> Iterator[None
 def decompressing() -> AbstractContextManager[None]:
     errors = zlib.error, gzip.BadGzipFile, zstandard.ZstdError
     return damaged_on(errors, "it cannot be decompressed")
+
+
+def compiled_library(module: str, what: str, owner: str) -> Any:
+    """Import a decoder when it is needed: some platforms have no wheel of it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError:
+        package = module.partition(".")[0]
+        raise OctantError(
+            f"{owner} uses {what}, for which Octant has no decoder in this build of Blender; use "
+            f"blender.org's for x64 or Apple silicon, or install {package} into its Python."
+        ) from None
 
 
 def fields(layout: str, data: bytes, at: int = 0) -> tuple[Any, ...]:

@@ -4,15 +4,13 @@ Each is a compiled wheel that lets go of the interpreter while it works. Blender
 not serve: the bpy 5 wheels lack the bridge to Draco, and 4.5 has neither meshopt nor KTX2.
 """
 
-import importlib
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..errors import OctantError
-from ..reading import Damaged, damaged_on
+from ..reading import Damaged, compiled_library, damaged_on
 
 
 @dataclass(frozen=True)
@@ -27,7 +25,7 @@ class DracoGeometry:
 
 
 def draco(data: bytes, owner: str) -> DracoGeometry:
-    library, cause = _library("DracoPy", "Draco", owner), "its Draco data cannot be decoded"
+    library, cause = compiled_library("DracoPy", "Draco", owner), "its Draco data cannot be decoded"
     if not data.startswith(b"DRACO"):
         raise Damaged(cause)
     with damaged_on((library.FileTypeException, ValueError, TypeError, RuntimeError), cause):
@@ -43,24 +41,14 @@ def draco(data: bytes, owner: str) -> DracoGeometry:
 def meshopt(data: bytes, count: int, stride: int, mode: str, filter_: str, owner: str) -> bytes:
     if not count:
         return b""
-    library = _library("meshopt", "meshopt", owner)
+    library = compiled_library("meshopt", "meshopt", owner)
     with damaged_on((ValueError, RuntimeError), "its meshopt data cannot be decoded"):
         return library.decode_gltf_buffer(data, count, stride, mode, filter_).tobytes()
 
 
 def basis(data: bytes, owner: str) -> NDArray[np.uint8]:
     """The largest level of an ETC1S or UASTC texture in KTX2, as (height, width, 3 or 4)."""
-    library = _library("opengl_basisu", "KTX2", owner)
+    library = compiled_library("opengl_basisu", "KTX2", owner)
     with damaged_on((ValueError, IndexError), "a KTX2 image in it cannot be decoded"):
         texture = library.open(data)
         return texture.transcode(library.Target.RGBA8).data[..., : 3 + texture.has_alpha]
-
-
-def _library(module: str, what: str, owner: str) -> Any:
-    try:
-        return importlib.import_module(module)
-    except ImportError:
-        raise OctantError(
-            f"{owner} uses {what}, for which Octant has no decoder in this build of Blender; use "
-            f"blender.org's for x64 or Apple silicon, or install {module} into its Python."
-        ) from None

@@ -5,10 +5,9 @@ import io
 import math
 import struct
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
-from itertools import pairwise
 from pathlib import Path
 from typing import IO, Any
 
@@ -17,9 +16,8 @@ import zstandard
 
 from ...arrays import Floats, Ints, Mask
 from ...errors import OctantError
-from ...inflating import gunzipped
 from ...progress import Job, part
-from ...reading import FETCH_AGAIN, Damaged, decompressing, fields
+from ...reading import FETCH_AGAIN, Damaged, compiled_library, damaged_on, decompressing, fields
 from ..axes import upright
 from ..model import (
     BLOCK,
@@ -66,17 +64,6 @@ class _Header:
         return [position, 1, 3, 3, rotation, 3 * sh_count(self.sh_degree) - 3]
 
 
-class _Section:
-    """Bytes that are read as a file is, without being copied."""
-
-    def __init__(self, data: memoryview) -> None:
-        self._left = data
-
-    def read(self, size: int) -> memoryview:
-        data, self._left = self._left[:size], self._left[size:]
-        return data
-
-
 def open_file(path: Path, reopen: Callable[[], IO[bytes]], in_gltf: bool = False) -> Capture:
     with reopen() as file, decompressing():
         zipped, size = file.read(2) == SIGNATURES[1][:2], file.seek(0, io.SEEK_END)
@@ -103,7 +90,7 @@ def open_file(path: Path, reopen: Callable[[], IO[bytes]], in_gltf: bool = False
         turn = (_GLTF_AXES if in_gltf else upright(extensions.up_axis)).T @ extensions.to_upright
     transform = Transform(turn)
 
-    def decode(start: int, count: int, data: list[bytes | memoryview]) -> Splats:
+    def decode(start: int, count: int, data: list[bytes]) -> Splats:
         splats = transform(_decode(header, count, data))
         return splats if leaves is None else splats[leaves[start : start + count]]
 
@@ -113,12 +100,9 @@ def open_file(path: Path, reopen: Callable[[], IO[bytes]], in_gltf: bool = False
             for start in starts:
                 (file := opened.enter_context(reopen())).seek(start)
                 sections.append(zstandard.ZstdDecompressor().stream_reader(file))
-            if zipped and (data := gunzipped(opened.enter_context(reopen()))):
-                ends = np.cumsum([_HEADER.size, *(header.count * w for w in header.widths)])
-                sections = [_Section(data[start:end]) for start, end in pairwise(ends)]
-            elif not in_streams:
+            if not in_streams:
                 file = opened.enter_context(reopen())
-                whole = gzip.GzipFile(fileobj=file) if zipped else file
+                whole = opened.enter_context(_unzipped(path, file)) if zipped else file
                 whole.seek(_HEADER.size)
                 sections = [io.BytesIO(whole.read(header.count * w)) for w in header.widths[:-1]]
                 sections.append(whole)
@@ -180,6 +164,14 @@ def write(file: IO[bytes], capture: Capture) -> Job[list[str]]:
     return notes
 
 
+@contextmanager
+def _unzipped(path: Path, file: IO[bytes]) -> Iterator[IO[bytes]]:
+    """Unpacking is most of the reading, and Python's own zlib takes half as long again."""
+    library = compiled_library("zlib_ng.gzip_ng", "gzip", path.name)
+    with damaged_on((library.zlib_ng.error,), "it cannot be decompressed"):
+        yield library.GzipNGFile(fileobj=file)
+
+
 def _fraction_bits(centres: Floats, typical: float) -> int:
     """Twelve as a rule, which reach 2,047 units; more for small splats, and fewer to reach all."""
     wanted = max(12, math.ceil(math.log2(4 / typical)))
@@ -235,7 +227,7 @@ def _contents(
     return starts[: len(expected)], extensions
 
 
-def _decode(header: _Header, count: int, data: list[bytes | memoryview]) -> Splats:
+def _decode(header: _Header, count: int, data: list[bytes]) -> Splats:
     def columns(section: int) -> Ints:
         return np.ascontiguousarray(np.frombuffer(data[section], np.uint8).reshape(count, -1).T)
 

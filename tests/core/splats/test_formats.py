@@ -99,10 +99,7 @@ def test_a_streamed_sog_gives_the_stretches_of_its_finest_level(tmp_path, name):
 
 
 @pytest.mark.parametrize("version", [1, 2, 3, 4])
-@pytest.mark.parametrize("streamed", [False, True])
-def test_each_spz_version(tmp_path, monkeypatch, version, streamed):
-    if streamed:
-        monkeypatch.setattr("octant.core.inflating._MOST", 0)
+def test_each_spz_version(tmp_path, version):
     halves = np.array([-1.5, 1, 0.25], "<f2").tobytes() if version == 1 else None
     splats = read(path := write_spz(tmp_path / "a.spz", version, halves))
     assert splats.position[:, 0].tolist() == [-1.5, 1, 0.25]
