@@ -1,5 +1,6 @@
 """From the coordinates of a capture's file to Blender's world, and back."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import bpy
@@ -57,6 +58,13 @@ class Site:
         return bool((np.abs(change) <= _UNMOVED).all())
 
 
+def site_to_share(sites: Iterable[Site], origin: Point, radius: float, up_axis: str) -> Site | None:
+    """The site with which a new far-off capture lines up, if any. One with its Up Axis is best."""
+    drawable = origins.is_drawable(origin, radius)
+    near = [s for s in sites if (any(s.point) or not drawable) and s.is_near(origin, radius)]
+    return min(near, key=lambda site: site.up_axis != up_axis, default=None)
+
+
 def place(obj: bpy.types.Object, origin: Point, radius: float, axis_is_guess: bool = False) -> str:
     """Place a new object whose splats are relative to `origin`. Returns a note or "".
 
@@ -66,16 +74,15 @@ def place(obj: bpy.types.Object, origin: Point, radius: float, axis_is_guess: bo
     if not any(origin):
         return ""
     bpy.context.view_layer.update()
-    up_axis, drawable = orientation.up_axis(obj), origins.is_drawable(origin, radius)
-    sites = _sites_in(bpy.context.scene)
-    for other in sorted(sites, key=lambda each: sites[each].up_axis != up_axis):
-        if (any(sites[other].point) or not drawable) and sites[other].is_near(origin, radius):
-            _stand_by(obj, other, origins.translation(origin))
-            if not axis_is_guess and up_axis != sites[other].up_axis:
-                orientation.set_up_axis(obj, up_axis)
-                return f'it is far off, and lines up with "{other.name}" once their Up Axis agrees'
-            return f'it is far from its origin, and was lined up with "{other.name}"'
-    if drawable:
+    up_axis, sites = orientation.up_axis(obj), _sites_in(bpy.context.scene)
+    if site := site_to_share(sites.values(), origin, radius, up_axis):
+        other = next(each for each in sites if sites[each] == site)
+        _stand_by(obj, other, origins.translation(origin))
+        if not axis_is_guess and up_axis != site.up_axis:
+            orientation.set_up_axis(obj, up_axis)
+            return f'it is far off, and lines up with "{other.name}" once their Up Axis agrees'
+        return f'it is far from its origin, and was lined up with "{other.name}"'
+    if origins.is_drawable(origin, radius):
         obj.location = upright(up_axis)[:3, :3] @ origin
         obj.data[file_record.KEY]["site"] = origins.ZERO
         return ""

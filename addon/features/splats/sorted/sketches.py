@@ -30,9 +30,7 @@ class Arriving:
     sketcher: Sketcher
     up_axis: str
     scene_uid: int
-    _site: tuple[Site, Floats] | None = (
-        None  # if it is far off, with its file's matrix to the world
-    )
+    _site: tuple[Site, Floats] | None = None  # if far off, with its file's matrix to the world
     _placed: Placed | None = None
     _share_shown: float = -1
     _shown_at: float = 0
@@ -71,13 +69,14 @@ class Arriving:
         if not any(sketch.origin):
             return upright(self.up_axis)
         radius = origins.bulk(sketch.attributes[POSITION])[1]
-        drawable = origins.is_drawable(sketch.origin, radius)
-        for site, matrix in sorted(self._neighbours(), key=lambda n: n[0].up_axis != self.up_axis):
-            if (any(site.point) or not drawable) and site.is_near(sketch.origin, radius):
-                self._site = site, matrix
-                return matrix
-        site = Site(origins.ZERO if drawable else sketch.origin, self.up_axis)
-        matrix = upright(self.up_axis) @ origins.translation(np.negative(site.point))
+        neighbours = self._neighbours()
+        sites = (site for site, _ in neighbours)
+        if site := file_frame.site_to_share(sites, sketch.origin, radius, self.up_axis):
+            matrix = next(matrix for each, matrix in neighbours if each == site)
+        else:
+            drawable = origins.is_drawable(sketch.origin, radius)
+            site = Site(origins.ZERO if drawable else sketch.origin, self.up_axis)
+            matrix = upright(self.up_axis) @ origins.translation(np.negative(site.point))
         self._site = site, matrix
         return matrix
 
