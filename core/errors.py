@@ -65,3 +65,8 @@ def _hide_secrets(record: logging.LogRecord) -> bool:
 
 
 log.addFilter(_hide_secrets)
+
+
+def summary_of(faults: list[str]) -> str:
+    """The first of some sentences about failures, and how many others there are."""
+    return faults[0] + (f" {len(faults) - 1:,} more failed." if len(faults) > 1 else "")

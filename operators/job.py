@@ -7,6 +7,7 @@ import bpy
 from bpy.props import IntProperty
 
 from ..addon.base import session
+from ..core.errors import summary_of
 from ..core.progress import Job, finish
 from .base import Operator
 
@@ -106,8 +107,7 @@ class JobOperator(Operator):
 
     def warn_of(self, faults: list[str]) -> None:
         if faults:
-            more = f" {len(faults) - 1:,} more failed." if len(faults) > 1 else ""
-            self.report({"WARNING"}, faults[0] + more)
+            self.report({"WARNING"}, summary_of(faults))
 
     def _undisturbed(self, context: bpy.types.Context) -> Job[None]:
         with session.JOB_RUNNING:

@@ -14,7 +14,7 @@ from functools import partial
 
 import bpy
 
-from ....core.errors import OctantError, log
+from ....core.errors import OctantError, log, summary_of
 from ....core.progress import Job
 from ...base import main_thread
 from ...base.handlers import Handlers
@@ -54,8 +54,7 @@ def before_frame(scene: bpy.types.Scene) -> Job[None]:
     render.has_begun = True
     render.credit(attribution.rendered(scene))
     if faults and stops:
-        more = f" {len(faults) - 1:,} more failed." if len(faults) > 1 else ""
-        render.failure = f"The render stopped at frame {scene.frame_current}: {faults[0]}{more}"
+        render.failure = f"The render stopped at frame {scene.frame_current}: {summary_of(faults)}"
 
 
 def raise_if_stopped() -> None:
