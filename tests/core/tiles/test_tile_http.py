@@ -20,13 +20,6 @@ NEAR = viewer((0, -10, 1400), (0, 0, 0))
 
 
 @pytest.fixture
-def server(tmp_path):
-    with Server(cities.city(tmp_path / "city", 2).parent) as running:
-        running.source = f"{running.address}/tileset.json"
-        yield running
-
-
-@pytest.fixture
 def get(server, tmp_path):
     """Fetches one file through a disk cache, as a new run of Blender would."""
     (server.folder / "a").write_text("old")

@@ -22,13 +22,6 @@ ALL = ["1-0-0.glb", "1-0-1.glb", "1-1-0.glb", "1-1-1.glb"]
 
 
 @pytest.fixture
-def server(tmp_path):
-    with Server(cities.city(tmp_path / "city", 2).parent) as running:
-        running.source = f"{running.address}/tileset.json"
-        yield running
-
-
-@pytest.fixture
 def other(server):
     with Server(server.folder) as running:
         yield running
