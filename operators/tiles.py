@@ -32,7 +32,7 @@ _TOKEN: dict[str, Any] = {
 
 
 class OCTANT_OT_import_tileset(JobOperator):
-    """Add a 3D Tiles tileset, which then loads around the camera and the viewport"""
+    """Add a 3D Tiles tileset or a streamed SOG, which loads around the camera and the viewport"""
 
     bl_idname = "octant.import_tileset"
     bl_label = "Import 3D Tiles"
@@ -41,7 +41,8 @@ class OCTANT_OT_import_tileset(JobOperator):
     if not TYPE_CHECKING:
         source: StringProperty(
             name="Address",
-            description="Of a tileset.json. Its query and password go to the preferences",
+            description="Of a tileset.json or a lod-meta.json. Its query and password go to the "
+            "preferences",
             options={"SKIP_SAVE"},
         )
         service: EnumProperty(
@@ -316,7 +317,7 @@ def _targets(context: bpy.types.Context) -> list[bpy.types.Object]:
 
 def _import_entries(menu: bpy.types.Menu, _context: bpy.types.Context) -> None:
     name = OCTANT_OT_import_tileset.bl_idname
-    menu.layout.operator(name, text="3D Tiles (tileset.json)")
+    menu.layout.operator(name, text="3D Tiles (tileset.json, lod-meta.json)")
     menu.layout.operator(name, text="3D Tiles from a Service or Address").from_address = True
 
 

@@ -30,8 +30,13 @@ def of_source(source: str) -> str:
         # Unlike pathlib's, these take an unknown ~user, a loop of links and too long a name.
         path = Path(os.path.realpath(os.path.expanduser(source)))  # noqa: PTH111
         if os.path.exists(path) or not _PASSWORD_OR_QUERY.search(source):  # noqa: PTH110
-            return (path / "tileset.json" if os.path.isdir(path) else path).as_uri()  # noqa: PTH112
+            return (_index_in(path) if os.path.isdir(path) else path).as_uri()  # noqa: PTH112
     return f"//{without_secrets(source)}"  # a URL with no scheme, which fetching refuses
+
+
+def _index_in(folder: Path) -> Path:
+    usual, streamed_sog = folder / "tileset.json", folder / "lod-meta.json"
+    return next(filter(os.path.exists, (usual, streamed_sog)), usual)
 
 
 def without_secrets(mistyped: str) -> str:

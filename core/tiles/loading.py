@@ -12,7 +12,7 @@ from ..errors import OctantError
 from ..reading import reading
 from . import addresses, tileset
 from .access import Access, Outdated
-from .content import containers, gltf, points
+from .content import containers, gltf, points, sog_stretches
 from .content.containers import Content, Linked
 from .content.tables import Table
 from .fetching import Network, Refused
@@ -126,6 +126,8 @@ class TileLoader:
                     own_bytes += _PARSED_BYTES * len(content.file.data)
                 elif isinstance(content, Table):
                     decoded.parts += points.parts(content, self.to_local @ tile.transform)
+                elif isinstance(content, sog_stretches.Stretches):
+                    decoded.parts += sog_stretches.parts(content, self.to_local @ tile.transform)
                 else:
                     decoded.parts += gltf.parts(content, tile, self.to_local)
                     credits.add(tileset.credit_of(content.buffers.document["asset"]))

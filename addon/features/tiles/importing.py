@@ -67,5 +67,5 @@ def _name_of(address: str) -> str:
         return title
     parts = urlsplit(address)
     path = PurePosixPath(unquote(parts.path))
-    name = path.parent.name if path.stem.lower() in {"tileset", "root"} else path.stem
+    name = path.parent.name if path.stem.lower() in {"tileset", "root", "lod-meta"} else path.stem
     return printable(name) or parts.hostname or "Tileset"

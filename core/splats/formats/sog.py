@@ -48,12 +48,24 @@ _FIRST_UNIT = {
     "sh0!": _FILES | {"mins!": numbers(4), "maxs!": numbers(4)},
 }
 _FIRST_HIGHER_SH = {"shN": _FILES | {"mins!": number, "maxs!": number}}
-_STREAMED = {"tree!": {}, "filenames": [text], "environment": text}
-_STRETCH = {"file!": "filenames", "offset!": whole, "count!": whole}
+STREAMED = {"tree!": {}, "filenames": [text], "environment": text}
+STRETCH = {"file!": "filenames", "offset!": whole, "count!": whole}
 
 
 @dataclass
-class _Unit:
+class Pixels:
+    """The decoded images of one meta.json."""
+
+    images: list[Ints]
+    palette: Floats | None
+
+    @property
+    def bytes(self) -> int:
+        return sum(each.nbytes for each in (*self.images, self.palette) if each is not None)
+
+
+@dataclass
+class Unit:
     """One meta.json with its images, and the stretches of its splats that are wanted."""
 
     folder: Folder
@@ -62,7 +74,7 @@ class _Unit:
     wanted: list[range]
 
     @classmethod
-    def named(cls, folder: Folder, name: str, wanted: Iterable[range] = ()) -> "_Unit":
+    def named(cls, folder: Folder, name: str, wanted: Iterable[range] = ()) -> "Unit":
         if name.lower().endswith(".sog"):
             folder, name = Folder.of_zip(folder.opened, folder.read(name)), _DOCUMENTS[1]
         meta = folder.json(name)
@@ -92,7 +104,11 @@ class _Unit:
         names = (self.meta[key]["files"][k] for key, k in wanted)
         return [posixpath.join(posixpath.dirname(self.name), name) for name in names]
 
-    def blocks(self) -> Iterator[Lazy[Splats]]:
+    @property
+    def is_antialiased(self) -> bool:
+        return self.meta.get("model") == "antialiased" or self.meta.get("antialias") is True
+
+    def pixels(self) -> Pixels:
         count = self.meta["count"]
         decode = partial(images.pixels, most=4 * count + _SPARE_PIXELS, opened=self.folder.opened)
         pixels: list[Ints] = []
@@ -101,10 +117,16 @@ class _Unit:
                 raise cut_short(self.folder.opened, count)
             pixels.append(image)
         palette = self._palette(pixels.pop()) if self.sh_degree else None
+        return Pixels(pixels, palette)
+
+    def blocks(self, pixels: Pixels | None = None) -> Iterator[Lazy[Splats]]:
+        pixels = pixels or self.pixels()
         for rows in self.wanted:
             for start in rows[::BLOCK]:
                 stretch = slice(start, min(start + BLOCK, rows.stop))
-                yield partial(self._decode, [image[stretch] for image in pixels], palette)
+                yield partial(
+                    self._decode, [each[stretch] for each in pixels.images], pixels.palette
+                )
 
     def _looked_up(self, key: str, codes: Ints) -> Floats:
         """The values of (channels, n) codes."""
@@ -203,7 +225,7 @@ def open_document(path: Path, folder: Folder, name: str) -> Capture:
     meta = folder.json(name)
     check(meta, {"comments": [text]})
     streamed = "lodLevels" in meta
-    units = _finest_units(folder, name, meta) if streamed else [_Unit.named(folder, name)]
+    units = _finest_units(folder, name, meta) if streamed else [Unit.named(folder, name)]
     count = sum(len(rows) for unit in units for rows in unit.wanted)
     check_count(path, count)
 
@@ -212,17 +234,16 @@ def open_document(path: Path, folder: Folder, name: str) -> Capture:
 
     degree = max(unit.sh_degree for unit in units)
     up_axis = ply_header.up_axis(meta.get("comments", []))
-    antialiased = meta.get("model", units[0].meta.get("model")) == "antialiased"
-    antialiased |= units[0].meta.get("antialias") is True
+    antialiased = meta["model"] == "antialiased" if meta.get("model") else units[0].is_antialiased
     return Capture(path, count, degree, up_axis, blocks, antialiased)
 
 
-def _finest_units(folder: Folder, name: str, meta: Any) -> list[_Unit]:
+def _finest_units(folder: Folder, name: str, meta: Any) -> list[Unit]:
     """The finest level of a streamed SOG, a tree whose leaves each name a stretch of a unit."""
-    check(meta, _STREAMED)
+    check(meta, STREAMED)
     wanted, nodes = defaultdict(list), [meta["tree"]]
     for node in nodes:
-        check(node, {"children": [{}], "lods": {"0": _STRETCH}}, meta)
+        check(node, {"children": [{}], "lods": {"0": STRETCH}}, meta)
         nodes += node.get("children", [])
         if finest := node.get("lods", {}).get("0"):
             unit = meta["filenames"][finest["file"]]
@@ -230,4 +251,4 @@ def _finest_units(folder: Folder, name: str, meta: Any) -> list[_Unit]:
     if meta.get("environment"):
         wanted[meta["environment"]] = []  # all of it
     start = posixpath.dirname(name)
-    return [_Unit.named(folder, posixpath.join(start, unit), rows) for unit, rows in wanted.items()]
+    return [Unit.named(folder, posixpath.join(start, unit), rows) for unit, rows in wanted.items()]

@@ -14,9 +14,10 @@ from ...gltf.buffers import Buffers, Span, lenient_json, split_binary
 from ...gltf.schema import GEOMETRY
 from ...reading import FETCH_AGAIN, Damaged, fields
 from ...schema import check, number, numbers, text
-from .. import addresses
+from .. import addresses, streamed_sog
 from ..tile import Fetch, File, span_beside
-from . import materials, mending, textures
+from . import materials, mending, sog_stretches, textures
+from .sog_stretches import Stretches
 from .tables import Table
 from .textures import Textures
 
@@ -52,11 +53,14 @@ class Linked:
     about: Any
 
 
-Content = Model | Table | Linked  # a table alone is a point cloud
+Content = Model | Table | Linked | Stretches  # a table alone is a point cloud
 
 
 def as_tileset(file: File) -> Any:
+    """A file's tileset JSON, or None if it is something else."""
     about = _as_json(file.data)
+    if about and streamed_sog.fits(about):
+        return streamed_sog.as_tileset(about, file.name)
     return about if about and "root" in about else None
 
 
@@ -90,6 +94,8 @@ def unpack(file: File, base: str, fetch: Fetch, depth: int = 0) -> list[Content]
         return [Model(name, _gltf(name, body, base, fetch), np.zeros(3), table)]
     if about := as_tileset(file):
         return [Linked(name, file, about)]
+    if file.address.startswith("data:") and streamed_sog.STRETCHES in (_as_json(data) or ()):
+        return [sog_stretches.read(_as_json(data), base, fetch)]
     return [Model(name, _gltf(name, data, base, fetch), np.zeros(3))]
 
 

@@ -9,12 +9,10 @@ import numpy as np
 from ...arrays import Floats
 from ...gltf.expanding import expand
 from ...gltf.nodes import mesh_nodes
-from ...progress import finish
 from ...reading import Damaged
 from ...schema import LARGEST
 from ...splats.axes import upright
 from ...splats.formats.gltf import holds_splats, open_nodes
-from ...splats.loading import Quality, load
 from .. import geodesy
 from ..tile import Tile
 from . import foreign, instances, mending, meshes
@@ -80,15 +78,10 @@ class _Reader:
         return [Part(self._foreign[n["mesh"]], (matrix @ as_imported)[None]) for n, matrix in nodes]
 
     def splats(self, nodes: Nodes) -> list[Part]:
-        """The nodes' splats as one part, in the first node's axes to spare turning their SH."""
         every = self._document.get("meshes")
         nodes = [n for n in nodes if any(map(holds_splats, every[n[0]["mesh"]]["primitives"]))]
         if not nodes:
             return []
-        first = nodes[0][1]
-        if not abs(np.linalg.det(first)) > 1 / LARGEST:
+        if not all(abs(np.linalg.det(matrix)) > 1 / LARGEST for _, matrix in nodes):
             raise Damaged("its splats are scaled to nothing")
-        relative = [(node, np.linalg.solve(first, matrix)) for node, matrix in nodes]
-        capture = open_nodes(Path(self._buffers.name), self._buffers, relative)
-        check_count(capture.count, self._buffers.name)
-        return [Part(finish(load(capture, Quality.BALANCED)), first[None])]
+        return [Part.of_splats(open_nodes(Path(self._buffers.name), self._buffers, nodes))]

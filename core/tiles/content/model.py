@@ -7,13 +7,16 @@ import numpy as np
 
 from ...arrays import Floats, Ints
 from ...errors import OctantError
+from ...progress import finish
 from ...reading import Damaged
-from ...splats.loading import StoredSplats
+from ...splats.loading import Quality, StoredSplats, load
+from ...splats.model import Capture
 from .pictures import Picture
 
 MOST_ELEMENTS = 20_000_000  # vertices, triangle corners or instances in one file
 _PART_BYTES = 32 << 10  # what an object, a mesh and a material cost when empty
 _TRIANGLE_BYTES = 52  # corners, edges and Blender's own triangulation
+_SORTING_BYTES = 53  # for each splat, in the sorted viewport
 
 
 @dataclass(frozen=True)
@@ -79,6 +82,12 @@ class Part:
         if not np.isfinite(self.places.astype(np.float32)).all():
             raise Damaged("a position or a transform is not finite")
 
+    @classmethod
+    def of_splats(cls, capture: Capture) -> "Part":
+        """Splats that are already in the local frame, so that all tiles can be drawn as one."""
+        check_count(capture.count, capture.path.name)
+        return cls(finish(load(capture, Quality.BALANCED)), np.eye(4)[None])
+
     @property
     def pictures(self) -> list[Picture]:
         specs = self.geometry.specs if isinstance(self.geometry, Mesh) else ()
@@ -90,8 +99,10 @@ class Part:
         geometry, size = self.geometry, _PART_BYTES + 160 * len(self.places)
         if isinstance(geometry, Foreign):
             return size + geometry.bytes
-        arrays = geometry.attributes if isinstance(geometry, StoredSplats) else vars(geometry)
-        size += sum(each.nbytes for each in arrays.values() if isinstance(each, np.ndarray))
+        if isinstance(geometry, StoredSplats):  # they are held again, by the GPU or by a render
+            stored = sum(each.nbytes for each in geometry.attributes.values())
+            return size + 2 * stored + _SORTING_BYTES * geometry.count
+        size += sum(each.nbytes for each in vars(geometry).values() if isinstance(each, np.ndarray))
         return size + _TRIANGLE_BYTES * len(getattr(geometry, "triangles", ()))
 
 
