@@ -19,7 +19,7 @@ _UNDECODABLE = "an image in it cannot be decoded"
 
 def size(data: bytes) -> tuple[int, int]:
     """An image's width and height. OpenImageIO decodes no pixel for them."""
-    if not _has_openimageio():
+    if not has_openimageio():
         return _imbuf(data).size
     with _image_input(data) as image:
         return image.spec().width, image.spec().height
@@ -29,7 +29,7 @@ def pixels(data: bytes, most: int, opened: Path) -> Ints:
     """Decode an image to (pixels, 4) bytes, row by row from the top, with straight alpha."""
     if not data.startswith((b"RIFF", b"\x89PNG")):
         raise Damaged("an image in it is neither WebP nor PNG")
-    values = _by_openimageio(data, most) if _has_openimageio() else _by_imbuf(data, opened)
+    values = _by_openimageio(data, most) if has_openimageio() else _by_imbuf(data, opened)
     if values is None or values.shape[-1] < 3:
         raise Damaged(_UNDECODABLE)
     values = values.reshape(-1, values.shape[-1])
@@ -37,7 +37,7 @@ def pixels(data: bytes, most: int, opened: Path) -> Ints:
 
 
 def require_writer(path: Path) -> None:
-    if not (_has_openimageio() or hasattr(importlib.import_module("imbuf"), "write_to_buffer")):
+    if not (has_openimageio() or hasattr(importlib.import_module("imbuf"), "write_to_buffer")):
         raise OctantError(
             f"{path.name} needs images that this build of Blender cannot encode; "
             "use one from blender.org, or another format."
@@ -46,7 +46,7 @@ def require_writer(path: Path) -> None:
 
 def lossless_webp(values: Ints) -> bytes:
     """Encode (height, width, 3 or 4) bytes. Only the colour under an alpha of 0 is not kept."""
-    return (_webp_by_openimageio if _has_openimageio() else _webp_by_imbuf)(values)
+    return (_webp_by_openimageio if has_openimageio() else _webp_by_imbuf)(values)
 
 
 def _webp_by_imbuf(values: Ints) -> bytes:
@@ -73,7 +73,7 @@ def _webp_by_openimageio(values: Ints) -> bytes:
         return path.read_bytes()
 
 
-def _has_openimageio() -> bool:
+def has_openimageio() -> bool:
     """Whether OpenImageIO can be imported: Linux distributions build Blender without it."""
     return bool(importlib.util.find_spec("OpenImageIO"))
 

@@ -25,7 +25,7 @@ class Outdated(OctantError):
     """The service no longer knows a file by the name that it once gave. Open the tileset again."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Grant:
     """What a service has allowed for a while."""
 
@@ -34,6 +34,11 @@ class Grant:
     terms: Terms
     session: str = field(default="", repr=False)
     probe: str = field(default="", repr=False)  # a file that is served for as long as this lasts
+
+    def hide(self) -> None:
+        """Keep its secrets out of this process's log."""
+        for key in (*self.keys, Key("", f"session={self.session}")):
+            key.hide()
 
     def may_have_ended(self, address: str, status: int) -> bool:
         statuses = {400, 401, 403, 404} if self.session else {401, 403}
@@ -48,22 +53,33 @@ class Grant:
         return addresses.with_query(bare, f"session={self.session}")
 
 
+@dataclass(frozen=True)
+class Grants:
+    first: Grant  # the tiles are named as this one named them
+    current: Grant
+
+
 class Access:
     """Any thread may call it. Those that are refused at the same time share one renewal."""
 
-    def __init__(self, network: Network, closed: Event) -> None:
+    def __init__(self, address: str, network: Network, closed: Event) -> None:
         self._network, self._closed, self._fetcher = network, closed, Fetcher(network)
-        self._address, self._lock = "", Lock()
+        self._address, self._lock = address, Lock()
         self._first = self._grant = Grant("", network.keys, Terms())
         self._failure, self._failed_at = "", -math.inf
 
     @property
-    def terms(self) -> Terms:
-        return self._grant.terms
+    def grants(self) -> Grants:
+        return Grants(self._first, self._grant)
 
-    def open(self, address: str, fresh: bool = False) -> File:
+    def resume(self, grants: Grants) -> None:
+        """Carry on from another process, without the new session that a service would bill."""
+        self._first, self._grant = grants.first, grants.current
+        self._first.hide()
+        self._grant.hide()
+
+    def open(self, fresh: bool = False) -> File:
         """The tileset's first file."""
-        self._address = address
         self._first, file = self._sign_in(fresh)
         self._grant = self._first
         return file
@@ -141,8 +157,8 @@ class Access:
             file = self._get(grant, grant.root, self._closed, fresh)
         if link := _link_with_session(file):
             session = addresses.parameter(link, "session")
-            Key("", f"session={session}").hide()
             grant = replace(grant, session=session, probe=link)
+            grant.hide()
         return grant, file
 
     def _first_file(self, service: Service) -> File:

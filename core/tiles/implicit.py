@@ -1,6 +1,5 @@
 """Implicit quadtrees and octrees. Each subtree hangs from a link, as an external tileset does."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -15,7 +14,7 @@ from ..schema import check, one_of, text, whole
 from . import addresses
 from .tile import Fetch, File, Tile, span_beside
 
-Availability = Callable[[int], bool]
+Availability = bool | bytes  # of all, or a bit for each
 
 MOST_LEVELS = 53  # float64 cannot tell the cells of a further one apart
 
@@ -63,11 +62,18 @@ class _Cell:
 
 
 @dataclass(frozen=True)
-class _Subtree:
-    tiling: _Tiling
+class Availabilities:
+    """What a subtree's file holds."""
+
     tiles: Availability
     contents: list[Availability]
     subtrees: Availability
+
+
+@dataclass(frozen=True)
+class _Subtree:
+    tiling: _Tiling
+    has: Availabilities
 
 
 def make_root(tile: Tile, about: Any, content_uris: tuple[str, ...]) -> None:
@@ -90,13 +96,13 @@ def make_root(tile: Tile, about: Any, content_uris: tuple[str, ...]) -> None:
 
 def _make_link(tile: Tile, tiling: _Tiling, cell: _Cell) -> Tile:
     tile.uris, tile.is_link = (cell.fill(tiling.subtree_uri),), True
-    tile.read_subtree = partial(_read_subtree, tiling, cell)
+    tile.make_subtree = partial(_subtree_root, tiling, cell)
     return tile
 
 
-def _read_subtree(tiling: _Tiling, cell: _Cell, link: Tile, file: File, fetch: Fetch) -> list[Tile]:
+def read_subtree(file: File, fetch: Fetch) -> Availabilities | None:
     if file.is_empty_answer:
-        return []
+        return None
     stored, embedded = Span.of_bytes(file.data), None
     if file.data.startswith(b"subt"):
         length, binary = fields("<8xQQ", file.data)
@@ -107,23 +113,27 @@ def _read_subtree(tiling: _Tiling, cell: _Cell, link: Tile, file: File, fetch: F
 
     def availability(entry: Any) -> Availability:
         if "constant" in entry:
-            return lambda _index: bool(entry["constant"])
+            return bool(entry["constant"])
         if (view := entry.get("bitstream", entry.get("bufferView"))) is None:
             raise Damaged("it lacks 'bitstream'")
-        return partial(_bit, buffers.view(view).read())
+        return bytes(buffers.view(view).read())
 
     several = about.get("extensions", {}).get("3DTILES_multiple_contents", about)
     contents = several.get("contentAvailability", [])
-    subtree = _Subtree(
-        tiling,
+    return Availabilities(
         availability(about["tileAvailability"]),
         [availability(each) for each in (contents if isinstance(contents, list) else [contents])],
         availability(about["childSubtreeAvailability"]),
     )
-    return [_available_tile(subtree, cell, 0, link)] if subtree.tiles(0) else []
 
 
-def _bit(bits: bytes, index: int) -> bool:
+def _subtree_root(tiling: _Tiling, cell: _Cell, link: Tile, has: Availabilities) -> list[Tile]:
+    return [_available_tile(_Subtree(tiling, has), cell, 0, link)] if _bit(has.tiles, 0) else []
+
+
+def _bit(bits: Availability, index: int) -> bool:
+    if isinstance(bits, bool):
+        return bits
     if index >> 3 >= len(bits):
         raise Damaged("a subtree has too few bits for its levels")
     return bool(bits[index >> 3] >> (index & 7) & 1)
@@ -132,8 +142,8 @@ def _bit(bits: bytes, index: int) -> bool:
 def _available_tile(subtree: _Subtree, cell: _Cell, index: int, parent: Tile) -> Tile:
     """The tile at an index, which runs level by level and along the Morton curve in each."""
     tile = _tile_at(subtree.tiling, cell, parent)
-    templates = zip(subtree.tiling.content_uris, subtree.contents, strict=False)
-    tile.uris = tuple(cell.fill(uri) for uri, available in templates if available(index))
+    templates = zip(subtree.tiling.content_uris, subtree.has.contents, strict=False)
+    tile.uris = tuple(cell.fill(uri) for uri, bits in templates if _bit(bits, index))
     if cell.level + 1 < subtree.tiling.levels:
         tile.make_children = partial(_children, subtree, cell, index)
     return tile
@@ -144,13 +154,13 @@ def _children(subtree: _Subtree, cell: _Cell, index: int, parent: Tile) -> list[
     count = 2**tiling.axes
     cells = {index * count + 1 + number: cell.child(number) for number in range(count)}
     if (cell.level + 1) % tiling.subtree_levels:
-        present = filter(subtree.tiles, cells)
+        present = (i for i in cells if _bit(subtree.has.tiles, i))
         return [_available_tile(subtree, cells[i], i, parent) for i in present]
     inside = (count**tiling.subtree_levels - 1) // (count - 1)
     return [
         _make_link(_tile_at(tiling, below, parent), tiling, below)
         for i, below in cells.items()
-        if subtree.subtrees(i - inside)
+        if _bit(subtree.has.subtrees, i - inside)
     ]
 
 

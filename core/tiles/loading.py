@@ -1,141 +1,150 @@
-"""From a tile to what the store commits, in two steps off the main thread."""
+"""Blender's side of loading a tileset: orders for the worker, and tiles from what it delivers."""
 
-from collections import deque
+import itertools
+from collections.abc import Callable
 from concurrent.futures import Future
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
+from functools import partial
 from threading import Event
+from typing import Any, TypeVar
 
 import numpy as np
 
 from ..arrays import Floats
 from ..errors import OctantError
 from ..reading import reading
+from ..worker_process import WorkerProcess
 from . import addresses, tileset
-from .access import Access, Outdated
-from .content import containers, gltf, points, sog_stretches
-from .content.containers import Content, Linked
-from .content.tables import Table
-from .fetching import Network, Refused
-from .scheduler import Decoded, Limits
+from .fetching import Network
+from .orders import Connection, Delivery, Opening, TileOrder
+from .scheduler import Decoded
 from .services import Terms
 from .tile import File, Tile
-from .workers import Workers
 
-_DECODERS = 2  # more would only take the interpreter from the main thread
-_PARSED_BYTES = 8  # for each byte of JSON
-_RECENT_FILES, _RECENT_BYTES = 16, 4 << 20
+T = TypeVar("T")
+
+
+class TileWorker(WorkerProcess):
+    """The one worker of all tilesets. It ends when the last of them closes."""
+
+    open_tilesets = 0
 
 
 @dataclass
-class _Fetched:
-    contents: list[Content] = field(default_factory=list)
-    children: list[Tile] = field(default_factory=list)
-    link_bytes: int = 0
+class _Awaited:
+    delivery: Future[Delivery]
+    outcome: Future[Any]
+    finish: Callable[[Delivery], Any]
+    cancelled: Event | None
 
 
 class TileLoader:
-    def __init__(self, network: Network) -> None:
+    """Its futures finish inside `receive`, and are running while the worker decodes."""
+
+    _numbers = itertools.count()
+
+    def __init__(self, worker: TileWorker, address: str, network: Network) -> None:
         self.to_local: Floats = np.eye(4)
         self.distrusted: set[Tile] = set()  # their next fetch passes the caches by
         self.is_outdated = False  # its service has renamed the files, so it must be opened again
-        self._cancelled = Event()
-        self._access = Access(network, self._cancelled)
-        self._fetchers, self._decoders = Workers(Limits.fetches), Workers(_DECODERS)
-        self._recent: deque[tuple[str, File]] = deque(maxlen=_RECENT_FILES)
+        self._worker, self._connection = worker, Connection(next(self._numbers), address, network)
+        self._awaited: dict[int, _Awaited] = {}
+        self._is_open = True
+        worker.open_tilesets += 1
+        for key in network.keys:
+            key.hide()
 
     @property
     def terms(self) -> Terms:
         """What the publisher asks, once the tileset is open."""
-        return self._access.terms
+        return grants.current.terms if (grants := self._connection.grants) else Terms()
 
-    def open(self, address: str, fresh: bool = False) -> Future[Tile]:
-        return self._fetchers.submit(self._open, address, fresh)
+    def open(self, fresh: bool = False) -> Future[Tile]:
+        name = addresses.name_of(self._connection.address)
+        return self._order(name, lambda: Opening(self._connection, fresh, name), _root_in)
 
-    def fetch(self, tile: Tile, cancelled: Event) -> Future[_Fetched]:
-        fresh = tile in self.distrusted
+    def load(self, tile: Tile, cancelled: Event) -> Future[Decoded]:
+        fresh, document = tile in self.distrusted, tile.document
         self.distrusted.discard(tile)
-        return self._fetchers.submit(self._fetch, tile, cancelled, fresh)
+        files = tile.name, document.address, tile.uris, bool(tile.make_subtree)
+        place = tile.transform, document.up_axis, self.to_local
 
-    def decode(self, tile: Tile, fetched: _Fetched) -> Future[Decoded]:
-        return self._decoders.submit(self._decode, tile, fetched)
+        def request() -> TileOrder:
+            return TileOrder(self._connection, fresh, *files, *place)
+
+        return self._order(tile.name, request, partial(_decoded, tile), cancelled)
+
+    def receive(self, seconds: float, wait: float = 0.0) -> None:
+        """Take in what has arrived, for about `seconds` at most, waiting up to `wait` for some."""
+        for ticket, awaited in self._awaited.items():
+            if awaited.cancelled and awaited.cancelled.is_set():
+                self._worker.cancel(ticket)
+                awaited.cancelled = None
+        has_some = any(awaited.delivery.done() for awaited in self._awaited.values())
+        self._worker.receive(seconds, 0 if has_some or not self._awaited else wait)
+        for ticket, awaited in list(self._awaited.items()):
+            if awaited.delivery.done():
+                self._finish(self._awaited.pop(ticket))
+            elif awaited.delivery.running() and not awaited.outcome.running():
+                awaited.outcome.set_running_or_notify_cancel()
 
     def close(self) -> None:
-        self._cancelled.set()
-        self._fetchers.stop()
-        self._decoders.stop()
-        self._access.close()
+        if not self._is_open:
+            return
+        self._is_open = False
+        while self._awaited:
+            self._worker.cancel(self._awaited.popitem()[0])
+        self._worker.tell(self._connection.number)
+        self._worker.open_tilesets -= 1
+        if not self._worker.open_tilesets:
+            self._worker.stop()
 
-    def _open(self, address: str, fresh: bool) -> Tile:
-        file = self._access.open(address, fresh)
-        with reading(file.name):
-            if not (about := containers.as_tileset(file)):
-                raise OctantError(
-                    f"{file.name} is not a 3D Tiles tileset, which is plain JSON with a root tile; "
-                    "give the tileset.json as it was exported."
-                )
-            return tileset.root_of(file, about)
+    def _order(
+        self,
+        name: str,
+        request: Callable[[], object],
+        finish: Callable[[Delivery], T],
+        cancelled: Event | None = None,
+    ) -> Future[T]:
+        ticket, delivery = self._worker.submit(name, request)
+        awaited = self._awaited[ticket] = _Awaited(delivery, Future(), finish, cancelled)
+        return awaited.outcome
 
-    def _get(self, address: str, cancelled: Event, fresh: bool) -> File:
+    def _finish(self, awaited: _Awaited) -> None:
         try:
-            return self._access.get(address, cancelled, fresh)
-        except Outdated:
-            self.is_outdated = True
-            raise
+            delivery = awaited.delivery.result()
+            self.is_outdated |= delivery.is_outdated
+            if delivery.grants:
+                delivery.grants.current.hide()
+                self._connection = replace(self._connection, grants=delivery.grants)
+            if delivery.fault:
+                raise OctantError(delivery.fault)
+            awaited.outcome.set_result(awaited.finish(delivery))
+        except Exception as error:
+            awaited.outcome.set_exception(error)
 
-    def _fetch(self, tile: Tile, cancelled: Event, fresh: bool) -> _Fetched:
-        fetched, outages = _Fetched(), list[OctantError]()
 
-        def beside(address: str) -> File:
-            try:
-                return self._shared_file(cancelled, fresh, address)
-            except OctantError as error:
-                if addresses.is_remote(address) and not isinstance(error, Refused):
-                    outages.append(error)
-                raise
+def _root_in(delivery: Delivery) -> Tile:
+    return _roots(delivery, None)[0]
 
-        for uri in tile.uris:
-            address = addresses.resolve(tile.document.address, uri)
-            file = self._get(address, cancelled, fresh)
-            with reading(file.name):
-                if tile.read_subtree:
-                    fetched.children = tile.read_subtree(tile, file, beside)
-                    fetched.link_bytes += len(file.data)
-                else:
-                    base = tile.document.address if address.startswith("data:") else file.address
-                    fetched.contents += containers.unpack(file, base, beside)
-        if outages:  # a tile does without a texture that is absent, but not one that may yet come
-            raise outages[0]
-        return fetched
 
-    def _shared_file(self, cancelled: Event, fresh: bool, address: str) -> File:
-        """Fetch a file that a tile names, keeping a few: neighbours often share a texture."""
-        if not fresh and (known := dict(self._recent.copy()).get(address)):
-            return known
-        file = self._get(address, cancelled, fresh)
-        if len(file.data) < _RECENT_BYTES and addresses.is_remote(address):
-            self._recent.append((address, file))
-        return file
+def _roots(delivery: Delivery, link: Tile | None) -> list[Tile]:
+    roots = []
+    for address, about in delivery.tilesets:
+        with reading((file := File(address, b"")).name):
+            roots.append(tileset.root_of(file, about, link))
+    return roots
 
-    def _decode(self, tile: Tile, fetched: _Fetched) -> Decoded:
-        decoded, own_bytes = Decoded(children=fetched.children), fetched.link_bytes
-        credits = {tile.document.copyright}
-        for content in fetched.contents:
-            with reading(content.name):
-                if isinstance(content, Linked):
-                    decoded.children.append(tileset.root_of(content.file, content.about, tile))
-                    own_bytes += _PARSED_BYTES * len(content.file.data)
-                elif isinstance(content, Table):
-                    decoded.parts += points.parts(content, self.to_local @ tile.transform)
-                elif isinstance(content, sog_stretches.Stretches):
-                    decoded.parts += sog_stretches.parts(content, self.to_local @ tile.transform)
-                else:
-                    decoded.parts += gltf.parts(content, tile, self.to_local)
-                    credits.add(tileset.credit_of(content.buffers.document["asset"]))
-                    for flaw in content.textures.flaws:
-                        with tile.document.bugs.logged(content.name):
-                            raise OctantError(flaw)
-        pictures = {each.key: each.bytes for part in decoded.parts for each in part.pictures}
-        decoded.costs = {tile: own_bytes + sum(part.bytes for part in decoded.parts), **pictures}
-        # Publishers join the names of their sources with semicolons.
-        decoded.credits = frozenset(n.strip() for line in credits for n in line.split(";")) - {""}
-        return decoded
+
+def _decoded(tile: Tile, delivery: Delivery) -> Decoded:
+    decoded = Decoded(delivery.parts, _roots(delivery, tile))
+    if tile.make_subtree and delivery.subtree:
+        with reading(tile.name):
+            decoded.children = tile.make_subtree(tile, delivery.subtree)
+    pictures = {each.key: each.bytes for part in decoded.parts for each in part.pictures}
+    own_bytes = delivery.link_bytes + sum(part.bytes for part in decoded.parts)
+    decoded.costs = {tile: own_bytes, **pictures}
+    # Publishers join the names of their sources with semicolons.
+    lines = delivery.credits | {tile.document.copyright}
+    decoded.credits = frozenset(name.strip() for line in lines for name in line.split(";")) - {""}
+    return decoded

@@ -28,9 +28,11 @@ class Decoded:
 
 
 class Loader(Protocol):
-    def fetch(self, tile: Tile, cancelled: Event) -> Future[Any]: ...
+    def load(self, tile: Tile, cancelled: Event) -> Future[Decoded]:
+        """Start on a tile. Its future is running once it is fetched."""
 
-    def decode(self, tile: Tile, fetched: Any) -> Future[Decoded]: ...
+    def receive(self, seconds: float) -> None:
+        """Finish the futures of what has arrived."""
 
 
 class TileStore(Protocol):
@@ -45,7 +47,6 @@ class TileStore(Protocol):
 class Limits:
     memory: float = 2**30  # bytes
     fetches: int = 8
-    decodes: int = 4
     commits: int = 8  # for each tick, and half as many evictions
     seconds: float = 0.006  # for each tick
     replan: float = 0.08  # seconds between plans, or planning would leave no time to commit
@@ -55,9 +56,12 @@ class Limits:
 @dataclass
 class _Request:
     tile: Tile
-    future: Future[Any]
+    future: Future[Decoded]
     cancelled: Event
-    decoding: bool = False
+
+    @property
+    def is_fetched(self) -> bool:
+        return self.future.running() or self.future.done()
 
 
 class Scheduler:
@@ -109,8 +113,10 @@ class Scheduler:
 
         return [tile for tile in self.failed if tile in needed and not is_replaced(tile)]
 
-    def running(self) -> list[Future[Any]]:
-        return [request.future for request in self._requests if not request.future.done()]
+    @property
+    def is_waiting(self) -> bool:
+        """Whether nothing can be done before the loader delivers."""
+        return bool(self._requests) and not any(r.future.done() for r in self._requests)
 
     def counts(self) -> Counter[TileState]:
         tiles = {*self._awaited(), *self.memory.tiles, *self._evicting, *self.failed}
@@ -131,16 +137,14 @@ class Scheduler:
             self._replan(viewers, ahead, rules, limits)
             self._planned_for, self._planned_at, self._last_wish = wish, self._clock(), wish
             self._rests_until = self._planned_at + _REST * (self._planned_at - now)
+        self._loader.receive(limits.seconds / 2)
         self._collect()
         if not (replanned and limits.replan):  # each of the three takes much of a tick
             self._evict(limits)
             self._commit(limits, deadline)
         if replanned or (self._planned_for is None and not rests):
             self._show()
-        must_wait = self._trim(limits)
-        # Last, so that workers do not contend with this thread for the interpreter.
-        self._start_decodes(limits)
-        if not must_wait:
+        if not self._trim(limits):
             self._start_fetches(limits)
 
     def forget_history(self) -> None:
@@ -202,10 +206,11 @@ class Scheduler:
             request.tile.state = TileState.UNLOADED
 
     def _collect(self) -> None:
-        for request in [request for request in self._requests if request.future.done()]:
+        for request in [request for request in self._requests if request.is_fetched]:
             if request.cancelled.is_set():
-                self._requests.remove(request)
-            elif error := request.future.exception():
+                if request.future.done():
+                    self._requests.remove(request)
+            elif error := request.future.done() and request.future.exception():
                 self._requests.remove(request)
                 self._fail(request.tile, error)
             else:
@@ -215,14 +220,14 @@ class Scheduler:
         tile.fault = str(tile.document.bugs.as_user_error(error, f"Loading {tile.name}"))
         tile.state, self.failed[tile], self._planned_for = TileState.FAILED, None, None
 
-    def _finished(self, decoding: bool) -> list[_Request]:
-        done = [r for r in self._requests if r.decoding == decoding and r.future.done()]
+    def _finished(self) -> list[_Request]:
+        done = [request for request in self._requests if request.future.done()]
         sound = [r for r in done if not (r.cancelled.is_set() or r.future.exception())]
         return sorted(sound, key=lambda request: self.plan.priority(request.tile))
 
     def _commit(self, limits: Limits, deadline: float) -> None:
         committed = False
-        for request in self._finished(decoding=True)[: limits.commits]:
+        for request in self._finished()[: limits.commits]:
             if self._clock() >= deadline and (committed or self._evicting):
                 break
             committed = True
@@ -274,14 +279,8 @@ class Scheduler:
             self.changes += 1
             self._store.evict(tiles)
 
-    def _start_decodes(self, limits: Limits) -> None:
-        busy = sum(r.decoding and not r.future.done() for r in self._requests)
-        for request in self._finished(decoding=False)[: max(limits.decodes - busy, 0)]:
-            request.tile.state, request.decoding = TileState.DECODING, True
-            request.future = self._loader.decode(request.tile, request.future.result())
-
     def _start_fetches(self, limits: Limits) -> None:
-        fetching = [r for r in self._requests if not r.decoding and not r.future.done()]
+        fetching = [request for request in self._requests if not request.is_fetched]
         # What is fetched waits in memory that the budget does not see.
         room = min(limits.fetches - len(fetching), 2 * limits.fetches - len(self._requests))
         while self._queued and room > 0:
@@ -291,7 +290,7 @@ class Scheduler:
                 return
             tile, cancelled, room = self._queued.pop(0), Event(), room - 1
             tile.state = TileState.LOADING
-            future = self._loader.fetch(tile, cancelled)
+            future = self._loader.load(tile, cancelled)
             self._requests.append(_Request(tile, future, cancelled))
         if self._queued and self.plan.wanted[self._queued[0]] is Urgency.IN_VIEW:
             for request in fetching:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import Any
 
 from ..arrays import Floats
 from ..errors import Bugs, OctantError
@@ -70,7 +71,7 @@ class Tile:
     request_volume: Volume | None = None
     # A tree may have millions of tiles, so they are made only when a view comes to them.
     make_children: "Callable[[Tile], list[Tile]] | None" = None
-    read_subtree: "Callable[[Tile, File, Fetch], list[Tile]] | None" = None
+    make_subtree: "Callable[[Tile, Any], list[Tile]] | None" = None  # from its file's contents
 
     is_link: bool = False  # its file holds more tiles, and nothing to draw
     children: "list[Tile]" = field(default_factory=list)

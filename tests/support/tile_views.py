@@ -1,17 +1,24 @@
 """Looking at tilesets through the core alone."""
 
+import multiprocessing
+import os
+import subprocess
+import sys
+import threading
 import time
 
 import cities
 import numpy as np
 
 from octant import OctantError
-from octant.core.tiles import addresses
+from octant.core import worker_process
+from octant.core.tiles import addresses, worker
 from octant.core.tiles.fetching import Network
-from octant.core.tiles.loading import TileLoader
+from octant.core.tiles.loading import TileLoader, TileWorker
 from octant.core.tiles.scheduler import Limits, Scheduler
 from octant.core.tiles.selection import Rules, Viewer
 from octant.core.view import Projection, View
+from octant.core.worker_process import Caller
 
 SIZE, HALF_HEIGHT = (1280, 720), 0.4
 QUICK = Network(online=True, timeout=0.5, attempts=4, first_wait=0.04, longest_wait=0.08)
@@ -52,11 +59,32 @@ class Shelf:
             self.held.pop(tile, None)
 
 
+def on_a_thread():
+    """The worker inside this process, where it starts at once and a test can patch it."""
+    ours, theirs = multiprocessing.Pipe()
+    threading.Thread(target=worker.serve, args=[Caller(theirs)], daemon=True).start()
+    return ours, lambda: None
+
+
+def in_a_process():
+    return worker_process.launch(worker.main, [sys.executable, "-I", "-c"])
+
+
+def workers():
+    """The ids of the worker processes that this one has started, and that still run."""
+    found = subprocess.run(["pgrep", "-fP", str(os.getpid()), "tiles.worker"], capture_output=True)
+    return list(map(int, found.stdout.split()))
+
+
 class Opened:
-    def __init__(self, source, network=None):
-        self.loader, self.shelf = TileLoader(network or Network()), Shelf()
+    def __init__(self, source, network=None, launch=on_a_thread):
+        address, self.shelf = addresses.of_source(str(source)), Shelf()
+        self.loader = TileLoader(TileWorker(launch), address, network or Network())
         try:
-            self.root = self.loader.open(addresses.of_source(str(source))).result()
+            tree = self.loader.open()
+            while not tree.done():
+                self.loader.receive(1, wait=1)
+            self.root = tree.result()
         except Exception:
             self.loader.close()
             raise

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import bpy
 
+from ....core import threads
 from ....core.errors import OctantError
-from ....core.tiles import workers
 from ....core.tiles.content.model import Bundle
 from . import blocks
 
@@ -61,7 +61,7 @@ def _run(bundle: Bundle, scene: bpy.types.Scene) -> bool:
         for name, data in {**bundle.files, path.name: json.dumps(document).encode()}.items():
             path.with_name(name).write_bytes(data)
         if bpy.app.version < (5, 0):  # it can crash in an override while another thread runs
-            workers.wait_for_all()
+            threads.wait_for_all()
         with (
             bpy.context.temp_override(scene=scene, view_layer=scene.view_layers[0]),
             redirect_stdout(StringIO()),

@@ -54,7 +54,7 @@ class Tileset:
             self.restart(source)
         elif self.opening.loader.is_outdated:
             self.restart(source, fresh=True)
-        if not self.stream and self.opening and self.opening.tree.done() and not self.opening.fault:
+        if not self.stream and self.opening and self.opening.is_done() and not self.opening.fault:
             self.stream = Stream(self.opening, TileObjects(self.root), scene)
         return self.stream
 
@@ -76,9 +76,10 @@ class Tileset:
 
     def restart(self, source: Source, fresh: bool = False) -> None:
         leftovers = list(self.stream.store.blocks.values()) if self.stream else []
+        opening = Opening(source, fresh)  # first, or the worker would end with the last tileset
         self.close()
+        self.opening = opening
         blocks.remove(leftovers)
-        self.opening = Opening(source, fresh)
 
     def retry(self) -> None:
         if self.stream:

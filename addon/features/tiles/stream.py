@@ -1,7 +1,6 @@
 """One tileset, from its address to its tiles under a root."""
 
 from collections.abc import Sequence
-from concurrent.futures import FIRST_COMPLETED, wait
 from dataclasses import dataclass, replace
 
 import bpy
@@ -17,7 +16,7 @@ from ....core.tiles.scheduler import Limits, Scheduler
 from ....core.tiles.selection import Rules, Viewer
 from ....core.tiles.volumes import sphere_around
 from ...base.stamps import TILESET
-from . import keys, origin, roots
+from . import keys, origin, roots, worker
 from .tile_objects import TileObjects
 
 _PATIENT = Limits(commits=64, seconds=0.1, replan=0, grace=0)
@@ -39,10 +38,15 @@ class Opening:
     """A tileset's first file, on its way."""
 
     def __init__(self, source: Source, fresh: bool = False) -> None:
-        bpy.utils.expose_bundled_modules()  # the bpy module keeps OpenImageIO off the path
-        self.source, self.loader = source, TileLoader(source.network)
-        self.tree = self.loader.open(source.address, fresh)
+        self.source = source
+        self.loader = TileLoader(worker.shared(), source.address, source.network)
+        self.tree = self.loader.open(fresh)
         self._fault = ""
+
+    def is_done(self, wait: float = 0.0) -> bool:
+        if not self.tree.done():
+            self.loader.receive(Limits.seconds, wait)
+        return self.tree.done()
 
     @property
     def fault(self) -> str:
@@ -52,7 +56,7 @@ class Opening:
         return self._fault
 
     def waiting(self) -> Job[None]:
-        while not wait([self.tree], 0.02).done:
+        while not self.is_done(wait=0.02):
             yield 0.0
         if self.fault:
             raise OctantError(self.fault)
@@ -122,7 +126,8 @@ class Stream:
             self.tick(viewers, rules, _PATIENT)
             if self.scheduler.is_settled or self.loader.is_outdated:
                 return
-            wait(self.scheduler.running(), 0.02, FIRST_COMPLETED)
+            if self.scheduler.is_waiting:
+                self.loader.receive(0, wait=0.02)
             yield self.progress
 
     def retry(self) -> None:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from ...errors import OctantError
 from ...progress import finish
-from ...tiles.workers import Workers
+from ...threads import Workers
 from ..loading import StoredSplats
 from .frames import Source
 

@@ -14,7 +14,6 @@ from ...schema import LARGEST
 from ...splats.axes import upright
 from ...splats.formats.gltf import holds_splats, open_nodes
 from .. import geodesy
-from ..tile import Tile
 from . import foreign, instances, mending, meshes
 from .containers import Model
 from .materials import MaterialReader
@@ -23,15 +22,15 @@ from .model import Part, check_count
 Nodes = Sequence[tuple[Any, Floats]]
 
 
-def parts(model: Model, tile: Tile, to_local: Floats) -> list[Part]:
+def parts(model: Model, transform: Floats, up_axis: str, to_local: Floats) -> list[Part]:
     buffers, document = model.buffers, model.buffers.document
     expand(buffers)
     mending.drop_misfits(document)
     own_centre = document.get("extensions", {}).get("CESIUM_RTC", {}).get("center", 0)
-    inner = geodesy.translation(model.centre + own_centre) @ upright(tile.document.up_axis)
-    outer = (to_local @ tile.transform)[None]
+    inner = geodesy.translation(model.centre + own_centre) @ upright(up_axis)
+    outer = (to_local @ transform)[None]
     if model.instances:
-        outer = outer @ instances.of_table(model.instances, tile.transform)
+        outer = outer @ instances.of_table(model.instances, transform)
     else:  # one place is best applied to the vertices, in float64
         inner, outer = outer[0] @ inner, np.eye(4)[None]
 

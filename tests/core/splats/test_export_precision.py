@@ -143,7 +143,7 @@ def test_a_build_without_openimageio_writes_the_same_splats(tmp_path, monkeypatc
         pytest.skip("imbuf writes to memory from Blender 5.2")
     finish(convert(recordings.ORIGINAL, tmp_path / "a.sog"))
     with monkeypatch.context() as patch:
-        patch.setattr(images, "_has_openimageio", lambda: False)
+        patch.setattr(images, "has_openimageio", lambda: False)
         finish(convert(recordings.ORIGINAL, tmp_path / "b.sog"))
     captures.assert_same(captures.read(tmp_path / "a.sog"), captures.read(tmp_path / "b.sog"), 1e-6)
 

@@ -4,6 +4,7 @@ import captures
 import pytest
 from messages import assert_sentence
 
+from octant.core import threads
 from octant.core.errors import OctantError
 from octant.core.splats.loading import Quality
 from octant.core.splats.sequences import numbering
@@ -11,7 +12,6 @@ from octant.core.splats.sequences.frames import Recipe, Source
 from octant.core.splats.sequences.numbering import Span
 from octant.core.splats.sequences.reader import Reader
 from octant.core.splats.sequences.timing import Timing
-from octant.core.tiles import workers
 
 
 def touched(folder, names):
@@ -108,7 +108,7 @@ def test_reading_ahead_keeps_to_its_budget_and_spares_the_disk(tmp_path):
     sources, reader = [Source.at(path, recipe) for path in paths], Reader(size)
     for start in (0, 2):
         reader.expect(sources[start:], int(3.5 * size))
-        workers.wait_for_all()
+        threads.wait_for_all()
         assert reader.bytes == 3 * size
     for path in paths:
         path.unlink()

@@ -6,7 +6,7 @@ from concurrent.futures import Future
 import cities
 from tile_views import Shelf, viewer
 
-from octant.core.tiles import selection, tileset
+from octant.core.tiles import implicit, selection, tileset
 from octant.core.tiles.scheduler import Decoded, Limits, Scheduler
 from octant.core.tiles.selection import Rules
 from octant.core.tiles.tile import File
@@ -20,13 +20,14 @@ class Counted(Shelf):
 
     now = 0.0
 
-    def fetch(self, tile, _cancelled):
+    def load(self, tile, _cancelled):
         self.now += 50
-        return self.decode(tile, Decoded(children=tile.read_subtree(tile, SUBTREE, None)))
-
-    def decode(self, _tile, fetched):
-        (future := Future()).set_result(fetched)
+        children = tile.make_subtree(tile, implicit.read_subtree(SUBTREE, None))
+        (future := Future()).set_result(Decoded(children=children))
         return future
+
+    def receive(self, _seconds):
+        pass
 
 
 def work_for_each_subtree(levels, monkeypatch):

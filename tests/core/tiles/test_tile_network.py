@@ -123,7 +123,7 @@ def test_workers_stop_in_the_middle_of_a_wait(server):
         opened.scheduler.tick([NEAR], Rules(), Limits())
         while not server.times("0-0-0.glb"):
             time.sleep(0.01)
-        workers = [t for t in set(threading.enumerate()) - before if t.name == "Octant tiles"]
+        workers = [t for t in set(threading.enumerate()) - before if "Pool" in t.name and t.ident]
     for worker in workers:
         worker.join(10)
     assert workers and not any(worker.is_alive() for worker in workers)

@@ -43,15 +43,18 @@ class Rig(Shelf):
         self.root = tileset.root_of(File("file:///city/tileset.json", b""), document)
         self.scheduler = Scheduler(self.root, self, self, lambda: self.now)
 
-    def fetch(self, tile, cancelled):
+    def load(self, tile, cancelled):
         assert tile not in self.held, "requested again while it is loaded"
         assert tile not in self.current or self.current[tile].is_set(), "requested twice"
         self.fetched.append(tile)
         self.current[tile] = cancelled
-        return self._start(tile, cancelled, cancelled)
+        self.running.append((future := Future(), tile, cancelled))
+        assert sum(not each[0].running() for each in self.running) <= self.limits.fetches
+        assert len(self.running) <= 2 * self.limits.fetches
+        return future
 
-    def decode(self, tile, cancelled):
-        return self._start(tile, cancelled, Decoded([cancelled], costs={tile: TILE_BYTES}))
+    def receive(self, _seconds):
+        pass
 
     def commit(self, tile, decoded):
         request = decoded.parts[0]
@@ -64,21 +67,18 @@ class Rig(Shelf):
         super().evict(tiles)
         self.evicted += tiles
 
-    def _start(self, tile, cancelled, result):
-        self.running.append((future := Future(), tile, cancelled, result))
-        decoding = sum(isinstance(each[3], Decoded) for each in self.running)
-        assert decoding <= self.limits.decodes
-        assert len(self.running) - decoding <= self.limits.fetches
-        return future
-
     def complete(self, index=0, fails=False):
-        future, tile, cancelled, result = self.running.pop(index % len(self.running))
+        """Take a request one step on: to fetched, and then to decoded."""
+        future, tile, cancelled = self.running.pop(index % len(self.running))
         if fails:
             if self.current.get(tile) is cancelled:
                 del self.current[tile]
             future.set_exception(OctantError(f"{tile.name} is gone."))
+        elif future.running():
+            future.set_result(Decoded([cancelled], costs={tile: TILE_BYTES}))
         else:
-            future.set_result(result)
+            future.set_running_or_notify_cancel()
+            self.running.append((future, tile, cancelled))
 
     def tick(self, *viewers, rules=None, ahead=()):
         self.scheduler.tick(viewers, rules or Rules(), self.limits, ahead)
@@ -260,9 +260,9 @@ def test_prefetching_waits_for_the_view_and_gives_way_to_it(document):
 
 def test_a_tick_stops_at_its_time_and_its_count(document):
     for seconds, most in ((0.0025, 3), (0, 5)):
-        rig = Rig(document(), decodes=8, commits=5)
+        rig = Rig(document(), commits=5)
         rig.commit_seconds = seconds
-        for _ in range(3):
+        for _ in range(2):
             rig.tick(LOW)
             while rig.running:
                 rig.complete()

@@ -15,7 +15,7 @@ import octant
 from octant.addon.features.culling import bake_record
 from octant.addon.features.splats.sequences import fetching, following, reach, showing, staleness
 from octant.addon.geometry.splats import controls, storage
-from octant.core.tiles import workers
+from octant.core import threads
 
 NUMBERS = 8, 9, 10, 11, 12
 
@@ -123,13 +123,13 @@ def test_missing_and_damaged_frames_are_named_and_held(scene, clip, take, tmp_pa
 def test_it_reads_ahead_in_the_direction_of_play(scene, clip):
     scene.frame_end = 250
     shown(clip, 2)
-    workers.wait_for_all()
+    threads.wait_for_all()
     assert fetching.known_feed(clip).reader.bytes == (90 + 100 + 110 + 120) * 56
     clip.octant.sequence.memory_budget = 0
     assert shown(clip, 3) == [10] and fetching.known_feed(clip).reader.bytes == 0
     clip.octant.sequence.memory_budget = 1
     shown(clip, 2)
-    workers.wait_for_all()
+    threads.wait_for_all()
     assert fetching.known_feed(clip).reader.bytes == (90 + 80 + 120) * 56  # back, round to the end
 
 

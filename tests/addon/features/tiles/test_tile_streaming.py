@@ -7,6 +7,7 @@ import cities
 import pytest
 import scenes
 import tile_scenes
+import tile_views
 from tile_scenes import data_names, faults, look, run_timer, shown, stream
 from tile_server import Server
 
@@ -79,7 +80,8 @@ def test_tiles_and_workers_end_with_their_root(scene, source, ending):
     tile_scenes.flight(scene)
     before, threads = data_names(), set(threading.enumerate())
     root = stream(source)
-    workers = set(threading.enumerate()) - threads
+    (worker,) = tile_views.workers()
+    assert set(threading.enumerate()) <= threads
     if ending == "delete":
         bpy.data.objects.remove(root)
         streaming.tick()
@@ -89,9 +91,7 @@ def test_tiles_and_workers_end_with_their_root(scene, source, ending):
     else:
         bpy.ops.wm.read_homefile(use_empty=True)
     assert data_names() == before or (ending == "load" and not bpy.data.objects)
-    for worker in workers:
-        worker.join(10)
-    assert workers and not any(worker.is_alive() for worker in workers)
+    assert worker not in tile_views.workers()
 
 
 def test_undo_and_redo(scene, source):

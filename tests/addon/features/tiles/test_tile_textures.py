@@ -8,8 +8,10 @@ import cities
 import pytest
 from PIL import Image
 from tile_scenes import faults, shown, stream
+from tile_views import on_a_thread
 
 import octant
+from octant.addon.features.tiles import worker
 from octant.core import images
 
 KINDS = {
@@ -25,8 +27,9 @@ KINDS = {
 
 @pytest.fixture(params=["OpenImageIO", "imbuf"], autouse=True)
 def library(request, monkeypatch):
+    monkeypatch.setattr(worker, "_launch", on_a_thread)
     if request.param == "imbuf":
-        monkeypatch.setattr(images, "_has_openimageio", lambda: False)
+        monkeypatch.setattr(images, "has_openimageio", lambda: False)
 
 
 def encoded(kind):

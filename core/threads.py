@@ -1,4 +1,4 @@
-"""Threads that never keep Blender from quitting, as an executor's do while a socket is silent."""
+"""Threads that never keep Blender from quitting, as an executor's do while a disk is silent."""
 
 import time
 from collections.abc import Callable
@@ -24,7 +24,7 @@ class Workers:
         self._count = count
         self._tasks: SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None] = SimpleQueue()
         for _ in range(count):
-            Thread(target=self._work, name="Octant tiles", daemon=True).start()
+            Thread(target=self._work, name="Octant", daemon=True).start()
 
     def submit(self, task: Callable[..., T], *arguments: object) -> Future[T]:
         future: Future[T] = Future()
