@@ -65,6 +65,21 @@ def playbot(splats=None):
     return str(path)
 
 
+def tiled_playbot(splats):
+    """The tileset.json of `playbot(splats)`. A PLY that was made only for it is deleted."""
+    from octant.core.progress import finish
+    from octant.core.splats.formats.opening import open_capture
+    from octant.core.splats.tiling.converting import convert
+
+    path = SCRATCH / f"playbot-{splats}-tiles/tileset.json"
+    if not path.exists():
+        was_there, source = (SCRATCH / f"playbot-{splats}.ply").exists(), Path(playbot(splats))
+        finish(convert(open_capture(source, whole=False), path))
+        if not was_there:
+            source.unlink()
+    return str(path)
+
+
 def splat_transform():
     return os.environ.get("SPLAT_TRANSFORM") or shutil.which("splat-transform")
 

@@ -18,7 +18,8 @@ T = TypeVar("T")
 Lazy = Callable[[], T]  # makes one block, on any thread
 Blocks = Callable[[], Iterator[Lazy[T]]]  # each call starts again at the first
 
-MAX_SPLATS = 200_000_000
+MAX_SPLATS = 200_000_000  # in memory
+MAX_TILED_SPLATS = 2_000_000_000
 MAX_SH_DEGREE = 3
 BLOCK = 16384  # splats that are worked on at once
 SH_C0 = 0.28209479177387814  # colour = 0.5 + SH_C0 * the constant term

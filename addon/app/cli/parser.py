@@ -8,6 +8,7 @@ from pathlib import Path
 from ....core.errors import OctantError, as_user_error
 from ....core.splats.axes import UP_ROTATIONS
 from ....core.splats.loading import Quality
+from ....core.splats.tiling.converting import is_tileset
 from . import commands, scene_setup
 
 _AXES = ["AUTO", *UP_ROTATIONS]
@@ -21,7 +22,8 @@ def main(arguments: list[str]) -> int:
     try:
         if any("\0" in each for each in arguments):
             raise OctantError("An argument holds a NUL character; type it again.")
-        for name in ("output", "render"):
+        makes_folder = options.run is commands.run_convert and is_tileset(options.output)
+        for name in () if makes_folder else ("output", "render"):
             scene_setup.check_writable(getattr(options, name, None))
         return options.run(options) or 0
     except Exception as error:
@@ -91,14 +93,22 @@ def _parser() -> argparse.ArgumentParser:
     )
     command.set_defaults(run=commands.run_import)
 
-    command = subparsers.add_parser("convert", help="write a splat file in another format")
+    command = subparsers.add_parser(
+        "convert", help="write a splat file in another format, or as 3D Tiles"
+    )
     command.add_argument("file", type=Path)
-    command.add_argument("output", type=Path, help=".ply, .compressed.ply, .spz, .sog or .splat")
+    command.add_argument(
+        "output", type=Path, help=".ply, .compressed.ply, .spz, .sog, .splat or FOLDER/tileset.json"
+    )
     command.add_argument(
         "--count", type=_positive, default=0, help="merge down to this many splats"
     )
     command.add_argument(
-        "--up-axis", type=str.upper, choices=_AXES, default="AUTO", help="of the output"
+        "--up-axis",
+        type=str.upper,
+        choices=_AXES,
+        default="AUTO",
+        help="of the output; for a tileset, whose own is Z, of the input",
     )
     command.add_argument(
         "--recentre", action="store_true", help="move a far-off capture to the origin"

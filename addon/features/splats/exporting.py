@@ -15,6 +15,7 @@ from ....core.splats.axes import upright
 from ....core.splats.edits import Edits
 from ....core.splats.formats import saving
 from ....core.splats.loading import Quality, load
+from ....core.splats.tiling import converting as tiling
 from ...geometry.splats import storage
 from . import file_frame, importing, modifier_values, orientation, separating
 
@@ -50,6 +51,9 @@ def convert(
     source: Path, path: Path, up_axis: str = "AUTO", most: int = 0, restore_place: bool = True
 ) -> Job[tuple[int, list[str]]]:
     """Convert one splat file to another. Returns the count written, and notes for the user."""
+    if tiling.is_tileset(path):
+        capture = importing.open_file(source, whole=False)
+        return (yield from tiling.convert(capture, path, up_axis, most, restore_place))
     capture = importing.open_file(source)
     up_axis = _up_axis_for(path, up_axis, capture.up_axis)
     with importing.in_memory(source):

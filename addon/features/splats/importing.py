@@ -91,9 +91,9 @@ def _follow_sketches() -> float | None:
     return None
 
 
-def open_file(path: Path) -> Capture:
+def open_file(path: Path, whole: bool = True) -> Capture:
     bpy.utils.expose_bundled_modules()  # the bpy module keeps OpenImageIO off the path
-    return open_capture(path)
+    return open_capture(path, whole)
 
 
 @contextmanager

@@ -25,7 +25,7 @@ from .refusals import check_count
 
 SIGNATURE = b"glTF"
 UP_AXIS = "Y"
-_EXTENSION = "KHR_gaussian_splatting"
+EXTENSION = "KHR_gaussian_splatting"
 
 
 @dataclass
@@ -85,7 +85,7 @@ def _extensions(owner: Any) -> dict[str, Any]:
 
 
 def _is_linear(primitive: Any) -> bool:
-    return _extensions(primitive).get(_EXTENSION, {}).get("colorSpace") == "lin_rec709_display"
+    return _extensions(primitive).get(EXTENSION, {}).get("colorSpace") == "lin_rec709_display"
 
 
 def _as_srgb(splats: Splats) -> Splats:
@@ -100,13 +100,13 @@ def _as_srgb(splats: Splats) -> Splats:
 
 def _open_primitive(path: Path, primitive: Any, buffers: Buffers, habits: _Habits) -> Capture:
     extensions = _extensions(primitive)
-    for name, each in (extensions | _extensions(extensions.get(_EXTENSION, {}))).items():
+    for name, each in (extensions | _extensions(extensions.get(EXTENSION, {}))).items():
         if "spz" in name:
             check(each, {"bufferView!": "bufferViews"}, buffers.document)
             data = buffers.view(each["bufferView"]).read()
             return spz.open_file(path, partial(io.BytesIO, data), in_gltf=True)
 
-    attributes, prefix = primitive["attributes"], f"{_EXTENSION}:"
+    attributes, prefix = primitive["attributes"], f"{EXTENSION}:"
     named = {name.removeprefix(prefix).lstrip("_"): i for name, i in attributes.items()}
     degree = next((d for d in range(4) if f"SH_DEGREE_{d + 1}_COEF_0" not in named), 4)
     sh_names = [f"SH_DEGREE_{d}_COEF_{k}" for d in range(degree + 1) for k in range(2 * d + 1)]

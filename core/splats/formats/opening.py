@@ -13,16 +13,21 @@ from ...reading import FETCH_AGAIN, Damaged, reading
 from ..model import Capture, Lazy, Splats
 from . import compressed_ply, conventions, dot_splat, gltf, ksplat, ply, ply_header, sog, spz
 from .folders import Folder
-from .refusals import check_count
+from .refusals import check_count, check_loadable
 
 EXTENSIONS = (".ply", ".splat", ".ksplat", ".spz", ".sog", ".glb", ".gltf")
 
 
-def open_capture(path: Path) -> Capture:
-    """Open any splat file, checking its header. No splat is read until the blocks are."""
+def open_capture(path: Path, whole: bool = True) -> Capture:
+    """Open any splat file, checking its header. No splat is read until the blocks are.
+
+    There is a lower limit for one that is to be held `whole` in memory.
+    """
     with reading(path.name):
         capture = _open(path)
     check_count(path, capture.count)
+    if whole:
+        check_loadable(path, capture.count)
 
     def decoded(decode: Lazy[Splats]) -> Splats:
         with reading(path.name):

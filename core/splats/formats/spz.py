@@ -38,6 +38,7 @@ from .spz_extensions import Extensions
 
 UP_AXIS = "Y"
 SIGNATURES = (b"NGSP", b"\x1f\x8b\x08")
+LOG_SCALES = (-10, 255 / 16 - 10)
 
 _HEADER = struct.Struct("<4sIIBBBB")
 _ANTIALIASED, _HAS_EXTENSIONS = 1, 2
@@ -127,41 +128,46 @@ def open_file(path: Path, reopen: Callable[[], IO[bytes]], in_gltf: bool = False
 
 def write(file: IO[bytes], capture: Capture) -> Job[list[str]]:
     """Write version 3, which more viewers read than 4."""
-
-    def encode(splats: Splats) -> tuple[Any, ...]:
-        three, largest = smallest_three(np.roll(splats.unit_rotation, -1, axis=0))
-        codes = np.rint(np.abs(three) / ROTATION_STEP).clip(0, 511).astype(np.uint32)
-        codes |= (three < 0) * np.uint32(512)
-        rotation = largest.astype(np.uint32) << 30 | codes[0] << 20 | codes[1] << 10 | codes[2]
-        higher = splats.sh[1:].reshape(3 * len(splats.sh) - 3, len(splats))
-        colour = (splats.sh[0] * _COLOUR_GAIN + 0.5) * 255
-        before = [to_bytes(values).T for values in (splats.opacity * 255, colour)]
-        return (
-            splats.position.T,
-            splats.log_scale.T,
-            *before,
-            rotation,
-            to_bytes(higher * 128 + 128).T,
-        )
-
     position, log_scale, *sections = yield from part(capture.gathered(encode), 0, 0.2)
-    limits = fitting.Limits(_rounded, (-10, 255 / 16 - 10), reach=2**23 - 16)
+    limits = fitting.Limits(_rounded, LOG_SCALES, reach=2**23 - 16)
     position, log_scale, typical, notes = fitting.fit(position, log_scale, limits)
-    sections.insert(2, to_bytes((log_scale + 10) * 16))
     bits = _fraction_bits(position, typical)
-    fixed = (
-        np.rint(position * 2**bits).astype("<i4", order="C").view(np.uint8).reshape(-1, 4)[:, :3]
-    )
-    flags = _ANTIALIASED * capture.antialiased
-    sections = [each.reshape(-1).view(np.uint8) for each in (fixed, *sections)]
-    header = _HEADER.pack(SIGNATURES[0], 3, capture.count, capture.sh_degree, bits, flags, 0)
+    sections = laid_out([position, log_scale, *sections], bits, capture.antialiased)
     with gzip.GzipFile("", "wb", 6, file, mtime=0) as stream:
-        stream.write(header)
         for section in sections:
             for start in range(0, len(section), 1 << 20):
                 stream.write(section[start : start + (1 << 20)].data)
                 yield min(0.2 + 0.8 * stream.tell() / sum(map(len, sections)), 1)
     return notes
+
+
+def encode(splats: Splats) -> tuple[Any, ...]:
+    """Centres and log scales, then the codes of opacity, colour, rotation and higher SH."""
+    three, largest = smallest_three(np.roll(splats.unit_rotation, -1, axis=0))
+    codes = np.rint(np.abs(three) / ROTATION_STEP).clip(0, 511).astype(np.uint32)
+    codes |= (three < 0) * np.uint32(512)
+    rotation = largest.astype(np.uint32) << 30 | codes[0] << 20 | codes[1] << 10 | codes[2]
+    higher = splats.sh[1:].reshape(3 * len(splats.sh) - 3, len(splats))
+    colour = (splats.sh[0] * _COLOUR_GAIN + 0.5) * 255
+    before = [to_bytes(values).T for values in (splats.opacity * 255, colour)]
+    return (
+        splats.position.T,
+        splats.log_scale.T,
+        *before,
+        rotation,
+        to_bytes(higher * 128 + 128).T,
+    )
+
+
+def laid_out(encoded: list[Any], fraction_bits: int, antialiased: bool) -> list[Ints]:
+    """The bytes of version 3 before gzip, from what `encode` gave: the header and each section."""
+    position, log_scale, opacity, colour, rotation, higher = encoded
+    fixed = np.rint(position * 2**fraction_bits).astype("<i4", order="C")
+    degree, flags = math.isqrt(higher.shape[1] // 3 + 1) - 1, _ANTIALIASED * antialiased
+    header = _HEADER.pack(SIGNATURES[0], 3, len(position), degree, fraction_bits, flags, 0)
+    sections = [np.frombuffer(header, np.uint8), fixed.view(np.uint8).reshape(-1, 4)[:, :3]]
+    sections += [opacity, colour, to_bytes((log_scale + 10) * 16), rotation, higher]
+    return [each.reshape(-1).view(np.uint8) for each in sections]
 
 
 @contextmanager

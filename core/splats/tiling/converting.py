@@ -1,0 +1,68 @@
+"""From a capture of any size to a tileset."""
+
+from pathlib import Path
+
+import numpy as np
+
+from ...progress import Job, part
+from .. import origins, precision
+from ..axes import upright
+from ..model import Capture
+from . import describing, levels, sorting
+from . import rows as records
+from .destination import Destination
+
+
+def is_tileset(path: Path) -> bool:
+    return path.suffix.lower() == ".json"
+
+
+def disk_needed(capture: Capture) -> int:
+    """The most bytes that converting takes at any time. The tiles replace the sorted splats."""
+    return int(1.25 * capture.count * records.record(capture.sh_degree).itemsize) + (1 << 20)
+
+
+def convert(
+    capture: Capture, path: Path, up_axis: str = "AUTO", most: int = 0, restore_place: bool = True
+) -> Job[tuple[int, list[str]]]:
+    """Write a tileset, whose finest level has at most `most` splats unless that is 0.
+
+    `up_axis` is the capture's. Returns the count of the finest level, and notes for the user.
+    """
+    up_axis = capture.up_axis if up_axis == "AUTO" else up_axis
+    (destination := Destination(path)).check(disk_needed(capture))
+    with destination.opened():
+        spooled = yield from part(sorting.spool(capture, destination.work), 0, 0.1)
+        cells = yield from part(sorting.into_buckets(spooled, destination.work), 0.1, 0.17)
+        origin, is_drawable = _origin_of(spooled.sample)
+        folder = destination.work / destination.tiles.name
+        content = levels.Content(folder, spooled.kind, origin, up_axis, capture.antialiased)
+        root = yield from part(levels.build(content, cells, spooled.count, most), 0.17, 1)
+        for tile in describing.prune(root, most) if most else ():
+            (folder / tile.name).unlink()
+        place = origin * restore_place
+        # As an import does, Octant shows a capture at the world's origin if it could not elsewhere.
+        shown_from = upright(up_axis)[:3, :3] @ place * (not is_drawable)
+        extras = {"tiles": folder.name, "origin": (shown_from + 0.0).tolist()}
+        text = describing.describe(root, content, place, extras)
+        yield 1
+        destination.publish(text)
+    notes = [*capture.notes, *spooled.notes]
+    if capture.file_sh_degree > capture.sh_degree:
+        notes.append(f"SH degree {capture.file_sh_degree} was cut to {capture.sh_degree}")
+    if origin.any() and not restore_place:
+        notes.append(f"its point {origins.spelled(origin)} was moved to the origin")
+    elif not is_drawable:
+        notes.append(
+            f"it is far off, so Octant shows its point {origins.spelled(origin)} at the origin"
+        )
+    return sum(tile.count for tile in describing.every(root) if not tile.children), notes
+
+
+def _origin_of(sample: records.Rows) -> tuple[np.ndarray, bool]:
+    """The point that an import would store it relative to, and whether it can be shown there."""
+    centres = sample["position"]
+    origin = origins.choose(
+        centres[precision.subject(centres, np.log(records.sizes(sample))[:, None])]
+    )
+    return np.array(origin), origins.is_drawable(origin, origins.bulk(centres)[1])
