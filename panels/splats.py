@@ -45,22 +45,13 @@ class OCTANT_PT_splats(SidebarPanel):
             return
         if info.fault:
             notice(layout, *wrapped(info.fault), icon="ERROR")
-        _draw_match(layout, context.scene, obj)
+        draw_match(layout, context.scene, obj)
         split = layout.split(factor=0.4)
         split.alignment, split.use_property_split = "RIGHT", False
         split.label(text="Up Axis")
         axes = split.grid_flow(row_major=True, columns=3, even_columns=True, align=True)
         axes.prop(obj.octant, "up_axis", expand=True)
-        layout.prop(obj.octant, "display")
-        if status.Status.get().failure:
-            notice(layout, *wrapped(status.Status.get().failure), icon="ERROR")
-        elif because := status.Status.get().geometry_because.get(obj.session_uid):
-            notice(layout, "Shown as geometry", because)
-        elif obj.octant.drawn_sorted:
-            if because := status.Status.get().numpy_because:
-                notice(layout, *wrapped(f"Sorting is slow here, as {because}."), icon="ERROR")
-            if context.preferences.view.render_display_type == "NONE":
-                notice(layout, *wrapped("Set Display to Geometry for Viewport Render Image"))
+        draw_display(layout, context, obj)
         layout.prop(obj.octant, "output")
         if obj.octant.output == "NATIVE" and not has_native_splats():
             notice(layout, "Native needs Blender 5.3:", "using instances here")
@@ -69,7 +60,22 @@ class OCTANT_PT_splats(SidebarPanel):
         layout.operator("octant.make_proxy", icon="MESH_ICOSPHERE")
 
 
-def _draw_match(layout: bpy.types.UILayout, scene: bpy.types.Scene, obj: bpy.types.Object) -> None:
+def draw_display(
+    layout: bpy.types.UILayout, context: bpy.types.Context, obj: bpy.types.Object
+) -> None:
+    layout.prop(obj.octant, "display")
+    if status.Status.get().failure:
+        notice(layout, *wrapped(status.Status.get().failure), icon="ERROR")
+    elif because := status.Status.get().geometry_because.get(obj.session_uid):
+        notice(layout, "Shown as geometry", because)
+    elif obj.octant.drawn_sorted:
+        if because := status.Status.get().numpy_because:
+            notice(layout, *wrapped(f"Sorting is slow here, as {because}."), icon="ERROR")
+        if context.preferences.view.render_display_type == "NONE":
+            notice(layout, *wrapped("Set Display to Geometry for Viewport Render Image"))
+
+
+def draw_match(layout: bpy.types.UILayout, scene: bpy.types.Scene, obj: bpy.types.Object) -> None:
     if not record.is_matched(scene):
         box = notice(layout, "Renders will look different")
         box.operator("octant.match_viewport", icon="RENDER_STILL")

@@ -1,13 +1,17 @@
 """The sidebar's panels for the active tileset, or a list of them."""
 
+from contextlib import suppress
+
 import bpy
 
 from ..addon.base import bulk, stamps
 from ..addon.features.tiles import freezing, registry, roots
 from ..addon.features.tiles.stream import Stream
+from ..addon.geometry import streamed_splats
 from ..core.tiles import services
 from ..core.tiles.tile import TileState
 from .base import SidebarPanel, notice, stat_rows, wrapped
+from .splats import draw_display, draw_match
 
 _MOST_FAULTS = 3
 
@@ -34,6 +38,7 @@ class OCTANT_PT_tiles(SidebarPanel):
             box.prop(context.scene.octant, "origin", text="", placeholder="48.858, 2.294")
         if tileset.stream:
             _streaming(layout, tileset.stream, root.octant.tiles.memory_budget)
+            _splats(layout, context, tileset.stream)
         elif not tileset.faults:
             layout.label(text="Opening" if root.visible_get() else "Hidden")
         if faults := tileset.faults:
@@ -72,6 +77,14 @@ def _streaming(layout: bpy.types.UILayout, stream: Stream, budget: int) -> None:
     stat_rows(layout, {state.title(): counts[state] for state in TileState if counts[state]})
     if scheduler.plan.coarsening > 1:
         notice(layout, "Over the budget:", f"{min(scheduler.plan.coarsening, 999):.1f}x coarser")
+
+
+def _splats(layout: bpy.types.UILayout, context: bpy.types.Context, stream: Stream) -> None:
+    with suppress(ReferenceError):  # the user has deleted it, and the next tick brings it back
+        if (capture := stream.store.capture) and (shown := streamed_splats.mosaic_of(capture)):
+            stat_rows(layout, {"Splats": shown.count})
+            draw_display(layout, context, capture)
+            draw_match(layout, context.scene, capture)
 
 
 def _frozen(layout: bpy.types.UILayout, root: bpy.types.Object, scene: bpy.types.Scene) -> None:

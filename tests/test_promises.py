@@ -11,6 +11,7 @@ import pytest
 import scenes
 from duplicates import drawn_vertices
 from splat_edits import select
+from splat_scenes import drawn_count
 
 import octant
 from octant.addon.base import preferences
@@ -29,7 +30,7 @@ def test_every_released_name_remains(scene, tmp_path):
     assert len(released) > 300 and set(released) - set(public_names.collect(tmp_path)) == set()
 
 
-@pytest.mark.parametrize("version", [1, 2, 3, 4, 5, 6])
+@pytest.mark.parametrize("version", [1, 2, 3, 4, 5, 6, 7])
 def test_a_file_of_each_format_opens_whole(scene, tmp_path, version):
     bpy.ops.wm.open_mainfile(filepath=str(DATA / f"format-{version}.blend"))
     preferences.current().detail_folder = str(tmp_path / "cache")
@@ -37,7 +38,7 @@ def test_a_file_of_each_format_opens_whole(scene, tmp_path, version):
     assert scene.octant.cull_render and scene.octant.origin.startswith("48.8")
     assert objects["Exact"].octant.pixel_error == 2.5 and objects["city"].octant.pixel_error == 6
     assert (
-        octant.stats(scene).splats_stored == (185 if version >= 6 else 140)
+        octant.stats(scene).splats_stored == {6: 185, 7: 235}.get(version, 140)
         and scenes.render(tmp_path).std() > 0.1
     )
 
@@ -60,6 +61,11 @@ def test_a_file_of_each_format_opens_whole(scene, tmp_path, version):
         scene.frame_set(2)
         assert storage.info(objects["Take"]).count == 20  # from the file, as its folder is gone
         scene.frame_set(1)
+
+    if version >= 7:
+        for frame, count in ((scene.frame_end, 10), (1, 40)):
+            scene.frame_set(frame)
+            assert drawn_count(objects["Bush Splats"]) == count
 
     assert objects["city"].children and any(obj.hide_render for obj in objects)
     assert bake_record.outdated_by(scene) is None

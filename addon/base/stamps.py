@@ -14,6 +14,7 @@ PHOTO = "octant_photo_v6"  # on an image that was loaded to lie over a capture's
 PROXY = "octant_proxy_v1"  # on the mesh that stands for a capture's surface
 TILESET, FROZEN_TILESET = "octant_tileset", "octant_frozen_v1"  # on a root
 TILE, FROZEN_TILE = "octant_tile", "octant_frozen_tile"
+FROZEN_SPLATS_GROUP = "octant_frozen_splats_group"
 UNLIT = "octant_unlit"  # on a tile's material: it shows its own colour, and is not a lamp
 SPLAT_GROUP, CULLING_GROUP = "octant_splat_group", "octant_culling_group"
 PICTURE_GROUP, BOUNCE_GROUP = "octant_picture_group", "octant_bounce_group"

@@ -13,9 +13,11 @@ import captures
 import cities
 import detailed
 import numpy as np
+import reference_render
 import scans
 import scatters
 import scenes
+import splat_tilesets
 import tile_scenes
 from PIL import Image
 
@@ -29,7 +31,7 @@ from octant.core.splats.loading import Quality, load
 from octant.core.splats.synthetic import knot
 
 FRAMES, CUT = 6, 4
-SAMPLE = Path(__file__).parents[1] / "data/format-6.blend"
+SAMPLE = Path(__file__).parents[1] / "data/format-7.blend"
 
 
 def build(folder, props=2000, trees=500, splats=2000, levels=4):
@@ -140,6 +142,13 @@ def add_edits(folder):
     ops.import_sequence(filepath=str(take))
 
 
+def add_splat_tiles(folder):
+    """A tileset of splats, whose finer tiles only the first camera needs."""
+    path = captures.write_ply(folder / "bush.ply", captures.columns(40))
+    splat_tilesets.write(folder / "Bush", reference_render.read_ply(path), levels=1, error=10)
+    tile_scenes.stream("//Bush/tileset.json").location = 35, -150, 82
+
+
 def write_sample(folder):
     bpy.ops.wm.read_factory_settings(use_empty=True)
     octant.register()
@@ -149,6 +158,7 @@ def write_sample(folder):
     add_yard()
     add_detail(folder)
     add_edits(folder)
+    add_splat_tiles(folder)
     add_match()
     for _ in range(2):  # more can be hidden once the tiles are frozen
         bpy.ops.octant.prepare()

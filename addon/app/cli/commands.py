@@ -173,6 +173,8 @@ def run_tiles(options: argparse.Namespace) -> int:
         if not options.blend:
             scene_setup.add_daylight(scene)
         _run(streaming.update(scene, bpy.context.view_layer), "Loading")
+        if options.render and not options.blend and matching.captures_in(scene):
+            matching.match(scene)
         _deliver(scene, options.output, options.render)
     return 1 if tileset.faults else 0
 

@@ -10,7 +10,7 @@ import bpy
 from . import layout, updates
 from .graph import Graph, Value
 
-GRAPH_VERSION = 6  # raise it whenever any generated nodes change
+GRAPH_VERSION = 7  # raise it whenever any generated nodes change
 _STAMP = "octant_function"
 _SOCKET_NAMES = {"VALUE": "Float", "BOOLEAN": "Bool", "RGBA": "Color"}
 

@@ -17,7 +17,7 @@ from ....core.splats.formats import saving
 from ....core.splats.loading import Quality, load
 from ....core.splats.tiling import converting as tiling
 from ...geometry.splats import storage
-from . import file_frame, importing, modifier_values, orientation, separating
+from . import file_frame, importing, modifier_values, mosaics, orientation, separating
 
 
 def export_splats(
@@ -68,6 +68,8 @@ def convert(
 
 def piece_of(obj: bpy.types.Object) -> Piece:
     """An object's splats and edits, ready for assembling in the object's space."""
+    if reason := mosaics.why_not_whole(obj):
+        raise OctantError(reason)
     if obj.data.is_editmode:
         obj.update_from_editmode()
     stored, applied = storage.read(obj), widened(storage.applied(obj))

@@ -1,13 +1,16 @@
 """The splats' settings, lifecycle, statistics and overlay, as one Feature."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 
 import bpy
 
+from ....core.progress import Job
 from ....core.stats import Stats
 from ...base import bulk
 from ...base.feature import Change, Context, FarmPlan, Feature, OverlayLayer
+from ...geometry import streamed_splats
 from ...geometry.splats import storage
 from ...scene import cameras
 from . import edit_tracking, navigating, registry, scene_checks, settings, statistics
@@ -49,19 +52,29 @@ class Splats(Feature):
     def acts_in_renders(self) -> bool:
         return bool(matching.matched() or (not bpy.app.background and registry.objects()))
 
-    def rendering(self, scene: bpy.types.Scene) -> Context:
+    @contextmanager
+    def rendering(self, scene: bpy.types.Scene) -> Iterator[None]:
         matching.sync()
-        return switching.FINAL_RENDER
+        with switching.FINAL_RENDER:
+            yield
+        streamed_splats.catch_up()
+
+    def before_frame(self, scene: bpy.types.Scene) -> Job[None]:
+        """Give the captures of tilesets this frame's tiles, which have just been loaded."""
+        if streamed_splats.catch_up(for_render=True):
+            matching.sync()
+        yield from ()
 
     def prepare(self, plan: FarmPlan) -> None:
         if plan.older_blender:
-            plan.commits.append(partial(_use_quads, plan))
+            plan.commits.insert(0, partial(_use_quads, plan))  # after tiles have been frozen
 
     def add_stats(self, stats: Stats, view_layer: bpy.types.ViewLayer) -> None:
         scene, depsgraph = view_layer.id_data, view_layer.depsgraph
         objects = [obj for obj in registry.objects() if bulk.contains(scene.objects, obj)]
-        for info in filter(None, {obj.data: storage.info(obj) for obj in objects}.values()):
-            stats.splats_stored += info.count - info.deleted
+        for obj in {obj.data: obj for obj in objects}.values():
+            info, streamed = storage.required_info(obj), streamed_splats.mosaic_of(obj)
+            stats.splats_stored += streamed.count if streamed else info.count - info.deleted
             stats.splat_bytes += info.bytes
         view = statistics.camera_view(depsgraph)
         for obj in (obj for obj in objects if obj.visible_get(view_layer=view_layer)):

@@ -1,6 +1,8 @@
 """The point of a capture's visible surface that lies on a ray."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from weakref import WeakKeyDictionary
 
 import bpy
 import numpy as np
@@ -10,11 +12,19 @@ from ....core.arrays import Floats
 from ....core.splats.assembling import Piece
 from ....core.splats.detail import tree
 from ....core.splats.loading import StoredSplats
+from ....core.splats.mosaic import Chunk
 from ....core.splats.packing import POSITION
 from ....core.splats.rays import Hits, Ray, RayIndex
 from ....core.splats.states import STATE
+from ...base.session import State
 from ...geometry.splats import storage
-from . import modifier_values, registry
+from . import modifier_values, mosaics, registry
+
+
+@dataclass
+class _Indices(State):
+    survives_undo = True
+    by_chunk: WeakKeyDictionary[Chunk, RayIndex] = field(default_factory=WeakKeyDictionary)
 
 
 def surface_point(
@@ -60,7 +70,16 @@ def shapes_of(obj: bpy.types.Object) -> Piece:
 
 def _hits(obj: bpy.types.Object, ray: Ray) -> Hits:
     own_ray = ray.moved(np.linalg.inv(registry.to_world(obj)))
-    return registry.derived(obj, index_of).hits(shapes_of(obj), own_ray)
+    if not (shown := mosaics.of(obj)):
+        return registry.derived(obj, index_of).hits(shapes_of(obj), own_ray)
+    edits, indices = modifier_values.edits_of(obj), _Indices.get().by_chunk
+    hits = [Hits(np.zeros(0), np.zeros(0))]
+    for chunk in (each for each in shown.shown if each.may_meet(own_ray)):
+        piece = Piece(chunk.shapes, edits=edits)
+        if chunk not in indices:
+            indices[chunk] = RayIndex.of(piece)
+        hits.append(indices[chunk].hits(piece, own_ray))
+    return Hits.joined(hits)
 
 
 def _read_shapes(obj: bpy.types.Object) -> StoredSplats:

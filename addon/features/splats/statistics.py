@@ -14,7 +14,7 @@ from ....core.view import View
 from ....core.wireframe import Lines, draw_cut
 from ...geometry.splats import chip_nodes, materials, storage
 from ...scene import cameras
-from . import modifier_values, registry
+from . import modifier_values, mosaics, registry
 from .sorted import status
 
 _MOST_COUNTED = 1 << 17  # larger captures are sampled
@@ -27,8 +27,10 @@ def camera_view(depsgraph: bpy.types.Depsgraph) -> View | None:
 
 def in_view(obj: bpy.types.Object, view: View | None) -> int:
     """Count the shown splats whose centres are in the frame; with no view, all of them."""
-    sample, count = _shown_sample(obj)
     sight = cut.Sight.of(view, registry.to_world(obj), margin=0)
+    if shown := mosaics.of(obj):
+        return round(shown.cut(sight, 2**62)[1]) if shown.count else 0
+    sample, count = _shown_sample(obj)
     return round(count * np.mean(sight.depth_outside(sample) <= 0)) if count else 0
 
 

@@ -19,8 +19,8 @@ from ...base.membership import every_collection
 from ...scene import cameras
 from ...scene.camera_fingerprint import fingerprint
 from . import blocks, roots, streaming
+from .splat_tiles import SplatTiles
 from .stream import Opening, Source, Stream
-from .tile_objects import TileObjects
 
 MOST_FRAMES = 100_000
 
@@ -29,7 +29,7 @@ class MayNotKeep(OctantError):
     """A tileset's terms forbid freezing it."""
 
 
-class _Collector(TileObjects):
+class _Collector(SplatTiles):
     """A tile store for freezing: it shows nothing, and keeps every tile that a frame showed."""
 
     def __init__(self, root: bpy.types.Object, frames: int) -> None:
@@ -99,6 +99,9 @@ class Freezer:
                 collection.objects.link(obj)
                 if not visible.all():
                     _key(obj, visible, frames.start, actions)
+        if capture := self._store.frozen_capture(self._store.visible, frames.start):
+            capture[stamps.FROZEN_TILE] = True
+            collection.objects.link(capture)
         root[stamps.FROZEN_TILESET] = {
             "start": frames.start,
             "end": frames.stop - 1,
@@ -173,7 +176,7 @@ def _remove_frozen(root: bpy.types.Object) -> None:
     """Delete a root's frozen tiles, with the data that nothing else uses."""
     if not root.is_editable or root.pop(stamps.FROZEN_TILESET, None) is None:
         return
-    going = {obj for obj in root.children if stamps.FROZEN_TILE in obj}
+    going = {obj for obj in root.children_recursive if stamps.FROZEN_TILE in obj}
     kinds = {"OBJECT", "MESH", "MATERIAL", "NODETREE", "IMAGE", "ACTION"}
     users = bpy.data.user_map(key_types=kinds)
     while unused := {

@@ -11,8 +11,8 @@ from ....core.progress import Job
 from ...base import bulk, stamps, visibility
 from ...base.session import State
 from . import blocks, origin
+from .splat_tiles import SplatTiles
 from .stream import Opening, Source, Stream
-from .tile_objects import TileObjects
 from .views import Motion
 
 _MOST_OPENINGS = 3
@@ -55,7 +55,7 @@ class Tileset:
         elif self.opening.loader.is_outdated:
             self.restart(source, fresh=True)
         if not self.stream and self.opening and self.opening.is_done() and not self.opening.fault:
-            self.stream = Stream(self.opening, TileObjects(self.root), scene)
+            self.stream = Stream(self.opening, SplatTiles(self.root), scene)
         return self.stream
 
     def opened(self, scene: bpy.types.Scene) -> Job[Stream]:

@@ -17,7 +17,7 @@ from ....core.tiles.selection import Rules, Viewer
 from ....core.tiles.volumes import sphere_around
 from ...base.stamps import TILESET
 from . import keys, origin, roots, worker
-from .tile_objects import TileObjects
+from .splat_tiles import SplatTiles
 
 _PATIENT = Limits(commits=64, seconds=0.1, replan=0, grace=0)
 _PLACE_METRES = 500.0  # around the origin, which stand for a whole globe
@@ -65,7 +65,7 @@ class Opening:
 class Stream:
     """An open tileset: its scheduler, its objects and its place in the scene."""
 
-    def __init__(self, opening: Opening, store: TileObjects, scene: bpy.types.Scene) -> None:
+    def __init__(self, opening: Opening, store: SplatTiles, scene: bpy.types.Scene) -> None:
         self.loader, self.store = opening.loader, store
         tree = opening.tree.result()
         self.is_on_earth = placement.is_on_earth(tree.volume)

@@ -11,6 +11,7 @@ from ....core.progress import Job, part
 from ....core.tiles.scheduler import Limits
 from ...base.handlers import run_timer
 from ...base.session import JOB_RUNNING, OWN_UPDATE, State
+from ...geometry import streamed_splats
 from ...scene import cameras, view_layers
 from . import attribution, registry, roots, views
 from .registry import Tileset
@@ -41,6 +42,7 @@ def update(scene: bpy.types.Scene, view_layer: bpy.types.ViewLayer) -> Job[list[
         job = tileset.loaded(scene, partial(_load_views, view_layer))
         yield from part(job, number / len(tilesets), (number + 1) / len(tilesets))
     registry.note_own_edits()
+    streamed_splats.catch_up()
     view_layer.update()
     return [fault for tileset in tilesets for fault in tileset.faults]
 

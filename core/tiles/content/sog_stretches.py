@@ -68,7 +68,7 @@ class _Recent:
 
     def get(self, key: Hashable, decode: Callable[[], sog.Pixels]) -> sog.Pixels:
         with self._lock:
-            entry = self._entries[key] = self._entries.pop(key, None) or _Entry()
+            entry = self._entries[key] = self._entries.pop(key, _Entry())
         with entry.lock:
             entry.pixels = entry.pixels or decode()
         with self._lock:

@@ -18,7 +18,7 @@ from .....core.splats.packing import POSITION, SCALE, largest_log_scale
 from ....base import feature, stamps
 from ....geometry.splats import storage, tables
 from ....scene import cameras
-from .. import edit_tracking, modifier_values, picking, registry
+from .. import edit_tracking, modifier_values, mosaics, picking, registry
 from ..sorted import flags, upload
 
 
@@ -32,9 +32,7 @@ def why_not(obj: bpy.types.Object | None) -> str:
         return (
             f'"{obj.name}" is a sequence, whose splats come from its files; press Make Still first.'
         )
-    if stamps.TILE in obj:
-        return f'"{obj.name}" is a streamed tile; freeze it first.'
-    return info.fault
+    return mosaics.why_not_whole(obj) or info.fault
 
 
 class Target:

@@ -4,6 +4,7 @@ import math
 
 import bpy
 
+from ....base import stamps
 from ....base.nodes.inputs import Driven
 from ....base.nodes.modifier_groups import remove_unused
 from ....geometry.picture.bounce_nodes import BOUNCE, CAPTURE, SKY_GAIN, SKY_LAMP
@@ -75,6 +76,11 @@ def _add_bounce(capture: bpy.types.Object) -> bpy.types.Object:
     for path in ("visible_camera", "is_shadow_catcher"):
         IN_SHADOW_LAYER.add_to(bounce, path)
     bounce.visible_camera = False
+    if stamps.TILE in capture:  # then it is not saved either, and its tileset removes it
+        for block in (bounce, bounce.data):
+            block[stamps.TILE] = block.is_runtime_data = True
+    elif stamps.FROZEN_TILE in capture:
+        bounce[stamps.FROZEN_TILE] = True
     return bounce
 
 

@@ -16,7 +16,7 @@ from ....base.session import State
 from ....geometry.splats import storage
 from ....scene import cameras
 from .. import registry, statistics
-from . import sketches, status, upload
+from . import pooling, sketches, status
 from .device import Device
 from .pacing import PacedPicture
 from .params import Placed
@@ -46,7 +46,7 @@ def attach(wanted: bool) -> None:
     HANDLERS.attach(wanted)
     if not wanted:
         _Resources.get().device, _Resources.get().regions = None, {}
-        upload.discard()
+        pooling.discard()
 
 
 def _draw() -> None:
@@ -59,7 +59,7 @@ def _draw() -> None:
     drawn = (obj for obj in registry.objects() if obj.octant.drawn_sorted)
     objects = [obj for obj in drawn if obj.visible_get(viewport=space) and can_be_read(obj)]
     try:
-        placed = [] if status.Status.get().failure else _all_placed(objects, space)
+        placed = [] if status.Status.get().failure else _all_placed(objects, space, region)
         if not placed:
             held.regions.pop(_key(space, region), None)
             return
@@ -97,17 +97,26 @@ def _explained(error: Exception) -> str:
     return sentence
 
 
-def _all_placed(objects: list[bpy.types.Object], space: bpy.types.SpaceView3D) -> list[Placed]:
-    return [_placed(obj, space) for obj in objects] + sketches.placed_in(bpy.context.scene)
+def _all_placed(
+    objects: list[bpy.types.Object], space: bpy.types.SpaceView3D, region: bpy.types.Region
+) -> list[Placed]:
+    view = cameras.region_view(space, region)
+    placed = filter(None, (pooling.placed(obj, view, _device()) for obj in objects))
+    return [_tinted(each, space) for each in placed] + sketches.placed_in(bpy.context.scene)
+
+
+def _device() -> Device:
+    held = _Resources.get()
+    held.device = held.device or checked_device()
+    return held.device
 
 
 def _draw_objects(
     placed: list[Placed], space: bpy.types.SpaceView3D, region: bpy.types.Region
 ) -> None:
     held, shared = _Resources.get(), status.Status.get()
-    held.device = held.device or checked_device()
     if not (own := held.regions.get(key := _key(space, region))):
-        own = held.regions[key] = _Region(PacedPicture(held.device))
+        own = held.regions[key] = _Region(PacedPicture(_device()))
     own.depth.update(space, region)
     seen = cameras.region_view(space, region), np.array(region.data.window_matrix)
     frame_seconds = 1 / preferences.current().splat_frame_rate
@@ -127,12 +136,12 @@ def _redraw_sidebars() -> None:
     cameras.redraw_viewports("UI")
 
 
-def _placed(obj: bpy.types.Object, space: bpy.types.SpaceView3D) -> Placed:
+def _tinted(placed: Placed, space: bpy.types.SpaceView3D) -> Placed:
     """Only the active object shows its selection, as only that can be edited."""
-    if not (space.overlay.show_overlays and obj == bpy.context.object):
-        return Placed.of(obj)
+    if not (space.overlay.show_overlays and placed.obj == bpy.context.object):
+        return placed
     tint = *bpy.context.preferences.themes[0].view_3d.vertex_select, _TINT_STRENGTH
-    return replace(Placed.of(obj), selection_tint=tint)
+    return replace(placed, selection_tint=tint)
 
 
 def scene_depth(region: bpy.types.Region) -> Floats | None:

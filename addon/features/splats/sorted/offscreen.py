@@ -12,9 +12,8 @@ from .....core.view import View
 from ....base.temporary import overridden
 from ....scene import cameras
 from ....scene.preview import Preview
-from . import drawing, programs, textures, upload
+from . import drawing, pooling, programs, textures
 from .device import Device, gpu_state
-from .params import Placed
 from .programs import ShaderError
 from .renderer import Renderer
 from .scene_depth import bound_depth
@@ -42,7 +41,7 @@ class Painter:
     def close(self) -> None:
         self._tools = None
         if bpy.app.background:  # no viewport has a use for them
-            upload.discard()
+            pooling.discard()
 
     def _paint(self, camera: bpy.types.Object, objects: list[bpy.types.Object]) -> Floats:
         scene, depsgraph = self._preview.scene, self._preview.view_layer.depsgraph
@@ -62,8 +61,8 @@ class Painter:
         result, nothing = textures.new(view.size, "RGBA32F"), textures.new(view.size, "RGBA16F")
         for texture in (result, nothing):
             texture.clear(format="FLOAT", value=(0, 0, 0, 0))
+        placed = list(filter(None, (pooling.placed(obj, view, device, True) for obj in objects)))
         # More samples would sharpen the splats, so they are drawn for each side of a mesh's edge.
-        placed = [Placed.of(obj).in_full() for obj in objects]
         depths = [depth[y::samples, x::samples] for y, x in np.ndindex(samples, samples)]
         for far_side, extreme in enumerate((np.minimum, np.maximum)):
             if placed:

@@ -12,10 +12,11 @@ import bpy
 from ....base import bulk, main_thread
 from ....base.handlers import DrawHandler, Handlers, run_timer
 from ....base.session import Hold
+from ....geometry import frozen_splats, streamed_splats
 from ....geometry.splats import controls, modifiers, storage
 from ....scene import cameras
 from .. import registry
-from . import drawing, sketches, upload
+from . import drawing, pooling, sketches
 from .status import Status
 
 FINAL_RENDER = Hold()
@@ -36,7 +37,7 @@ def sync() -> None:
     status.geometry_because = {obj.session_uid: _geometry_reason(obj) for obj in shown}
     for obj in objects:
         _switch(obj, status.geometry_because.get(obj.session_uid) == "", _needs_chips(obj))
-    upload.discard(sparing=wanted)
+    pooling.discard(sparing=wanted)
     drawing.attach(bool(wanted or sketches.arriving()))
     for handlers in _HANDLERS:
         handlers.attach(bool(objects) and not bpy.app.background)
@@ -85,6 +86,7 @@ def _switch(obj: bpy.types.Object, drawn_sorted: bool, drawn_solid: bool) -> Non
             else:
                 obj.octant.property_unset(name)  # so that it leaves no trace in the file
             obj.update_tag()
+            streamed_splats.fill(obj, for_render=bool(FINAL_RENDER))
             cameras.redraw_viewports()
 
 
@@ -116,11 +118,12 @@ def _geometry_reason(obj: bpy.types.Object) -> str:
 
 def _own_reason(obj: bpy.types.Object) -> str:
     modifier, info = storage.modifier_of(obj), storage.info(obj)
+    others = {each for each in obj.modifiers if each.show_viewport} - {frozen_splats.FRAMES.on(obj)}
     reasons = {
         "as it is instanced": controls.INSTANCED.get(modifier),
         "outside Object Mode": obj.mode != "OBJECT" or obj.data.is_editmode,
         "as it is damaged": info and info.fault,
-        "for its modifiers": [each for each in obj.modifiers if each.show_viewport] != [modifier],
+        "for its modifiers": others != {modifier},
         "as its bounds": obj.display_type == "BOUNDS",
     }
     return next((reason for reason, applies in reasons.items() if applies), "")

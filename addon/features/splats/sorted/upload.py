@@ -101,8 +101,8 @@ def patched(obj: bpy.types.Object, before: Uploaded, table: Table) -> Uploaded |
         }
         block[POSITION] = anchors.moved(block[POSITION], np.linalg.inv(table.applied))
         packed = repacking.as_packed(block, layout)
-        for name, wanted in _contents(layout).items():
-            after.patches.append((name, rows, _columns(packed, wanted)))
+        for name, columns in columns_by_texture(packed, layout).items():
+            after.patches.append((name, rows, columns))
             after.checksums.pop(name, None)
     _Latest.get().by_mesh[obj.data.session_uid] = after
     return after
@@ -114,6 +114,14 @@ def discard(sparing: Iterable[bpy.types.Object] = ()) -> None:
     registry.discard(upload, sparing)
     spared = {obj.data.session_uid for obj in sparing}
     latest.by_mesh = {uid: each for uid, each in latest.by_mesh.items() if uid in spared}
+
+
+def texture_names(layout: Layout) -> list[str]:
+    return list(_contents(layout))
+
+
+def columns_by_texture(packed: Attributes, layout: Layout) -> dict[str, list[Floats | Ints]]:
+    return {name: _columns(packed, wanted) for name, wanted in _contents(layout).items()}
 
 
 def _contents(layout: Layout) -> dict[str, list[str]]:
