@@ -47,7 +47,8 @@ def examine(obj: bpy.types.Object, depsgraph: bpy.types.Depsgraph) -> Report:
             report.lines["Self-test"] = f"failed, as {fault}"
         else:
             report.lines["Self-test"], report.is_well = "passed", True
-        for name, each in {"Moving": placed, "At rest": placed.at_rest(0)}.items():
+        frames = {"Moving": placed.favouring_seen(), "At rest": placed.at_rest(0)}
+        for name, each in frames.items():
             report.lines[name] = _frame_time(device, each, *seen)
         report.lines["Passes at rest"] = _pass_times(device, placed.at_rest(0), *seen)
     except ShaderError as error:

@@ -62,6 +62,7 @@ class PacedPicture:
     def _draw_quickly(
         self, objects: list[Placed], view: View, window: Floats, depth: Floats, seconds: float
     ) -> None:
+        objects = [placed.favouring_seen() for placed in objects]
         if not (wanted := sum(_wanted(objects))):
             self._quick.render(objects, view, window, depth)
             return

@@ -61,6 +61,7 @@ class Placed:
     as_points: bool
     flags: gpu.types.GPUTexture
     selection_tint: tuple[float, ...] = (0, 0, 0, 0)
+    favours_seen: bool = False
 
     @classmethod
     def of(cls, obj: bpy.types.Object) -> "Placed":
@@ -80,7 +81,7 @@ class Placed:
     @property
     def key(self) -> object:
         """With `block`, all that the picture depends on."""
-        return self.splats, self.flags, self.detail.budget
+        return self.splats, self.flags, self.detail.budget, self.favours_seen
 
     @property
     def is_automatic(self) -> bool:
@@ -92,6 +93,11 @@ class Placed:
         if not self.obj:  # a sketch's splats are of one size, so fewer can grow to fill the gaps
             edits = replace(edits, scale=max(self.splats.rows / budget, 1) ** 0.5)
         return replace(self, detail=replace(self.detail, budget=budget), edits=edits)
+
+    def favouring_seen(self) -> "Placed":
+        """The object with its budget spent on what is in the frame, and not behind other splats."""
+        detail = replace(self.detail, margin=_BLUR_MARGIN, outside=0)
+        return replace(self, detail=detail, favours_seen=True)
 
     def at_rest(self, budget: int) -> "Placed":
         """The object in a view that has time. Settings that ask for less detail still hold."""

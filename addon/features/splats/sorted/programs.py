@@ -96,6 +96,23 @@ REFINE = Program(
     images=_words("READ", "ranks", "limit") | _words("WRITE", "refined"),
     constants=_ints("count", "budget"),
 )
+COVER = Program(
+    "cover.frag",
+    "stored outline cover.vert",
+    samplers=_STORED,
+    words=("rows", "grand_total"),
+    outputs=("out_depth",),
+    flat={"depth": "FLOAT"},
+    smooth={"in_disc": "VEC2"},
+)
+WEIGH = Program(
+    "stored outline weigh", samplers=(*_STORED, "cover"), images=_words("READ WRITE", "ranks")
+)
+PRUNE = Program(
+    "stored prune",
+    samplers=_STORED,
+    images=_words("READ", "affordable") | _words("WRITE", "refined"),
+)
 CHOOSE = Program(
     "stored choose",
     samplers=_STORED,
@@ -119,7 +136,8 @@ SORT_SCATTER = Program(
     images=_FROM_PAIRS | _TO_PAIRS | _words("READ", "sums"),
     constants=_LEVELS | SORT_COUNT.constants,
 )
-COMPUTE = (SCAN, RANK, TALLY, AFFORD, REFINE, CHOOSE, COMPACT, SORT_KEYS, SORT_COUNT, SORT_SCATTER)
+COMPUTE: tuple[Program, ...] = (SCAN, RANK, TALLY, AFFORD, REFINE, COVER, WEIGH, PRUNE)
+COMPUTE += (CHOOSE, COMPACT, SORT_KEYS, SORT_COUNT, SORT_SCATTER)
 
 PATCH = Program(
     "patch",
@@ -129,7 +147,7 @@ PATCH = Program(
 )
 
 PROJECT = _on_screen(
-    "stored project.frag",
+    "stored outline project.frag",
     "out_centre",
     "out_shape",
     "out_colour",

@@ -119,6 +119,51 @@ def test_the_cut_equals_the_cores(device, cloud, kind):
     assert len(counts) == 8 and 0 not in counts
 
 
+@pytest.fixture
+def shells(scene, tmp_path):
+    """Shells within shells, of which only the front of the outermost can be seen."""
+    layers = [captures.surface(8000, seed) for seed in range(3)]
+    for depth, layer in enumerate(layers):
+        layer |= {axis: layer[axis] * 0.7**depth for axis in "xyz"}
+    values = {name: np.concatenate([layer[name] for layer in layers]) for name in layers[0]}
+    obj = import_splats(captures.write_ply(tmp_path / "shells.ply", values), up_axis="Z")
+    obj.octant.pixel_error, obj.octant.viewport_budget = 0, 4000
+    scenes.camera(location=(0, -4, 0)).data.lens = 36
+    return obj
+
+
+def favouring_seen(renderer, obj, size=(320, 240)):
+    renderer.render([Placed.of(obj).favouring_seen()], *view_and_window(size))
+    return textures.read(renderer.picture, 4).reshape(*size[::-1], 4)[::-1, :, :3].clip(0, 1)
+
+
+@pytest.mark.parametrize("kind", ["PERSP", "ORTHO"])
+def test_favouring_what_is_seen_leaves_nothing_out(device, shells, kind):
+    cam, renderer = bpy.context.scene.camera, Renderer(device)
+    cam.data.type, cam.data.ortho_scale = kind, 4
+    favouring_seen(renderer, shells)
+    tree, (count,) = statistics.read_tree(shells), renderer.counts
+    is_drawn = np.zeros(len(tree.parent), int)
+    is_drawn[device.read_words(renderer.ellipses.sorter._images["rows"])[:count, 0]] = 1
+    rows, times = np.arange(len(tree), len(tree.parent)), 0
+    while (rows >= 0).any():
+        times += is_drawn[rows.clip(0)] * (rows >= 0)
+        rows = tree.parent[rows.clip(0)]
+    assert 3600 < count <= 4000 and (times == 1).all()
+
+
+def test_favouring_what_is_seen_gives_a_better_picture_that_moves_smoothly(
+    device, shells, reference
+):
+    size, renderer = (320, 240), Renderer(device)
+    favoured, plain = favouring_seen(renderer, shells), picture(device, shells, size=size)
+    whole = expected(reference, every := stored_for(reference, shells), size)
+    assert scenes.psnr(favoured, whole) > scenes.psnr(plain, whole) + 3
+    bpy.context.scene.camera.location.x += 0.0125  # a pixel
+    step = scenes.psnr(favouring_seen(renderer, shells), favoured)
+    assert step > scenes.psnr(expected(reference, every, size), whole) - 1
+
+
 @pytest.mark.parametrize("sample", ["generated", "playbot"])
 def test_whole_captures_look_as_in_the_reference(scene, device, reference, request, sample):
     original = reference.read_ply(path := request.getfixturevalue(sample))

@@ -44,6 +44,12 @@ Splat splat_at(int row, uvec4 words)
   return splat;
 }
 
+vec3 base_colour(uvec4 words)
+{
+  float span = pow(float(COLOUR_RANGE_GROWTH), float(words.y >> 30u));
+  return (three_fields(words.x, 0, 8) / 255.0 - 0.5) * span + 0.5;
+}
+
 float largest(vec3 values)
 {
   return max(values.x, max(values.y, values.z));
