@@ -1,7 +1,7 @@
 """Placing generated nodes so that a person can read them."""
 
 from collections import defaultdict
-from graphlib import TopologicalSorter
+from functools import cache
 
 import bpy
 
@@ -12,34 +12,39 @@ _GAP = 120
 
 def arrange(tree: bpy.types.NodeTree) -> None:
     """Lay a tree out: frames left to right in the order made, data flowing rightwards."""
-    readers: dict[bpy.types.Node, set[bpy.types.Node]] = {
-        node: set() for node in tree.nodes if node.type != "FRAME"
-    }
-    used = {link.from_socket for link in tree.links}
-    for node in (node for node in readers if node.type == "GROUP_INPUT"):
-        node.outputs.foreach_set("hide", [socket not in used for socket in node.outputs])
-    for link in tree.links:
-        if link.from_node.parent == link.to_node.parent:
-            readers[link.from_node].add(link.to_node)
-    steps_to_end: dict[bpy.types.Node, int] = {}
-    for node in TopologicalSorter(readers).static_order():
-        steps_to_end[node] = max((steps_to_end[reader] + 1 for reader in readers[node]), default=0)
+    nodes, links = tree.nodes[:], tree.links[:]
+    number = {node: k for k, node in enumerate(nodes)}
+    frames = [number.get(node.parent) for node in nodes]
+    readers: list[list[int]] = [[] for _ in nodes]
+    for link in links:
+        start, end = number[link.from_node], number[link.to_node]
+        if frames[start] == frames[end]:
+            readers[start].append(end)
+
+    @cache
+    def steps_to_end(k: int) -> int:
+        return max(map(steps_to_end, readers[k]), default=-1) + 1
 
     blocks = defaultdict(list)
-    for node in readers:
-        blocks[node.parent].append(node)
-    right, places = 0, {}
-    for nodes in blocks.values():
-        right += (max(steps_to_end[node] for node in nodes) + 1) * _COLUMN_WIDTH + _GAP
+    for k, kind in enumerate(node.type for node in nodes):
+        if kind == "GROUP_INPUT":
+            outputs = nodes[k].outputs
+            outputs.foreach_set("hide", [not socket.is_linked for socket in outputs])
+        if kind != "FRAME":
+            blocks[frames[k]].append(k)
+    right, places = 0, [(0, 0)] * len(nodes)
+    for block in blocks.values():
+        # From the last made, whose readers are known already, so that the recursion stays shallow.
+        right += (max(map(steps_to_end, reversed(block))) + 1) * _COLUMN_WIDTH + _GAP
         heights: dict[int, int] = defaultdict(int)
-        for node in nodes:
-            column = steps_to_end[node]
-            places[node] = (right - column * _COLUMN_WIDTH, -heights[column])
-            heights[column] += _height(node)
+        above: dict[int, int] = {}
+        for k in block:
+            if (column := steps_to_end(k)) in above:  # the last of a column need not be measured
+                heights[column] += _height(nodes[above[column]])
+            places[k], above[column] = (right - column * _COLUMN_WIDTH, -heights[column]), k
     # In bulk, because each single write updates the whole tree.
-    coordinates = [each for node in tree.nodes for each in places.get(node, (0, 0))]
-    tree.nodes.foreach_set("location_absolute", coordinates)
-    tree.nodes.foreach_set("select", [False] * len(tree.nodes))
+    tree.nodes.foreach_set("location_absolute", [each for place in places for each in place])
+    tree.nodes.foreach_set("select", [False] * len(nodes))
 
 
 def _height(node: bpy.types.Node) -> int:

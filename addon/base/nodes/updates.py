@@ -34,6 +34,7 @@ def batching() -> Iterator[None]:
     bpy.utils.register_class(kind)
     _triggers.append(bpy.data.node_groups.new(".Octant", kind.__name__))
     try:
+        _triggers[0].nodes.new("NodeReroute")
         yield
     finally:
         bpy.data.node_groups.remove(_triggers.pop())
@@ -48,7 +49,12 @@ def at_once(tree: bpy.types.NodeTree, change: Callable[[], None]) -> None:
     """While batching, run `change` and then update `tree`. Until then new sockets are not there."""
     outcome: Future[None] = Future()
     _waiting.append((change, outcome))
-    _triggers[0].nodes.remove(_triggers[0].nodes.new("NodeReroute"))
+    _touch(_triggers[0])
     _run_waiting()  # in case Blender has not
     outcome.result()
-    tree.nodes[0].mute = tree.nodes[0].mute  # any change starts an update
+    _touch(tree)
+
+
+def _touch(tree: bpy.types.NodeTree) -> None:
+    node = tree.nodes[0]
+    node.mute = node.mute  # any change starts an update
