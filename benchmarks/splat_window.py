@@ -51,21 +51,26 @@ def measure(path, driver):
     print("\nRESULT", json.dumps(result), flush=True)
 
 
-def in_a_window(path):
-    screen = ["xvfb-run", "-a", "-s", "-screen 0 1920x1080x24", os.environ["BLENDER"]]
-    command = [*screen, "--factory-startup", "-p", "0", "0", "1920", "1080", "-P", __file__]
-    said = subprocess.run([*command, "--", path], check=True, stdout=subprocess.PIPE, text=True)
-    return json.loads(said.stdout.rpartition("\nRESULT ")[2].splitlines()[0])
-
-
-if __name__ == "__main__" and "--" in sys.argv:
-    sys.path += [str(ROOT / "tests/in_blender"), str(PACKAGES)]
-    (driver := import_module("driver")).drive(measure(sys.argv[-1], driver))
-elif __name__ == "__main__":
+def in_a_window(path, script=__file__):
     PACKAGES.mkdir(exist_ok=True)
     shutil.copy(find_spec("plyfile").origin, PACKAGES)
     for name in ("diskcache", "pymap3d", "tenacity"):
         shutil.copytree(Path(find_spec(name).origin).parent, PACKAGES / name, dirs_exist_ok=True)
+    screen = ["xvfb-run", "-a", "-s", "-screen 0 1920x1080x24", os.environ["BLENDER"]]
+    command = [*screen, "--factory-startup", "-p", "0", "0", "1920", "1080", "-P", script]
+    said = subprocess.run([*command, "--", path], check=True, stdout=subprocess.PIPE, text=True)
+    return json.loads(said.stdout.rpartition("\nRESULT ")[2].splitlines()[0])
+
+
+def drive(steps):
+    """Inside that window, run `steps(path, driver)`."""
+    sys.path += [str(ROOT / "tests/in_blender"), str(PACKAGES)]
+    (driver := import_module("driver")).drive(steps(sys.argv[-1], driver))
+
+
+if __name__ == "__main__" and "--" in sys.argv:
+    drive(measure)
+elif __name__ == "__main__":
     in_a_window(playbot())  # fills the driver's cache of shaders
     rows = []
     for count in (500_000, 3_000_000, 6_100_000):

@@ -14,6 +14,7 @@ from ....core.tiles.content.model import Part
 from ....core.tiles.scheduler import Decoded
 from ....core.tiles.tile import Document, Tile
 from ....core.tiles.volumes import Sphere
+from ...base import stamps
 from ...geometry import frozen_splats, streamed_splats
 from .tile_objects import TileObjects
 
@@ -69,7 +70,9 @@ class SplatTiles(TileObjects):
         tiles = [(self._chunks[t].stored, visible[t]) for t in visible if t in self._chunks]
         if not tiles:
             return None
-        obj = frozen_splats.create(f"{self.root.name} Splats", tiles, start)
+        obj = frozen_splats.create(name := f"{self.root.name} Splats", tiles, start)
+        if stamps.TILE in bpy.data.objects.get(name, ()):  # the streamed one, which is about to go
+            obj.rename(name, mode="ALWAYS")
         obj.parent = self.root
         return obj
 
