@@ -23,7 +23,8 @@ from .splats.node_group import SPLATS
 
 _SAMPLED = 4096
 _LEAST_WAIT = 0.25  # seconds between fillings while tiles arrive
-_PATIENCE = 4  # times as long as the last filling took
+_PATIENCE = 4  # times as long as the last filling or redraw took, in which tiles load instead
+_LONGEST_WAIT = 1.5  # seconds between redraws
 
 
 @dataclass(eq=False)
@@ -39,6 +40,8 @@ class _Feeds(State):
     survives_undo = True
     by_object: WeakValueDictionary[int, Feed] = field(default_factory=WeakValueDictionary)
     filling_seconds: float = 0.0
+    awaits_redraw: bool = False
+    tagged_at: float | None = None  # while the viewports redraw for new tiles
 
 
 def mosaic_of(obj: bpy.types.Object) -> Mosaic | None:
@@ -53,9 +56,15 @@ def sample_of(shown: Mosaic) -> StoredSplats:
 def show(obj: bpy.types.Object, shown: Mosaic) -> Feed:
     """Give a capture other splats. Its geometry, if it shows that, follows a moment later."""
     feed = _Feeds.get().by_object[obj.session_uid] = Feed(shown, random.randrange(1, 2**31))
-    cameras.redraw_viewports("WINDOW")
+    _Feeds.get().awaits_redraw = True
+    run_timer(_redraw)
     catch_up_soon()
     return feed
+
+
+def awaits_redraw() -> bool:
+    """Whether tiles have arrived that the viewports will soon be told to draw."""
+    return _Feeds.get().awaits_redraw
 
 
 def catch_up_soon() -> None:
@@ -83,6 +92,19 @@ def fill(obj: bpy.types.Object, for_render: bool = False) -> None:
     modifiers.follow_mesh(obj)
     obj.data.update_tag()
     feeds.filling_seconds = time.monotonic() - start
+
+
+def _redraw() -> float | None:
+    """Redraw for new tiles, but not so often that a slow viewport leaves no time to load them."""
+    feeds, now = _Feeds.get(), time.monotonic()
+    if feeds.tagged_at is not None:
+        took, feeds.tagged_at = now - feeds.tagged_at, None
+        return min(_PATIENCE * took, _LONGEST_WAIT)
+    if not feeds.awaits_redraw:
+        return None
+    cameras.redraw_viewports("WINDOW")
+    feeds.awaits_redraw, feeds.tagged_at = False, now
+    return 0.001
 
 
 def _catch_up_later() -> float | None:

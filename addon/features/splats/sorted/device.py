@@ -11,7 +11,7 @@ from gpu_extras.batch import batch_for_shader
 
 from .....core.arrays import Floats, Ints
 from . import programs, textures
-from .programs import GROUP, QUADS, Program
+from .programs import GROUP, QUADS, RUN, Program
 
 
 class Device:
@@ -39,10 +39,17 @@ class Device:
         self, texture: gpu.types.GPUTexture, shift: int, rows: Ints, columns: list[Floats | Ints]
     ) -> None:
         """Overwrite some rows of a texture of four channels."""
-        new = {"new_rows": textures.of_columns([rows], "R32F")}
-        new["new_texels"] = textures.of_columns(columns)
-        count = len(rows)
-        self.compute(programs.PATCH, count, patched=texture, count=count, row_shift=shift, **new)
+        self.copy(textures.of_columns(columns), texture, shift, rows)
+
+    def copy(
+        self, source: gpu.types.GPUTexture, target: gpu.types.GPUTexture, shift: int, rows: Ints
+    ) -> None:
+        """Write a working array's first entries to these rows of a texture."""
+        new = {"new_rows": textures.of_columns([rows], "R32F"), "new_texels": source}
+        threads = -(-len(rows) // RUN)  # a GPU may have no more than four million
+        self.compute(
+            programs.PATCH, threads, patched=target, count=len(rows), row_shift=shift, **new
+        )
 
     def fill(self, program: Program, /, **inputs: Any) -> None:
         with self._timed(program):

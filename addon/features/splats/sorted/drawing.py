@@ -13,6 +13,7 @@ from .....core.errors import as_user_error, log
 from ....base import preferences
 from ....base.handlers import DrawHandler, run_timer
 from ....base.session import State
+from ....geometry import streamed_splats
 from ....geometry.splats import storage
 from ....scene import cameras
 from .. import registry, statistics
@@ -154,6 +155,8 @@ def scene_depth(region: bpy.types.Region) -> Floats | None:
 
 def _redraw_unfinished() -> float | None:
     """Give each viewport that has rested a redraw, in which to go on refining."""
+    if streamed_splats.awaits_redraw():  # which would discard the work, and starts this again
+        return None
     waits = []
     for region in (each for area in cameras.viewports() for each in area.regions):
         for wait in (each.picture.wait() for each in _known(region)):

@@ -89,13 +89,11 @@ class _Pool:
         if words > most:
             raise MemoryError
         words = min(_rounded_up(int(words * _GROWTH)), most)
-        rows = textures.of_columns([np.arange(before, dtype=np.int32)], "R32F")
+        rows = np.arange(before, dtype=np.int32)
         for name in upload.texture_names(self.layout):
             larger = textures.empty(words * _WORD, "RGBA32F")
             if before:
-                old = {"new_rows": rows, "new_texels": self._textures[name], "count": before}
-                shift = textures.SLOT_SHIFT
-                device.compute(programs.PATCH, before, patched=larger, row_shift=shift, **old)
+                device.copy(self._textures[name], larger, textures.SLOT_SHIFT, rows)
             self._textures[name] = larger
         self._free = np.pad(self._free, (0, words - len(self._free)), constant_values=True)
 

@@ -92,6 +92,12 @@ def test_the_sort_equals_numpys(device, count):
     np.testing.assert_array_equal(order[:count], np.argsort(depths, kind="stable"))
 
 
+def test_more_rows_are_patched_than_a_gpu_has_threads(device):
+    rows = np.arange(65536 * 64 + 1, dtype=np.int32)
+    device.patch(texture := textures.empty(len(rows), "RGBA32F"), 11, rows, [rows[::-1]])
+    np.testing.assert_array_equal(device.read_words(texture)[: len(rows), 0], rows[::-1])
+
+
 @pytest.mark.parametrize("kind", ["PERSP", "ORTHO"])
 def test_the_cut_equals_the_cores(device, cloud, kind):
     rng, cam = np.random.default_rng(1), bpy.context.scene.camera
