@@ -100,6 +100,13 @@ def load(
     return stored
 
 
+def load_as_placed(capture: Capture) -> Job[StoredSplats]:
+    """Pack a capture where it is, such as a tile. Judging its precision would take half as long."""
+    stored, *_ = yield from _read(capture, Layout(Encoding.PACKED, capture.sh_degree), False, 0)
+    _move_to(stored, ZERO)
+    return stored
+
+
 def _unit_for(sizes: Floats, typical: float) -> float:
     """The power of two in which log scales like these fit the packed encoding."""
     if (

@@ -9,7 +9,7 @@ from ...arrays import Floats, Ints
 from ...errors import OctantError
 from ...progress import finish
 from ...reading import Damaged
-from ...splats.loading import Quality, StoredSplats, load
+from ...splats.loading import StoredSplats, load_as_placed
 from ...splats.model import Capture
 from .pictures import Picture
 
@@ -86,7 +86,7 @@ class Part:
     def of_splats(cls, capture: Capture) -> "Part":
         """Splats that are already in the local frame, so that all tiles can be drawn as one."""
         check_count(capture.count, capture.path.name)
-        return cls(finish(load(capture, Quality.BALANCED)), np.eye(4)[None])
+        return cls(finish(load_as_placed(capture)), np.eye(4)[None])
 
     @property
     def pictures(self) -> list[Picture]:
