@@ -111,7 +111,8 @@ def laps():
             fly_to(scene.camera, frame / LAP_FRAMES)
             bpy.context.view_layer.update()
             ticks.append(seconds(streaming.tick))
-            updates.append(ticks[-1] + seconds(bpy.context.view_layer.update))
+            bpy.context.view_layer.update()
+            updates.append(time.perf_counter() - start)
             waiting.append(scheduler.pending)
             seen.update(scheduler.shown)
             if frame % 10 == 0:

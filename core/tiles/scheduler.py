@@ -13,7 +13,7 @@ from typing import Any, Protocol
 from . import planning, selection
 from .memory import Memory
 from .planning import Plan, Urgency
-from .selection import Rules, Viewer
+from .selection import Rules, Swap, Viewer
 from .tile import Tile, TileState
 
 _REST = 4  # times as long as a plan took, before arrivals alone bring on the next
@@ -37,6 +37,8 @@ class Loader(Protocol):
 
 class TileStore(Protocol):
     def commit(self, tile: Tile, decoded: Decoded) -> None: ...
+
+    def seconds_to_show(self, tile: Tile) -> float: ...
 
     def show(self, coming: Sequence[Tile], going: Sequence[Tile]) -> None: ...
 
@@ -80,6 +82,7 @@ class Scheduler:
         self._queued: list[Tile] = []  # most urgent first
         self._requests: list[_Request] = []  # a cancelled one keeps its thread until it ends
         self._evicting: dict[Tile, None] = {}
+        self._swaps: list[Swap] = []  # those still to make, the most urgent first
         self._refined: set[Tile] = set()
         self._planned_for: object = None  # None once the plan is out of date
         self._planned_at = -math.inf
@@ -91,11 +94,12 @@ class Scheduler:
         """How many tiles the views still wait for."""
         queued = bisect_left(self._queued, Urgency.AHEAD, key=self.plan.wanted.__getitem__)
         started = (r.tile for r in self._requests if not r.cancelled.is_set())
-        return queued + sum(tile in self.plan.needed for tile in started)
+        unshown = sum(len(swap.coming) for swap in self._swaps)
+        return queued + unshown + sum(tile in self.plan.needed for tile in started)
 
     @property
     def is_settled(self) -> bool:
-        return self._planned_for is not None and not (self.pending or self._evicting)
+        return self._planned_for is not None and not (self.pending or self._evicting or self._swaps)
 
     @property
     def is_idle(self) -> bool:
@@ -143,7 +147,8 @@ class Scheduler:
             self._evict(limits)
             self._commit(limits, deadline)
         if replanned or (self._planned_for is None and not rests):
-            self._show()
+            self._plan_swaps()
+        self._swap(deadline - self._clock())
         if not self._trim(limits):
             self._start_fetches(limits)
 
@@ -164,7 +169,7 @@ class Scheduler:
             self._evicting.pop(tile, None)
             tile.state = TileState.UNLOADED
         self.shown = [tile for tile in self.shown if tile.is_resident]
-        self._planned_for = None
+        self._planned_for, self._swaps = None, []
 
     def cancel_all(self) -> None:
         for request in self._requests:
@@ -248,21 +253,38 @@ class Scheduler:
             tile.state, tile.credits, self._planned_for = TileState.READY, decoded.credits, None
             self.memory.add(tile)
 
-    def _show(self) -> None:
-        before, self.changes = self.shown, self.changes + 1
-        self.shown = selection.shown(self.root, self.plan.found, self.plan.needed)
-        coming = [tile for tile in self.shown if tile.state is TileState.READY]
-        staying = set(self.shown)
-        going = [tile for tile in before if tile not in staying]
+    def _plan_swaps(self) -> None:
+        def order(swap: Swap) -> tuple[object, ...]:
+            """What only goes makes room, and then holes are filled before detail is changed."""
+            return bool(swap.coming), bool(swap.going), *map(self.plan.priority, swap.coming[:1])
+
+        self.changes += 1
+        wanted = selection.shown(self.root, self.plan.found, self.plan.needed)
+        self._swaps = sorted(selection.swaps(self.shown, wanted), key=order)
+
+    def _swap(self, seconds: float) -> None:
+        """Make the swaps that fit this time, and at least one that shows something."""
+        coming, going = list[Tile](), list[Tile]()
+        while self._swaps:
+            seconds -= sum(map(self._store.seconds_to_show, self._swaps[0].coming))
+            if seconds < 0 and any(map(self._store.seconds_to_show, coming)):
+                break
+            swap = self._swaps.pop(0)
+            coming, going = coming + swap.coming, going + swap.going
+        if not (coming or going):
+            return
         for tile in going:
             tile.state = TileState.READY if tile.state is TileState.VISIBLE else tile.state
         for tile in coming:
             tile.state = TileState.VISIBLE
-        if coming or going:
-            self._store.show(coming, going)
+        gone, self.changes = set(going), self.changes + 1
+        self.shown = [tile for tile in self.shown if tile not in gone] + coming
+        self._store.show(coming, going)
 
     def _trim(self, limits: Limits) -> bool:
         removed, must_wait = self.memory.trim(limits.memory, self._clock(), limits.grace)
+        if any(tile.state is TileState.VISIBLE for tile in removed):
+            self._swap(math.inf)
         for tile in removed:
             tile.state, self._evicting[tile] = TileState.EVICTING, None
         return must_wait

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -57,6 +57,11 @@ class Sighting:
 
 
 Survey = dict[Tile, Sighting]  # parents come before their children
+
+
+class Swap(NamedTuple):
+    coming: list[Tile]
+    going: list[Tile]
 
 
 def survey(
@@ -114,6 +119,19 @@ def shown(root: Tile, found: Survey, wanted: Collection[Tile]) -> list[Tile]:
         return (own, True) if own and not whole else (detail, whole)
 
     return cover(root)[0] if root in wanted else []
+
+
+def swaps(before: Sequence[Tile], after: Sequence[Tile]) -> list[Swap]:
+    """The steps from one set of shown tiles to another. Each leaves no hole and no double."""
+    was, will_be = set(before), set(after)
+    changed, steps = was ^ will_be, dict[Tile, Swap]()
+    for tile in (tile for tile in (*before, *after) if tile in changed):
+        top, above = tile, tile.parent
+        while above:
+            top, above = above if above in changed else top, above.parent
+        step = steps.setdefault(top, Swap([], []))
+        (step.going if tile in was else step.coming).append(tile)
+    return list(steps.values())
 
 
 def _measure(volumes: Volumes, viewers: Sequence[Viewer]) -> tuple[list[Any], ...]:

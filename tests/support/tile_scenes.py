@@ -50,7 +50,9 @@ def flight(scene, frames=6, size=(96, 54)):
 
 
 def shown():
-    return sorted(obj.name for obj in bpy.context.visible_objects if obj.type == "MESH")
+    """The names of the meshes in view, less the empty objects that wait for a tile."""
+    meshes = (obj for obj in bpy.context.visible_objects if obj.type == "MESH")
+    return sorted(obj.name for obj in meshes if not obj.name.startswith("Spare Tile"))
 
 
 def faults():

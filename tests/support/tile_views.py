@@ -42,12 +42,17 @@ def viewer(*arguments, **options):
 class Shelf:
     """A store that only keeps count."""
 
+    show_seconds = 0
+
     def __init__(self):
         self.held, self.visible = {}, set()
 
     def commit(self, tile, decoded):
         assert tile not in self.held
         self.held[tile] = decoded
+
+    def seconds_to_show(self, _tile):
+        return self.show_seconds
 
     def show(self, coming, going):
         assert self.visible.isdisjoint(coming) and all(tile in self.held for tile in coming)

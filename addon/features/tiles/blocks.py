@@ -14,7 +14,7 @@ from ...geometry.splats.node_group import SPLATS
 
 
 def mark(block: bpy.types.ID) -> None:
-    block[TILE] = block.is_runtime_data = True
+    block[TILE], block.is_runtime_data = block.get(TILE, True), True
     if block.id_type == "OBJECT":
         block.use_fake_user = True  # or Purge Unused Data would take those that are not shown
 
@@ -29,8 +29,24 @@ def present() -> dict[int, bpy.types.ID]:
     """The tiles' data-blocks by session uid, less those that the user's data has come to use."""
     blocks = [block for block in of_tile_kinds() if TILE in block and block.is_editable]
     if blocks:
-        _hand_over_borrowed(blocks)
+        for collection in every_collection():
+            if TILE not in collection:
+                _make_ordinary([obj for obj in collection.objects if TILE in obj])
+        hand_over_borrowed(blocks)
     return {block.session_uid: block for block in blocks if TILE in block}
+
+
+def remove_unborrowed(blocks: list[bpy.types.ID]) -> None:
+    if blocks := [block for block in blocks if TILE in block]:
+        _make_ordinary([each for each in blocks if each.id_type == "OBJECT" and is_linked(each)])
+        hand_over_borrowed(blocks)
+        remove(block for block in blocks if TILE in block)
+
+
+def is_linked(obj: bpy.types.Object) -> bool:
+    """Whether a tile's object is in a collection of the user's."""
+    # Its own users are its fake user and its tileset's collection, or the instancer that shows it.
+    return obj.users > 2 and any(TILE not in each for each in obj.users_collection)
 
 
 def remove(blocks: Iterable[bpy.types.ID]) -> None:
@@ -42,10 +58,8 @@ def remove(blocks: Iterable[bpy.types.ID]) -> None:
             modifier_groups.remove_unused([INSTANCER, SPLATS, POINTS])
 
 
-def _hand_over_borrowed(blocks: list[bpy.types.ID]) -> None:
-    for collection in every_collection():
-        if TILE not in collection:
-            _make_ordinary([obj for obj in collection.objects if TILE in obj])
+def hand_over_borrowed(blocks: list[bpy.types.ID]) -> None:
+    """Make ordinary data of those that the user's data refers to."""
     users = bpy.data.user_map(
         subset=[block for block in blocks if block.id_type != "COLLECTION"],
         value_types={"OBJECT", "MESH", "MATERIAL", "NODETREE", "WORLD"},
@@ -64,4 +78,8 @@ def _make_ordinary(blocks: list[bpy.types.ID]) -> None:
             block.parent = block.parent.parent  # the root, since the anchor is not saved
         del block[TILE]
         block.is_runtime_data = block.use_fake_user = False
+        if block.id_type == "OBJECT":
+            for home in [each for each in block.users_collection if TILE in each]:
+                home.objects.unlink(block)
+            block.use_fake_user = not block.users  # a modifier's target would not be saved
         block.rename(block.name.lstrip("."))

@@ -32,12 +32,10 @@ class Builder:
     _imported: dict[Bundle, dict[int, bpy.types.Mesh]] = field(default_factory=dict)
 
     def object_for(self, part: Part) -> bpy.types.Object:
-        obj, place = self._object(part.geometry), part.places[0]
-        # An object's own transform cannot shear, and an instance's can.
-        axes = place[:3, :3] / np.maximum(np.linalg.norm(place[:3, :3], axis=0), 1e-30)
-        if len(part.places) > 1 or np.abs(np.triu(axes.T @ axes, 1)).max() > 1e-4:
+        obj = self._object(part.geometry)
+        if needs_instancer(part):
             return self._instancer(obj, part.places)
-        obj.matrix_basis = Matrix(place)
+        obj.matrix_basis = Matrix(part.places[0])
         return obj
 
     def anchor_under(self, root: bpy.types.Object) -> bpy.types.Object:
@@ -56,54 +54,30 @@ class Builder:
     def _new_object(self, mesh: bpy.types.Mesh) -> bpy.types.Object:
         return self._own(bpy.data.objects.new(self.name, mesh))
 
-    def _vertices(self, positions: Floats) -> bpy.types.Mesh:
-        mesh = self._own(bpy.data.meshes.new(f".{self.name}"))  # a dot keeps it out of menus
-        mesh.vertices.add(len(positions))
-        bulk.set_attribute(mesh, "position", "FLOAT_VECTOR", positions)
-        return mesh
+    def _empty_object(self) -> bpy.types.Object:
+        mesh = bpy.data.meshes.new(f".{self.name}")  # a dot keeps it out of menus
+        return self._new_object(self._own(mesh))
 
     def _object(self, geometry: Geometry) -> bpy.types.Object:
         if isinstance(geometry, StoredSplats):
             obj = self._new_object(self._own(storage.create_mesh(f".{self.name}", geometry)))
             modifiers.add(obj)
         elif isinstance(geometry, Points):
-            obj = self._new_object(self._vertices(geometry.positions))
-            bulk.set_attribute(obj.data, splat_materials.COLOUR, "FLOAT_COLOR", geometry.colours)
-            RADIUS.set(POINTS.add_to(obj), geometry.radius)
+            POINTS.add_to(obj := self._empty_object())
+            fill(obj, geometry)
         elif isinstance(geometry, Foreign):
             if geometry.bundle not in self._imported:
                 self._imported[geometry.bundle] = importer.meshes(geometry.bundle, self._own)
             obj = self._new_object(self._imported[geometry.bundle].get(geometry.mesh))
         else:
-            obj = self._new_object(self._mesh(geometry))
+            fill(obj := self._empty_object(), geometry)
+            for spec in geometry.specs:
+                obj.data.materials.append(self._material(spec))
         return obj
-
-    def _mesh(self, arrays: Mesh) -> bpy.types.Mesh:
-        mesh, corners = self._vertices(arrays.positions), arrays.triangles.size
-        mesh.loops.add(corners)
-        mesh.polygons.add(len(arrays.triangles))
-        bulk.set_attribute(mesh, ".corner_vert", "INT", arrays.triangles, "CORNER")
-        mesh.polygons.foreach_set("loop_start", np.arange(0, corners, 3, dtype=np.int32))
-        mesh.update(calc_edges=True)
-        if arrays.normals is None:
-            mesh.shade_flat()
-        else:
-            bulk.set_attribute(mesh, "custom_normal", "FLOAT_VECTOR", arrays.normals)
-        if arrays.uvs is not None:
-            mesh.uv_layers.new(do_init=False).uv.foreach_set("vector", arrays.uvs.ravel())
-        if arrays.colours is not None:
-            bulk.set_attribute(mesh, materials.COLOUR, "FLOAT_COLOR", arrays.colours)
-            mesh.color_attributes.active_color_name = materials.COLOUR
-        for spec in arrays.specs:
-            mesh.materials.append(self._material(spec))
-        if len(arrays.specs) > 1:
-            bulk.set_attribute(mesh, "material_index", "INT", arrays.material_indices, "FACE")
-        return mesh
 
     def _material(self, spec: MaterialSpec) -> bpy.types.Material:
         image = self._image(spec.picture) if spec.picture else None
-        # Without its picture's bytes, which would otherwise be held twice.
-        kind = replace(spec, picture=None), bool(image)
+        kind = kind_of(spec)
         if not (material := self._find(key := (kind, image and image.session_uid))):
             if alike := self._find(kind):  # copying takes a tenth as long as building
                 material = self._own(alike.copy())
@@ -135,8 +109,56 @@ class Builder:
         centre = np.round(places[:, :3, 3].mean(axis=0)).astype(np.float32)
         places = places.copy()
         places[:, :3, 3] -= centre
-        obj = self._new_object(self._vertices(places[:, :3, 3]))
+        obj = self._empty_object()
+        _add_vertices(obj.data, places[:, :3, 3])
         bulk.set_attribute(obj.data, instancing.MATRIX, "FLOAT4X4", places.swapaxes(1, 2))
         instancing.SOURCE.set(instancing.INSTANCER.add_to(obj), source)
         obj.location, source[instancing.SOURCE_MARK] = centre, True
         return obj
+
+
+def needs_instancer(part: Part) -> bool:
+    """Whether it has several places, or a sheared one, which no object's transform can be."""
+    linear = part.places[0, :3, :3]
+    axes = linear / np.maximum(np.linalg.norm(linear, axis=0), 1e-30)
+    return len(part.places) > 1 or np.abs(np.triu(axes.T @ axes, 1)).max() > 1e-4
+
+
+def kind_of(spec: MaterialSpec) -> Hashable:
+    """What materials have in common that differ only in their picture."""
+    return replace(spec, picture=None), bool(spec.picture)
+
+
+def fill(obj: bpy.types.Object, geometry: Geometry) -> None:
+    """Write a mesh or points into an object whose mesh is empty."""
+    if isinstance(geometry, Points):
+        _add_vertices(obj.data, geometry.positions)
+        bulk.set_attribute(obj.data, splat_materials.COLOUR, "FLOAT_COLOR", geometry.colours)
+        RADIUS.set(obj.modifiers[0], geometry.radius)
+    elif isinstance(geometry, Mesh) and len(geometry.triangles):
+        _fill_mesh(obj.data, geometry)
+
+
+def _add_vertices(mesh: bpy.types.Mesh, positions: Floats) -> None:
+    mesh.vertices.add(len(positions))
+    bulk.set_attribute(mesh, "position", "FLOAT_VECTOR", positions)
+
+
+def _fill_mesh(mesh: bpy.types.Mesh, arrays: Mesh) -> None:
+    _add_vertices(mesh, arrays.positions)
+    mesh.loops.add(corners := arrays.triangles.size)
+    mesh.polygons.add(len(arrays.triangles))
+    bulk.set_attribute(mesh, ".corner_vert", "INT", arrays.triangles, "CORNER")
+    mesh.polygons.foreach_set("loop_start", np.arange(0, corners, 3, dtype=np.int32))
+    mesh.update(calc_edges=True)
+    if arrays.normals is None:
+        mesh.shade_flat()
+    else:
+        bulk.set_attribute(mesh, "custom_normal", "FLOAT_VECTOR", arrays.normals)
+    if arrays.uvs is not None:
+        mesh.uv_layers.new(do_init=False).uv.foreach_set("vector", arrays.uvs.ravel())
+    if arrays.colours is not None:
+        bulk.set_attribute(mesh, materials.COLOUR, "FLOAT_COLOR", arrays.colours)
+        mesh.color_attributes.active_color_name = materials.COLOUR
+    if len(arrays.specs) > 1:
+        bulk.set_attribute(mesh, "material_index", "INT", arrays.material_indices, "FACE")

@@ -32,6 +32,8 @@ class MayNotKeep(OctantError):
 class _Collector(SplatTiles):
     """A tile store for freezing: it shows nothing, and keeps every tile that a frame showed."""
 
+    uses_pool = False
+
     def __init__(self, root: bpy.types.Object, frames: int) -> None:
         super().__init__(root)
         self.visible: dict[Tile, Mask] = defaultdict(lambda: np.zeros(frames, bool))

@@ -26,6 +26,8 @@ class Tileset:
     motion: Motion = field(default_factory=Motion)
     fault: str = ""  # of the whole set, until it next advances
     bugs: Bugs = field(default_factory=Bugs)
+    changes: int = 0  # the scheduler's count, and when it last grew
+    changed_at: float = 0.0
 
     @property
     def faults(self) -> list[str]:

@@ -122,10 +122,12 @@ class Stream:
 
     def settle(self, viewers: Sequence[Viewer], rules: Rules) -> Job[None]:
         """Tick until all that these views need is shown, or has failed."""
+        self.store.was_left_alone = True
         while True:
+            self.store.may_reuse = False
             self.tick(viewers, rules, _PATIENT)
             if self.scheduler.is_settled or self.loader.is_outdated:
-                return
+                return self.store.remove_spares()
             if self.scheduler.is_waiting:
                 self.loader.receive(0, wait=0.02)
             yield self.progress

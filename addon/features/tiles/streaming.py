@@ -19,6 +19,8 @@ from .stream import Stream
 
 _BUSY_SECONDS, _IDLE_SECONDS = 0.005, 0.05
 _REGROUP_SECONDS = 0.5
+_EDIT_SECONDS = 0.5  # of rest, in which the user may have done something with a tile
+_SPARE_SECONDS = 10.0  # of rest, after which spare objects are removed
 _JOBS = ("RENDER", "OBJECT_BAKE")
 
 
@@ -118,8 +120,26 @@ def _tick(tileset: Tileset, depsgraphs: list[bpy.types.Depsgraph], limits: Limit
     seen = [view for depsgraph in showing for view in views.on_screen(stream, depsgraph)]
     viewers = views.viewers(seen, to_world, first.scene)
     ahead = views.viewers(tileset.motion.ahead(seen), to_world, first.scene)
+    store, rested = stream.store, time.monotonic() - tileset.changed_at
+    store.may_reuse = bool(showing) and not _keeps_images()
+    store.was_left_alone |= rested > _EDIT_SECONDS
     stream.tick(viewers, views.viewport_rules(root, first), limits, ahead)
-    return not stream.scheduler.is_idle
+    if not (is_idle := stream.scheduler.is_idle) or stream.scheduler.changes != tileset.changes:
+        tileset.changes, tileset.changed_at = stream.scheduler.changes, time.monotonic()
+        rested = 0
+    if is_idle and store.has_spares and (rested > _SPARE_SECONDS or not store.may_reuse):
+        store.remove_spares()
+    return not is_idle
+
+
+def _keeps_images() -> bool:
+    """Whether a renderer holds copies of images, and would not notice that one has changed."""
+    return any(scene.render.use_persistent_data for scene in bpy.data.scenes) or any(
+        area.spaces.active.shading.type == "RENDERED"
+        for window in bpy.context.window_manager.windows
+        if not window.scene.render.engine.startswith("BLENDER_")
+        for area in cameras.viewports(window.view_layer)
+    )
 
 
 def _on_timer() -> float:

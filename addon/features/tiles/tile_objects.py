@@ -1,8 +1,6 @@
 """The tiles that Blender holds for one root. Those shown are linked into a collection."""
 
-from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
 
 import bpy
 
@@ -10,87 +8,86 @@ from ....core.tiles.scheduler import Decoded
 from ....core.tiles.tile import Tile
 from ...base import bulk, feature
 from ...base.membership import every_collection
-from . import blocks
-from .building import Builder
+from ...base.stamps import TILE
+from . import blocks, pool
+from .holdings import Holdings
 from .importer import NeedsObjectMode
 
 
-@dataclass
-class _TileBlocks:
-    """One tile's data-blocks, by session uid, since an undo leaves no reference valid."""
-
-    objects: list[int]
-    blocks: list[int]
-    shared: list[Hashable]
-    has_nodes: bool
-
-
 class TileObjects:
+    """Most tiles share the objects of a pool. The others have their own from the start."""
+
+    uses_pool = True
+
     def __init__(self, root: bpy.types.Object) -> None:
         self.root = root
-        self.blocks: dict[int, bpy.types.ID] = {}
         self.await_object_mode: set[Tile] = set()
-        self._held: dict[Tile, _TileBlocks] = {}
-        self._uses: Counter[int] = Counter()
-        self._shared: dict[Hashable, int] = {}
+        self.may_reuse = False  # whether spare objects stay in the scene for the tiles to come
+        self.was_left_alone = False  # for long enough that the user may have used its tiles
+        self._holdings = Holdings()
+        self._pool = pool.Pool(self._holdings)
         self._collection = 0
 
+    @property
+    def blocks(self) -> dict[int, bpy.types.ID]:
+        return self._holdings.blocks
+
+    @property
+    def has_spares(self) -> bool:
+        return self._pool.has_spares
+
     def objects_of(self, tiles: Iterable[Tile]) -> list[bpy.types.Object]:
-        held = (self._held[tile] for tile in tiles if tile in self._held)
-        return [self.blocks[uid] for holding in held for uid in holding.objects]
+        tiles = list(tiles)
+        return self._holdings.objects_of([*tiles, *self._pool.slots_of(tiles)])
 
     def commit(self, tile: Tile, decoded: Decoded) -> None:
-        builder = Builder(tile.name, lambda key: self.blocks.get(self._shared.get(key, 0)))
+        if self.uses_pool and pool.can_hold(decoded.parts):
+            self._pool.parts[tile] = decoded.parts
+            return
         try:
-            objects = [builder.object_for(part) for part in decoded.parts]
-            for obj in objects:
-                obj.parent = builder.anchor_under(self.root)
-        except BaseException as error:
-            blocks.remove(block for block in builder.used if block.session_uid not in self.blocks)
-            if isinstance(error, NeedsObjectMode):
-                self.await_object_mode.add(tile)
+            self._holdings.build(tile, tile.name, decoded.parts, self.root)
+        except NeedsObjectMode:
+            self.await_object_mode.add(tile)
             raise
-        used = {block.session_uid: block for block in builder.used}
-        self.blocks |= used
-        self._uses.update(used.keys())
-        self._shared |= {key: block.session_uid for key, block in builder.shared.items()}
-        uids, has_nodes = [obj.session_uid for obj in objects], any(o.modifiers for o in objects)
-        self._held[tile] = _TileBlocks(uids, list(used), list(builder.shared), has_nodes)
+
+    def seconds_to_show(self, tile: Tile) -> float:
+        return self._pool.seconds_to_show(tile)
 
     def show(self, coming: Sequence[Tile], going: Sequence[Tile]) -> None:
-        members = self._own_collection().objects
-        for obj in self.objects_of(going):
-            members.unlink(obj)
-        for obj in self.objects_of(coming):
-            members.link(obj)
-        if any(self._held[tile].has_nodes for tile in (*coming, *going) if tile in self._held):
+        home = self._own_collection()
+        if going and self.was_left_alone:  # a modifier that targets a tile is no user of it
+            self.was_left_alone = False
+            blocks.hand_over_borrowed(list(self.blocks.values()))
+        self._pool.hide(going)
+        self._pool.show(coming, self.root, home, self.may_reuse)
+        own = self._holdings.objects_of(going), self._holdings.objects_of(coming)
+        for change, objects in zip((home.objects.unlink, home.objects.link), own, strict=True):
+            for obj in (obj for obj in objects if TILE in obj):
+                change(obj)
+        if any(obj.modifiers for objects in own for obj in objects):
             feature.announce()
 
+    def remove_spares(self) -> None:
+        self._pool.trim(0)
+
     def evict(self, tiles: Sequence[Tile]) -> None:
-        unused = []
-        holdings = [self._held.pop(tile) for tile in tiles if tile in self._held]
-        for holding in holdings:
-            for uid in holding.blocks:
-                self._uses[uid] -= 1
-                if not self._uses[uid]:
-                    del self._uses[uid]
-                    unused.append(self.blocks.pop(uid, None))
-            for key in holding.shared:
-                if self._shared.get(key) not in self._uses:
-                    self._shared.pop(key, None)
-        blocks.remove(block for block in unused if block is not None)
+        self._holdings.release(tiles)
+        for tile in tiles:
+            self._pool.parts.pop(tile, None)
 
     def reconcile(self, present: dict[int, bpy.types.ID], shown: Sequence[Tile]) -> list[Tile]:
         """Catch up with an undo or the user's edits. Returns the tiles no longer whole."""
-        self.blocks = {uid: present[uid] for uid in self.blocks if uid in present}
-        lost = [t for t, held in self._held.items() if not all(b in present for b in held.blocks)]
+        lost = [each for each in self._holdings.reconcile(present) if isinstance(each, Tile)]
         self.evict(lost)
+        self._pool.reconcile(shown)
         if shown or self._collection in self.blocks:
-            members, wanted = self._own_collection().objects, set(self.objects_of(shown))
-            for obj in set(members) - wanted:
-                members.unlink(obj)
-            for obj in wanted - set(members):
-                members.link(obj)
+            home = self._own_collection()
+            self._pool.show(shown, self.root, home, reuse=False)
+            wanted = set(self._holdings.objects_of([*shown, *self._pool.all_slots()]))
+            for obj in set(home.objects) - wanted:
+                home.objects.unlink(obj)
+            for obj in wanted - set(home.objects):
+                home.objects.link(obj)
         return lost
 
     def unlink_all(self) -> None:

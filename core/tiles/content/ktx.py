@@ -22,7 +22,10 @@ def size(data: bytes) -> tuple[int, int]:
 
 
 def as_png(data: bytes, owner: str) -> bytes:
-    pixels = _pixels(data, owner)
+    return png_of(_pixels(data, owner))
+
+
+def png_of(pixels: NDArray[np.uint8]) -> bytes:
     height, width, channels = pixels.shape
     rows = np.zeros((height, 1 + width * channels), np.uint8)  # each starts with its filter: none
     rows[:, 1:] = pixels.reshape(height, -1)

@@ -102,7 +102,8 @@ class Part:
         if isinstance(geometry, StoredSplats):  # they are held again, by the GPU or by a render
             stored = sum(each.nbytes for each in geometry.attributes.values())
             return size + 2 * stored + _SORTING_BYTES * geometry.count
-        size += sum(each.nbytes for each in vars(geometry).values() if isinstance(each, np.ndarray))
+        arrays = (each for each in vars(geometry).values() if isinstance(each, np.ndarray))
+        size += 2 * sum(each.nbytes for each in arrays)  # they are kept beside Blender's copy
         return size + _TRIANGLE_BYTES * len(getattr(geometry, "triangles", ()))
 
 

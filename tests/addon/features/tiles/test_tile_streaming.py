@@ -49,7 +49,7 @@ def test_evicted_tiles_leave_nothing(scene, root, tmp_path):
         bpy.ops.octant.update_tiles()
         stats = octant.stats(scene)
         assert stats.tile_bytes <= 1 << 20
-        loaded = stats.tiles["VISIBLE"] + stats.tiles.get("READY", 0)
+        loaded = stats.tiles["VISIBLE"]
         assert len(bpy.data.meshes) == len(bpy.data.materials) == len(bpy.data.images) == loaded
         seen.update(bpy.data.meshes.keys())
     assert len(seen) > 1.5 * loaded
