@@ -2,6 +2,7 @@
 
 import os
 import re
+from functools import lru_cache
 from pathlib import Path, PurePosixPath
 from urllib.parse import unquote, urljoin, urlsplit
 from urllib.request import url2pathname
@@ -101,6 +102,7 @@ def may_learn(address: str, other: str) -> bool:
     return here == there or (here[0], there[0], here[1]) == ("https", "http", there[1])
 
 
+@lru_cache(maxsize=256)
 def name_of(address: str) -> str:
     """A file's name for messages, without its query, which may hold a key."""
     if address.startswith("data:"):

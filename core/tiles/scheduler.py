@@ -13,7 +13,7 @@ from typing import Any, Protocol
 from . import planning, selection
 from .memory import Memory
 from .planning import Plan, Urgency
-from .selection import Rules, Swap, Viewer
+from .selection import Rules, Survey, Swap, Viewer
 from .tile import Tile, TileState
 
 _REST = 4  # times as long as a plan took, before arrivals alone bring on the next
@@ -83,6 +83,8 @@ class Scheduler:
         self._requests: list[_Request] = []  # a cancelled one keeps its thread until it ends
         self._evicting: dict[Tile, None] = {}
         self._swaps: list[Swap] = []  # those still to make, the most urgent first
+        self._swaps_are_stale, self._swapped_for = False, self.plan
+        self._ahead: Survey | None = None  # made for the next plan
         self._refined: set[Tile] = set()
         self._planned_for: object = None  # None once the plan is out of date
         self._planned_at = -math.inf
@@ -99,7 +101,8 @@ class Scheduler:
 
     @property
     def is_settled(self) -> bool:
-        return self._planned_for is not None and not (self.pending or self._evicting or self._swaps)
+        has_work = self.pending or self._evicting or self._swaps or self._swaps_are_stale
+        return self._planned_for is not None and not has_work
 
     @property
     def is_idle(self) -> bool:
@@ -137,18 +140,23 @@ class Scheduler:
         now = self._clock()
         rests = bool(self._queued) and now < self._rests_until and wish == self._last_wish
         is_due = not rests and now >= self._planned_at + limits.replan
-        if replanned := is_due and not self._planned_for:
-            self._replan(viewers, ahead, rules, limits)
+        # A survey takes most of a tick, so in a view that must not stutter each has its own.
+        plans = is_due and not self._planned_for
+        if looks_ahead := plans and bool(ahead) and self._ahead is None:
+            self._ahead = selection.survey(self.root, ahead, rules, self._refined)
+        if plans and not (looks_ahead and limits.replan):
+            self._replan(viewers, self._ahead if ahead and self._ahead else {}, rules, limits)
             self._planned_for, self._planned_at, self._last_wish = wish, self._clock(), wish
             self._rests_until = self._planned_at + _REST * (self._planned_at - now)
-        self._loader.receive(limits.seconds / 2)
+            self._ahead, self._swaps, self._swaps_are_stale = None, [], True
+        self._loader.receive(deadline - self._clock())
         self._collect()
-        if not (replanned and limits.replan):  # each of the three takes much of a tick
+        if not (plans and limits.replan):
             self._evict(limits)
             self._commit(limits, deadline)
-        if replanned or (self._planned_for is None and not rests):
-            self._plan_swaps()
-        self._swap(deadline - self._clock())
+            if self._swaps_are_stale and not (rests and self._swapped_for is self.plan):
+                self._plan_swaps()
+            self._swap(deadline - self._clock())
         if not self._trim(limits):
             self._start_fetches(limits)
 
@@ -169,7 +177,7 @@ class Scheduler:
             self._evicting.pop(tile, None)
             tile.state = TileState.UNLOADED
         self.shown = [tile for tile in self.shown if tile.is_resident]
-        self._planned_for, self._swaps = None, []
+        self._planned_for, self._swaps, self._swaps_are_stale = None, [], True
 
     def cancel_all(self) -> None:
         for request in self._requests:
@@ -179,12 +187,11 @@ class Scheduler:
         return self._queued + [r.tile for r in self._requests if not r.cancelled.is_set()]
 
     def _replan(
-        self, viewers: Sequence[Viewer], ahead: Sequence[Viewer], rules: Rules, limits: Limits
+        self, viewers: Sequence[Viewer], ahead: Survey, rules: Rules, limits: Limits
     ) -> None:
         showing_detail = _ancestors(self.shown) & self._refined
         found = selection.survey(self.root, viewers, rules, self._refined, showing_detail)
-        coming = selection.survey(self.root, ahead, rules, self._refined)
-        before, self.plan = self.plan, planning.plan(found, coming, limits.memory)
+        before, self.plan = self.plan, planning.plan(found, ahead, limits.memory)
         wanted = self.plan.wanted
         self._refined = {tile.parent for tile in self.plan.needed if tile.parent}
         self.memory.note(before.wanted.keys() - wanted.keys(), self._clock())
@@ -224,6 +231,7 @@ class Scheduler:
     def _fail(self, tile: Tile, error: BaseException) -> None:
         tile.fault = str(tile.document.bugs.as_user_error(error, f"Loading {tile.name}"))
         tile.state, self.failed[tile], self._planned_for = TileState.FAILED, None, None
+        self._swaps_are_stale = True
 
     def _finished(self) -> list[_Request]:
         done = [request for request in self._requests if request.future.done()]
@@ -252,13 +260,14 @@ class Scheduler:
             tile.costs, tile.bytes = decoded.costs, sum(decoded.costs.values())
             tile.state, tile.credits, self._planned_for = TileState.READY, decoded.credits, None
             self.memory.add(tile)
+            self._swaps_are_stale = True
 
     def _plan_swaps(self) -> None:
         def order(swap: Swap) -> tuple[object, ...]:
             """What only goes makes room, and then holes are filled before detail is changed."""
             return bool(swap.coming), bool(swap.going), *map(self.plan.priority, swap.coming[:1])
 
-        self.changes += 1
+        self.changes, self._swaps_are_stale, self._swapped_for = self.changes + 1, False, self.plan
         wanted = selection.shown(self.root, self.plan.found, self.plan.needed)
         self._swaps = sorted(selection.swaps(self.shown, wanted), key=order)
 
@@ -284,6 +293,7 @@ class Scheduler:
     def _trim(self, limits: Limits) -> bool:
         removed, must_wait = self.memory.trim(limits.memory, self._clock(), limits.grace)
         if any(tile.state is TileState.VISIBLE for tile in removed):
+            self._plan_swaps()
             self._swap(math.inf)
         for tile in removed:
             tile.state, self._evicting[tile] = TileState.EVICTING, None

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,19 +29,33 @@ class Viewer:
     """A view, in a tileset's coordinates."""
 
     def __init__(self, view: View, to_world: Floats, margin: float = 0.0) -> None:
-        self._view, to_tileset = view, np.linalg.inv(to_world)
-        planes = view.with_margin(margin).frustum().planes @ to_world
-        self._planes = planes / np.linalg.norm(planes[:, :3], axis=1, keepdims=True)
-        self.eye = geodesy.moved(view.eye, to_tileset)
-        forward = to_tileset[:3, :3] @ -view.to_world[:3, 2]
-        self._forward = forward / (np.linalg.norm(forward) or 1)
-        self._most, _, self._least = np.linalg.svd(to_world[:3, :3], compute_uv=False)
+        self._view, self._to_world, self._margin = view, to_world, margin
         self.key = view.fingerprint(), to_world.tobytes(), margin
+
+    # Most viewers are only compared with the last, so all else waits for a survey.
+    @cached_property
+    def eye(self) -> Floats:
+        return geodesy.moved(self._view.eye, np.linalg.inv(self._to_world))
+
+    @cached_property
+    def _planes(self) -> Floats:
+        planes = self._view.with_margin(self._margin).frustum().planes @ self._to_world
+        return planes / np.linalg.norm(planes[:, :3], axis=1, keepdims=True)
+
+    @cached_property
+    def _forward(self) -> Floats:
+        forward = np.linalg.solve(self._to_world[:3, :3], -self._view.to_world[:3, 2])
+        return forward / (np.linalg.norm(forward) or 1)
+
+    @cached_property
+    def _stretches(self) -> Floats:
+        return np.linalg.svd(self._to_world[:3, :3], compute_uv=False)
 
     def measure(self, volumes: Volumes) -> tuple[Mask, Floats, Floats]:
         """For each volume: whether it is in view, its pixels a unit, and how central, 0 to 1."""
         distances = np.maximum(volumes.distances(self.eye), _INSIDE)
-        scale = self._view.pixels_per_unit(distances * self._least) * self._most
+        most, _, least = self._stretches
+        scale = self._view.pixels_per_unit(distances * least) * most
         towards = volumes.centres - self.eye
         cosine = towards @ self._forward / np.maximum(np.linalg.norm(towards, axis=1), _INSIDE)
         return volumes.touch(self._planes), scale, np.maximum(cosine, 0) ** 4

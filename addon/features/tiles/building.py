@@ -152,7 +152,7 @@ def _fill_mesh(mesh: bpy.types.Mesh, arrays: Mesh) -> None:
     mesh.polygons.foreach_set("loop_start", np.arange(0, corners, 3, dtype=np.int32))
     mesh.update(calc_edges=True)
     if arrays.normals is None:
-        mesh.shade_flat()
+        bulk.set_attribute(mesh, "sharp_face", "BOOLEAN", np.ones(len(arrays.triangles)), "FACE")
     else:
         bulk.set_attribute(mesh, "custom_normal", "FLOAT_VECTOR", arrays.normals)
     if arrays.uvs is not None:

@@ -27,13 +27,13 @@ from .holdings import Holdings
 _MOST_PIXELS = 1024 * 1024  # decoding a larger texture again costs more than the rebuild
 _FEWEST_KEPT = 32  # spares
 _SPARE = "Spare Tile"
-_PART_SECONDS, _BYTE_SECONDS = 0.0004, 2e-9  # to fill an object, and for Blender to draw it first
+_PART_SECONDS, _BYTE_SECONDS = 0.0007, 2e-9  # to fill an object, and for Blender to draw it first
 _BLANK = png_of(np.zeros((1, 1, 3), np.uint8))
 
 
 @dataclass(eq=False)
 class _Slot:
-    kinds: Hashable  # of its materials, without their pictures
+    kinds: int  # which list of materials it has, less their pictures
     images: list[int]  # a uid for each of those that has one
 
 
@@ -54,6 +54,7 @@ class Pool:
         self._holdings = holdings
         self._filled: dict[Tile, list[_Slot]] = {}
         self._spares: dict[_Slot, None] = {}  # the oldest first
+        self._kinds: dict[Hashable, int] = {}  # numbered, as they are slow to compare
         self._spare_uses: Counter[int] = Counter()  # of each image
 
     @property
@@ -74,7 +75,7 @@ class Pool:
         self, tiles: Iterable[Tile], root: bpy.types.Object, home: bpy.types.Collection, reuse: bool
     ) -> None:
         """Give these tiles objects. Without `reuse`, no image is given another picture."""
-        lacked: dict[Hashable, Part] = {}
+        lacked: dict[int, Part] = {}
         for tile in (tile for tile in tiles if tile in self.parts and tile not in self._filled):
             slots = self._filled[tile] = []
             for part in self.parts[tile]:
@@ -128,7 +129,8 @@ class Pool:
 
     def _spare_for(self, part: Part, reuse: bool) -> _Slot | None:
         """One that has the part's pictures already, or else the oldest that may be given them."""
-        kinds, wanted = _kinds(part), [self._holdings.shared(each.key) for each in part.pictures]
+        kinds = self._kinds_of(part)
+        wanted = [self._holdings.shared(picture.key) for picture in part.pictures]
         alike = [slot for slot in self._spares if slot.kinds == kinds]
 
         def can_change(slot: _Slot) -> bool:
@@ -165,7 +167,7 @@ class Pool:
     def _build(
         self, name: str, part: Part, root: bpy.types.Object, home: bpy.types.Collection
     ) -> _Slot:
-        slot = _Slot(_kinds(part), [])
+        slot = _Slot(self._kinds_of(part), [])
         home.objects.link(*self._holdings.build(slot, name, [part], root))
         slot.images = [self._holdings.shared(picture.key) for picture in part.pictures]
         return slot
@@ -189,9 +191,11 @@ class Pool:
 
     def _take_spare(self, slot: _Slot) -> None:
         del self._spares[slot]
-        self._spare_uses -= Counter(set(slot.images))
+        for image in set(slot.images):
+            self._spare_uses[image] -= 1
+            if not self._spare_uses[image]:
+                del self._spare_uses[image]
 
-
-def _kinds(part: Part) -> Hashable:
-    specs = part.geometry.specs if isinstance(part.geometry, Mesh) else []
-    return tuple(map(building.kind_of, specs))
+    def _kinds_of(self, part: Part) -> int:
+        specs = part.geometry.specs if isinstance(part.geometry, Mesh) else []
+        return self._kinds.setdefault(tuple(map(building.kind_of, specs)), len(self._kinds))
