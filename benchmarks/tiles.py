@@ -14,6 +14,7 @@ from common import (
     run_parts,
     seconds,
     table,
+    worker_megabytes,
 )
 
 # isort: split
@@ -78,7 +79,8 @@ def time_to_picture(streamed):
         bpy.ops.import_scene.gltf(filepath=str(LEAVES), loglevel=40)
     bpy.context.view_layer.update()
     viewport.draw(scene.camera.matrix_world)
-    return time.perf_counter() - start, peak_megabytes(), len(bpy.context.visible_objects) - 2
+    took, peak = time.perf_counter() - start, peak_megabytes() + worker_megabytes()
+    return took, peak, len(bpy.context.visible_objects) - 2
 
 
 def first_picture():
@@ -105,23 +107,23 @@ def laps():
     add_tileset(bpy)
     scheduler, rows, seen = registry.tilesets()[0].stream.scheduler, [], set()
     for lap in range(LAPS):
-        ticks, updates, waiting, used = [], [], [], []
+        ticks, updates, frames, waiting, used = [], [], [], [], []
         for frame in range(LAP_FRAMES):
             start = time.perf_counter()
             fly_to(scene.camera, frame / LAP_FRAMES)
             bpy.context.view_layer.update()
             ticks.append(seconds(streaming.tick))
-            bpy.context.view_layer.update()
-            updates.append(time.perf_counter() - start)
+            updates.append(ticks[-1] + seconds(bpy.context.view_layer.update))
+            frames.append(time.perf_counter() - start)
             waiting.append(scheduler.pending)
             seen.update(scheduler.shown)
             if frame % 10 == 0:
                 assert all(image.size[0] for image in bpy.data.images if image.packed_file)
-                used.append(megabytes())
+                used.append(megabytes() + worker_megabytes())
             time.sleep(max(1 / 60 - (time.perf_counter() - start), 0.001))
         shares = [
             f"{1000 * np.percentile(each, 95):.1f} ms ({np.mean(np.array(each) <= 1 / 60):.1%})"
-            for each in (ticks, updates)
+            for each in (ticks, updates, frames)
         ]
         rows.append(
             [lap + 1, f"{max(used):,.0f} MiB", f"{len(seen):,}", f"{np.mean(waiting):.0f}", *shares]
@@ -140,8 +142,9 @@ def laps():
 def flight():
     city()
     rows, loads, tile_bytes = isolated(laps)
-    header = ["Lap", "Process memory", "Tiles shown so far", "Mean tiles awaited"]
-    table([*header, "Tick: 95th percentile (within 16.7 ms)", "With Blender's update"], rows)
+    header = ["Lap", "Memory, with the worker's", "Tiles shown so far", "Mean tiles awaited"]
+    times = "Tick: 95th percentile (within 16.7 ms)", "With Blender's update", "And the camera's"
+    table([*header, *times], rows)
     whole = tile_bytes * (4**LEVELS // 3) / 2**20
     table(
         ["Budget", "Whole city", "Tiles loaded in 40 wobbles of 4 m"],

@@ -10,6 +10,7 @@ from .tile import Tile, TileState
 
 VIEW_SHARE = 0.8  # of the budget; the rest lets a view move without evicting all that it leaves
 LOW_WATERMARK = 0.9
+_GUARD_NEED = 4  # its parent is two levels too coarse
 
 
 class Urgency(IntEnum):
@@ -31,6 +32,9 @@ class Plan:
         urgency = self.wanted[tile]
         sighting = (self.ahead if urgency is Urgency.AHEAD else self.found)[tile]
         weight = sighting.need * (1 + sighting.central)
+        if urgency is Urgency.AROUND and tile.has_fallback and sighting.need > _GUARD_NEED:
+            # Without it, a turn of the view would put its parent in the place of much detail.
+            urgency, weight = Urgency.IN_VIEW, sighting.need / _GUARD_NEED
         if tile in self.ahead and self.ahead[tile].in_view:
             weight *= 1.5
         if tile.parent and tile.parent.state is TileState.VISIBLE and tile.has_fallback:

@@ -132,30 +132,42 @@ class Scheduler:
     def tick(
         self, viewers: Sequence[Viewer], rules: Rules, limits: Limits, ahead: Sequence[Viewer] = ()
     ) -> None:
-        deadline = self._clock() + limits.seconds
+        """Take the steps that fit the time: surveying ahead, planning, committing, swapping."""
+        start = self._clock()
+        deadline = start + limits.seconds
+
+        def has_time() -> bool:
+            """Whether to begin another step. Each can take most of a tick."""
+            return not (limits.replan and has_worked) or self._clock() < start + limits.seconds / 4
+
         wish = [v.key for v in viewers], [v.key for v in ahead], rules, limits.memory
         if wish != self._planned_for:
             self._planned_for = None
         # Planning and showing walk the whole tree. Doing so for each arrival takes quadratic time.
-        now = self._clock()
-        rests = bool(self._queued) and now < self._rests_until and wish == self._last_wish
-        is_due = not rests and now >= self._planned_at + limits.replan
-        # A survey takes most of a tick, so in a view that must not stutter each has its own.
-        plans = is_due and not self._planned_for
-        if looks_ahead := plans and bool(ahead) and self._ahead is None:
-            self._ahead = selection.survey(self.root, ahead, rules, self._refined)
-        if plans and not (looks_ahead and limits.replan):
-            self._replan(viewers, self._ahead if ahead and self._ahead else {}, rules, limits)
-            self._planned_for, self._planned_at, self._last_wish = wish, self._clock(), wish
-            self._rests_until = self._planned_at + _REST * (self._planned_at - now)
-            self._ahead, self._swaps, self._swaps_are_stale = None, [], True
-        self._loader.receive(deadline - self._clock())
-        self._collect()
-        if not (plans and limits.replan):
+        rests = bool(self._queued) and start < self._rests_until and wish == self._last_wish
+        is_due = self._swapped_for is self.plan and start >= self._planned_at + limits.replan
+        has_worked = False
+        if is_due and not (rests or self._planned_for):
+            if has_worked := bool(ahead) and self._ahead is None:
+                self._ahead = selection.survey(self.root, ahead, rules, self._refined)
+            if has_time():
+                self._replan(viewers, self._ahead if ahead and self._ahead else {}, rules, limits)
+                self._planned_for, self._planned_at, self._last_wish = wish, self._clock(), wish
+                self._rests_until = self._planned_at + _REST * (self._planned_at - start)
+                self._ahead, self._swaps, self._swaps_are_stale = None, [], True
+                has_worked = True
+        if self._swaps and limits.replan and has_time():
+            self._swap(deadline - self._clock())
+            return
+        if has_time():
+            self._loader.receive(limits.seconds / 2)
+            self._collect()
             self._evict(limits)
             self._commit(limits, deadline)
             if self._swaps_are_stale and not (rests and self._swapped_for is self.plan):
                 self._plan_swaps()
+            has_worked = True
+        if has_time():
             self._swap(deadline - self._clock())
         if not self._trim(limits):
             self._start_fetches(limits)

@@ -1,5 +1,6 @@
 """Loading tiles: a little on each timer tick, or all that the views or a rendered frame need."""
 
+import math
 import time
 from dataclasses import dataclass
 from functools import partial
@@ -18,6 +19,7 @@ from .registry import Tileset
 from .stream import Stream
 
 _BUSY_SECONDS, _IDLE_SECONDS = 0.005, 0.05
+_FRAME_SHARE, _LONGEST_TICK = 0.3, 0.05
 _REGROUP_SECONDS = 0.5
 _EDIT_SECONDS = 0.5  # of rest, in which the user may have done something with a tile
 _SPARE_SECONDS = 10.0  # of rest, after which spare objects are removed
@@ -27,6 +29,7 @@ _JOBS = ("RENDER", "OBJECT_BAKE")
 @dataclass
 class _Ticks(State):
     regrouped_at: float = 0.0
+    busy_at: float = math.inf  # when the last tick ended, if it left work
     on_panel: object = None
 
 
@@ -91,7 +94,13 @@ def tick() -> bool:
     registry.refresh_if_edited()
     tilesets = registry.tilesets()
     depsgraphs = [view_layers.evaluated(layer) for layer in view_layers.shown()]
-    limits = Limits(seconds=Limits.seconds / max(len(tilesets), 1))
+    # Where Blender takes long to draw, a few more milliseconds are not felt.
+    frame_seconds = time.monotonic() - _Ticks.get().busy_at
+    seconds = min(max(Limits.seconds, _FRAME_SHARE * frame_seconds), _LONGEST_TICK)
+    limits = Limits(
+        seconds=seconds / max(len(tilesets), 1),
+        commits=int(Limits.commits * seconds / Limits.seconds),
+    )
     regroup = time.monotonic() - _Ticks.get().regrouped_at > _REGROUP_SECONDS
     busy = False
     for tileset in tilesets:
@@ -106,6 +115,7 @@ def tick() -> bool:
         except Exception as error:  # the other tilesets stream on
             tileset.fail(error)
     registry.note_own_edits()
+    _Ticks.get().busy_at = time.monotonic() if busy else math.inf
     return busy
 
 
