@@ -44,6 +44,14 @@ def megabytes():
     return int(Path("/proc/self/status").read_text().partition("VmRSS:")[2].split()[0]) / 2**10
 
 
+def worker_megabytes():
+    """The peak of the tile worker, which is this process's one child."""
+    children = Path(f"/proc/self/task/{os.getpid()}/children").read_text().split()
+    states = (Path(f"/proc/{child}/status").read_text() for child in children)
+    peaks = (each.partition("VmHWM:")[2].split()[0] for each in states if "VmHWM" in each)
+    return sum(map(int, peaks)) / 2**10
+
+
 def isolated(function, *arguments):
     """Call one of the running script's functions in a fresh process, so peaks do not mix."""
     script = Path(sys.argv[0]).resolve()

@@ -11,27 +11,24 @@ import statistics
 import subprocess
 import sys
 import time
-from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
 
 sys.path.append(str(Path(__file__).parent))
-from common import octant, peak_megabytes, playbot, run_parts, table, tiled_playbot
+from common import (
+    octant,
+    peak_megabytes,
+    playbot,
+    run_parts,
+    table,
+    tiled_playbot,
+    worker_megabytes,
+)
 from splat_window import PACKAGES, drive, in_a_window
 
 STEPS, STOPS = 60, (0, 30, 59)
-
-
-def worker_megabytes():
-    """The peak of this process's one child."""
-    states = []
-    for path in Path("/proc").glob("[0-9]*/status"):
-        with suppress(OSError):
-            states.append(path.read_text())
-    (own,) = (each for each in states if f"\nPPid:\t{os.getpid()}\n" in each and "VmHWM" in each)
-    return int(own.partition("VmHWM:")[2].split()[0]) / 2**10
 
 
 def fly(path, driver):

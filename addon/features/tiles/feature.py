@@ -48,6 +48,9 @@ class Tiles(Feature):
             streaming.sync()
         return super().saving()
 
+    def unculled(self) -> Context:
+        return streaming.without_spares()
+
     def acts_in_renders(self) -> bool:
         return bool(registry.tilesets()) or attribution.is_frozen_in_file()
 

@@ -2,6 +2,8 @@
 
 import math
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 
@@ -11,7 +13,7 @@ from ....core.errors import log
 from ....core.progress import Job, part
 from ....core.tiles.scheduler import Limits
 from ...base.handlers import run_timer
-from ...base.session import JOB_RUNNING, OWN_UPDATE, State
+from ...base.session import JOB_RUNNING, OWN_UPDATE, Hold, State
 from ...geometry import streamed_splats
 from ...scene import cameras, view_layers
 from . import attribution, registry, roots, views
@@ -23,6 +25,7 @@ _FRAME_SHARE, _LONGEST_TICK = 0.3, 0.05
 _REGROUP_SECONDS = 0.5
 _EDIT_SECONDS = 0.5  # of rest, in which the user may have done something with a tile
 _SPARE_SECONDS = 10.0  # of rest, after which spare objects are removed
+_EXACT = Hold()
 _JOBS = ("RENDER", "OBJECT_BAKE")
 
 
@@ -57,6 +60,18 @@ def _load_views(view_layer: bpy.types.ViewLayer, stream: Stream) -> Job[None]:
     seen = views.on_screen(stream, depsgraph)
     viewers = views.viewers(seen, stream.to_world(root), view_layer.id_data)
     return stream.settle(viewers, views.viewport_rules(root, depsgraph))
+
+
+@contextmanager
+def without_spares() -> Iterator[None]:
+    """Keep the empty objects that wait for tiles out of the scene, as for an export."""
+    with _EXACT:
+        if any(each.stream and each.stream.store.has_spares for each in registry.existing()):
+            registry.refresh()
+            for stream in filter(None, (each.stream for each in registry.tilesets())):
+                stream.store.remove_spares()
+            registry.note_own_edits()
+        yield
 
 
 def load_frame(stream: Stream, scene: bpy.types.Scene, frame: float) -> Job[None]:
@@ -131,7 +146,7 @@ def _tick(tileset: Tileset, depsgraphs: list[bpy.types.Depsgraph], limits: Limit
     viewers = views.viewers(seen, to_world, first.scene)
     ahead = views.viewers(tileset.motion.ahead(seen), to_world, first.scene)
     store, rested = stream.store, time.monotonic() - tileset.changed_at
-    store.may_reuse = bool(showing) and not _keeps_images()
+    store.may_reuse = bool(showing) and not (_EXACT or _keeps_images())
     store.was_left_alone |= rested > _EDIT_SECONDS
     stream.tick(viewers, views.viewport_rules(root, first), limits, ahead)
     if not (is_idle := stream.scheduler.is_idle) or stream.scheduler.changes != tileset.changes:

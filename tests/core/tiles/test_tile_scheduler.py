@@ -162,6 +162,30 @@ def test_random_paths_leave_no_hole_and_no_double(document, script, room, replan
     assert rig.scheduler.memory.bytes == len(rig.held) * TILE_BYTES <= room * TILE_BYTES
 
 
+def test_slow_swaps_are_spread_over_ticks_with_no_hole_and_no_double(document):
+    rig = Rig(document(), replan=0.05)
+    detail = rig.settle(LOW)
+    rig.settle(HIGH)
+    rig.show_seconds, sizes = rig.limits.seconds, []
+    rig.settle(OPPOSITE)
+    while not sizes or not rig.scheduler.is_settled:
+        rig.now += 0.1
+        rig.tick(LOW)
+        sizes.append(len(rig.visible))
+        assert rig.coverage().max() == 1 and rig.coverage()[cells_in_view(LOW)].all()
+    assert len(set(sizes)) > 2 and set(detail) >= {t.name for t in rig.visible if t.depth == 4}
+
+
+def test_a_view_that_moves_in_every_slow_frame_still_gets_its_tiles(document):
+    rig = Rig(document(), replan=0.05)
+    for step in range(40):
+        rig.now += 0.2
+        rig.tick(viewer((-300 + step, -300, 30), (0, 0, 0)), ahead=[OPPOSITE])
+        while rig.running:
+            rig.complete()
+    assert max(tile.depth for tile in rig.visible) == LEVELS - 1
+
+
 def test_a_parent_stays_until_its_children_are_ready(document):
     rig, near = Rig(document()), viewer((0, -10, 1400), (0, 0, 0))
     assert rig.settle(HIGH) == ["0-0-0.glb"]
