@@ -15,7 +15,9 @@ from importlib.util import find_spec
 from pathlib import Path
 
 sys.path.append(str(Path(__file__).parent))
-from common import ROOT, SCRATCH, octant, playbot, table
+from common import ROOT, SCRATCH, octant, playbot, splat_transform, table
+
+from octant.core.progress import finish
 
 PACKAGES = SCRATCH / "packages"
 
@@ -42,6 +44,10 @@ def measure(path, driver):
     start = time.perf_counter()
     with driver.in_viewport():
         bpy.ops.octant.import_splats("INVOKE_DEFAULT", filepath=path)
+    if not path.endswith(".ply"):
+        yield from driver.until(lambda: draws, 600)
+        print("\nRESULT", draws[0][1] - start, flush=True)
+        os._exit(0)
     yield from driver.until(driver.idle, 600)
     result = [draws[0][1] - start, time.perf_counter() - start]
     bpy.context.object.octant.viewport_budget = 100_000  # so that there is no refining to wait for
@@ -68,6 +74,17 @@ def drive(steps):
     (driver := import_module("driver")).drive(steps(sys.argv[-1], driver))
 
 
+def converted(ending):
+    source = Path(playbot(6_100_000))
+    if not (path := source.with_suffix(f".{ending}")).exists():
+        if ending == "glb":
+            subprocess.run([splat_transform(), "-qw", "-g", "cpu", source, path], check=True)
+        else:
+            import_module("bpy")
+            finish(import_module("octant.addon.features.splats.exporting").convert(source, path))
+    return str(path)
+
+
 if __name__ == "__main__" and "--" in sys.argv:
     drive(measure)
 elif __name__ == "__main__":
@@ -79,3 +96,6 @@ elif __name__ == "__main__":
     table(
         ["Splats", "First picture", "Whole import", "Octant's CPU time in a redraw at rest"], rows
     )
+    endings = ["spz", "sog", "glb"] if splat_transform() else ["spz", "sog"]
+    times = [f"{in_a_window(converted(ending)):.2f} s" for ending in endings]
+    table(["6,100,000 splats", *map(str.upper, endings)], [["First picture", *times]])

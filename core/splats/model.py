@@ -49,6 +49,11 @@ class Splats:
     def __getitem__(self, chosen: Ints | Mask | slice) -> "Splats":
         return Splats(*(values[..., chosen] for values in vars(self).values()))
 
+    @classmethod
+    def joined(cls, parts: list["Splats"]) -> "Splats":
+        columns = zip(*(vars(part).values() for part in parts), strict=True)
+        return cls(*(np.concatenate(each, axis=-1) for each in columns))
+
     @property
     def opacity(self) -> Floats:
         return 0.5 + 0.5 * np.tanh(self.logit_opacity / 2)
@@ -128,7 +133,9 @@ class Capture:
     blocks: Blocks[Splats]
     antialiased: bool = False
     notes: list[str] = field(default_factory=list)  # for the user, on how it was read
-    glimpse: Lazy[Splats] | None = None  # a few from all over it, in order, if that is quick
+    # A few splats from all over it, in order. A part of a file is asked for its share of them.
+    glimpse: Callable[[float], Splats] | None = None
+    glimpse_is_slow: bool = False  # as the file must be unpacked for it
 
     @property
     def sh_degree(self) -> int:

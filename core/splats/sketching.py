@@ -25,14 +25,14 @@ class Sketch:
 
 
 class Sketcher:
-    """Takes a glimpse of a file at once, and then watches `capture` being read on any thread."""
+    """Watches `capture` being read on any thread, after a glimpse: at once, if that is quick."""
 
     def __init__(self, capture: Capture) -> None:
         self._original, self.capture = capture, replace(capture, blocks=self._blocks)
         self._glimpsed: Attributes = {}
         self._parts: dict[int, tuple[int, Attributes]] = {}  # by block, with its length
-        if capture.count > _FEW and capture.glimpse and len(some := _usable(capture.glimpse())):
-            self._glimpsed = packing.pack(_blurred(some, capture.count / len(some)), LAYOUT)
+        if not capture.glimpse_is_slow:
+            self._take_glimpse()
 
     @property
     def share_read(self) -> float:
@@ -57,7 +57,14 @@ class Sketcher:
         joined[POSITION] = joined[POSITION].astype(np.float32, copy=False)
         return Sketch(joined, origin)
 
+    def _take_glimpse(self) -> None:
+        count, glimpse = self._original.count, self._original.glimpse
+        if count > _FEW and glimpse and len(some := _usable(glimpse(1))):
+            self._glimpsed = packing.pack(_blurred(some, count / len(some)), LAYOUT)
+
     def _blocks(self) -> Iterator[Lazy[Splats]]:
+        if self._original.glimpse_is_slow and not self.has_begun:
+            self._take_glimpse()
         for number, decode in enumerate(self._original.blocks()):
             yield partial(self._watched, number, decode)
 

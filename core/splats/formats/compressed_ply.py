@@ -69,8 +69,8 @@ def open_file(header: Header) -> Capture:
         bounds[1] = np.nan_to_num(bounds[1], nan=np.nan, neginf=-_MOST_LOG, posinf=_MOST_LOG)
         return bounds
 
-    def glimpse() -> Splats:
-        numbers, rows = ply_rows.glimpse(header, "vertex")
+    def glimpse(share: float) -> Splats:
+        numbers, rows = ply_rows.glimpse(header, "vertex", share)
         return decode(read_bounds()[..., numbers // CHUNK], lambda: rows, None)
 
     def blocks() -> Iterator[Lazy[Splats]]:

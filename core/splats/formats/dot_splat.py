@@ -41,7 +41,7 @@ def open_file(path: Path) -> Capture:
 
     capture = Capture(path, count, 0, UP_AXIS, in_blocks(count, read))
     capture.notes = [conventions.LOG_SCALES] * logs
-    capture.glimpse = lambda: decode(glimpses.read(path, _ROW, 0, count)[1])
+    capture.glimpse = lambda share: decode(glimpses.read(path, _ROW, 0, count, share)[1])
     return capture
 
 

@@ -19,13 +19,14 @@ from ...reading import Damaged
 from ...schema import check
 from ..model import Capture, Lazy, Splats, constant_term, in_blocks, logit
 from ..transforming import Transform
-from . import conventions, spz
+from . import conventions, glimpses, spz
 from .folders import Folder
 from .refusals import check_count
 
 SIGNATURE = b"glTF"
 UP_AXIS = "Y"
 EXTENSION = "KHR_gaussian_splatting"
+_MOST_AT_ONCE = 100  # primitives that can be glimpsed in a moment
 
 
 @dataclass
@@ -70,12 +71,21 @@ def open_nodes(path: Path, buffers: Buffers, nodes: Iterable[tuple[Any, Floats]]
             transform = Transform(matrix, doubles=True)
             yield from (partial(finished, decode, transform, linear) for decode in each.blocks())
 
+    def glimpse(share: float) -> Splats:
+        found = []
+        for each, matrix, linear in placed:
+            if each.glimpse and each.count:
+                few = partial(each.glimpse, share * each.count / count)
+                found.append(finished(few, Transform(matrix, doubles=True), linear))
+        return Splats.joined(found)
+
     parts = [each for each, _, _ in placed]
     count, degree = sum(each.count for each in parts), max(each.file_sh_degree for each in parts)
     notes = [conventions.LOG_SCALES] * habits.logs + [conventions.LOGITS] * habits.logits
     notes += dict.fromkeys(note for each in parts for note in each.notes)
     antialiased = all(each.antialiased for each in parts)
-    return Capture(path, count, degree, UP_AXIS, blocks, antialiased, notes)
+    is_slow = len(parts) > _MOST_AT_ONCE or any(each.glimpse_is_slow for each in parts)
+    return Capture(path, count, degree, UP_AXIS, blocks, antialiased, notes, glimpse, is_slow)
 
 
 def _extensions(owner: Any) -> dict[str, Any]:
@@ -137,18 +147,26 @@ def _open_primitive(path: Path, primitive: Any, buffers: Buffers, habits: _Habit
     habits.logs |= conventions.are_logs(scales)
     habits.logits |= not opaque and conventions.are_logits(opacities[-1])
 
-    def decode(start: int, size: int) -> Splats:
-        position, scale, turn, alpha, *sh = (each.floats(start, size) for each in accessors)
+    def splats_of(arrays: list[Accessor], start: int, size: int) -> Splats:
+        position, scale, turn, alpha, *sh = (each.floats(start, size) for each in arrays)
         if sources[sh_names[0]] == "COLOR_0":
             sh[0] = constant_term(sh[0][:3])
         opacity = np.ones(size, np.float32) if opaque else alpha[-1]
         opacity = opacity if habits.logits and not opaque else logit(opacity.clip(0, 1))
         log_scale = scale if habits.logs else np.log(np.abs(scale))
-        splats = Splats(position, log_scale, np.roll(turn, 1, axis=0), opacity, np.array(sh))
+        return Splats(position, log_scale, np.roll(turn, 1, axis=0), opacity, np.array(sh))
+
+    def decode(start: int, size: int) -> Splats:
+        splats = splats_of(accessors, start, size)
         return splats if used is None else splats[used[start : start + size]]
 
+    def glimpse(share: float) -> Splats:
+        rows, few = glimpses.of_accessors(accessors[:5], share)
+        splats = splats_of(few, 0, len(rows))
+        return splats if used is None else splats[used[rows]]
+
     kept = count if used is None else int(used.sum())
-    return Capture(path, kept, degree, UP_AXIS, in_blocks(count, decode))
+    return Capture(path, kept, degree, UP_AXIS, in_blocks(count, decode), glimpse=glimpse)
 
 
 def _used(indices: Accessor, count: int) -> Mask:

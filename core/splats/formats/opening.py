@@ -45,7 +45,8 @@ def open_capture(path: Path, whole: bool = True) -> Capture:
                 return
             yield partial(decoded, decode)
 
-    glimpse = partial(decoded, capture.glimpse) if capture.glimpse else None
+    few = capture.glimpse
+    glimpse = (lambda share: decoded(partial(few, share))) if few else None
     return replace(capture, blocks=blocks, glimpse=glimpse)
 
 

@@ -66,7 +66,7 @@ def open_file(header: Header) -> Capture:
 
     capture = header.capture(degree, lambda: (partial(decode, read) for read in rows()))
     if not header.data.text:
-        capture.glimpse = lambda: decode(lambda: ply_rows.glimpse(header, "vertex")[1])
+        capture.glimpse = lambda share: decode(lambda: ply_rows.glimpse(header, "vertex", share)[1])
     capture.notes += [conventions.PLAIN_SCALES] * lengths + [conventions.PLAIN_OPACITIES] * told
     return capture
 

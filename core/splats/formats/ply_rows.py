@@ -34,10 +34,10 @@ def sample(header: Header, name: str) -> Rows:
     return np.concatenate([read() for read in readers[:: len(readers) // 16 + 1]])
 
 
-def glimpse(header: Header, name: str) -> glimpses.Glimpse:
+def glimpse(header: Header, name: str, share: float) -> glimpses.Glimpse:
     """For an element of a binary file, which `of` has checked."""
     row, offset = header.data[name].dtype(header.data.byte_order), _start_of(header, name)
-    numbers, rows = glimpses.read(header.path, row, offset, header.counts[name])
+    numbers, rows = glimpses.read(header.path, row, offset, header.counts[name], share)
     return numbers, structured_to_unstructured(rows)
 
 

@@ -18,7 +18,7 @@ from ...reading import Damaged
 from ...schema import check, finite, number, numbers, one_of, text, whole
 from ..model import BLOCK, Capture, Lazy, Splats, sh_count, within_full_opacity
 from ..packing import from_smallest_three
-from . import ply_header
+from . import glimpses, ply_header
 from .folders import Folder
 from .refusals import check_count, cut_short
 
@@ -128,6 +128,10 @@ class Unit:
                     self._decode, [each[stretch] for each in pixels.images], pixels.palette
                 )
 
+    def glimpse(self, pixels: Pixels, share: float) -> Splats:
+        rows = glimpses.chosen(self.meta["count"], share)
+        return self._decode([each[rows] for each in pixels.images[:5]], None)
+
     def _looked_up(self, key: str, codes: Ints) -> Floats:
         """The values of (channels, n) codes."""
         about = self.meta[key]
@@ -229,13 +233,22 @@ def open_document(path: Path, folder: Folder, name: str) -> Capture:
     count = sum(len(rows) for unit in units for rows in unit.wanted)
     check_count(path, count)
 
+    glimpsed: list[Pixels] = []  # kept for the blocks, as decoding them is most of the reading
+
+    def glimpse(share: float) -> Splats:
+        glimpsed[:] = [units[0].pixels()]
+        return units[0].glimpse(glimpsed[0], share)
+
     def blocks() -> Iterator[Lazy[Splats]]:
-        return (decode for unit in units for decode in unit.blocks())
+        for unit in units:
+            yield from unit.blocks(glimpsed.pop() if glimpsed else None)
 
     degree = max(unit.sh_degree for unit in units)
     up_axis = ply_header.up_axis(meta.get("comments", []))
     antialiased = meta["model"] == "antialiased" if meta.get("model") else units[0].is_antialiased
-    return Capture(path, count, degree, up_axis, blocks, antialiased)
+    capture = Capture(path, count, degree, up_axis, blocks, antialiased, glimpse_is_slow=True)
+    capture.glimpse = None if streamed else glimpse
+    return capture
 
 
 def _finest_units(folder: Folder, name: str, meta: Any) -> list[Unit]:

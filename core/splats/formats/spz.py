@@ -6,7 +6,7 @@ import math
 import struct
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import IO, Any
@@ -32,7 +32,7 @@ from ..model import (
 )
 from ..packing import ROTATION_STEP, from_smallest_three, smallest_three
 from ..transforming import Transform
-from . import fitting, spz_extensions
+from . import fitting, glimpses, spz_extensions
 from .refusals import check_count, cut_short
 from .spz_extensions import Extensions
 
@@ -95,7 +95,8 @@ def open_file(path: Path, reopen: Callable[[], IO[bytes]], in_gltf: bool = False
         splats = transform(_decode(header, count, data))
         return splats if leaves is None else splats[leaves[start : start + count]]
 
-    def blocks() -> Iterator[Lazy[Splats]]:
+    @contextmanager
+    def opened_sections() -> Iterator[list[Any]]:
         with ExitStack() as opened, decompressing():
             sections: list[Any] = []
             for start in starts:
@@ -107,6 +108,20 @@ def open_file(path: Path, reopen: Callable[[], IO[bytes]], in_gltf: bool = False
                 whole.seek(_HEADER.size)
                 sections = [io.BytesIO(whole.read(header.count * w)) for w in header.widths[:-1]]
                 sections.append(whole)
+            yield sections
+
+    def glimpse(share: float) -> Splats:
+        rows, few = glimpses.chosen(header.count, share), []
+        with opened_sections() as sections:
+            for section, width in zip(sections, header.widths[:-1], strict=False):
+                if len(data := section.read(header.count * width)) < header.count * width:
+                    raise cut_short(path, header.count)
+                few.append(np.frombuffer(data, f"V{width}")[rows].tobytes())
+        splats = transform(_decode(replace(header, sh_degree=0), len(rows), few))
+        return splats if leaves is None else splats[leaves[rows]]
+
+    def blocks() -> Iterator[Lazy[Splats]]:
+        with opened_sections() as sections:
             for start in range(0, header.count, BLOCK):
                 count = min(BLOCK, header.count - start)
                 read = [s.read(count * w) for s, w in zip(sections, header.widths, strict=False)]
@@ -123,7 +138,8 @@ def open_file(path: Path, reopen: Callable[[], IO[bytes]], in_gltf: bool = False
         notes.append(f"its flag 0x{unknown:02X} is unknown, and was ignored")
     if np.linalg.det(turn) < 0:
         notes.append("its left-handed axes were made right-handed")
-    return Capture(path, count, header.sh_degree, extensions.up_axis, blocks, antialiased, notes)
+    capture = Capture(path, count, header.sh_degree, extensions.up_axis, blocks, antialiased, notes)
+    return replace(capture, glimpse=glimpse, glimpse_is_slow=True)
 
 
 def write(file: IO[bytes], capture: Capture) -> Job[list[str]]:

@@ -1,8 +1,11 @@
 """The stand-in that is shown while a capture is read."""
 
+from functools import partial
+
 import captures
 import numpy as np
 import pytest
+import scenes
 
 from octant.core.progress import finish
 from octant.core.splats import packing, sketching
@@ -25,18 +28,38 @@ def small_sketches(monkeypatch):
 
 def written(path):
     (capture := knot(COUNT)).path = path
+    if path.suffix == ".sog":  # whose palette takes seconds to make
+        plain = [partial(decode().with_sh_degree, 0) for decode in capture.blocks()]
+        capture.file_sh_degree, capture.blocks = 0, lambda: iter(plain)
     finish(save(capture))
     return open_capture(path)
 
 
-@pytest.mark.parametrize("name", ["a.ply", "a.compressed.ply", "a.splat"])
+@pytest.mark.parametrize("name", ["a.ply", "a.compressed.ply", "a.splat", "a.spz", "a.sog"])
 def test_a_glimpse_is_rows_from_all_over_the_file(small_sketches, tmp_path, name):
-    glimpsed, every = written(tmp_path / name).glimpse(), captures.read(tmp_path / name)
+    glimpsed, every = written(tmp_path / name).glimpse(1), captures.read(tmp_path / name)
     some, keys = (np.vstack([s.position, s.sh[0]]).T.astype("f4") for s in (glimpsed, every))
     row_of = {tuple(key): row for row, key in enumerate(keys)}
     rows = np.array([row_of[tuple(key)] for key in some])
     assert len(rows) == 4000 and np.histogram(rows, 10, (0, COUNT))[0].min() > 200
     np.testing.assert_array_equal(glimpsed.log_scale, every.log_scale[:, rows])
+
+
+@pytest.mark.parametrize("share", [1, 0.01])
+def test_a_gltf_is_glimpsed_as_it_is_read(share):
+    path = scenes.ROOT / "tests/data/recorded/splats.glb"
+    glimpsed, every = open_capture(path).glimpse(share), captures.read(path)
+    rows = np.abs(glimpsed.position.T[:, None] - every.position.T).sum(axis=2).argmin(axis=1)
+    assert len(set(rows)) == len(rows) > min(len(every) - 16, 600 * share)
+    for name in ("position", "log_scale", "rotation", "logit_opacity", "colour"):
+        np.testing.assert_allclose(getattr(glimpsed, name), getattr(every[rows], name), atol=1e-5)
+
+
+def test_a_slow_glimpse_is_taken_by_the_reader_before_any_block(small_sketches, tmp_path):
+    sketcher = sketching.Sketcher(written(tmp_path / "a.spz"))
+    assert not sketcher.has_begun
+    next(sketcher.capture.blocks())
+    assert sketcher.share_read == 0 and len(sketcher.sketch().attributes["position"]) > 3900
 
 
 @pytest.mark.parametrize("name", ["a.ply", "a.spz"])
