@@ -1,11 +1,9 @@
 """Block-wise numpy work on every core. numpy releases the interpreter lock while it computes."""
 
 import os
-import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager
 from threading import Event
 from typing import TypeVar
 
@@ -50,11 +48,10 @@ def each_block(count: int, work: Callable[[slice], Out], size: int) -> Job[list[
     return results
 
 
-def in_background(job: Job[Out], meanwhile: Callable[[], object] | None = None) -> Job[Out]:
+def in_background(job: Job[Out]) -> Job[Out]:
     """Run a job on another thread, so that it neither freezes its caller nor waits for it.
 
     It waits only when it has yielded 1, so that what follows can still be cancelled.
-    The caller's own thread first does `meanwhile`.
     """
     done, cancelled, arrived, may_end = 0.0, False, Event(), Event()
 
@@ -70,9 +67,6 @@ def in_background(job: Job[Out], meanwhile: Callable[[], object] | None = None) 
         try:
             outcome = thread.submit(finish, job, note)
             outcome.add_done_callback(lambda _outcome: arrived.set())
-            if meanwhile:
-                with _giving_way():
-                    meanwhile()
             while not arrived.wait(_POLL_SECONDS):
                 yield done
             yield done
@@ -83,14 +77,3 @@ def in_background(job: Job[Out], meanwhile: Callable[[], object] | None = None) 
         finally:
             cancelled = True
             may_end.set()
-
-
-@contextmanager
-def _giving_way() -> Iterator[None]:
-    """Beside a thread that runs Python, each numpy call would wait 5 ms to get the lock back."""
-    before = sys.getswitchinterval()
-    sys.setswitchinterval(1e-6)
-    try:
-        yield
-    finally:
-        sys.setswitchinterval(before)

@@ -38,12 +38,6 @@ class StoredSplats:
     unit: float = 1.0  # the length in the file of 1 in the centres and scales
 
 
-def layout_of(capture: Capture, quality: Quality) -> Layout:
-    """How `load` packs a capture, before Compact may give it a palette."""
-    encoding = Encoding.FLOAT if quality is Quality.LOSSLESS else Encoding.PACKED
-    return Layout(encoding, capture.sh_degree)
-
-
 def load(
     capture: Capture,
     quality: Quality,
@@ -55,7 +49,8 @@ def load(
 
     With `own_unit`, one that is too huge or tiny to pack is stored in another unit.
     """
-    layout = layout_of(capture, quality)
+    encoding = Encoding.FLOAT if quality is Quality.LOSSLESS else Encoding.PACKED
+    layout = Layout(encoding, capture.sh_degree)
     compact = quality is Quality.COMPACT
     read, built, _ = np.cumsum([1, 5 * lod, 4 * compact]) / (1 + 5 * lod + 4 * compact)
     only_visible = lod and quality is not Quality.LOSSLESS
@@ -65,7 +60,7 @@ def load(
     )
     subject = precision.subject(places, sizes)
     typical = precision.typical_size(sizes[subject])
-    if layout.encoding is Encoding.PACKED:
+    if encoding is Encoding.PACKED:
         if own_unit and (unit := _unit_for(sizes, typical)) != 1:
             again = _read(capture, layout, only_visible, room, unit)
             stored, roomy, *_ = yield from part(again, read, read)

@@ -1,9 +1,8 @@
 """From splat files to objects in the scene."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from functools import partial
 from pathlib import Path
 
 import bpy
@@ -15,7 +14,7 @@ from ....core.reading import printable
 from ....core.splats import origins, precision
 from ....core.splats.axes import UP_ROTATIONS
 from ....core.splats.formats.opening import open_capture
-from ....core.splats.loading import Quality, StoredSplats, layout_of, load
+from ....core.splats.loading import Quality, StoredSplats, load
 from ....core.splats.model import Capture
 from ....core.splats.packing import LOG_SCALE_MAX, LOG_SCALE_MIN, POSITION, SCALE, Encoding
 from ....core.splats.sketching import Sketcher
@@ -39,7 +38,7 @@ def import_splats(
     up_axis: str = "AUTO",
     is_modal: bool = False,
 ) -> Job[tuple[list[bpy.types.Object], list[str]]]:
-    """Import files, or else change nothing. Returns objects and user notes.
+    """Import files, changing Blender data only at the end. Returns objects and user notes.
 
     If it `is_modal`, the user goes on working, and the viewports show what has been read so far.
     """
@@ -50,16 +49,13 @@ def import_splats(
     guessed = [up_axis == "AUTO" and axis == "NEGATIVE_Y" for axis in axes]  # as no file says
     loaded, done, total = [], 0, sum(capture.count for capture in captures)
     arrival = Arrival()
-    with ExitStack() as held:
-        if not is_modal:  # nothing else changes the file, so nodes can be built during the reading
-            held.enter_context(all_or_nothing())
+    with ExitStack() as shown:
         for capture, axis in zip(captures, axes, strict=True):
             start, done = done, done + capture.count
             if is_modal and modifiers.sorts_by_default():
-                capture = held.enter_context(_sketched(capture, axis, arrival.scene_uid))
+                capture = shown.enter_context(_sketched(capture, axis, arrival.scene_uid))
             with in_memory(capture.path):
-                job = load(capture, quality, lod, origin=None, own_unit=True)
-                job = in_background(job, None if is_modal else _node_maker(capture, quality))
+                job = in_background(load(capture, quality, lod, origin=None, own_unit=True))
                 loaded.append((yield from part(job, start / total, done / total)))
         if is_modal:
             yield from pause_in_work()
@@ -73,13 +69,6 @@ def import_splats(
     return objects, [
         type(note)(name + note) for name, s in zip(named, loaded, strict=True) for note in s.notes
     ]
-
-
-def _node_maker(capture: Capture, quality: Quality) -> Callable[[], None] | None:
-    """None for Compact, as only the splats tell whether they get a palette."""
-    if quality is Quality.COMPACT:
-        return None
-    return partial(modifiers.make_nodes, layout_of(capture, quality))
 
 
 @contextmanager

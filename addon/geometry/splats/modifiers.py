@@ -26,11 +26,6 @@ def add(obj: bpy.types.Object, layout: Layout | None = None) -> bpy.types.NodesM
     return modifier
 
 
-def make_nodes(layout: Layout) -> None:
-    """Build the nodes that `add` will need, unless the file has them."""
-    SPLATS.tree(_suffix(layout), _variant(layout))
-
-
 def follow_mesh(obj: bpy.types.Object) -> None:
     """Switch the modifier's node group after the mesh has come to store its splats another way."""
     modifier, layout = storage.modifier_of(obj), storage.required_info(obj).layout
