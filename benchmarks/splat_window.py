@@ -1,6 +1,7 @@
 """In a real window: how soon an import shows a picture, and what a redraw at rest costs Octant.
 
 It runs the program that BLENDER names under `xvfb-run`, and is itself the script that runs there.
+SPZ needs a zlib-ng for that program's Python: this one's, or another unpacked into PACKAGES.
 """
 
 import json
@@ -60,7 +61,7 @@ def measure(path, driver):
 def in_a_window(path, script=__file__):
     PACKAGES.mkdir(exist_ok=True)
     shutil.copy(find_spec("plyfile").origin, PACKAGES)
-    for name in ("diskcache", "pymap3d", "tenacity"):
+    for name in ("diskcache", "pymap3d", "tenacity", "zlib_ng"):
         shutil.copytree(Path(find_spec(name).origin).parent, PACKAGES / name, dirs_exist_ok=True)
     screen = ["xvfb-run", "-a", "-s", "-screen 0 1920x1080x24", os.environ["BLENDER"]]
     command = [*screen, "--factory-startup", "-p", "0", "0", "1920", "1080", "-P", script]

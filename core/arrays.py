@@ -38,7 +38,8 @@ def columns_of(rows: NDArray[Any], wanted: list[int]) -> NDArray[Any]:
     if len(rows) % _PIECE:
         return rows.T[wanted]
     pieces = np.ascontiguousarray(rows.reshape(-1, _PIECE, rows.shape[1]).swapaxes(1, 2))
-    return np.ascontiguousarray(pieces.swapaxes(0, 1)[wanted]).reshape(len(wanted), len(rows))
+    places = np.add.outer(wanted, np.arange(len(pieces)) * rows.shape[1])
+    return take(pieces.reshape(-1, _PIECE), places, 0).reshape(len(wanted), len(rows))
 
 
 def batches(costs: Ints, budget: int) -> list[slice]:

@@ -122,13 +122,17 @@ def pack_sh(higher: Floats) -> Ints:
     """(coefficients, 3, n) as (words, n): five bits a value, times one gain for each splat."""
     largest = np.maximum(higher.max(axis=(0, 1)), -higher.min(axis=(0, 1)))
     largest = np.maximum(largest, 2.0**-24)
-    levels = higher * (SH_LEVELS / largest)
-    levels += SH_LEVELS + 0.5
-    fields = levels.astype(np.int16)
-    slots = np.zeros((len(higher) // 2 * 2 + 2, len(largest)), np.int32)
-    slots[0] = pack_gain(largest)
-    slots[1 : len(higher) + 1] = fields[:, 0] + fields[:, 1] * 32 + fields[:, 2] * 1024
-    return slots[0::2] | slots[1::2] << SLOT_BITS
+    slots = np.zeros((len(higher) // 2 * 2 + 2, len(largest)), np.int16)
+    slots[0], step = pack_gain(largest), SH_LEVELS / largest
+    for start in range(0, len(higher), 3):  # a few at a time fit the cache
+        levels = higher[start : start + 3] * step
+        levels += SH_LEVELS + 0.5
+        red, green, blue = levels.astype(np.int16).swapaxes(0, 1)
+        slots[start + 1 : start + 1 + len(red)] = red + green * 32 + blue * 1024
+    words = slots[1::2].astype(np.int32)
+    words <<= SLOT_BITS
+    words |= slots[0::2]
+    return words
 
 
 def unpack_sh(words: Ints, degree: int) -> Floats:

@@ -27,9 +27,11 @@ def grouped(title: str) -> Callable[[_Body[P]], NodeFunction[P]]:
     """
 
     def decorate(function: _Body[P]) -> NodeFunction[P]:
+        signature = inspect.signature(function)
+
         @wraps(function)
         def call(g: Graph, /, *args: P.args, **kwargs: P.kwargs) -> Value:
-            _, *arguments = inspect.signature(function).bind(g, *args, **kwargs).arguments.items()
+            _, *arguments = signature.bind(g, *args, **kwargs).arguments.items()
             values = {name: value for name, value in arguments if isinstance(value, Value)}
             constants = {name: value for name, value in arguments if name not in values}
             # Only a group made by this Blender will do: nodes differ between versions.

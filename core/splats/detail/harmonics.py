@@ -25,10 +25,13 @@ def unpack(attributes: Attributes, layout: Layout, constant: Floats) -> Iterator
     words = np.stack([attributes[SH.format(k)] for k in range(layout.sh_words)], axis=1)
     words += words & -(2**SLOT_BITS)  # which gives each slot its own half of the word
     slots = np.ascontiguousarray(words.view(np.int16)[:, :used])
-    step = packing.unpack_gain(slots[:, 0]) / SH_LEVELS
+    step = (packing.unpack_gain(slots[:, 0]) / SH_LEVELS).repeat(used).reshape(-1, used)
     for channel in range(3):
-        values = ((slots >> 5 * channel & 31) - SH_LEVELS).astype(np.float32)
-        values *= step[:, None]
+        levels = slots & 31 << 5 * channel  # left where they are, which the step makes up for
+        levels -= SH_LEVELS << 5 * channel
+        values = levels.astype(np.float32)
+        values *= step
+        step *= 1 / 32
         values[:, 0] = constant[channel]
         yield values
 
@@ -44,7 +47,7 @@ def pack(sh: Floats, layout: Layout) -> Attributes:
     sh += SH_LEVELS + 0.5
     red, green, blue = sh.astype(np.int16)
     slots = np.zeros((count, 2 * layout.sh_words), np.int16)
-    slots[:, :used] = red | green << 5 | blue << 10
+    slots[:, :used] = red + green * 32 + blue * 1024  # numpy shifts shorts far more slowly
     slots[:, 0] = packing.pack_gain(largest)
     words = slots.view(np.int32)
     words -= words >> 16 << SLOT_BITS

@@ -27,11 +27,14 @@ def rounds(rows: Floats, most: int) -> list[Round]:
     done: list[Round] = []
     while (count := len(numbers) - len(gone)) > most:
         # Merged pairs are added after the rest. One pass then drops their halves and sorts.
-        order = curves.block_order(rows[moments.MEAN], len(done) + 1, without=gone)
-        rows = take(rows, np.concatenate([order, order[:1].repeat(pairing.REACH)]))
-        pairs = pairing.cheapest_pairs(rows)
+        order = curves.block_order(rows[moments.MEAN, : len(numbers)], len(done) + 1, without=gone)
+        padded = np.concatenate([order, order[:1].repeat(pairing.REACH)])
+        unsorted, rows = rows, np.empty((len(rows), len(padded) + count // 2), rows.dtype)
+        for before, after in zip(unsorted, rows, strict=True):
+            before.take(padded, out=after[: len(padded)], mode="wrap")
+        pairs = pairing.cheapest_pairs(rows[:, : len(padded)])
         both, cost, share = moments.merged(take(rows, pairs[0]), take(rows, pairs[1]))
-        rows, gone = np.concatenate([rows[:, :count], both], axis=1), pairs.ravel()
+        rows[:, count : count + len(cost)], gone = both, pairs.ravel()
         made = slice(made.stop, made.stop + len(cost))
         numbers = np.concatenate([take(numbers, order), np.arange(made.start, made.stop)])
         done.append(Round(take(numbers, pairs), made, both, cost, share))

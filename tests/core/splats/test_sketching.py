@@ -1,7 +1,5 @@
 """The stand-in that is shown while a capture is read."""
 
-from functools import partial
-
 import captures
 import numpy as np
 import pytest
@@ -28,14 +26,11 @@ def small_sketches(monkeypatch):
 
 def written(path):
     (capture := knot(COUNT)).path = path
-    if path.suffix == ".sog":  # whose palette takes seconds to make
-        plain = [partial(decode().with_sh_degree, 0) for decode in capture.blocks()]
-        capture.file_sh_degree, capture.blocks = 0, lambda: iter(plain)
     finish(save(capture))
     return open_capture(path)
 
 
-@pytest.mark.parametrize("name", ["a.ply", "a.compressed.ply", "a.splat", "a.spz", "a.sog"])
+@pytest.mark.parametrize("name", ["a.ply", "a.compressed.ply", "a.splat", "a.spz"])
 def test_a_glimpse_is_rows_from_all_over_the_file(small_sketches, tmp_path, name):
     glimpsed, every = written(tmp_path / name).glimpse(1), captures.read(tmp_path / name)
     some, keys = (np.vstack([s.position, s.sh[0]]).T.astype("f4") for s in (glimpsed, every))
@@ -46,13 +41,14 @@ def test_a_glimpse_is_rows_from_all_over_the_file(small_sketches, tmp_path, name
 
 
 @pytest.mark.parametrize("share", [1, 0.01])
-def test_a_gltf_is_glimpsed_as_it_is_read(share):
-    path = scenes.ROOT / "tests/data/recorded/splats.glb"
-    glimpsed, every = open_capture(path).glimpse(share), captures.read(path)
+@pytest.mark.parametrize("name", ["splats.glb", "v2.sog", "v4.spz"])
+def test_other_tools_files_are_glimpsed_as_they_are_read(name, share):
+    path = scenes.ROOT / "tests/data/recorded" / name
+    glimpsed, every = captures.open_file(path).glimpse(share), captures.read(path)
     rows = np.abs(glimpsed.position.T[:, None] - every.position.T).sum(axis=2).argmin(axis=1)
     assert len(set(rows)) == len(rows) > min(len(every) - 16, 600 * share)
-    for name in ("position", "log_scale", "rotation", "logit_opacity", "colour"):
-        np.testing.assert_allclose(getattr(glimpsed, name), getattr(every[rows], name), atol=1e-5)
+    for part in ("position", "log_scale", "rotation", "logit_opacity", "colour"):
+        np.testing.assert_allclose(getattr(glimpsed, part), getattr(every[rows], part), atol=1e-5)
 
 
 def test_a_slow_glimpse_is_taken_by_the_reader_before_any_block(small_sketches, tmp_path):
