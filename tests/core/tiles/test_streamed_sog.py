@@ -100,15 +100,15 @@ def test_over_http_the_leaves_of_a_file_fetch_it_once(tmp_path, monkeypatch):
 
 def test_splat_transforms_own(tmp_path, splat_transform):
     sources = []
-    for level, count in ((0, 6000), (1, 1500), (-1, 50)):
+    for level, count in ((0, 2200), (1, 300), (-1, 50)):
         values = {k: v for k, v in captures.surface(count).items() if "rest" not in k}
         sources += [captures.write_ply(tmp_path / f"{count}.ply", values), f"--tag-lod={level}"]
     path = tmp_path / "out/lod-meta.json"
-    splat_transform(sources[0], path, *sources[1:], "--lod-chunk-count=2")
+    splat_transform(sources[0], path, *sources[1:], "--lod-chunk-count=1")
     assert len(json.loads(path.read_text())["filenames"]) > 2
     with Opened(path) as opened:
         fine = shown(opened, NEAR, rules=FINEST)
-        assert (len(fine), len(shown(opened, FAR))) == (6050, 1550)
+        assert (len(fine), len(shown(opened, FAR))) == (2250, 350)
     np.testing.assert_allclose(fine, imported(path), atol=0.01)
 
 

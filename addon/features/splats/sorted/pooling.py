@@ -28,7 +28,7 @@ from .upload import Uploaded
 
 _WORD = 32  # rows, whose flags are one texel; tiles take whole words
 _STEP = 2048  # words by which the rows in use grow, since each change allocates the sorter anew
-_GROWTH = 1.5
+_GROWTH = 1.25
 
 
 class _Pool:

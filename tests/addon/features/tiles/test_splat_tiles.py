@@ -103,13 +103,13 @@ def test_arriving_tiles_upload_once_and_leave_no_gap(shot, device, source, monke
     assert len(patched) == before
 
 
-@pytest.mark.parametrize("budget", [100, 400, 1500])
-def test_a_budget_draws_coarser_tiles_with_no_holes(shot, device, source, budget):
+def test_a_budget_draws_coarser_tiles_with_no_holes(shot, device, source):
     stream(source)
     _, whole, _ = drawn(device)
-    colours, cover, count = drawn(device, budget)
-    assert budget / 3 < count < budget * 1.3 and is_red(colours).any()
-    assert cover[whole > 0.99].mean() > 0.95
+    for budget in (100, 400, 1500):
+        colours, cover, count = drawn(device, budget)
+        assert budget / 3 < count < budget * 1.3 and is_red(colours).any()
+        assert cover[whole > 0.99].mean() > 0.95
 
 
 def test_a_matched_render_has_no_seams_and_is_not_saved(scene, shot, source, garden, tmp_path):
@@ -119,7 +119,7 @@ def test_a_matched_render_has_no_seams_and_is_not_saved(scene, shot, source, gar
     with bpy.data.libraries.load(str(path)) as (held, _):
         assert len(held.objects) == 2 and not held.meshes
     bpy.ops.wm.open_mainfile(filepath=str(path))
-    assert scenes.psnr(scenes.render(tmp_path), matched_shots.expected(garden, GARDEN_VIEW)) > 38
+    assert scenes.psnr(scenes.render(tmp_path), matched_shots.expected(garden, GARDEN_VIEW)) > 45
     octant.unregister()
     assert len(bpy.data.objects) == 2 and not bpy.data.meshes
     octant.register()

@@ -27,8 +27,10 @@ void main()
   if (worker * 32 >= p.rows) {
     return;
   }
+  /* Most rows of a tileset are of other levels than the drawn ones, and are flagged as gone. */
+  bool all_gone = as_words(texelFetch(flags, slot(worker), 0)).x == 0xFFFFFFFFu;
   uint in_cut = 0u;
-  for (int k = 0; k < min(32, p.rows - worker * 32); k++) {
+  for (int k = 0; k < (all_gone ? 0 : min(32, p.rows - worker * 32)); k++) {
     int row = worker * 32 + k;
     in_cut |= uint(is_in_cut(row, int(words_of(row).w))) << uint(k);
   }
