@@ -15,9 +15,7 @@ from octant import OctantError
 from octant.core.splats.axes import upright
 from octant.core.splats.transforming import Transform
 from octant.core.tiles import streamed_sog
-from octant.core.tiles.selection import Rules
 
-FINEST = Rules(0, 0)
 NEAR, FAR = viewer((0, -9, 1), (0, 0, 0)), viewer((0, -1e5, 1), (0, 0, 0))
 BOUND = {"min": [-2, -2, -2], "max": [2, 2, 2]}
 
@@ -54,9 +52,9 @@ def streamed(folder, **changes):
     return path
 
 
-def shown(opened, *viewers, rules=None):
+def shown(opened, *viewers):
     """The centres, colours and opacities of the shown splats, in order of x."""
-    opened.settle(*viewers, rules=rules)
+    opened.settle(*viewers)
     assert not opened.faults
     parts = [part for tile in opened.scheduler.shown for part in opened.shelf.held[tile].parts]
     return described(*(captures.unpacked(p.geometry.attributes, p.geometry.layout) for p in parts))
@@ -98,18 +96,9 @@ def test_over_http_the_leaves_of_a_file_fetch_it_once(tmp_path, monkeypatch):
     assert {query for _, query, _, _ in server.requests} == {"k=1"}
 
 
-def test_splat_transforms_own(tmp_path, splat_transform):
-    sources = []
-    for level, count in ((0, 2200), (1, 300), (-1, 50)):
-        values = {k: v for k, v in captures.surface(count).items() if "rest" not in k}
-        sources += [captures.write_ply(tmp_path / f"{count}.ply", values), f"--tag-lod={level}"]
-    path = tmp_path / "out/lod-meta.json"
-    splat_transform(sources[0], path, *sources[1:], "--lod-chunk-count=1")
-    assert len(json.loads(path.read_text())["filenames"]) > 2
-    with Opened(path) as opened:
-        fine = shown(opened, NEAR, rules=FINEST)
-        assert (len(fine), len(shown(opened, FAR))) == (2250, 350)
-    np.testing.assert_allclose(fine, imported(path), atol=0.01)
+def test_playbot_from_afar_is_its_coarsest_level(samples):
+    with Opened(folder := samples / "splats/playbot") as opened:
+        np.testing.assert_allclose(shown(opened, FAR), imported(folder / "6_0"), atol=0.02)
 
 
 def nested(depth):
