@@ -14,6 +14,7 @@ from ..core.progress import Job
 from ..core.reading import printable, reading
 from ..core.splats.axes import UP_ROTATIONS
 from ..core.splats.formats.opening import EXTENSIONS
+from ..core.splats.formats.refusals import TooLarge
 from ..core.splats.formats.saving import WRITERS
 from ..core.splats.loading import Quality
 from ..core.splats.model import Loss
@@ -21,7 +22,7 @@ from .job import JobOperator
 from .splat_sequences import import_if_folder
 
 _AXES = [(axis, axis.replace("NEGATIVE_", "-"), "") for axis in UP_ROTATIONS]
-_TRANSIENT = {"HIDDEN", "SKIP_SAVE", "SKIP_PRESET"}
+TRANSIENT = {"HIDDEN", "SKIP_SAVE", "SKIP_PRESET"}
 
 
 class PackingOptions:
@@ -43,7 +44,19 @@ class PackingOptions:
         )
 
 
-class _FileOperator(JobOperator):
+class SourceOptions:
+    if not TYPE_CHECKING:
+        filter_glob: StringProperty(
+            default=";".join(f"*{end}" for end in (*EXTENSIONS, "meta.json")), options={"HIDDEN"}
+        )
+        up_axis: EnumProperty(
+            name="Up Axis",
+            description="The axis of the file that points up. The sidebar can change it later",
+            items=[("AUTO", "From the File", "What the file says, or else its format"), *_AXES],
+        )
+
+
+class FileOperator(JobOperator):
     """Its reports name files, which may hold line breaks, or bytes that Blender cannot show."""
 
     blocks_input = False
@@ -57,7 +70,11 @@ class _FileOperator(JobOperator):
         return super().fail(error)
 
 
-class OCTANT_OT_import_splats(PackingOptions, _FileOperator):
+class _HandedOn(Exception):
+    """Another operator's dialog has taken over."""
+
+
+class OCTANT_OT_import_splats(PackingOptions, SourceOptions, FileOperator):
     """Import Gaussian splats (PLY, .splat, .ksplat, SPZ, SOG, glTF), packed to save memory"""
 
     bl_idname = "octant.import_splats"
@@ -65,17 +82,9 @@ class OCTANT_OT_import_splats(PackingOptions, _FileOperator):
     bl_options = {"UNDO", "PRESET"}
 
     if not TYPE_CHECKING:
-        filepath: StringProperty(subtype="FILE_PATH", options=_TRANSIENT)
-        directory: StringProperty(subtype="DIR_PATH", options=_TRANSIENT)
-        files: CollectionProperty(type=bpy.types.OperatorFileListElement, options=_TRANSIENT)
-        filter_glob: StringProperty(
-            default=";".join(f"*{end}" for end in (*EXTENSIONS, "meta.json")), options={"HIDDEN"}
-        )
-        up_axis: EnumProperty(
-            name="Up Axis",
-            description="The axis of the file that points up. The sidebar can change it later",
-            items=[("AUTO", "From the File", "What the file says, or else its format"), *_AXES],
-        )
+        filepath: StringProperty(subtype="FILE_PATH", options=TRANSIENT)
+        directory: StringProperty(subtype="DIR_PATH", options=TRANSIENT)
+        files: CollectionProperty(type=bpy.types.OperatorFileListElement, options=TRANSIENT)
 
     def invoke(self, context: bpy.types.Context, _event: bpy.types.Event) -> set[str]:
         if not (self.filepath or any(file.name for file in self.files)):
@@ -97,9 +106,19 @@ class OCTANT_OT_import_splats(PackingOptions, _FileOperator):
         job = importing.import_splats(
             self._paths(), Quality(self.quality), self.lod, self.up_axis, self.is_modal
         )
-        objects, notes = yield from job
+        try:
+            objects, notes = yield from job
+        except TooLarge as error:
+            if not self.is_modal or len(self._paths()) > 1:
+                raise
+            offer = {"filepath": str(error.path), "up_axis": self.up_axis, "cause": error.cause}
+            bpy.ops.octant.stream_splats("INVOKE_DEFAULT", **offer)
+            raise _HandedOn from None
         lost = any(isinstance(note, Loss) for note in notes)
         self.tell([f"Imported {', '.join(obj.name for obj in objects)}", *notes], lost)
+
+    def fail(self, error: Exception) -> set[str]:
+        return {"CANCELLED"} if isinstance(error, _HandedOn) else super().fail(error)
 
     def _paths(self) -> list[Path]:
         picked = Path(bpy.path.abspath(self.filepath or self.directory))
@@ -119,7 +138,7 @@ class OCTANT_FH_splats(bpy.types.FileHandler):
         return poll_file_object_drop(context)
 
 
-class OCTANT_OT_export_splats(_FileOperator):
+class OCTANT_OT_export_splats(FileOperator):
     """Write the selected splat objects to one file, cropped, coloured and placed as they are"""
 
     bl_idname = "octant.export_splats"
@@ -130,7 +149,7 @@ class OCTANT_OT_export_splats(_FileOperator):
         filepath: str
         file_format: str
     else:
-        filepath: StringProperty(subtype="FILE_PATH", options=_TRANSIENT)
+        filepath: StringProperty(subtype="FILE_PATH", options=TRANSIENT)
         check_existing: BoolProperty(default=True, options={"HIDDEN"})
         filter_glob: StringProperty(default="*.ply;*.spz;*.splat;*.sog", options={"HIDDEN"})
         file_format: EnumProperty(

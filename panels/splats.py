@@ -26,6 +26,7 @@ class OCTANT_PT_splats(SidebarPanel):
         layout, obj = self.split_layout(), capture_of(context) or context.object
         row = layout.row(align=True)
         row.operator("octant.import_splats", text="Import", icon="IMPORT")
+        row.operator("octant.stream_splats", text="As Tiles")
         if note := edit_tracking.note_on(obj):
             notice(layout, *wrapped(note))
         if obj and converting.is_native(obj):

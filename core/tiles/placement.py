@@ -35,7 +35,9 @@ def origin_under(volume: Volume) -> Origin:
     return Origin(middle.latitude, middle.longitude, round(float(floor), 3))
 
 
-def to_local(volume: Volume, origin: Origin) -> Floats:
+def to_local(volume: Volume, origin: Origin, own_origin: tuple[float, ...] = ()) -> Floats:
+    if own_origin:
+        return geodesy.translation(-np.array(own_origin))
     if is_on_earth(volume):
         return np.linalg.inv(origin.to_earth())
     centre, _ = sphere_around(volume)

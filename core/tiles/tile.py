@@ -57,6 +57,7 @@ class Document:
     up_axis: str = "Y"  # of its glTF content
     copyright: str = ""
     bugs: Bugs = field(default_factory=Bugs, compare=False)  # one for a whole tree
+    origin: tuple[float, ...] = ()  # of a converted capture: its point that goes to the root
 
 
 @dataclass(eq=False, slots=True)

@@ -1,6 +1,7 @@
 """Reading tileset JSON, versions 1.0 and 1.1."""
 
 import math
+from contextlib import suppress
 from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
@@ -52,7 +53,8 @@ def root_of(file: File, about: Any, link: Tile | None = None) -> Tile:
     asset = about.get("asset", {})
     credit = credit_of(asset) or (above.copyright if above else "")
     up_axis, bugs = str(asset.get("gltfUpAxis")).upper(), above.bugs if above else Bugs()
-    document = Document(address, above, up_axis if up_axis in {"X", "Z"} else "Y", credit, bugs)
+    up_axis = up_axis if up_axis in {"X", "Z"} else "Y"
+    document = Document(address, above, up_axis, credit, bugs, _origin_of(asset))
     if about["root"].get("geometricError") is None and numeral(about.get("geometricError")):
         about["root"]["geometricError"] = about["geometricError"]
     root = _tile(about["root"], document, link)
@@ -63,6 +65,13 @@ def root_of(file: File, about: Any, link: Tile | None = None) -> Tile:
 
 def credit_of(asset: Any) -> str:
     return asset["copyright"] if text(asset.get("copyright")) else ""
+
+
+def _origin_of(asset: Any) -> tuple[float, ...]:
+    with suppress(LookupError, TypeError, ValueError, OverflowError):
+        x, y, z = origin = tuple(map(float, asset["extras"]["Octant"]["origin"]))
+        return origin if abs(x) + abs(y) + abs(z) <= LARGEST else ()
+    return ()
 
 
 def _is_among(address: str, document: Document | None) -> bool:

@@ -2,6 +2,7 @@
 
 import argparse
 import platform
+import signal
 import sys
 from dataclasses import replace
 from functools import partial
@@ -145,7 +146,12 @@ def run_convert(options: argparse.Namespace) -> None:
     job = exporting.convert(
         options.file, options.output, options.up_axis, options.count, not options.recentre
     )
-    count, notes = _run(job, "Converting")
+    # A farm stops a task with SIGTERM, which would leave gigabytes of unfinished work behind.
+    usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        count, notes = _run(job, "Converting")
+    finally:
+        signal.signal(signal.SIGTERM, usual or signal.SIG_DFL)
     for note in notes:
         print(f"Note: {note}")
     print(f"Wrote {count:,} splats to {options.output}")

@@ -32,6 +32,7 @@ def main(arguments: list[str]) -> int:
         print(f"octant: {as_user_error(error, 'The command')}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
+        print("octant: The command was cancelled.", file=sys.stderr)
         return 130
 
 

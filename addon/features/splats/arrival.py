@@ -10,7 +10,7 @@ from ...base import session
 from ...geometry.splats import modifiers
 
 _POLL_SECONDS = 0.005
-_IMPORT = "OCTANT_OT_import_splats"
+_IMPORTS = {"OCTANT_OT_import_splats", "OCTANT_OT_stream_splats"}
 
 
 class Arrival:
@@ -50,7 +50,7 @@ def _is_edit(operator: bpy.types.Operator) -> bool:
     name, options = operator.bl_idname, operator.bl_options
     # Some add-ons keep an operator running for the whole session.
     is_foreign = bpy.types.Operator.bl_rna_get_subclass_py(name) and not name.startswith("OCTANT")
-    return "BLOCKING" in options or ("UNDO" in options and not is_foreign and name != _IMPORT)
+    return "BLOCKING" in options or ("UNDO" in options and not is_foreign and name not in _IMPORTS)
 
 
 def _selection() -> set[int]:

@@ -90,6 +90,15 @@ def place(obj: bpy.types.Object, origin: Point, radius: float, axis_is_guess: bo
     return f"it is far off, so its point {origins.spelled(origin)} was put at the world's origin"
 
 
+def beside_neighbour(point: Floats, up_axis: str) -> Floats | None:
+    """The matrix that lines up upright splats around a far-off `point` with a nearby capture."""
+    turn, sites = upright(up_axis).T, _sites_in(bpy.context.scene)
+    x, y, z = turn[:3, :3] @ point
+    site = site_to_share(sites.values(), (x, y, z), 1, up_axis)
+    other = next((each for each in sites if sites[each] == site), None)
+    return to_world(other) @ turn @ origins.translation(point) if other else None
+
+
 def lost_neighbour(obj: bpy.types.Object, scene: bpy.types.Scene) -> bpy.types.Object | None:
     """A capture from nearby that was brought in apart from this one, as in another .blend."""
     own = Site.of(obj)

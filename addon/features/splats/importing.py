@@ -11,7 +11,7 @@ from ....core.errors import OctantError
 from ....core.parallel import in_background
 from ....core.progress import Job, part
 from ....core.reading import printable
-from ....core.splats import origins, precision
+from ....core.splats import origins, precision, room
 from ....core.splats.axes import UP_ROTATIONS
 from ....core.splats.formats.opening import open_capture
 from ....core.splats.loading import Quality, StoredSplats, load
@@ -45,6 +45,7 @@ def import_splats(
     if not paths:
         raise OctantError("No splat file was given; choose one.")
     captures = [open_file(path) for path in paths]
+    room.check(captures, quality, lod)
     axes = [each.up_axis if up_axis == "AUTO" else up_axis for each in captures]
     guessed = [up_axis == "AUTO" and axis == "NEGATIVE_Y" for axis in axes]  # as no file says
     loaded, done, total = [], 0, sum(capture.count for capture in captures)
@@ -60,7 +61,7 @@ def import_splats(
         if is_modal:
             yield from pause_in_work()
         with in_memory(paths[-1]), all_or_nothing(), arrival.in_its_scene():
-            names = [_name_of(each.path) for each in captures]
+            names = [name_of(each.path) for each in captures]
             objects = list(map(add_object, names, loaded, axes, guessed))
         if not is_modal or arrival.may_select():
             select_only(objects)
@@ -102,7 +103,7 @@ def in_memory(path: Path) -> Iterator[None]:
     try:
         yield
     except MemoryError:
-        advice = "close other programs, or decimate it"
+        advice = "close other programs, or make tiles of it with `octant convert`"
         raise OctantError(f"{path.name} does not fit in memory; {advice}.") from None
 
 
@@ -129,7 +130,7 @@ def add_object(
     return obj
 
 
-def _name_of(path: Path) -> str:
+def name_of(path: Path) -> str:
     if path.is_dir() or path.name.lower() in {"meta.json", "lod-meta.json"}:
         name = (path if path.is_dir() else path.parent).resolve().name
     else:

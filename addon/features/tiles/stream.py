@@ -68,12 +68,16 @@ class Stream:
     def __init__(self, opening: Opening, store: SplatTiles, scene: bpy.types.Scene) -> None:
         self.loader, self.store = opening.loader, store
         tree = opening.tree.result()
-        self.is_on_earth = placement.is_on_earth(tree.volume)
-        self.is_global, self._has_place = placement.is_global(tree.volume), bool(origin.of(scene))
+        own_origin = tree.document.origin  # a capture's coordinates may only look like the Earth's
+        self.is_on_earth = not own_origin and placement.is_on_earth(tree.volume)
+        self.is_global = self.is_on_earth and placement.is_global(tree.volume)
+        self._has_place = bool(origin.of(scene))
         self.origin = origin.of(scene) or placement.origin_under(tree.volume)
         if self.is_on_earth and not (self.is_global or self._has_place) and scene.is_editable:
             origin.store(scene, self.origin)
-        self.to_local = self.loader.to_local = placement.to_local(tree.volume, self.origin)
+        self.to_local = self.loader.to_local = placement.to_local(
+            tree.volume, self.origin, own_origin
+        )
         self.scheduler = Scheduler(tree, self.loader, store)
 
     @property

@@ -3,13 +3,13 @@
 import json
 import math
 import struct
-import zlib
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ...arrays import Floats, Ints
+from ...reading import compiled_library
 from ..model import Splats
 from . import spz
 from .gltf import EXTENSION, SIGNATURE
@@ -19,7 +19,7 @@ EXTENSIONS = [EXTENSION, COMPRESSION]
 
 _FLOAT, _BYTE = 5126, 5121
 _FRACTION_BITS = 12
-_SMALL = -3  # the log scale that a tile's small splats get, with room for their thin axes
+_SMALLEST = -3.5  # the log size that a tile's smallest splat gets, with room for thin axes
 _REACH = 2**23 - 16
 
 
@@ -31,15 +31,15 @@ def glb(splats: Splats, higher: Ints, matrix: Floats, antialiased: bool) -> byte
     low, high = splats.position.min(axis=1).astype(float), splats.position.max(axis=1)
     middle, reach = (low + high) / 2, float((high - low).max()) / 2
     sizes = splats.log_scale.max(axis=0)
-    small = np.partition(sizes, len(sizes) // 10)[len(sizes) // 10]
-    least = max(small - _SMALL, sizes.max() - spz.LOG_SCALES[1], math.log(reach / _REACH + 1e-300))
+    fitting = float(sizes.max()) - spz.LOG_SCALES[1], math.log(reach / _REACH + 1e-300)
+    least = max(float(sizes.min()) - _SMALLEST, *fitting)
     unit = 2.0 ** math.ceil(least / math.log(2))
     bits = min(_FRACTION_BITS, int(math.log2(_REACH / max(reach / unit, 1))))
     position = np.rint((splats.position - middle[:, None]) * (2**bits / unit)) / 2**bits
     local = replace(splats, position=position, log_scale=splats.log_scale - math.log(unit))
     sections = spz.laid_out([*spz.encode(local)[:-1], higher], bits, antialiased)
     # Splats are too much like noise for a search for repeats to pay.
-    packer = zlib.compressobj(wbits=31, strategy=zlib.Z_RLE)
+    packer = (zlib := gzip_library()).compressobj(wbits=31, strategy=zlib.Z_HUFFMAN_ONLY)
     data = b"".join([*(packer.compress(each.data) for each in sections), packer.flush()])
 
     to_node = np.diag([unit, unit, unit, 1])
@@ -49,6 +49,10 @@ def glb(splats: Splats, higher: Ints, matrix: Floats, antialiased: bool) -> byte
     text = json.dumps(document, separators=(",", ":")).encode()
     chunks = _chunk(b"JSON", text, b" ") + _chunk(b"BIN\0", data, b"\0")
     return struct.pack("<4sII", SIGNATURE, 2, 12 + len(chunks)) + chunks
+
+
+def gzip_library() -> Any:
+    return compiled_library("zlib_ng.zlib_ng", "gzip", "A tile of splats")
 
 
 def _document(position: Floats, degree: int, length: int) -> dict[str, Any]:

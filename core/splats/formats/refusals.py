@@ -40,3 +40,8 @@ def check_count(path: Path, count: int) -> None:
 def check_loadable(path: Path, count: int) -> None:
     if count > MAX_SPLATS:
         raise TooLarge(path, f"has {count:,} splats, over the limit of {MAX_SPLATS:,} in memory")
+
+
+def in_words(size: float) -> str:
+    """A number of bytes."""
+    return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{size / 1e6:,.0f} MB"

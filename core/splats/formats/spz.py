@@ -44,6 +44,7 @@ _HEADER = struct.Struct("<4sIIBBBB")
 _ANTIALIASED, _HAS_EXTENSIONS = 1, 2
 _HAS_LEVELS = 0x80  # Spark's: merged splats lie among the others, and opacity spans 0 to 2
 _GLTF_AXES = Extensions(system=7).to_upright  # left, up, front
+_MOST_HELD = 25_000_000  # splats, at 20 bytes each
 _COLOUR_GAIN = 0.15
 _DEFLATE_RATIO, _ZSTD_RATIO = 1032, 32768  # the most that each can expand
 
@@ -102,12 +103,15 @@ def open_file(path: Path, reopen: Callable[[], IO[bytes]], in_gltf: bool = False
             for start in starts:
                 (file := opened.enter_context(reopen())).seek(start)
                 sections.append(zstandard.ZstdDecompressor().stream_reader(file))
-            if not in_streams:
-                file = opened.enter_context(reopen())
-                whole = opened.enter_context(_unzipped(path, file)) if zipped else file
-                whole.seek(_HEADER.size)
-                sections = [io.BytesIO(whole.read(header.count * w)) for w in header.widths[:-1]]
-                sections.append(whole)
+            for k in () if in_streams else range(len(header.widths)):
+                # A large file is unpacked once for each section, so that none is held in memory.
+                if not k or header.count > _MOST_HELD:
+                    file = opened.enter_context(reopen())
+                    whole = opened.enter_context(_unzipped(path, file)) if zipped else file
+                    whole.seek(_HEADER.size + header.count * sum(header.widths[:k]))
+                is_held = header.count <= _MOST_HELD and k < len(header.widths) - 1
+                size = header.count * header.widths[k]
+                sections.append(io.BytesIO(whole.read(size)) if is_held else whole)
             yield sections
 
     def glimpse(share: float) -> Splats:

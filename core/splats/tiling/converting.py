@@ -1,5 +1,6 @@
 """From a capture of any size to a tileset."""
 
+import hashlib
 from pathlib import Path
 
 import numpy as np
@@ -7,14 +8,32 @@ import numpy as np
 from ...progress import Job, part
 from .. import origins, precision
 from ..axes import upright
+from ..formats import gltf_writing
 from ..model import Capture
 from . import describing, levels, sorting
 from . import rows as records
 from .destination import Destination
 
+NAME = "tileset.json"
+
 
 def is_tileset(path: Path) -> bool:
     return path.suffix.lower() == ".json"
+
+
+def beside(source: Path) -> Path:
+    """The usual place for a file's tileset. It is outside a SOG's folder, which is all one file."""
+    whole = source.parent if source.suffix.lower() == ".json" and source.parent.name else source
+    return whole.with_name(f"{whole.name.replace('.', '-')}-tiles") / NAME
+
+
+def is_current(capture: Capture, path: Path, up_axis: str) -> bool:
+    """Whether there is a whole tileset that `convert` made of this file, with no other option."""
+    destination = Destination(path)
+    noted, tiles = destination.earlier(), destination.earlier_tiles()
+    if not tiles or noted.get("source") != _fingerprint(capture, up_axis, 0, True):
+        return False
+    return sum(1 for _ in tiles.glob("*/*.glb")) == noted.get("files")
 
 
 def disk_needed(capture: Capture) -> int:
@@ -30,8 +49,10 @@ def convert(
     `up_axis` is the capture's. Returns the count of the finest level, and notes for the user.
     """
     up_axis = capture.up_axis if up_axis == "AUTO" else up_axis
+    gltf_writing.gzip_library()  # to fail now, and not after the reading
     (destination := Destination(path)).check(disk_needed(capture))
     with destination.opened():
+        source = _fingerprint(capture, up_axis, most, restore_place)
         spooled = yield from part(sorting.spool(capture, destination.work), 0, 0.1)
         cells = yield from part(sorting.into_buckets(spooled, destination.work), 0.1, 0.17)
         origin, is_drawable = _origin_of(spooled.sample)
@@ -43,7 +64,9 @@ def convert(
         place = origin * restore_place
         # As an import does, Octant shows a capture at the world's origin if it could not elsewhere.
         shown_from = upright(up_axis)[:3, :3] @ place * (not is_drawable)
-        extras = {"tiles": folder.name, "origin": (shown_from + 0.0).tolist()}
+        tiles = list(describing.every(root))
+        extras = {"tiles": folder.name, "files": len(tiles), "source": source}
+        extras["origin"] = (shown_from + 0.0).tolist()
         text = describing.describe(root, content, place, extras)
         yield 1
         destination.publish(text)
@@ -56,7 +79,14 @@ def convert(
         notes.append(
             f"it is far off, so Octant shows its point {origins.spelled(origin)} at the origin"
         )
-    return sum(tile.count for tile in describing.every(root) if not tile.children), notes
+    return sum(tile.count for tile in tiles if not tile.children), notes
+
+
+def _fingerprint(capture: Capture, *options: object) -> str:
+    """It names no file, since a tileset may be published."""
+    status = capture.path.stat()
+    facts = capture.path.name, capture.count, status.st_size, status.st_mtime_ns, options
+    return hashlib.sha256(ascii(facts).encode()).hexdigest()[:16]
 
 
 def _origin_of(sample: records.Rows) -> tuple[np.ndarray, bool]:

@@ -15,8 +15,8 @@ from ..origins import translation
 from .levels import Content, Tile
 
 GENERATOR = "Octant"
-_PIXELS = 14.0  # of geometric error for each of the detail tree's
-_MOST_LISTED = 1024  # tiles in one file
+_PIXELS = 16.0  # so that the default of 16 or 18 px draws about as many splats as an import's
+_MOST_WHOLE, _MOST_IN_TWIG = 4096, 512  # tiles in one file
 _GLTF = "3DTILES_content_gltf"  # by which CesiumJS knows that a tileset is of splats
 
 
@@ -64,7 +64,7 @@ def describe(root: Tile, content: Content, place: Floats, extras: dict[str, Any]
             "geometricError": float(f"{tile.error * _PIXELS:.5g}"),
             "content": {"uri": prefix + tile.name},
         }
-        if not is_in_twig and _MOST_LISTED / 16 < sizes[tile] <= _MOST_LISTED:
+        if not is_in_twig and _MOST_IN_TWIG / 16 < sizes[tile] <= _MOST_IN_TWIG:
             name = f"{next(names)}.json"
             (content.folder / name).write_text(_document(entry(tile, "", True)))
             # A viewer opens it only if its error shows, and it is all that stands for the tile.
@@ -75,7 +75,7 @@ def describe(root: Tile, content: Content, place: Floats, extras: dict[str, Any]
         return about
 
     parents = {child: tile for tile in sizes for child in tile.children}
-    top = entry(root, f"{extras['tiles']}/", sizes[root] <= _MOST_LISTED)
+    top = entry(root, f"{extras['tiles']}/", sizes[root] <= _MOST_WHOLE)
     if place.any():
         top["transform"] = translation(turn @ place).T.ravel().tolist()
     return _document(top, {"extras": {GENERATOR: extras}})

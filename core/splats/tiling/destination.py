@@ -8,8 +8,10 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from ...errors import OctantError
+from ..formats.refusals import in_words
 from .describing import GENERATOR
 
 _OURS = re.compile(r"(\d+|top)/\d+\.glb|\d+\.json")
@@ -31,12 +33,12 @@ class Destination:
     def check(self, needed: int) -> None:
         """Refuse what would fail later, or would cost the user a file."""
         with self._explained():
-            self._earlier_tiles()
+            self.earlier_tiles()
             near = next(each for each in self.path.absolute().parents if each.exists())
             if (free := shutil.disk_usage(near).free) < needed:
                 raise OctantError(
-                    f"{self.path.name} needs {gigabytes(needed)} free, and its disk has "
-                    f"{gigabytes(free)}; make room, or choose another disk."
+                    f"{self.path.name} needs {in_words(needed)} free, and its disk has "
+                    f"{in_words(free)}; make room, or choose another disk."
                 )
 
     @contextmanager
@@ -55,7 +57,7 @@ class Destination:
 
     def publish(self, text: str) -> None:
         """Move the tiles out of the folder of work, and put the JSON in place."""
-        earlier = self._earlier_tiles()
+        earlier = self.earlier_tiles()
         (draft := self.work / "draft").write_text(text)
         (self.work / self.tiles.name).rename(self.tiles)
         try:
@@ -69,18 +71,23 @@ class Destination:
                     is_ours = _OURS.fullmatch(each.relative_to(earlier).as_posix())
                     each.unlink() if is_ours else each.rmdir()
 
-    def _earlier_tiles(self) -> Path | None:
-        """The tiles of an earlier result. Those of a renamed copy still belong to its original."""
-        if not self.path.exists():
-            return None
-        with suppress(ValueError, LookupError, TypeError, RecursionError):
+    def earlier(self) -> dict[str, Any]:
+        """What Octant noted in the tileset that is there now. Empty if there is none of its own."""
+        with suppress(OSError, ValueError, LookupError, TypeError, RecursionError):
             if self.path.is_file() and self.path.stat().st_size < _MOST_BYTES:
-                name = json.loads(self.path.read_bytes())["asset"]["extras"][GENERATOR]["tiles"]
-                is_own = re.fullmatch(f"{self._stem}-[0-9a-f]{{8}}", name)
-                return self.path.with_name(name) if is_own else None
-        raise OctantError(
-            f"{self.path} exists, and is no tileset that Octant wrote; choose another folder."
-        )
+                extras = json.loads(self.path.read_bytes())["asset"]["extras"][GENERATOR]
+                return extras if isinstance(extras["tiles"], str) else {}
+        return {}
+
+    def earlier_tiles(self) -> Path | None:
+        """The tiles of an earlier result. Those of a renamed copy still belong to its original."""
+        name = self.earlier().get("tiles", "")
+        if not name and (self.path.exists() or self.path.is_symlink()):
+            raise OctantError(
+                f"{self.path} exists, and is no tileset that Octant wrote; choose another folder."
+            )
+        is_own = re.fullmatch(f"{self._stem}-[0-9a-f]{{8}}", name)
+        return self.path.with_name(name) if is_own else None
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -91,7 +98,3 @@ class Destination:
             raise OctantError(
                 f"{self.path.name} was not written ({error.strerror}); {way_out}."
             ) from None
-
-
-def gigabytes(size: float) -> str:
-    return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{size / 1e6:,.0f} MB"

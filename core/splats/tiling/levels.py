@@ -1,10 +1,9 @@
 """From buckets of splats to a tree of tiles, each of which is its children merged."""
 
-from collections.abc import Generator, Iterator
-from concurrent.futures import CancelledError
-from contextlib import closing
+from collections import deque
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
-from itertools import count
+from itertools import count, islice
 from pathlib import Path
 from threading import Event
 from typing import Any
@@ -24,10 +23,11 @@ from . import sorting, splitting
 from .patches import Patch
 from .rows import Rows
 
-LEAF = 24_000  # the most originals in a tile
-_FAMILY = 24_000  # siblings with more splats than this get a parent
+LEAF = 8000  # the most splats in a tile; siblings with more than this get a parent
 _SHRINK = 2.0  # how many times fewer splats it has
 _WIDEST = 2**19  # a leaf's width in small splats, beyond which their centres would be too coarse
+_DUST = 1e4  # splats that are strewn over more of their sizes than this are not worth more tiles
+_POLL_SECONDS = 0.1
 
 
 @dataclass(eq=False)
@@ -56,30 +56,28 @@ class Content:
 
 def build(content: Content, root: sorting.Cell, total: int, most: int) -> Job[Tile]:
     """Write every tile. Returns the root, which has at most `most` splats unless that is 0."""
-    stop, done = Event(), 0
-    top = _Builder(content, "top", stop)
+    stop, names = Event(), map(str, count())
+    top, builders = _Builder(content, "top", stop), list[_Builder]()
+    waiting, running = iter(root.buckets()), deque[Future[Orphans]]()
 
-    def from_bucket(numbered: tuple[int, Path]) -> tuple[Orphans, int]:
-        rows = sorting.read(numbered[1], content.kind)
-        builder = _Builder(content, str(numbered[0]), stop)
-        return builder.over(rows) if len(rows) else [], len(rows)
+    def over(cell: sorting.Cell) -> Job[Orphans]:
+        if cell.halves:
+            first = yield from over(cell.halves[0])
+            return top.gathered(first + (yield from over(cell.halves[1])))
+        for path in islice(waiting, parallel.WORKERS + 1 - len(running)):
+            builders.append(builder := _Builder(content, next(names), stop))
+            running.append(threads.submit(builder.over_file, path))
+        while True:
+            is_done = wait([running[0]], _POLL_SECONDS).done
+            yield 0.99 * sum(each.done for each in builders) / total
+            if is_done:
+                return running.popleft().result()
 
-    def over(cell: sorting.Cell, buckets: Iterator[tuple[Orphans, int]]) -> Job[Orphans]:
-        nonlocal done
-        if cell.path:
-            orphans, size = next(buckets)
-            yield 0.99 * (done := done + size) / total
-            return orphans
-        first = yield from over(cell.halves[0], buckets)
-        return top.gathered(first + (yield from over(cell.halves[1], buckets)))
-
-    results = parallel.mapped(from_bucket, enumerate(root.buckets()))
-    assert isinstance(results, Generator)
-    with closing(results):  # which waits for the threads, so that none writes after a clean-up
+    with ThreadPoolExecutor(parallel.WORKERS) as threads:
         try:
-            orphans = yield from over(root, results)
+            orphans = yield from over(root)
         finally:
-            stop.set()
+            stop.set()  # the threads end within a tile, and before their folder is deleted
     stop.clear()
     if len(orphans) > 1:
         orphans = [top.parent_of(orphans)]
@@ -93,6 +91,11 @@ class _Builder:
 
     def __init__(self, content: Content, name: str, stop: Event) -> None:
         self._content, self._name, self._stop, self._numbers = content, name, stop, count()
+        self.done = 0  # originals
+
+    def over_file(self, path: Path) -> Orphans:
+        rows = sorting.read(path, self._content.kind)
+        return self.over(rows) if len(rows) else []
 
     def over(self, rows: Rows) -> Orphans:
         if len(rows) > LEAF or _is_too_wide(rows):
@@ -102,11 +105,11 @@ class _Builder:
             orphans = self.over(rows.compress(first))
             return self.gathered(orphans + self.over(rows.compress(~first)))
         origin = np.median(rows["position"][:: len(rows) // 64 + 1], axis=0)
-        splats = records.splats_of(rows, origin)
+        splats, self.done = records.splats_of(rows, origin), self.done + len(rows)
         return [(self._written(splats, rows["sh"], origin), Patch.of(splats, rows["sh"], origin))]
 
     def gathered(self, orphans: Orphans) -> Orphans:
-        is_family = sum(tile.count for tile, _ in orphans) > _FAMILY or len(orphans) >= 8
+        is_family = sum(tile.count for tile, _ in orphans) > LEAF or len(orphans) >= 8
         return [self.parent_of(orphans)] if is_family and len(orphans) > 1 else orphans
 
     def parent_of(self, orphans: Orphans, most: int = 0) -> tuple[Tile, Patch]:
@@ -135,7 +138,12 @@ class _Builder:
 
 
 def _is_too_wide(rows: Rows) -> bool:
-    """Whether the range of its places or sizes is more than one tile can hold."""
-    sizes = records.sizes(rows)
-    width = max(np.ptp(np.ascontiguousarray(rows["position"].T), axis=1).max(), 8 * sizes.max())
-    return len(rows) > 1 and bool(width > _WIDEST * np.median(sizes))
+    """Whether one tile could not hold its small splats precisely beside the far or large ones."""
+    sizes, places = records.sizes(rows), np.ascontiguousarray(rows["position"].T)
+    width = max(np.ptp(places, axis=1).max(), 8 * sizes.max())
+    small = np.partition(sizes, len(sizes) // 20)[len(sizes) // 20]
+    if width <= _WIDEST * small:
+        return False
+    own = places[:, sizes <= small]
+    spread = np.median(np.abs(own - np.median(own, axis=1, keepdims=True)).max(axis=0))
+    return len(rows) > 1 and bool(width > _WIDEST * spread / _DUST)

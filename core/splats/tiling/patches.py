@@ -11,7 +11,8 @@ from ..model import Splats
 from . import rows as records
 
 _VIEW_TINTING = 0.25 / (4 * np.pi)  # what mixing higher SH costs, as in the detail tree
-_BOLDNESS = 0.6  # the share of the merges still needed that one round may make
+_BOLDNESS = 0.45  # the share of the merges still needed that one round may make
+_CHEAPEST = 0.45  # the share of the pairs on offer that it may take
 _CLOSE_ENOUGH = 0.06  # of the count
 
 
@@ -21,6 +22,7 @@ class Patch:
     rows: Floats  # moments
     sh: Floats  # (n, values), the constant terms first
     cost: float = 0.0  # of the dearest merges in it
+    error: float = 0.0  # a length: while it is under a pixel, the last merging does not show
 
     def __len__(self) -> int:
         return len(self.sh)
@@ -42,11 +44,6 @@ class Patch:
         sh = np.vstack([each.sh for each in parts])
         return cls(origin, rows, sh, max(each.cost for each in parts))
 
-    @property
-    def error(self) -> float:
-        """A length. It cannot be told from the originals while this is under a pixel."""
-        return float(error_of(np.array(self.cost), np.array(2)))
-
     def splats(self) -> tuple[Splats, Ints]:
         """The splats with their base colours, and the codes of their higher SH."""
         splats = moments.to_splats(self.rows, self.sh[:, :3].T[None])
@@ -57,7 +54,7 @@ class Patch:
 
         What is as cheap as the merges already in it is merged too, so that one error holds for all.
         """
-        rows, sh, limit = self.rows, self.sh, self.cost
+        rows, sh, limit, spent = self.rows, self.sh, self.cost, 0.0
         numbers = np.arange(len(self))
         gone, turn, aim = numbers[:0], 0, most * (1 - _CLOSE_ENOUGH)
         while (count := len(numbers) - len(gone)) > 1:
@@ -70,10 +67,11 @@ class Patch:
             tint = np.fmin(np.einsum("ij,ij->i", step[:, 3:], step[:, 3:]), 100)
             cost = cost + both[moments.WEIGHT] * share * (1 - share) * _VIEW_TINTING * tint
             cost = np.nan_to_num(cost)
-            wanted = max(min(int((count - aim) * _BOLDNESS), int(len(cost) * _MOST)), 1)
+            wanted = max(min(int((count - aim) * _BOLDNESS), int(len(cost) * _CHEAPEST)), 1)
             if count > most:
                 limit = max(limit, float(np.partition(cost, wanted - 1)[wanted - 1]))
             chosen = np.flatnonzero(cost <= limit)
+            spent += take(cost, chosen).sum(dtype=float)
             step *= share.astype(np.float32, copy=False)[:, None]
             step += first
             sh[take(owners[0], chosen)] = take(step, chosen, 0)
@@ -82,7 +80,5 @@ class Patch:
             if count - len(chosen) <= most and len(chosen) < count / 8:
                 break
         left = np.delete(np.arange(len(numbers)), gone)
-        return Patch(self.origin, take(rows, left), take(sh, take(numbers, left), 0), limit)
-
-
-_MOST = 0.8
+        error = float(error_of(np.array(spent), np.array(len(self) - len(left) + 1)))
+        return Patch(self.origin, take(rows, left), take(sh, take(numbers, left), 0), limit, error)

@@ -8,7 +8,9 @@ from ...arrays import Floats, Mask
 from . import rows as records
 from .rows import Rows
 
-REACH = 2.5  # sigmas of a splat that a tile's box holds
+REACH = (
+    1.0  # sigmas that a box holds; with more, large splats would pull in detail from out of view
+)
 _SAMPLED = 1024
 _SIZE, _DISTANCE = 3, 4  # keys, after the three axes
 _LEAST_SHARE = 0.4  # of the splats, on each side of a plane
