@@ -117,7 +117,9 @@ def _parser() -> argparse.ArgumentParser:
     command.set_defaults(run=commands.run_convert)
 
     command = subparsers.add_parser("tiles", help="load a 3D Tiles tileset, and render it")
-    command.add_argument("source", help="a tileset.json, its folder or address, google, or ion:ID")
+    command.add_argument(
+        "source", help="a tileset.json or lod-meta.json, its folder or address, google, or ion:ID"
+    )
     command.add_argument("--blend", type=Path, help="add it to this scene, and use its camera")
     command.add_argument("-o", "--output", type=Path, help="the .blend to save")
     command.add_argument("--render", type=Path, metavar="PNG", help="render the frame")

@@ -38,7 +38,7 @@ class TilesetSettings(bpy.types.PropertyGroup):
         )
         memory_budget: IntProperty(
             name="Budget (MB)",
-            description="The memory for meshes and textures. Less makes large views coarser",
+            description="The memory for meshes, splats and textures. Less makes views coarser",
             default=1024,
             min=1,
             options=set(),
