@@ -93,6 +93,11 @@ def test_a_cached_render_that_lacks_a_tile_fails_the_farms_job(blender, tmp_path
     assert not list(tmp_path.glob("shot*"))
 
 
+def test_a_flight_over_tiles(run_script, tmp_path):
+    cities.city(tmp_path / "city", 4)
+    assert "ALL STEPS PASSED" in run_script("tile_flight.py", size=(900, 600))
+
+
 def test_sidebar_and_overlay(run_script):
     assert "ALL STEPS PASSED" in run_script("sidebar.py")
 
