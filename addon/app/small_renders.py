@@ -78,9 +78,8 @@ def only(region: Region, layer: bpy.types.ViewLayer) -> Iterator[None]:
 def render(scene: bpy.types.Scene) -> Floats:
     """The exposed linear light of the frame, as (views, height, width, 4)."""
     try:
-        bpy.ops.render.render(scene=scene.name)
+        renders.render_frame(scene)
     except RuntimeError as error:
-        renders.raise_if_stopped()
         cause = str(error).strip().removeprefix("Error: ")
         raise OctantError(
             f'Scene "{scene.name}" did not render ({cause}); mend that first.'

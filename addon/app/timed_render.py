@@ -35,10 +35,7 @@ def main(
         scene.octant.cull_render = live
         with nullcontext() if culling else feature.entered(lambda each: each.unculled()):
             start = time.perf_counter()
-            try:
-                bpy.ops.render.render(scene=scene.name)
-            finally:
-                renders.raise_if_stopped()
+            renders.render_frame(scene)
             found = time.perf_counter() - start, process_memory.peak_bytes()
     except Exception as error:
         found = str(error).strip().removeprefix("Error: ").partition("\n")[0]

@@ -22,7 +22,6 @@ def steps():
     bpy.data.objects.remove(bpy.data.objects["Cube"])
     space = viewport().spaces.active
     space.shading.color_type, space.clip_end, space.overlay.show_overlays = "TEXTURE", 1e4, False
-    space.shading.type = os.environ.get("SHADING", "SOLID")
     space.show_region_ui, space.region_3d.view_distance = True, 150
     bpy.ops.octant.import_tileset(source=str(FOLDER / "city"))
     (tileset,) = registry.tilesets()

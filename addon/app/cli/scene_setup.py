@@ -88,10 +88,9 @@ def check_writable(path: Path | None) -> None:
 
 def render(scene: bpy.types.Scene, path: Path) -> None:
     try:
-        bpy.ops.render.render()
+        renders.render_frame(scene)
         save_render(scene, path)
     except RuntimeError as error:
-        renders.raise_if_stopped()
         raise OctantError(
             f"{path} was not rendered ({_cause(error)}); mend that and retry."
         ) from None

@@ -1,7 +1,8 @@
 """The credits that a service asks for, in the viewport and on rendered frames."""
 
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
+from typing import Any
 
 import blf
 import bpy
@@ -9,10 +10,10 @@ import bpy
 from ....core.tiles import services
 from ...base import bulk, stamps
 from ...base.handlers import DrawHandler
-from ...base.temporary import overridden
 from ...scene import cameras
 from . import registry, roots
 
+_BORROWED = "octant_borrowed_stamp_v7"
 _POINTS, _MARGIN = 12, 10
 _LINES_IN_A_FRAME = 60  # sets the size of burnt-in text
 # Blender's own grey is lost against a bright sky.
@@ -56,17 +57,27 @@ def stamped(
     def write(credits: list[str]) -> None:
         render.stamp_note_text = "; ".join([*own, *dict.fromkeys(credits)])
 
-    with ExitStack() as undo:
-        if burns:  # Blender would burn in the date and the other fields too
-            others = {name: False for name in dir(render) if name.startswith("use_stamp_")}
-            size = max(cameras.render_size(scene)[1] // _LINES_IN_A_FRAME, _POINTS)
-            undo.enter_context(overridden(render, **others, use_stamp=True, stamp_font_size=size))
-            for name, colour in _COLOURS.items():
-                undo.callback(setattr, render, name, getattr(render, name)[:])
-                setattr(render, name, colour)
-        undo.callback(setattr, render, "stamp_note_text", before)
-        undo.enter_context(overridden(render, use_stamp_note=True))
+    values: dict[str, Any] = {}
+    if burns:  # Blender would burn in the date and the other fields too
+        size = max(cameras.render_size(scene)[1] // _LINES_IN_A_FRAME, _POINTS)
+        values = {name: False for name in dir(render) if name.startswith("use_stamp_")}
+        values |= {"use_stamp": True, "stamp_font_size": size, **_COLOURS}
+    values |= {"use_stamp_note": True, "stamp_note_text": before}
+    render.id_data[_BORROWED] = {name: getattr(render, name) for name in values}
+    try:
+        for name, value in values.items():
+            setattr(render, name, value)
         yield write
+    finally:
+        give_back(render.id_data)
+
+
+def give_back(scene: bpy.types.Scene) -> None:
+    """Restore the metadata settings, also in a file that was saved while it rendered."""
+    for name, value in dict(scene.get(_BORROWED, {})).items():
+        if name.startswith(("stamp_", "use_stamp")) and hasattr(scene.render, name):
+            setattr(scene.render, name, value)
+    scene.pop(_BORROWED, None)
 
 
 def _service_roots() -> Iterator[bpy.types.Object]:

@@ -36,6 +36,7 @@ class Tiles(Feature):
     def sync(self, change: Change) -> None:
         if change.replaces_data:
             streaming.sync()
+            renders.tidy()
 
     def before_undo(self) -> None:
         registry.unlink_tiles()

@@ -62,6 +62,13 @@ class Holdings:
         self._held[holder] = _Holding([obj.session_uid for obj in objects], list(used))
         return objects
 
+    def hold_images(self, holder: Hashable, of: Iterable[Hashable]) -> None:
+        """Keep some holders' images for as long as another lasts."""
+        held = {uid for each in of if each in self._held for uid in self._held[each].blocks}
+        images = [uid for uid in held if isinstance(self.blocks[uid], bpy.types.Image)]
+        self.uses.update(images)
+        self._held[holder] = _Holding([], images)
+
     def note_refill(self, block: bpy.types.ID, key: Hashable = None) -> None:
         """Note that it now holds something else, by which an undo's older copy is known."""
         block[TILE] = self._editions[block.session_uid] = next(_editions)

@@ -103,7 +103,7 @@ class _Registry(State):
     survives_undo = True  # `refresh` then finds the roots again
     tilesets: dict[int, Tileset] = field(default_factory=dict)  # by their roots' session uids
     frozen: list[bpy.types.Object] = field(default_factory=list)  # the other roots
-    counts: tuple[int, int] | None = None
+    counts: tuple[int, ...] | None = None
 
     def close(self) -> None:
         while self.tilesets:
@@ -177,8 +177,9 @@ def unlink_tiles() -> None:
             visibility.resync_all()
 
 
-def _counts() -> tuple[int, int]:
-    return len(bpy.data.objects), len(bpy.data.collections)
+def _counts() -> tuple[int, ...]:
+    data = bpy.data
+    return tuple(map(len, (data.objects, data.collections, data.materials, data.images)))
 
 
 def _exists(tileset: Tileset) -> bool:

@@ -47,21 +47,34 @@ def rendering(scene: bpy.types.Scene) -> Iterator[None]:
         _announce(render.failure)
 
 
+def tidy() -> None:
+    """Take back what a render had borrowed when its file, or an undo step, was saved."""
+    if not _LAST.is_attached:
+        for scene in bpy.data.scenes:
+            attribution.give_back(scene)
+
+
 def before_frame(scene: bpy.types.Scene) -> Job[None]:
     render, stops = _Render.get(), scene.octant.missing_tiles == "STOP"
     # A render that goes on would wait for the same failures in every frame.
     faults = yield from streaming.load_for_render(scene, retry=stops or not render.has_begun)
+    for stream in filter(None, (each.stream for each in registry.in_scene(scene))):
+        stream.store.note_render(stream.scheduler.shown if scene.render.use_persistent_data else ())
+    registry.note_own_edits()
     render.has_begun = True
     render.credit(attribution.rendered(scene))
     if faults and stops:
         render.failure = f"The render stopped at frame {scene.frame_current}: {summary_of(faults)}"
 
 
-def raise_if_stopped() -> None:
-    """Say why the last render failed, if a tile was the cause. Blender blames the camera."""
-    if registry.tilesets() and (failure := _Render.get().failure):
-        _Render.get().failure = ""
-        raise OctantError(failure)
+def render_frame(scene: bpy.types.Scene) -> None:
+    """Render a frame. If a tile stops that, the error names the tile and not the camera."""
+    try:
+        bpy.ops.render.render(scene=scene.name)
+    finally:
+        if registry.tilesets() and (failure := _Render.get().failure):
+            _Render.get().failure = ""
+            raise OctantError(failure)
 
 
 def _stop(scene: bpy.types.Scene) -> None:

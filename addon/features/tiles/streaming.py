@@ -146,7 +146,8 @@ def _tick(tileset: Tileset, depsgraphs: list[bpy.types.Depsgraph], limits: Limit
     viewers = views.viewers(seen, to_world, first.scene)
     ahead = views.viewers(tileset.motion.ahead(seen), to_world, first.scene)
     store, rested = stream.store, time.monotonic() - tileset.changed_at
-    store.may_reuse = bool(showing) and not (_EXACT or _keeps_images())
+    store.is_rendered_live = _is_rendered_live()  # it would not notice that an image has changed
+    store.may_reuse = bool(showing) and not (_EXACT or store.is_rendered_live)
     store.was_left_alone |= rested > _EDIT_SECONDS
     stream.tick(viewers, views.viewport_rules(root, first), limits, ahead)
     if not (is_idle := stream.scheduler.is_idle) or stream.scheduler.changes != tileset.changes:
@@ -157,9 +158,8 @@ def _tick(tileset: Tileset, depsgraphs: list[bpy.types.Depsgraph], limits: Limit
     return not is_idle
 
 
-def _keeps_images() -> bool:
-    """Whether a renderer holds copies of images, and would not notice that one has changed."""
-    return any(scene.render.use_persistent_data for scene in bpy.data.scenes) or any(
+def _is_rendered_live() -> bool:
+    return any(
         area.spaces.active.shading.type == "RENDERED"
         for window in bpy.context.window_manager.windows
         if not window.scene.render.engine.startswith("BLENDER_")

@@ -1,5 +1,7 @@
 """The tiles that Blender holds for one root. Those shown are linked into a collection."""
 
+import time
+from collections import deque
 from collections.abc import Iterable, Sequence
 
 import bpy
@@ -13,9 +15,15 @@ from . import blocks, pool
 from .holdings import Holdings
 from .importer import NeedsObjectMode
 
+_SYNC_SECONDS = 5.0  # within which a viewport's renderer has seen a change
+
 
 class TileObjects:
-    """Most tiles share the objects of a pool. The others have their own from the start."""
+    """Most tiles share the objects of a pool. The others have their own from the start.
+
+    Cycles knows an image by its address. So one that it may hold is not deleted, or the next new
+    image could get that address and show its picture.
+    """
 
     uses_pool = True
 
@@ -24,6 +32,9 @@ class TileObjects:
         self.await_object_mode: set[Tile] = set()
         self.may_reuse = False  # whether spare objects stay in the scene for the tiles to come
         self.was_left_alone = False  # for long enough that the user may have used its tiles
+        self.is_rendered_live = False  # by an engine such as Cycles, in a viewport
+        self._lingering: deque[tuple[float, object]] = deque()  # since when, and their holder
+        self._last_render = object()
         self._holdings = Holdings()
         self._pool = pool.Pool(self._holdings)
         self._collection = 0
@@ -58,6 +69,10 @@ class TileObjects:
         if going and self.was_left_alone:  # a modifier that targets a tile is no user of it
             self.was_left_alone = False
             blocks.hand_over_borrowed(list(self.blocks.values()))
+        while self._lingering and time.monotonic() - self._lingering[0][0] > _SYNC_SECONDS:
+            self._holdings.release([self._lingering.popleft()[1]])
+        if going and self.is_rendered_live:
+            self._lingering.append((time.monotonic(), self._hold_images(going)))
         self._pool.hide(going)
         self._pool.show(coming, self.root, home, self.may_reuse)
         own = self._holdings.objects_of(going), self._holdings.objects_of(coming)
@@ -66,6 +81,11 @@ class TileObjects:
                 change(obj)
         if any(obj.modifiers for objects in own for obj in objects):
             feature.announce()
+
+    def note_render(self, kept: Sequence[Tile]) -> None:
+        """Note which tiles' images a renderer keeps until its next frame."""
+        before, self._last_render = self._last_render, self._hold_images(kept)
+        self._holdings.release([before])
 
     def remove_spares(self) -> None:
         self._pool.trim(0)
@@ -104,6 +124,10 @@ class TileObjects:
                     (other.children.link if wanted else other.children.unlink)(own)
             if not own.users:  # its root is in a linked collection
                 bpy.context.scene.collection.children.link(own)
+
+    def _hold_images(self, tiles: Sequence[Tile]) -> object:
+        self._holdings.hold_images(holder := object(), [*tiles, *self._pool.slots_of(tiles)])
+        return holder
 
     def _own_collection(self) -> bpy.types.Collection:
         if self._collection not in self.blocks:

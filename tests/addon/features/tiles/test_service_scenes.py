@@ -148,6 +148,21 @@ def test_a_render_carries_the_attribution(scene, ion, tmp_path, options, frozen,
     assert render.stamp_note_text == "Mine" and render.stamp_background[3] == 0.25
 
 
+def test_a_file_saved_during_a_render_gets_its_metadata_back(scene, ion, tmp_path):
+    def save(*_):
+        assert scene.render.use_stamp
+        scenes.save(tmp_path / "a.blend", handlers=False)
+
+    stream(**GOOGLE)
+    scene.render.stamp_note_text = "Mine"
+    bpy.app.handlers.render_post.append(save)
+    bpy.ops.render.render()
+    bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "a.blend"))
+    render = bpy.context.scene.render
+    assert render.stamp_note_text == "Mine" and render.stamp_background[3] == 0.25
+    assert render.use_stamp_date and not (render.use_stamp or render.use_stamp_note)
+
+
 def test_a_moving_view_fetches_nothing_ahead_from_google(scene, ion):
     ahead = []
     for options in (ION, GOOGLE):

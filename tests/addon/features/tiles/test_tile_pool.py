@@ -136,6 +136,16 @@ def test_a_renderer_that_keeps_its_images_gets_new_ones(scene, root, tmp_path):
     assert scenes.psnr(kept, scenes.render(tmp_path)) > 50
 
 
+def test_a_deleted_material_or_image_returns_for_a_render(scene, root, tmp_path):
+    scene.frame_set(2)
+    picture = scenes.render(tmp_path)
+    scene.frame_set(1)
+    bpy.ops.octant.update_tiles()
+    bpy.data.batch_remove([*bpy.data.materials[:9], *bpy.data.images[-9:]])
+    scene.frame_set(2)
+    assert scenes.psnr(picture, scenes.render(tmp_path)) > 50
+
+
 def test_tiles_that_share_a_texture_keep_one_image(scene, tmp_path):
     source = cities.city(tmp_path, 4, files=False)
     for level, x, y in ((n, *place) for n in range(4) for place in np.ndindex(2**n, 2**n)):
