@@ -23,7 +23,7 @@ from octant.core.splats.formats.opening import open_capture
 from octant.core.splats.loading import Quality, load
 from octant.core.splats.tiling.converting import convert
 
-SIZES = 6_100_000, 25_000_000, 100_000_000
+SIZES = 6_100_000, 100_000_000
 UP_AXIS = "NEGATIVE_Y"
 VIEWS = {"All of it, far": (4, 2.0), "All of it": (2.5, 0.6), "From its edge": (1.2, 4.0)}
 VIEWS |= {"From within": (0.45, 5.3)}  # a distance in radii, and a turn
