@@ -17,14 +17,7 @@ from splat_frames import SPLATS, VIEWPORT, scene_with
 from octant.core.pictures import psnr
 from octant.core.view import Projection
 
-STAGES = [
-    "Packing only",
-    "Plus culling, as at rest",
-    "Plus detail, at a budget of 500,000",
-    "Plus favouring what is seen, at as many splats",
-    "The same at a budget of 500,000, the default",
-]
-AS_MANY = 435_000  # the budget at which it draws what a plain cut of 500,000 has in the frame
+STAGES = ["Packing only", "Plus culling, as at rest"]
 SECONDS = 5  # of frames for each row, and three frames at least
 
 
@@ -67,10 +60,7 @@ def ours(cameras):
     sorted_view = renderer.Renderer(self_test.checked_device())
     for stage in STAGES:
         placed = params.Placed.of(obj)
-        if stage in STAGES[:2]:
-            placed = replace(placed, detail=replace(placed.detail, pixel_error=0, budget=0))
-        elif stage != STAGES[2]:
-            placed = (placed.within(AS_MANY) if stage == STAGES[3] else placed).favouring_seen()
+        placed = replace(placed, detail=replace(placed.detail, pixel_error=0, budget=0))
 
         def over_the_scene(camera, placed=placed, stage=stage):
             view = view_from(camera, VIEWPORT)
