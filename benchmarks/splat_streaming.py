@@ -28,11 +28,11 @@ from common import (
 )
 from splat_window import PACKAGES, drive, in_a_window
 
-STEPS, STOPS = 60, (0, 30, 59)
+STEPS, STOPS = 40, (20, 39)
 
 
 def fly(path, driver):
-    """Low across the whole capture, resting at both ends and in the middle for the full picture."""
+    """Low across the whole capture, resting in the middle and at the end for the full picture."""
     import bpy
     from mathutils import Vector
 
@@ -99,7 +99,7 @@ def install_unzipper():
     subprocess.run([sys.executable, "-m", "pip", "install", *python, *wanted], check=True)
 
 
-def flight(counts=(6_100_000, 100_000_000)):
+def flight(counts=(100_000_000,)):
     install_unzipper()
     rows = []
     for count in counts:

@@ -24,6 +24,7 @@ from .splats.node_group import SPLATS
 _SAMPLED = 4096
 _LEAST_WAIT = 0.25  # seconds between fillings while tiles arrive
 _PATIENCE = 4  # times as long as the last filling or redraw took, in which tiles load instead
+_QUIET = 1.0  # seconds with no new tile, after which loading is taken to be over
 _LONGEST_WAIT = 1.5  # seconds between redraws
 
 
@@ -40,6 +41,7 @@ class _Feeds(State):
     survives_undo = True
     by_object: WeakValueDictionary[int, Feed] = field(default_factory=WeakValueDictionary)
     filling_seconds: float = 0.0
+    arrived_at: float = 0.0
     awaits_redraw: bool = False
     tagged_at: float | None = None  # while the viewports redraw for new tiles
 
@@ -62,9 +64,14 @@ def show(obj: bpy.types.Object, shown: Mosaic) -> Feed:
     return feed
 
 
-def awaits_redraw() -> bool:
-    """Whether tiles have arrived that the viewports will soon be told to draw."""
-    return _Feeds.get().awaits_redraw
+def note_arrival() -> None:
+    _Feeds.get().arrived_at = time.monotonic()
+
+
+def are_arriving() -> bool:
+    """Whether tiles are still loading, which a viewport's refining would slow, and in vain."""
+    feeds = _Feeds.get()
+    return feeds.awaits_redraw or time.monotonic() < feeds.arrived_at + _QUIET
 
 
 def catch_up_soon() -> None:

@@ -39,6 +39,7 @@ class SplatTiles(TileObjects):
         if parts := [splats for _, splats in own if splats]:
             whole = mosaic.joined(parts) if len(parts) > 1 else parts[0]
             self._chunks[tile] = Chunk(whole, tile.error)
+            streamed_splats.note_arrival()
 
     def show(self, coming: Sequence[Tile], going: Sequence[Tile]) -> None:
         if not all(map(self._has_only_splats, (*coming, *going))):

@@ -19,7 +19,7 @@ from ....scene import cameras
 from .. import registry, statistics
 from . import pooling, sketches, status
 from .device import Device
-from .pacing import PacedPicture
+from .pacing import REST_SECONDS, PacedPicture
 from .params import Placed
 from .programs import ShaderError
 from .scene_depth import HANDLERS, SceneDepth
@@ -155,8 +155,8 @@ def scene_depth(region: bpy.types.Region) -> Floats | None:
 
 def _redraw_unfinished() -> float | None:
     """Give each viewport that has rested a redraw, in which to go on refining."""
-    if streamed_splats.awaits_redraw():  # which would discard the work, and starts this again
-        return None
+    if streamed_splats.are_arriving():
+        return REST_SECONDS
     waits = []
     for region in (each for area in cameras.viewports() for each in area.regions):
         for wait in (each.picture.wait() for each in _known(region)):
