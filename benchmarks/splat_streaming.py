@@ -69,6 +69,7 @@ def fly(path, driver):
         bpy.ops.octant.import_tileset("INVOKE_DEFAULT", filepath=path)
     yield from driver.until(lambda: draws)
     first, stream, rests, flown = draws[0] - start, registry.tilesets()[0].stream, [], []
+    waits = []
     (centre, radius), view = stream.bounds(), driver.viewport().spaces.active.region_3d
     view.view_rotation, view.view_distance = Vector((-1, -1, 0.4)).to_track_quat("Z", "Y"), 3
     for step in range(STEPS):
@@ -79,14 +80,14 @@ def fly(path, driver):
         if step in STOPS:
             yield 0.3
             yield from driver.until(lambda: stream.scheduler.is_idle, 300)
-            loaded = time.perf_counter() - began
+            waits.append(time.perf_counter() - began)
             yield from frame()
             yield from driver.until(is_final, 300)
             stats = octant.stats(bpy.context.scene)
             assert not stats.tile_faults
-            rests.append((stats.splats_stored, stats.tiles["VISIBLE"], loaded))
+            rests.append((stats.splats_stored, stats.tiles["VISIBLE"]))
     frames = list(map(statistics.median, zip(*flown, strict=True)))
-    result = first, *max(rests), *frames, peak_megabytes(), worker_megabytes()
+    result = first, *max(rests), waits[-1], *frames, peak_megabytes(), worker_megabytes()
     print("\nRESULT", json.dumps(result), flush=True)
 
 
@@ -108,7 +109,13 @@ def flight(counts=(100_000_000,)):
         rows.append([f"{count:,}", f"{first:.2f} s", f"{splats:,} in {tiles}", f"{loaded:.0f} s"])
         rows[-1] += [f"{frame * 1000:.0f} ms", f"{placing * 1000:.1f} ms"]
         rows[-1] += [f"{blender + worker:,.0f} MiB ({blender:,.0f} + {worker:,.0f})"]
-    header = ["Splats", "First picture", "Most shown, in tiles", "Loaded in", "Moving frame"]
+    header = [
+        "Splats",
+        "First picture",
+        "Most shown, in tiles",
+        "Last stop loaded in",
+        "Moving frame",
+    ]
     table([*header, "Of it, for the tiles", "Peak memory (Blender + worker)"], rows)
 
 
