@@ -7,6 +7,7 @@ a function that is given its end of the pipe, and that returns when the pipe clo
 import itertools
 import logging
 import logging.handlers
+import math
 import multiprocessing
 import os
 import subprocess
@@ -25,6 +26,8 @@ from .errors import OctantError, log
 
 Pipe = Any  # a multiprocessing connection, whose class depends on the platform
 Launch = Callable[[], tuple[Pipe, Callable[[], object]]]  # gives the pipe, and a way to end it
+
+_TRIAL_SECONDS, _MOST_DEATHS = 0.5, 3
 
 # Pickles name our package, which Blender mounts under `bl_ext`, so it gets the same name there.
 _BOOT = """
@@ -102,8 +105,9 @@ class _Order:
     name: str
     request: Callable[[], object]
     future: Future[Any]
-    is_sent: bool = False
-    is_suspect: bool = False  # a worker died while it had this
+    sent_at: float | None = None
+    is_halfway: bool = False
+    deaths: int = 0  # of workers that had it, which make it a suspect
 
 
 class WorkerProcess:
@@ -114,7 +118,7 @@ class WorkerProcess:
         self._orders: dict[int, _Order] = {}
         self._pipe: Pipe = None
         self._end: Callable[[], object] = lambda: None
-        self._has_started = False
+        self._started_at = math.inf
 
     def submit(self, name: str, request: Callable[[], object]) -> tuple[int, Future[Any]]:
         """Order some work, and get its ticket. The future is running once the work is halfway.
@@ -129,7 +133,7 @@ class WorkerProcess:
         """Ask for an early end. The future still finishes, once the worker has let go of it."""
         if not (order := self._orders.get(ticket)):
             return
-        if order.is_sent:
+        if order.sent_at is not None:
             self._send(Word.CANCEL, ticket)
         else:
             self._fail(ticket, "was cancelled; retry it")
@@ -159,45 +163,56 @@ class WorkerProcess:
         if self._pipe:
             self._pipe.close()
             self._end()
-        self._pipe, self._has_started = None, False
+        self._pipe, self._started_at = None, math.inf
 
     def _take(self, word: Word, ticket: int, value: Any) -> None:
         if word is Word.HELLO:
-            self._has_started = True
+            self._started_at = time.monotonic()
         elif word is Word.LOG:
             log.handle(value)
         elif word is Word.DONE:
             self._orders.pop(ticket).future.set_result(value)
-        elif not (future := self._orders[ticket].future).running():
-            future.set_running_or_notify_cancel()
+        else:
+            order = self._orders[ticket]
+            order.is_halfway = True
+            if not order.future.running():
+                order.future.set_running_or_notify_cancel()
 
     def _dispatch(self) -> None:
         # Suspects go alone, so that the next death tells which file is to blame.
-        suspects = [ticket for ticket, order in self._orders.items() if order.is_suspect]
-        for ticket in suspects[:1] or list(self._orders):
-            if (order := self._orders[ticket]).is_sent:
-                continue
+        if any(map(self._is_on_trial, self._orders.values())):
+            return
+        unsent = {ticket: order for ticket, order in self._orders.items() if order.sent_at is None}
+        for ticket in [ticket for ticket in unsent if unsent[ticket].deaths][:1] or unsent:
             try:
                 if not self._pipe:
                     self._pipe, self._end = self._launch()
             except OSError as error:
                 self._fail(ticket, _no_worker(error.strerror or "it was refused"))
                 continue
-            order.is_sent = True
-            self._send(Word.DO, ticket, order.request())
+            unsent[ticket].sent_at = time.monotonic()
+            self._send(Word.DO, ticket, unsent[ticket].request())
+
+    def _is_on_trial(self, order: _Order) -> bool:
+        """Whether it is a suspect at work. One that only waits for a server holds up no other."""
+        if not order.deaths or order.sent_at is None:
+            return False
+        since = max(order.sent_at, self._started_at)
+        return order.is_halfway or time.monotonic() - since < _TRIAL_SECONDS
 
     def _send(self, word: Word, ticket: int = -1, value: object = None) -> None:
         with suppress(OSError):  # it has died, and the next `receive` finds that out
             self._pipe.send((word, ticket, value))
 
     def _note_death(self) -> None:
-        had_started = self._has_started
-        self._hang_up()
+        crash = "crashed its decoder twice; copy it again, or close other programs"
+        clause = crash if self._started_at < math.inf else _no_worker("see the console")
         for ticket, order in list(self._orders.items()):
-            if order.is_sent and order.is_suspect:
-                crash = "crashed its decoder twice; copy it again, or close other programs"
-                self._fail(ticket, crash if had_started else _no_worker("see the console"))
-            order.is_suspect, order.is_sent = order.is_suspect or order.is_sent, False
+            if self._is_on_trial(order) or order.deaths == _MOST_DEATHS:
+                self._fail(ticket, clause)
+            order.deaths += order.sent_at is not None
+            order.sent_at, order.is_halfway = None, False
+        self._hang_up()
 
     def _fail(self, ticket: int, clause: str) -> None:
         order = self._orders.pop(ticket)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
+from operator import attrgetter
 
 import bpy
 import numpy as np
@@ -19,6 +20,12 @@ from ...geometry.splats import modifiers, storage
 from . import blocks, importer, materials
 
 _ANCHOR = ".Octant Tiles"
+_OBJECT_SETTINGS = attrgetter(
+    *("hide_viewport", "hide_render", "display_type", "show_wire", "show_in_front", "mode"),
+    *("is_holdout", "is_shadow_catcher", "visible_camera", "visible_shadow", "visible_diffuse"),
+    *("visible_glossy", "visible_transmission", "pass_index", "animation_data"),
+    *("data.shape_keys", "data.session_uid"),
+)
 
 
 @dataclass
@@ -127,6 +134,23 @@ def needs_instancer(part: Part) -> bool:
 def kind_of(spec: MaterialSpec) -> Hashable:
     """What materials have in common that differ only in their picture."""
     return replace(spec, picture=None), bool(spec.picture)
+
+
+def settings_of(obj: bpy.types.Object) -> object:
+    """What a user may change on a tile's object and its materials, and `fill` does not write."""
+    counts = len(obj.modifiers), len(obj.constraints), len(obj.data.materials)
+    materials = (slot.material for slot in obj.material_slots)
+    return _OBJECT_SETTINGS(obj), counts, [each and _shading_of(each) for each in materials]
+
+
+def _shading_of(material: bpy.types.Material) -> object:
+    nodes = material.node_tree.nodes
+    images = [node.image and node.image.session_uid for node in nodes if node.type == "TEX_IMAGE"]
+    if not images:  # all tiles of its kind share it, and so a change to it
+        return material.session_uid
+    values = (getattr(s, "default_value", 0) for node in nodes for s in node.inputs if s.enabled)
+    own = material.session_uid, len(material.node_tree.links), [node.mute for node in nodes]
+    return own, images, [each[:] if hasattr(each, "__len__") else each for each in values]
 
 
 def fill(obj: bpy.types.Object, geometry: Geometry) -> None:

@@ -76,6 +76,11 @@ class Holdings:
             self._unshare(block.session_uid)
             self._share(key, block.session_uid)
 
+    def forget_materials(self, obj: bpy.types.Object) -> None:
+        """Make no more tiles from its materials, which the user may have changed."""
+        for material in filter(None, obj.data.materials):
+            self._unshare(material.session_uid)
+
     def release(self, holders: Iterable[Hashable]) -> None:
         unused = []
         for holding in [self._held.pop(holder) for holder in holders if holder in self._held]:

@@ -35,6 +35,7 @@ _BLANK = png_of(np.zeros((1, 1, 3), np.uint8))
 class _Slot:
     kinds: int  # which list of materials it has, less their pictures
     images: list[int]  # a uid for each of those that has one
+    settings: object = None  # as it was made
 
 
 def can_hold(parts: Sequence[Part]) -> bool:
@@ -96,7 +97,10 @@ class Pool:
 
     def hide(self, tiles: Iterable[Tile]) -> None:
         slots = [slot for tile in tiles for slot in self._filled.pop(tile, ())]
-        self._holdings.release([slot for slot in slots if self._is_borrowed(slot)])
+        changed = [slot for slot in slots if not self._is_ours(slot)]
+        for obj in self._holdings.objects_of(changed):
+            self._holdings.forget_materials(obj)
+        self._holdings.release(changed)
         for slot in (slot for slot in slots if slot in self._holdings):
             self._add_spare(slot)
             (obj,) = self._holdings.objects_of([slot])
@@ -120,12 +124,13 @@ class Pool:
             if not (whole and all(slot in self._holdings for slot in slots)):
                 self._holdings.release(self._filled.pop(tile))
 
-    def _is_borrowed(self, slot: _Slot) -> bool:
-        """Whether something of the user's has come to use its object, mesh or materials."""
+    def _is_ours(self, slot: _Slot) -> bool:
+        """False once the user has changed its object or materials, or has come to use them."""
         (obj,), uses = self._holdings.objects_of([slot]), self._holdings.uses
         data = [obj.data, *filter(None, obj.data.materials)]
         has_others = any(TILE not in each or each.users > uses[each.session_uid] for each in data)
-        return has_others or TILE not in obj or blocks.is_linked(obj)
+        is_borrowed = has_others or TILE not in obj or blocks.is_linked(obj)
+        return not (is_borrowed or obj.hide_get()) and building.settings_of(obj) == slot.settings
 
     def _spare_for(self, part: Part, reuse: bool) -> _Slot | None:
         """One that has the part's pictures already, or else the oldest that may be given them."""
@@ -139,7 +144,7 @@ class Pool:
 
         ready = (slot for slot in alike if slot.images == wanted)
         fitting = itertools.chain(ready, filter(can_change, alike if reuse else ()))
-        return next(itertools.filterfalse(self._is_borrowed, fitting), None)
+        return next(filter(self._is_ours, fitting), None)
 
     def _is_shown(self, image: int) -> bool:
         return self._holdings.uses[image] > self._spare_uses[image]
@@ -168,7 +173,9 @@ class Pool:
         self, name: str, part: Part, root: bpy.types.Object, home: bpy.types.Collection
     ) -> _Slot:
         slot = _Slot(self._kinds_of(part), [])
-        home.objects.link(*self._holdings.build(slot, name, [part], root))
+        (obj,) = self._holdings.build(slot, name, [part], root)
+        home.objects.link(obj)
+        slot.settings = building.settings_of(obj)
         slot.images = [self._holdings.shared(picture.key) for picture in part.pictures]
         return slot
 

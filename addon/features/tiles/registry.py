@@ -144,6 +144,10 @@ def refresh() -> None:
     _Registry.get().frozen = [root for root in every if root.session_uid not in live]
     for uid in _Registry.get().tilesets.keys() - live.keys():
         _Registry.get().tilesets.pop(uid).close()
+    for tileset in filter(_exists, tilesets()):
+        with suppress(ReferenceError):  # its collection has been deleted
+            if tileset.stream:
+                tileset.stream.store.give_away()
     present = blocks.present()
     strays = set(present)
     for uid, root in live.items():

@@ -5,8 +5,10 @@ is taken away until the render has ended.
 """
 
 import atexit
+import math
 import os
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
@@ -22,6 +24,7 @@ from ...base.session import State
 from ...base.temporary import overridden
 from . import attribution, registry, streaming
 
+_RETRY_SECONDS, _PATIENCE = 30, 4  # between tries, and that many times as long as one took
 _RENDER_FLAGS = {"-a", "--render-anim", "-f", "--render-frame"}
 
 
@@ -30,14 +33,14 @@ class _Render(State):
     survives_undo = True
     undo: ExitStack = field(default_factory=ExitStack)
     credit: Callable[[list[str]], None] = lambda _credits: None
-    has_begun: bool = False
+    retry_at: float = -math.inf
     failure: str = ""  # it stays until the next render
 
 
 @contextmanager
 def rendering(scene: bpy.types.Scene) -> Iterator[None]:
     render = _Render.get()
-    render.has_begun, render.failure = False, ""
+    render.retry_at, render.failure = -math.inf, ""
     with render.undo:
         render.credit = render.undo.enter_context(attribution.stamped(scene, scene.render))
         _LAST.attach()
@@ -57,11 +60,14 @@ def tidy() -> None:
 def before_frame(scene: bpy.types.Scene) -> Job[None]:
     render, stops = _Render.get(), scene.octant.missing_tiles == "STOP"
     # A render that goes on would wait for the same failures in every frame.
-    faults = yield from streaming.load_for_render(scene, retry=stops or not render.has_begun)
+    retries = (start := time.monotonic()) >= render.retry_at
+    faults = yield from streaming.load_for_render(scene, retry=stops or retries)
+    if retries:
+        now = time.monotonic()
+        render.retry_at = now + max(_RETRY_SECONDS, _PATIENCE * (now - start) * bool(faults))
     for stream in filter(None, (each.stream for each in registry.in_scene(scene))):
         stream.store.note_render(stream.scheduler.shown if scene.render.use_persistent_data else ())
     registry.note_own_edits()
-    render.has_begun = True
     render.credit(attribution.rendered(scene))
     if faults and stops:
         render.failure = f"The render stopped at frame {scene.frame_current}: {summary_of(faults)}"

@@ -23,6 +23,14 @@ def is_rendered(root: bpy.types.Object, scene: bpy.types.Scene) -> bool:
     return not root.hide_render and any(shows(layer.layer_collection) for layer in used)
 
 
+def may_be_rendered(root: bpy.types.Object, scene: bpy.types.Scene) -> bool:
+    """Like `is_rendered`, and also true where keys or an instance of its collection may show it."""
+    if root.animation_data or is_rendered(root, scene):
+        return True
+    instanced = (each for each in bpy.data.collections if each.users > 1)
+    return not root.hide_render and any(bulk.contains(each.all_objects, root) for each in instanced)
+
+
 def create(name: str, source: str, key: str, scene: bpy.types.Scene) -> bpy.types.Object:
     root = bpy.data.objects.new(name, None)
     root[TILESET] = {"version": TILESET_VERSION, "source": source, "key": key}

@@ -16,7 +16,7 @@ from ....core.tiles.scheduler import Limits, Scheduler
 from ....core.tiles.selection import Rules, Viewer
 from ....core.tiles.volumes import sphere_around
 from ...base.stamps import TILESET
-from . import keys, origin, roots, worker
+from . import blocks, keys, origin, roots, worker
 from .splat_tiles import SplatTiles
 
 _PATIENT = Limits(commits=64, seconds=0.1, replan=0, grace=0)
@@ -117,6 +117,8 @@ class Stream:
     def tick(
         self, viewers: Sequence[Viewer], rules: Rules, limits: Limits, ahead: Sequence[Viewer] = ()
     ) -> None:
+        if self.store.is_behind:
+            self.scheduler.lose(self.store.reconcile(blocks.present(), self.scheduler.shown))
         if self.store.await_object_mode and bpy.context.mode == "OBJECT":
             self.scheduler.retry(self.store.await_object_mode)
             self.store.await_object_mode.clear()

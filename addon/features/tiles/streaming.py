@@ -12,6 +12,7 @@ import bpy
 from ....core.errors import log
 from ....core.progress import Job, part
 from ....core.tiles.scheduler import Limits
+from ....core.tiles.selection import Rules
 from ...base.handlers import run_timer
 from ...base.session import JOB_RUNNING, OWN_UPDATE, Hold, State
 from ...geometry import streamed_splats
@@ -89,6 +90,11 @@ def load_for_render(scene: bpy.types.Scene, retry: bool = False) -> Job[list[str
     for tileset in registry.in_scene(scene):
         counts = roots.is_rendered(tileset.root, scene)
         try:
+            if not roots.may_be_rendered(tileset.root, scene):  # a service would bill for it
+                if tileset.stream and tileset.root.hide_render:
+                    yield from tileset.stream.settle([], Rules())
+                    registry.note_own_edits()
+                continue
             if retry and counts and tileset.faults:
                 tileset.retry()
             load = partial(load_frame, scene=scene, frame=scene.frame_float)

@@ -35,6 +35,7 @@ class TileObjects:
         self.is_rendered_live = False  # by an engine such as Cycles, in a viewport
         self._lingering: deque[tuple[float, object]] = deque()  # since when, and their holder
         self._last_render = object()
+        self.is_behind = False  # showing has failed, and `reconcile` must make up for it
         self._holdings = Holdings()
         self._pool = pool.Pool(self._holdings)
         self._collection = 0
@@ -65,7 +66,9 @@ class TileObjects:
         return self._pool.seconds_to_show(tile)
 
     def show(self, coming: Sequence[Tile], going: Sequence[Tile]) -> None:
-        home = self._own_collection()
+        home, self.is_behind = self._own_collection(), True
+        if bpy.context.mode != "OBJECT":
+            self.give_away()
         if going and self.was_left_alone:  # a modifier that targets a tile is no user of it
             self.was_left_alone = False
             blocks.hand_over_borrowed(list(self.blocks.values()))
@@ -79,6 +82,7 @@ class TileObjects:
         for change, objects in zip((home.objects.unlink, home.objects.link), own, strict=True):
             for obj in (obj for obj in objects if TILE in obj):
                 change(obj)
+        self.is_behind = False
         if any(obj.modifiers for objects in own for obj in objects):
             feature.announce()
 
@@ -108,7 +112,17 @@ class TileObjects:
                 home.objects.unlink(obj)
             for obj in wanted - set(home.objects):
                 home.objects.link(obj)
+        self.is_behind = False
         return lost
+
+    def give_away(self) -> None:
+        """Link beside the root a tile that the user is editing, and any copy that they made."""
+        if own := self.blocks.get(self._collection):
+            homes = [each for each in self.root.users_collection if each.is_editable]
+            for obj in own.objects:
+                is_theirs = obj.mode != "OBJECT" or not obj.is_runtime_data
+                if is_theirs and all(TILE in each for each in obj.users_collection):
+                    (homes or [bpy.context.scene.collection])[0].objects.link(obj)
 
     def unlink_all(self) -> None:
         """Take the tiles out of every scene, until the next `reconcile`."""

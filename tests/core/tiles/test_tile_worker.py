@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import cities
@@ -48,6 +49,19 @@ def test_a_killed_worker_is_replaced_and_loses_no_tile(server):
         assert opened.settle(NEAR) == ALL and not opened.faults
         assert len(workers()) == 1 and first not in workers()
     assert not workers()
+
+
+def test_after_a_death_a_silent_server_holds_up_no_other_tile(server):
+    server.faults["0-0-0.glb"] = [20.0, 20.0]
+    with Opened(server.source, replace(QUICK, timeout=30), in_a_process) as opened:
+        while not server.times("0-0-0.glb"):
+            opened.scheduler.tick([NEAR], Rules(), Limits(replan=0, fetches=1))
+        os.kill(workers()[0], signal.SIGKILL)
+        while len(server.times("0-0-0.glb")) < 2:
+            opened.loader.receive(1, wait=0.01)
+        while len(opened.shelf.held) < 4:
+            opened.scheduler.tick([NEAR], Rules(), Limits(replan=0))
+        assert sorted(tile.name for tile in opened.shelf.held) == ALL
 
 
 def test_a_tile_that_crashes_the_worker_is_the_only_one_that_fails(server):

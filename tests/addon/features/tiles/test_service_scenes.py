@@ -9,10 +9,11 @@ import tile_scenes
 import tile_services
 from PIL import Image
 from tile_scenes import data_names, faults, shown
+from tile_server import Server
 from tile_services import KEY, PLACE, TOKEN
 
 from octant.addon.app.cli import parser, scene_setup
-from octant.addon.features.tiles import keys, registry, views
+from octant.addon.features.tiles import keys, registry, renders, views
 from octant.core.tiles.scheduler import Limits
 from octant.core.tiles.selection import Rules
 
@@ -161,6 +162,25 @@ def test_a_file_saved_during_a_render_gets_its_metadata_back(scene, ion, tmp_pat
     render = bpy.context.scene.render
     assert render.stamp_note_text == "Mine" and render.stamp_background[3] == 0.25
     assert render.use_stamp_date and not (render.use_stamp or render.use_stamp_note)
+
+
+def test_a_render_opens_no_session_for_a_tileset_that_it_does_not_show(ion, tmp_path):
+    stream(**GOOGLE).hide_render = True
+    bpy.ops.wm.open_mainfile(filepath=str(scenes.save(tmp_path / "a.blend")))
+    bpy.ops.render.render()
+    assert ion.google.sessions == 1
+
+
+def test_a_render_that_warns_asks_again_later(scene, tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(renders, "_RETRY_SECONDS", 0)
+    monkeypatch.setattr(renders, "_PATIENCE", 0)
+    tile_scenes.flight(scene, frames=2).animation_data_clear()
+    scene.octant.missing_tiles, scene.render.filepath = "WARN", str(tmp_path / "shot")
+    with Server(cities.city(tmp_path / "one", 1).parent) as server, scene_setup.online(True):
+        server.faults["0-0-0.glb"] = [404]
+        bpy.ops.octant.import_tileset(source=f"{server.address}/tileset.json")
+        bpy.ops.render.render(animation=True)
+    assert "frame 1 lacks" in caplog.text and "frame 2 lacks" not in caplog.text
 
 
 def test_a_moving_view_fetches_nothing_ahead_from_google(scene, ion):

@@ -109,6 +109,43 @@ def test_what_the_user_has_taken_is_not_reused(scene, root, tmp_path, use):
     assert use in {"material", "image"} or len(mine.data.vertices) == count
 
 
+CHANGES = {
+    "unrendered": lambda tile: setattr(tile, "hide_render", True),
+    "hidden": lambda tile: tile.hide_set(True),
+    "modifier": lambda tile: tile.modifiers.new("Bumps", "DISPLACE"),
+    "muted": lambda tile: setattr(tile.active_material.node_tree.nodes[0], "mute", True),
+}
+
+
+def test_a_change_to_one_tile_reaches_no_other(root):
+    fly(2, 1)
+    for name, change in zip([n for n in shown() if n[0] == "3"], CHANGES.values(), strict=False):
+        change(bpy.data.objects[name])
+    fly(3, 6, 4)
+    reused = contents()
+    for obj in map(bpy.data.objects.get, shown()):
+        assert not (obj.hide_render or obj.modifiers or obj.active_material.node_tree.nodes[0].mute)
+    assert reused == afresh(root)
+
+
+@pytest.mark.parametrize("action", ["edit", "duplicate"])
+def test_a_tile_that_is_edited_or_duplicated_is_the_users(scene, root, action):
+    fly(2, 1)
+    tile = bpy.data.objects["3-1-1.glb"]
+    root.select_set(False)
+    count, tile.users_collection[0].hide_select = len(tile.data.vertices), False
+    bpy.context.view_layer.objects.active = tile
+    tile.select_set(True)
+    bpy.ops.object.mode_set(mode="EDIT") if action == "edit" else bpy.ops.object.duplicate()
+    mine = bpy.context.object
+    fly(3, 6)
+    bpy.ops.object.mode_set(mode="OBJECT")
+    assert mine.name in scene.collection.objects and len(mine.data.vertices) == count
+    assert not mine.is_runtime_data
+    bpy.data.objects.remove(mine)
+    assert contents() == afresh(root)
+
+
 def test_spares_leave_for_an_export_a_render_and_a_rest(scene, root, tmp_path, monkeypatch):
     def rest():
         monkeypatch.setattr(streaming, "_SPARE_SECONDS", 0)
