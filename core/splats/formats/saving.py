@@ -1,6 +1,8 @@
 """Writing a splat file whole, or not at all."""
 
+import os
 import secrets
+import shutil
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -64,12 +66,17 @@ def save(capture: Capture) -> Job[list[str]]:
     """Write to `capture.path`, in the format that its name asks for. Returns notes."""
     path, writer = capture.path, writer_for(capture.path)
     # On Windows `tempfile` gives an owner-only file, and can hang in a read-only folder.
-    unfinished = path.with_name(f".octant-{secrets.token_hex(4)}")
+    target = Path(os.path.realpath(path))  # a link stays one
+    unfinished = target.with_name(f".octant-{secrets.token_hex(4)}")
     try:
+        if target.is_file() and not os.access(target, os.W_OK):
+            raise OctantError(f"{path.name} is read-only; choose another name, or unlock it.")
         with unfinished.open("xb") as file:
             notes = yield from writer.write(file, capture)
         yield 1
-        unfinished.replace(path)
+        with suppress(OSError):  # it is new, or its disk has no permissions
+            shutil.copymode(target, unfinished)
+        unfinished.replace(target)
     except OSError as error:
         raise OctantError(
             f"{path.name} was not written ({error.strerror}); choose another place."

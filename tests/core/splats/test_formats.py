@@ -4,6 +4,7 @@ import gzip
 import json
 import shutil
 import struct
+from dataclasses import replace
 
 import captures
 import numpy as np
@@ -15,8 +16,9 @@ from PIL import Image
 
 from octant import OctantError
 from octant.addon.features.splats.importing import open_file
+from octant.core.progress import finish
 from octant.core.splats.axes import upright
-from octant.core.splats.formats import folders
+from octant.core.splats.formats import folders, saving
 
 SAMPLES = {
     "yashica-sh3.compressed.ply": "NEGATIVE_Y",
@@ -72,6 +74,19 @@ def test_the_glb_stands_as_the_ply_does(reference):
     assert upright(open_file(path).up_axis)[2, 1] == 1
     ours = picture(reference, read(path), np.diag([-1, -1, 1, 1]) @ camera)
     assert reference.psnr(ours, picture(reference, original, camera)) > 80
+
+
+def test_saving_over_a_file_keeps_its_link_and_its_permissions(tmp_path, generated, monkeypatch):
+    (old := tmp_path / "v3.ply").write_text("old")
+    old.chmod(0o660)
+    (link := tmp_path / "latest.ply").symlink_to(old)
+    capture = replace(open_file(generated), path=link)
+    with monkeypatch.context() as patch, pytest.raises(OctantError, match="is read-only"):
+        patch.setattr(saving.os, "access", lambda *_: False)  # root may write anything
+        finish(saving.save(capture))
+    assert old.read_text() == "old"
+    finish(saving.save(capture))
+    assert link.is_symlink() and len(read(old)) == 8192 and old.stat().st_mode & 0o777 == 0o660
 
 
 def test_spz_inside_a_glb(samples):
