@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 import bpy
 from bpy.props import BoolProperty, EnumProperty, IntProperty, StringProperty
 
+from ..addon.base import stamps
 from ..addon.base.selection import select_only
 from ..addon.features.splats import cropping
 from ..addon.features.splats.editing import changing, target
@@ -28,8 +29,11 @@ class OnCrops:
     bl_options = {"UNDO"}
 
     @classmethod
-    def poll(cls, context: bpy.types.Context) -> bool:
+    def poll(cls: Any, context: bpy.types.Context) -> bool:
         obj = cropping.capture_for(context.object)
+        if obj and stamps.TILE in obj:
+            cls.poll_message_set(f'"{obj.name}" is streamed; freeze its tileset first.')
+            return False
         return bool(
             context.mode == "OBJECT" and obj and obj.is_editable and storage.modifier_of(obj)
         )

@@ -6,6 +6,8 @@ import bpy
 from bpy.props import EnumProperty
 
 from ..addon.features.splats.matching import record, scenes
+from ..addon.features.tiles import streaming
+from ..core.progress import finish
 from .base import Operator
 
 _COLOURS = [
@@ -35,6 +37,8 @@ class OCTANT_OT_match_viewport(Operator):
 
     def run(self, context: bpy.types.Context) -> None:
         exact = None if self.colours == "AUTO" else self.colours == "EXACT"
+        if not scenes.captures_in(context.scene):  # a script's tiles have had no time to arrive
+            finish(streaming.update(context.scene, context.view_layer))
         notes = scenes.match(context.scene, exact)
         self.report(
             {"WARNING" if notes else "INFO"}, " ".join(notes) or "Renders match the viewport"

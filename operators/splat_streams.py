@@ -84,6 +84,8 @@ class OCTANT_OT_stream_splats(SourceOptions, FileOperator):
             raise OctantError("No splat file was given; choose one.")
         capture, path = importing.open_file(self._source(), whole=False), self._tileset()
         up_axis = capture.up_axis if self.up_axis == "AUTO" else self.up_axis
+        if path != converting.beside(self._source()):  # one folder may serve a whole project
+            path = converting.free_place(capture, path, up_axis)
         arrival, notes = Arrival(), ["its tiles were there already"]
         if is_new := not converting.is_current(capture, path, up_axis):
             _, notes = yield from in_background(converting.convert(capture, path, up_axis))

@@ -31,6 +31,15 @@ def may_be_rendered(root: bpy.types.Object, scene: bpy.types.Scene) -> bool:
     return not root.hide_render and any(bulk.contains(each.all_objects, root) for each in instanced)
 
 
+def is_instanced_in(root: bpy.types.Object, scene: bpy.types.Scene) -> bool:
+    """Whether a rendered object of the scene instances a collection that holds it."""
+    holding = (each for each in bpy.data.collections if bulk.contains(each.all_objects, root))
+    instances = (obj for each in holding for obj in each.users_dupli_group)
+    return not root.hide_render and any(
+        bulk.contains(scene.objects, obj) and is_rendered(obj, scene) for obj in instances
+    )
+
+
 def create(name: str, source: str, key: str, scene: bpy.types.Scene) -> bpy.types.Object:
     root = bpy.data.objects.new(name, None)
     root[TILESET] = {"version": TILESET_VERSION, "source": source, "key": key}

@@ -86,8 +86,14 @@ def load_for_render(scene: bpy.types.Scene, retry: bool = False) -> Job[list[str
 
     Logs and returns a sentence for each that it lacks. With `retry`, old failures get a new chance.
     """
-    lacking = []
-    for tileset in registry.in_scene(scene):
+    own = registry.in_scene(scene)
+    lacking = [
+        f'"{each.root.name}" is in an instanced collection, where tiles do not stream; '
+        "put that collection itself in the scene, or freeze the tileset in its own file."
+        for each in registry.tilesets()
+        if each not in own and roots.is_instanced_in(each.root, scene)
+    ]
+    for tileset in own:
         counts = roots.is_rendered(tileset.root, scene)
         try:
             if not roots.may_be_rendered(tileset.root, scene):  # a service would bill for it

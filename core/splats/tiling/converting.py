@@ -1,6 +1,7 @@
 """From a capture of any size to a tileset."""
 
 import hashlib
+import itertools
 from pathlib import Path
 
 import numpy as np
@@ -33,7 +34,19 @@ def is_current(capture: Capture, path: Path, up_axis: str) -> bool:
     noted, tiles = destination.earlier(), destination.earlier_tiles()
     if not tiles or noted.get("source") != _fingerprint(capture, up_axis, 0, True):
         return False
-    return sum(1 for _ in tiles.glob("*/*.glb")) == noted.get("files")
+    return _bytes_in(tiles) == noted.get("bytes")
+
+
+def free_place(capture: Capture, path: Path, up_axis: str) -> Path:
+    """`path`, or a place in a subfolder if the tiles of another file are there."""
+    own = path.with_name(beside(capture.path).parent.name)
+    below = (own.with_name(f"{own.name}-{number}") / NAME for number in itertools.count(2))
+    return next(
+        each
+        for each in itertools.chain([path, own / NAME], below)
+        if Destination(each).earlier().get("path", _path_hash(capture)) == _path_hash(capture)
+        or is_current(capture, each, up_axis)
+    )
 
 
 def disk_needed(capture: Capture) -> int:
@@ -65,7 +78,8 @@ def convert(
         # As an import does, Octant shows a capture at the world's origin if it could not elsewhere.
         shown_from = upright(up_axis)[:3, :3] @ place * (not is_drawable)
         tiles = list(describing.every(root))
-        extras = {"tiles": folder.name, "files": len(tiles), "source": source}
+        extras: dict[str, object] = {"tiles": folder.name, "bytes": _bytes_in(folder)}
+        extras |= {"source": source, "path": _path_hash(capture)}
         extras["origin"] = (shown_from + 0.0).tolist()
         text = describing.describe(root, content, place, extras)
         yield 1
@@ -80,6 +94,14 @@ def convert(
             f"it is far off, so Octant shows its point {origins.spelled(origin)} at the origin"
         )
     return sum(tile.count for tile in tiles if not tile.children), notes
+
+
+def _bytes_in(tiles: Path) -> int:
+    return sum(each.stat().st_size for each in tiles.glob("*/*.glb"))
+
+
+def _path_hash(capture: Capture) -> str:
+    return hashlib.sha256(ascii(str(capture.path.resolve())).encode()).hexdigest()[:16]
 
 
 def _fingerprint(capture: Capture, *options: object) -> str:

@@ -2,6 +2,7 @@
 
 import errno
 import json
+import os
 import re
 import secrets
 import shutil
@@ -82,7 +83,7 @@ class Destination:
     def earlier_tiles(self) -> Path | None:
         """The tiles of an earlier result. Those of a renamed copy still belong to its original."""
         name = self.earlier().get("tiles", "")
-        if not name and (self.path.exists() or self.path.is_symlink()):
+        if not name and os.path.lexists(self.path):
             raise OctantError(
                 f"{self.path} exists, and is no tileset that Octant wrote; choose another folder."
             )

@@ -7,6 +7,7 @@ import pytest
 import scenes
 from splat_scenes import import_splats
 
+import octant
 from octant.addon.app.cli import parser
 from octant.addon.features.tiles import registry
 from octant.addon.geometry.splats import storage
@@ -96,6 +97,23 @@ def test_tiles_are_made_again_only_when_they_are_stale(scene, tmp_path):
     assert len(streamed_centres(stream(scan))) == 200
     stream(scan_at(scan, count=30))
     assert len(streamed_centres(first)) == 30 and len(list(folder.rglob("*.glb"))) == 1
+
+
+def test_one_folder_keeps_the_tiles_of_several_files_and_mends_damaged_ones(scene, tmp_path):
+    folder, sources = tmp_path / "tiles", []
+    for turn in range(6):
+        (scan := tmp_path / str(turn % 3) / "scan.ply").parent.mkdir(exist_ok=True)
+        if turn < 3:
+            captures.write_ply(scan, captures.columns(10 + turn))
+        bpy.ops.octant.stream_splats(filepath=str(scan), folder=str(folder))
+        sources.append(bpy.context.object.octant.tiles.source)
+        for tile in folder.rglob("*.glb") if turn == 2 else ():
+            tile.write_bytes(b"")
+    assert len(set(sources)) == 3 and sources[:3] == sources[3:]
+    bpy.ops.octant.match_viewport()  # which loads them first
+    assert not octant.stats(scene).tile_faults
+    with pytest.raises(RuntimeError, match="was not written"):
+        bpy.ops.octant.stream_splats(filepath=str(scan), folder="n" * 300)
 
 
 def test_a_relative_path_stays_relative(scene, tmp_path):

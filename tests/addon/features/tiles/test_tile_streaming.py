@@ -177,6 +177,18 @@ def test_a_frozen_shot_renders_without_octant(scene, root, tmp_path):
     assert shown() == unfrozen
 
 
+def test_a_root_that_is_only_instanced_stops_a_render(scene, root, tmp_path, caplog):
+    (asset := bpy.data.collections.new("Asset")).objects.link(root)
+    scene.collection.objects.unlink(root)
+    holder = scenes.add("Instance", None)
+    holder.instance_type, holder.instance_collection = "COLLECTION", asset
+    with pytest.raises(RuntimeError):
+        bpy.ops.render.render()
+    assert '"city" is in an instanced collection' in caplog.text
+    holder.hide_render = True
+    assert bpy.ops.render.render() == {"FINISHED"}
+
+
 def test_a_cancelled_freeze_leaves_nothing(scene, root):
     before, job = data_names(), freezing.freeze([root], scene, range(1, 7))
     while next(job) < 0.5:
