@@ -191,6 +191,12 @@ class Scheduler:
         self.shown = [tile for tile in self.shown if tile.is_resident]
         self._planned_for, self._swaps, self._swaps_are_stale = None, [], True
 
+    def reject(self, tile: Tile, error: Exception) -> None:
+        """Fail a loaded tile that the store could not show."""
+        self.lose([tile])
+        self._store.evict([tile])
+        self._fail(tile, error)
+
     def cancel_all(self) -> None:
         for request in self._requests:
             self._cancel(request)

@@ -52,6 +52,7 @@ class Pool:
 
     def __init__(self, holdings: Holdings) -> None:
         self.parts: dict[Tile, list[Part]] = {}
+        self.failures: dict[Tile, Exception] = {}  # to show, until the stream has taken note
         self._holdings = holdings
         self._filled: dict[Tile, list[_Slot]] = {}
         self._spares: dict[_Slot, None] = {}  # the oldest first
@@ -79,13 +80,19 @@ class Pool:
         lacked: dict[int, Part] = {}
         for tile in (tile for tile in tiles if tile in self.parts and tile not in self._filled):
             slots = self._filled[tile] = []
-            for part in self.parts[tile]:
-                if slot := self._spare_for(part, reuse):
-                    self._fill(slot, tile.name, part)
-                else:
-                    slot = self._build(tile.name, part, root, home)
-                    lacked[slot.kinds] = part
-                slots.append(slot)
+            try:
+                for part in self.parts[tile]:
+                    if slot := self._spare_for(part, reuse):
+                        slots.append(slot)
+                        self._fill(slot, tile.name, part)
+                    else:
+                        slots.append(self._build(tile.name, part, root, home))
+                        lacked[slots[-1].kinds] = part
+            except ReferenceError:  # the user deleted data that it shares; the caller mends that
+                raise
+            except Exception as error:
+                self._holdings.release(self._filled.pop(tile))
+                self.failures[tile] = error
         if not lacked:
             return
         # The relations are rebuilt now anyway, so this is the time to add and remove spares.

@@ -125,6 +125,8 @@ class Stream:
         budget = self.store.root.octant.tiles.memory_budget << 20
         ahead = ahead if self.loader.terms.may_keep else ()
         self.scheduler.tick(viewers, rules, replace(limits, memory=budget), ahead)
+        while self.store.failures:
+            self.scheduler.reject(*self.store.failures.popitem())
 
     def settle(self, viewers: Sequence[Viewer], rules: Rules) -> Job[None]:
         """Tick until all that these views need is shown, or has failed."""

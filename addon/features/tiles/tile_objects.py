@@ -48,6 +48,10 @@ class TileObjects:
     def has_spares(self) -> bool:
         return self._pool.has_spares
 
+    @property
+    def failures(self) -> dict[Tile, Exception]:
+        return self._pool.failures
+
     def objects_of(self, tiles: Iterable[Tile]) -> list[bpy.types.Object]:
         tiles = list(tiles)
         return self._holdings.objects_of([*tiles, *self._pool.slots_of(tiles)])

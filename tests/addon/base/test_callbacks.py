@@ -43,12 +43,12 @@ def test_a_timer_outlives_its_bug(scene, bugs):
 
 
 def test_a_tile_whose_commit_meets_a_bug_fails_alone(scene, tmp_path, monkeypatch, bugs):
-    def fail(builder, arrays):
-        mesh = build(builder, arrays)
-        return mesh.nonsense if builder.name == "1-0-1.glb" else mesh
+    def fail(obj, geometry):
+        fill(obj, geometry)
+        return obj.nonsense if obj.name == "1-0-1.glb" else None
 
-    build = building.Builder._mesh
-    monkeypatch.setattr(building.Builder, "_mesh", fail)
+    fill = building.fill
+    monkeypatch.setattr(building, "fill", fail)
     stream(cities.city(tmp_path, 2, refine="ADD"), refine_error=0)
     assert len(shown()) == len(bpy.data.meshes) == 4
     assert_our_bug(*faults(), bugs, AttributeError)
