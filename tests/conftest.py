@@ -112,6 +112,15 @@ def scene(capfd):
     assert "Traceback" not in output, output
 
 
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    """With OCTANT_ONE_CASE, run only the first case of each test, but for what versions decide."""
+    if os.environ.get("OCTANT_ONE_CASE"):
+        first = {item.nodeid.partition("[")[0]: item for item in reversed(items)}.values()
+        whole = {"test_promises.py", "test_gpu_portability.py", "test_tile_streaming.py"}
+        items[:] = [item for item in items if item in first or item.path.name in whole]
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_cmdline_main():
     """bpy 4.5 hangs at exit while anything still refers to it, as pytest's own records can."""
