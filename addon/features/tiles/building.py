@@ -148,7 +148,8 @@ def _shading_of(material: bpy.types.Material) -> object:
     images = [node.image and node.image.session_uid for node in nodes if node.type == "TEX_IMAGE"]
     if not images:  # all tiles of its kind share it, and so a change to it
         return material.session_uid
-    values = (getattr(s, "default_value", 0) for node in nodes for s in node.inputs if s.enabled)
+    sockets = (each for node in nodes for each in node.inputs if each.enabled)
+    values = (each.default_value for each in sockets if hasattr(each, "default_value"))
     own = material.session_uid, len(material.node_tree.links), [node.mute for node in nodes]
     return own, images, [each[:] if hasattr(each, "__len__") else each for each in values]
 
