@@ -95,10 +95,9 @@ class OCTANT_OT_stream_splats(SourceOptions, FileOperator):
             tileset = finish(import_tileset(self._as_stored(path)))
             tileset.root.name = importing.name_of(capture.path)
             _place(tileset, up_axis)
+        source = Source.of(tileset.root)
         for other in registry.existing() if is_new else ():
-            if other is not tileset and (source := Source.of(other.root)) == Source.of(
-                tileset.root
-            ):
+            if other is not tileset and Source.of(other.root) == source:
                 other.restart(source, fresh=True)  # its tiles have just been replaced
         lost = any(isinstance(note, Loss) for note in notes)
         self.tell([f"Streaming {tileset.root.name} from {path.parent}", *notes], lost)

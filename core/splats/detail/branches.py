@@ -12,7 +12,7 @@ from ..packing import Attributes, Layout
 from . import harmonics, moments, tree
 from .merging import Merges
 
-_VIEW_TINTING = 0.25 / (4 * np.pi)  # what mixing higher SH costs
+VIEW_TINTING = 0.25 / (4 * np.pi)  # what mixing higher SH costs
 _PIXELS_PER_ERROR = 11.0  # sets the scale of errors, so that one pixel of them cannot be seen
 _SPARE = 1.001  # of a radius, for rounding
 _STORED_RADIUS = _SPARE * 2 ** (1 / tree.STEPS_PER_OCTAVE)  # at most, as a multiple of the true one
@@ -73,7 +73,7 @@ def build(given: Nodes, most: int, fewest: int, layout: Layout) -> tuple[Branche
     splats = moments.to_splats(rows, sh[None, :, :, 0].copy())
     attributes = packing.pack(splats, layout.without_harmonics()) | harmonics.pack(sh, layout)
 
-    cost = merges.costs(_VIEW_TINTING * np.fmin(differences, 100))
+    cost = merges.costs(VIEW_TINTING * np.fmin(differences, 100))
     bounds = _bounds(merges, given, splats, error_of(cost, merges.children), parent)
     radius, error, level = bounds[:, merges.given :]
     radius_code = tree.length_code(radius * _SPARE)

@@ -20,7 +20,6 @@ EXTENSIONS = [EXTENSION, COMPRESSION]
 _FLOAT, _BYTE = 5126, 5121
 _FRACTION_BITS = 12
 _SMALLEST = -3.5  # the log size that a tile's smallest splat gets, with room for thin axes
-_REACH = 2**23 - 16
 
 
 def glb(splats: Splats, higher: Ints, matrix: Floats, antialiased: bool) -> bytes:
@@ -31,10 +30,10 @@ def glb(splats: Splats, higher: Ints, matrix: Floats, antialiased: bool) -> byte
     low, high = splats.position.min(axis=1).astype(float), splats.position.max(axis=1)
     middle, reach = (low + high) / 2, float((high - low).max()) / 2
     sizes = splats.log_scale.max(axis=0)
-    fitting = float(sizes.max()) - spz.LOG_SCALES[1], math.log(reach / _REACH + 1e-300)
+    fitting = float(sizes.max()) - spz.LOG_SCALES[1], math.log(reach / spz.REACH + 1e-300)
     least = max(float(sizes.min()) - _SMALLEST, *fitting)
     unit = 2.0 ** math.ceil(least / math.log(2))
-    bits = min(_FRACTION_BITS, int(math.log2(_REACH / max(reach / unit, 1))))
+    bits = min(_FRACTION_BITS, int(math.log2(spz.REACH / max(reach / unit, 1))))
     position = np.rint((splats.position - middle[:, None]) * (2**bits / unit)) / 2**bits
     local = replace(splats, position=position, log_scale=splats.log_scale - math.log(unit))
     sections = spz.laid_out([*spz.encode(local)[:-1], higher], bits, antialiased)

@@ -39,6 +39,7 @@ from .spz_extensions import Extensions
 UP_AXIS = "Y"
 SIGNATURES = (b"NGSP", b"\x1f\x8b\x08")
 LOG_SCALES = (-10, 255 / 16 - 10)
+REACH = 2**23 - 16  # of a centre, in its 24 bits
 
 _HEADER = struct.Struct("<4sIIBBBB")
 _ANTIALIASED, _HAS_EXTENSIONS = 1, 2
@@ -149,7 +150,7 @@ def open_file(path: Path, reopen: Callable[[], IO[bytes]], in_gltf: bool = False
 def write(file: IO[bytes], capture: Capture) -> Job[list[str]]:
     """Write version 3, which more viewers read than 4."""
     position, log_scale, *sections = yield from part(capture.gathered(encode), 0, 0.2)
-    limits = fitting.Limits(_rounded, LOG_SCALES, reach=2**23 - 16)
+    limits = fitting.Limits(_rounded, LOG_SCALES, reach=REACH)
     position, log_scale, typical, notes = fitting.fit(position, log_scale, limits)
     bits = _fraction_bits(position, typical)
     sections = laid_out([position, log_scale, *sections], bits, capture.antialiased)
@@ -175,8 +176,12 @@ def encode(splats: Splats) -> tuple[Any, ...]:
         splats.log_scale.T,
         *before,
         rotation,
-        to_bytes(higher * 128 + 128).T,
+        sh_codes(higher).T,
     )
+
+
+def sh_codes(higher: Floats) -> Ints:
+    return to_bytes(higher * 128 + 128)
 
 
 def laid_out(encoded: list[Any], fraction_bits: int, antialiased: bool) -> list[Ints]:

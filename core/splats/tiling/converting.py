@@ -39,12 +39,12 @@ def is_current(capture: Capture, path: Path, up_axis: str) -> bool:
 
 def free_place(capture: Capture, path: Path, up_axis: str) -> Path:
     """`path`, or a place in a subfolder if the tiles of another file are there."""
-    own = path.with_name(beside(capture.path).parent.name)
+    own, path_hash = path.with_name(beside(capture.path).parent.name), _path_hash(capture)
     below = (own.with_name(f"{own.name}-{number}") / NAME for number in itertools.count(2))
     return next(
         each
         for each in itertools.chain([path, own / NAME], below)
-        if Destination(each).earlier().get("path", _path_hash(capture)) == _path_hash(capture)
+        if Destination(each).earlier().get("path", path_hash) == path_hash
         or is_current(capture, each, up_axis)
     )
 
@@ -101,13 +101,17 @@ def _bytes_in(tiles: Path) -> int:
 
 
 def _path_hash(capture: Capture) -> str:
-    return hashlib.sha256(ascii(str(capture.path.resolve())).encode()).hexdigest()[:16]
+    return _digest(str(capture.path.resolve()))
 
 
 def _fingerprint(capture: Capture, *options: object) -> str:
     """It names no file, since a tileset may be published."""
     status = capture.path.stat()
     facts = capture.path.name, capture.count, status.st_size, status.st_mtime_ns, options
+    return _digest(facts)
+
+
+def _digest(facts: object) -> str:
     return hashlib.sha256(ascii(facts).encode()).hexdigest()[:16]
 
 

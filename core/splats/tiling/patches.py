@@ -6,11 +6,11 @@ import numpy as np
 
 from ...arrays import Floats, Ints, take
 from ..detail import curves, moments, pairing
-from ..detail.branches import error_of
+from ..detail.branches import VIEW_TINTING, error_of
+from ..formats import spz
 from ..model import Splats
 from . import rows as records
 
-_VIEW_TINTING = 0.25 / (4 * np.pi)  # what mixing higher SH costs, as in the detail tree
 _BOLDNESS = 0.45  # the share of the merges still needed that one round may make
 _CHEAPEST = 0.45  # the share of the pairs on offer that it may take
 _CLOSE_ENOUGH = 0.06  # of the count
@@ -47,7 +47,7 @@ class Patch:
     def splats(self) -> tuple[Splats, Ints]:
         """The splats with their base colours, and the codes of their higher SH."""
         splats = moments.to_splats(self.rows, self.sh[:, :3].T[None])
-        return splats, records.sh_codes(self.sh[:, 3:])
+        return splats, spz.sh_codes(self.sh[:, 3:])
 
     def merged(self, most: int) -> "Patch":
         """At most so many splats, by the cheapest merges. It overwrites this patch's colours.
@@ -65,7 +65,7 @@ class Patch:
             first, step = take(sh, owners := take(numbers, pairs), 0)
             step -= first
             tint = np.fmin(np.einsum("ij,ij->i", step[:, 3:], step[:, 3:]), 100)
-            cost = cost + both[moments.WEIGHT] * share * (1 - share) * _VIEW_TINTING * tint
+            cost = cost + both[moments.WEIGHT] * share * (1 - share) * VIEW_TINTING * tint
             cost = np.nan_to_num(cost)
             wanted = max(min(int((count - aim) * _BOLDNESS), int(len(cost) * _CHEAPEST)), 1)
             if count > most:

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...arrays import Floats, Ints
-from ..model import Splats, sh_count, to_bytes
+from ..formats.spz import sh_codes
+from ..model import Splats, sh_count
 
 Rows = NDArray[Any]
 
@@ -29,11 +30,6 @@ def of(splats: Splats, kind: np.dtype[Any]) -> Rows:
     rows["position"], rows["values"] = splats.position.T, values.clip(-_MOST_LOG, _MOST_LOG).T
     rows["sh"] = sh_codes(splats.sh[1:].reshape(3 * len(splats.sh) - 3, len(splats))).T
     return rows
-
-
-def sh_codes(higher: Floats) -> Ints:
-    """As an SPZ has them."""
-    return to_bytes(higher * 128 + 128)
 
 
 def sh_values(codes: Ints) -> Floats:

@@ -94,8 +94,9 @@ def unpack(file: File, base: str, fetch: Fetch, depth: int = 0) -> list[Content]
         return [Model(name, _gltf(name, body, base, fetch), np.zeros(3), table)]
     if about := as_tileset(file):
         return [Linked(name, file, about)]
-    if file.address.startswith("data:") and streamed_sog.STRETCHES in (_as_json(data) or ()):
-        return [sog_stretches.read(_as_json(data), base, fetch)]
+    embedded = _as_json(data) if file.address.startswith("data:") else None
+    if embedded and streamed_sog.STRETCHES in embedded:
+        return [sog_stretches.read(embedded, base, fetch)]
     return [Model(name, _gltf(name, data, base, fetch), np.zeros(3))]
 
 
