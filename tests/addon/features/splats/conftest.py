@@ -1,12 +1,14 @@
-"""Captures to edit, and how they look."""
+"""Captures to edit and to draw, and how they look."""
 
 import bpy
 import captures
+import gpu
 import pytest
 import scenes
 from splat_edits import select
 from splat_scenes import import_splats
 
+from octant.addon.features.splats.sorted.self_test import checked_device
 from octant.addon.geometry.splats import storage
 
 
@@ -46,3 +48,20 @@ def look(tmp_path):
         return picture, captures.read(tmp_path / "out.ply")
 
     return seen
+
+
+@pytest.fixture(scope="module")
+def device():
+    gpu.init()
+    return checked_device()
+
+
+@pytest.fixture
+def cloud(scene, tmp_path):
+    values = captures.columns(5000)
+    for axis in range(3):
+        values[f"scale_{axis}"] -= 0.7
+    obj = import_splats(captures.write_ply(tmp_path / "cloud.ply", values), up_axis="Z")
+    obj.octant.pixel_error = 0
+    scenes.camera(location=(0, -6, 0)).data.lens = 36
+    return obj
