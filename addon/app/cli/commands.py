@@ -29,21 +29,9 @@ from ...features.tiles.importing import import_tileset
 from ...scene import cameras
 from .. import farm, verify
 from ..statistics import foresee_render, scene_stats
-from . import demo, scene_setup
+from . import scene_setup
 
 T = TypeVar("T")
-
-
-def run_demo(options: argparse.Namespace) -> None:
-    try:
-        options.folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise OctantError(
-            f"{options.folder} cannot be made ({error.strerror}); name another folder."
-        ) from None
-    scene = demo.build()
-    scene.octant.cull_viewport = scene.octant.cull_render = True
-    _deliver(scene, options.folder / "demo.blend", options.folder / "demo.png")
 
 
 def run_cull(options: argparse.Namespace) -> None:

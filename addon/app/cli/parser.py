@@ -9,7 +9,7 @@ from ....core.errors import OctantError, as_user_error
 from ....core.splats.axes import UP_ROTATIONS
 from ....core.splats.loading import Quality
 from ....core.splats.tiling.converting import is_tileset
-from . import commands, scene_setup
+from . import commands, demo, scene_setup
 
 _AXES = ["AUTO", *UP_ROTATIONS]
 
@@ -44,7 +44,7 @@ def _parser() -> argparse.ArgumentParser:
         "demo", help="generate a city and splats, cull, render and save"
     )
     command.add_argument("folder", type=Path, nargs="?", default=Path("octant-demo"))
-    command.set_defaults(run=commands.run_demo)
+    command.set_defaults(run=demo.run_demo)
 
     command = subparsers.add_parser("cull", help="report what culling saves in a .blend")
     command.add_argument("blend", type=Path)

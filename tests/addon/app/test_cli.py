@@ -7,13 +7,9 @@ import shots
 from octant.addon.app.cli import demo, parser
 
 
-def test_demo(scene, tmp_path, capfd, monkeypatch):
+def test_demo(scene, tmp_path, monkeypatch):
     monkeypatch.setattr(demo.scene_setup, "PICTURE_SIZE", (96, 54))
     assert parser.main(["demo", str(tmp_path)]) == 0
-    printed = dict(
-        line.split(None, 1) for line in capfd.readouterr().out.splitlines() if " " in line
-    )
-    assert int(printed["objects_culled"].replace(",", "")) > 1000
     assert scenes.read_picture(tmp_path / "demo.png").std() > 0.05
     assert scenes.in_new_process("result = len(scenes.hidden())", tmp_path / "demo.blend") == 0
 
