@@ -2,6 +2,7 @@
 
 import json
 import pickle
+from contextlib import suppress
 from dataclasses import replace
 
 import cities
@@ -19,6 +20,15 @@ from octant.core.tiles.tile import File
 
 FAR, NEAR = viewer((0, -10, 90_000), (0, 0, 0)), viewer((0, -10, 1400), (0, 0, 0))
 GOOGLES = ["google", "ion:2275207"]
+
+
+def bytes_in(cache):
+    """The worker may still be closing SQLite, which then moves its log into the database."""
+    stored = b""
+    for each in sorted(cache.glob("**/*.*"), reverse=True):  # the log before the database
+        with suppress(FileNotFoundError):
+            stored += each.read_bytes()
+    return stored
 
 
 @pytest.fixture
@@ -73,7 +83,7 @@ def test_nothing_of_google_is_cached_or_used_offline(ion, opened, source, tmp_pa
             assert len(tiles.settle(NEAR)) == 4
             assert tiles.loader.terms.credits[0] == "Google Maps"
     assert ion.google.sessions == len(ion.google.times("1-0-0.glb")) == 2
-    stored = b"".join(each.read_bytes() for each in tmp_path.glob("cache/**/*.*"))
+    stored = bytes_in(tmp_path / "cache")
     assert stored and b"glTF" not in stored and b"geometricError" not in stored
     with pytest.raises(OctantError, match="Allow Online Access"):
         opened(source, online=False)
@@ -100,7 +110,7 @@ def test_ions_token_is_renewed_and_each_stays_on_its_host(ion, opened, tmp_path)
     assert {query for _, query, _, _ in ion.assets.requests} == {"v=2"}
     assert TOKEN not in str([other.requests, ion.assets.requests])
     assert "lent-bearer" not in str([other.requests, ion.requests])
-    stored = b"".join(each.read_bytes() for each in tmp_path.glob("cache/**/*.*"))
+    stored = bytes_in(tmp_path / "cache")
     assert b"glTF" in stored and b"lent-bearer" not in stored and TOKEN.encode() not in stored
 
 
