@@ -3,16 +3,14 @@
 import argparse
 import platform
 import signal
-import sys
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 import bpy
 
 from ....core.errors import OctantError
-from ....core.progress import Job, finish
+from ....core.progress import finish
 from ....core.splats.loading import Quality, load
 from ....core.splats.synthetic import knot
 from ....core.stats import Stats
@@ -29,9 +27,7 @@ from ...features.tiles.importing import import_tileset
 from ...scene import cameras
 from .. import farm, verify
 from ..statistics import foresee_render, scene_stats
-from . import scene_setup
-
-T = TypeVar("T")
+from . import console, scene_setup
 
 
 def run_cull(options: argparse.Namespace) -> None:
@@ -56,7 +52,7 @@ def _share(stats: Stats) -> str:
 
 def run_verify(options: argparse.Namespace) -> int:
     scene = scene_setup.open_file(options.blend)
-    verdict = _run(verify.verify(scene, options.frames, options.width), "Verifying")
+    verdict = console.run(verify.verify(scene, options.frames, options.width), "Verifying")
     for frame, psnr in verdict.decibels.items():
         print(f"frame {frame:<12}{psnr:.1f} dB")
     if options.output:
@@ -77,7 +73,7 @@ def _open_with_range(options: argparse.Namespace) -> tuple[bpy.types.Scene, int,
 
 def run_bake(options: argparse.Namespace) -> None:
     scene, start, end, output = _open_with_range(options)
-    record = _run(bake.bake(scene, start, end), "Baking")
+    record = console.run(bake.bake(scene, start, end), "Baking")
     scene_setup.save(output)
     print(f"Baked {record.summary()}, frames {start} to {end}, into {output}")
     for note in record.notes():
@@ -90,7 +86,7 @@ def run_prepare(options: argparse.Namespace) -> int:
         scene.octant.reduce_detail = True
     with scene_setup.online(options.online):
         job = farm.prepare(scene, range(start, end + 1), options.older_blender, options.pack)
-        done = _run(job, "Preparing")
+        done = console.run(job, "Preparing")
     scene_setup.save(output)
     print(f"{done.summary}, into {output}", *done.faults, *done.notes, sep="\n")
     return 1 if done.faults else 0
@@ -100,7 +96,7 @@ def run_instance(options: argparse.Namespace) -> None:
     objects = list(scene_setup.open_file(options.blend).objects)
     if bpy.context.mode != "OBJECT":
         bpy.ops.object.mode_set(mode="OBJECT")
-    duplicates = _run(finding.find(objects), "Finding")
+    duplicates = console.run(finding.find(objects), "Finding")
     found = report.of(duplicates)
     for line in found.groups:
         print(f"{len(line.uids):8,} like {line.label}")
@@ -110,7 +106,7 @@ def run_instance(options: argparse.Namespace) -> None:
     if options.link_only:
         print(f"{merging.link(objects, duplicates):,} meshes were merged away")
     else:
-        _run(merging.instance(duplicates.groups), "Instancing")
+        console.run(merging.instance(duplicates.groups), "Instancing")
         print(found.sentence("became"))
     _deliver(bpy.context.scene, options.output, None)
 
@@ -120,7 +116,7 @@ def run_import(options: argparse.Namespace) -> None:
     job = importing.import_splats(
         [options.file], Quality(options.quality), options.lod, options.up_axis
     )
-    (obj,), notes = _run(job, "Importing")
+    (obj,), notes = console.run(job, "Importing")
     for note in notes:
         print(f"Note: {note}")
     scene_setup.frame_splats(scene, obj)
@@ -137,7 +133,7 @@ def run_convert(options: argparse.Namespace) -> None:
     # A farm stops a task with SIGTERM, which would leave gigabytes of unfinished work behind.
     usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        count, notes = _run(job, "Converting")
+        count, notes = console.run(job, "Converting")
     finally:
         signal.signal(signal.SIGTERM, usual or signal.SIG_DFL)
     for note in notes:
@@ -155,7 +151,7 @@ def run_tiles(options: argparse.Namespace) -> int:
     if options.allow_missing:
         scene.octant.missing_tiles = "WARN"
     with scene_setup.online(options.online):
-        tileset = _run(import_tileset(services.expanded(options.source), place), "Opening")
+        tileset = console.run(import_tileset(services.expanded(options.source), place), "Opening")
         if note := tileset.lacks_place(scene):
             print(f"Note: {note.replace('as the Origin', 'with --origin')}")
         if options.pixel_error is not None:
@@ -166,7 +162,7 @@ def run_tiles(options: argparse.Namespace) -> int:
             scene_setup.frame_sphere(scene, *finish(tileset.opened(scene)).bounds())
         if not options.blend:
             scene_setup.add_daylight(scene)
-        _run(streaming.update(scene, bpy.context.view_layer), "Loading")
+        console.run(streaming.update(scene, bpy.context.view_layer), "Loading")
         if options.render and not options.blend and matching.captures_in(scene):
             matching.match(scene)
         _deliver(scene, options.output, options.render)
@@ -178,7 +174,7 @@ def run_doctor(options: argparse.Namespace) -> int:
     gpu_context.require()
     scene = scene_setup.empty_scene()
     scene.render.resolution_x, scene.render.resolution_y = doctor.SIZE
-    stored = _run(load(knot(options.splats), Quality.BALANCED, lod=True), "Generating")
+    stored = console.run(load(knot(options.splats), Quality.BALANCED, lod=True), "Generating")
     scene_setup.frame_splats(scene, obj := importing.add_object("Knot", stored, "Y"))
     obj.octant.drawn_sorted = True  # or the modifier would draw it too
     examine = partial(doctor.examine, obj, bpy.context.evaluated_depsgraph_get())
@@ -214,11 +210,3 @@ def _print_stats(stats: Stats, indent: str = "") -> None:
             print("".join(f"{indent}{name:18}{line}\n" for line in value), end="")
         elif value or (name == "objects_culled" and stats.reasons):
             print(f"{indent}{name:18}{round(value, 1):,}")
-
-
-def _run(job: Job[T], title: str) -> T:
-    def show(done: float) -> None:
-        if sys.stderr.isatty():
-            print(f"{title} {done:4.0%}", end="\r", file=sys.stderr)
-
-    return finish(job, show)

@@ -3,13 +3,14 @@
 import argparse
 import re
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 
 from ....core.errors import OctantError, as_user_error
 from ....core.splats.axes import UP_ROTATIONS
 from ....core.splats.loading import Quality
 from ....core.splats.tiling.converting import is_tileset
-from . import commands, demo, scene_setup
+from . import commands, console, demo, scene_setup
 
 _AXES = ["AUTO", *UP_ROTATIONS]
 
@@ -25,7 +26,8 @@ def main(arguments: list[str]) -> int:
         makes_folder = options.run is commands.run_convert and is_tileset(options.output)
         for name in () if makes_folder else ("output", "render"):
             scene_setup.check_writable(getattr(options, name, None))
-        return options.run(options) or 0
+        with nullcontext() if options.verbose else console.without_blenders_log():
+            return options.run(options) or 0
     except Exception as error:
         if isinstance(error, OSError) and error.filename and error.strerror:
             error = OctantError(f"{error.filename} cannot be used ({error.strerror}); check it.")
@@ -138,6 +140,9 @@ def _parser() -> argparse.ArgumentParser:
         "--splats", type=_splat_count, default=1_000_000, help="of the generated capture"
     )
     command.set_defaults(run=commands.run_doctor)
+
+    for command in subparsers.choices.values():
+        command.add_argument("--verbose", action="store_true", help="show Blender's own log too")
     return parser
 
 
