@@ -75,15 +75,19 @@ def only(region: Region, layer: bpy.types.ViewLayer) -> Iterator[None]:
         yield
 
 
-def render(scene: bpy.types.Scene) -> Floats:
-    """The exposed linear light of the frame, as (views, height, width, 4)."""
+def run(scene: bpy.types.Scene) -> None:
     try:
         renders.render_frame(scene)
     except RuntimeError as error:
-        cause = str(error).strip().removeprefix("Error: ")
+        cause = str(error).strip().removeprefix("Error: ").partition("\n")[0]
         raise OctantError(
             f'Scene "{scene.name}" did not render ({cause}); mend that first.'
         ) from None
+
+
+def render(scene: bpy.types.Scene) -> Floats:
+    """The exposed linear light of the frame, as (views, height, width, 4)."""
+    run(scene)
     # Blender 4.5 reads a view's EXR back as layers, which have no pixels for Python.
     kind = "hdr" if scene.render.use_multiview and bpy.app.version < (5, 0) else "exr"
     light = np.nan_to_num(_saved(scene, f"frame.{kind}"), posinf=0, neginf=0)

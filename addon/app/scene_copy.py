@@ -1,0 +1,49 @@
+"""A temporary copy of the open file, which a second Blender may open and change at will."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import bpy
+
+from ...core.errors import OctantError
+from ..features.tiles import roots
+
+
+@dataclass(frozen=True)
+class SceneCopy:
+    path: Path
+    scene_name: str
+    home: str  # the folder of the original
+    runs_scripts: bool
+
+    def open(self) -> bpy.types.Scene:
+        bpy.ops.wm.open_mainfile(
+            filepath=str(self.path), load_ui=False, use_scripts=self.runs_scripts
+        )
+        scene = bpy.data.scenes[self.scene_name]
+        # Saving the copy elsewhere has mended all relative paths but these.
+        for root in roots.in_scene(scene):
+            if not root.library and (source := roots.source_of(root)).startswith("//"):
+                roots.set_source(root, bpy.path.abspath(source, start=self.home))
+        return scene
+
+
+@contextmanager
+def of(scene: bpy.types.Scene) -> Iterator[SceneCopy]:
+    trusted = bpy.context.preferences.filepaths.use_scripts_auto_execute
+    with tempfile.TemporaryDirectory(prefix="octant-", ignore_cleanup_errors=True) as folder:
+        save(path := Path(folder, "copy.blend"))
+        home = str(Path(bpy.data.filepath).parent)
+        yield SceneCopy(path, scene.name, home, trusted and not bpy.app.autoexec_fail)
+
+
+def save(path: Path) -> None:
+    try:
+        bpy.ops.wm.save_as_mainfile(filepath=str(path), copy=True, compress=False)
+    except RuntimeError:
+        raise OctantError(
+            f"A copy of the file could not be saved in {path.parents[1]}; make room there."
+        ) from None
