@@ -68,13 +68,11 @@ def preparation():
             isolated(build, name, seed, 3)
             takes.append({mode: isolated(shoot, mode, frame, 1) for mode in (OFF, OCTANT, OWN_SKY)})
         full = np.mean([take[OFF]["time"] for take in takes])
-        peak = span([take[OFF]["peak"] for take in takes], "{:,.0f}")
-        rows.append([name, OFF, f"{full:.1f} s", f"{peak} MiB"])
         for mode in (OCTANT, OWN_SKY):
             took = np.mean([take[mode]["time"] for take in takes])
             less = span([take[OFF]["peak"] / take[mode]["peak"] for take in takes], "{:.1f}x")
-            rows.append(["", mode, f"{took:.1f} s ({full / took:.1f}x)", less])
-    table(["Shot", "", "Time", "Peak memory"], rows)
+            rows.append([name * (mode == OCTANT), mode, f"{full / took:.1f}x", less])
+    table(["Shot", "", "Faster", "Less peak memory"], rows)
 
 
 def simplified(sky, frame, peak):

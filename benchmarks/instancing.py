@@ -72,22 +72,21 @@ def before_and_after():
     octant.register()
     bpy.ops.wm.open_mainfile(filepath=str(SCRATCH / "meadow.blend"))
     before = frame_time(*whole_meadow)
-    merging = seconds(lambda: bpy.ops.octant.instance_duplicates(whole_scene=True))
+    bpy.ops.octant.instance_duplicates(whole_scene=True)
     after = frame_time(*whole_meadow)
     assert not octant.stats(bpy.context.scene).instances_culled
-    return empty, before, after, merging, seconds(bpy.ops.octant.release_instances)
+    return empty, before, after
 
 
 def frames():
     rows = []
     for count in (10_000, 50_000):
         isolated(meadow, count, "identical")
-        empty, before, after, merging, releasing = isolated(before_and_after)
-        times = [f"{time * 1e3:,.0f} ms" for time in (empty, before, after)]
-        costs = f"{merging:.1f} s", f"{releasing:.1f} s"
-        rows.append([f"{count:,}", *times, f"{before / after:.1f}x", *costs])
-    header = ["Blades, all in view", "Empty scene", "As objects", "As instances", "Faster"]
-    table([*header, "Instancing", "Releasing"], rows)
+        empty, before, after = isolated(before_and_after)
+        times = [f"{time * 1e3:,.0f} ms" for time in (before, after)]
+        rows.append([f"{count:,}", *times, f"{before / after:.1f}x", f"{after / empty:.1f}x"])
+    header = ["Blades, all in view", "As objects", "As instances", "Faster"]
+    table([*header, "Of an empty viewport's time"], rows)
 
 
 def open_and_find():

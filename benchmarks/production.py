@@ -118,11 +118,8 @@ def overhead(rounds=4):
     times = {OFF: [], OCTANT: []}
     for mode in (OFF, OCTANT, OCTANT, OFF) * rounds:
         times[mode].append(isolated(shoot, mode, 24, 1)["time"])
-    rows = [
-        [mode, span(took, "{:.1f}") + " s", f"{np.mean(took):.1f} s"]
-        for mode, took in times.items()
-    ]
-    rows[1][-1] += f" ({np.mean(times[OCTANT]) / np.mean(times[OFF]) - 1:+.1%})"
+    shares = {mode: np.array(took) / np.mean(times[OFF]) for mode, took in times.items()}
+    rows = [[mode, span(each, "{:.0%}"), f"{each.mean():.1%}"] for mode, each in shares.items()]
     table(["vista", f"{2 * rounds} runs", "Mean"], rows)
 
 

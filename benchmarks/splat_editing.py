@@ -67,7 +67,7 @@ def timed(file):
         sent.append(values.nbytes) or of_floats(values, *rest)
     )
     Placed.of(obj)
-    rows = [["Import", "", f"{importing:.1f}", "1", f"{sum(sent) / 1e6:,.0f}"]]
+    rows = [["Import", "", "", "1", f"{sum(sent) / 1e6:,.0f}"]]
 
     def row(name, edit, prepare=lambda _number: None):
         times, sizes, counts = [], [], []

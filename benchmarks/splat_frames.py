@@ -133,16 +133,14 @@ def save_for_cycles(importer):
 def cycles():
     for importer in ("Blender", "Octant"):
         isolated(save_for_cycles, importer)
-    runs = {"Blender": isolated(cycles_frame, "Blender", 0)}
-    runs |= {f"Octant, pixel error {e}": isolated(cycles_frame, "Octant", e) for e in PIXEL_ERRORS}
+    peer_time, peer_peak, _ = isolated(cycles_frame, "Blender", 0)
+    runs = {f"Octant, pixel error {e}": isolated(cycles_frame, "Octant", e) for e in PIXEL_ERRORS}
     full, rows = runs["Octant, pixel error 0"][2], []
     for name, (time, peak, paths) in runs.items():
-        decibels = (
-            "" if paths == full or name == "Blender" else f"{converged_psnr(paths, full):.1f} dB"
-        )
-        rows.append([name, f"{time:.1f} s", f"{peak:,.0f} MiB", decibels])
+        decibels = "" if paths == full else f"{converged_psnr(paths, full):.1f} dB"
+        rows.append([name, f"{time / peer_time:.0%}", f"{peak / peer_peak:.0%}", decibels])
     title = "Cycles, {}x{}, {} samples".format(*RENDER, SAMPLES)
-    table([title, "Time", "Peak memory", "Against full detail"], rows)
+    table([title, "Of Blender's time", "Of its peak memory", "Against full detail"], rows)
 
 
 if __name__ == "__main__":

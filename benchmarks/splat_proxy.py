@@ -32,7 +32,7 @@ def made(path):
 
 def cost(path):
     mesh, time, memory = made(path)
-    return [f"{time:.1f}", f"{memory:,.0f}", f"{len(mesh.polygons):,}"]
+    return time, f"{memory:,.0f}", f"{len(mesh.polygons):,}"
 
 
 def accuracy(path):
@@ -65,9 +65,11 @@ def distances():
 
 def scale():
     files = {"500,000": playbot(), "6,100,000": playbot(6_100_000)}
+    costs = {count: isolated(cost, path) for count, path in files.items()}
+    first = costs["500,000"][0]
     table(
-        ["Splats", "Seconds", "Peak memory added, MiB", "Triangles"],
-        [[count, *isolated(cost, path)] for count, path in files.items()],
+        ["Splats", "Time, against the first row", "Peak memory added, MiB", "Triangles"],
+        [[count, f"{time / first:.1f}x", *rest] for count, (time, *rest) in costs.items()],
     )
 
 

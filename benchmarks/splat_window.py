@@ -94,9 +94,8 @@ elif __name__ == "__main__":
     for count in (500_000, 3_000_000, 6_100_000):
         first, whole, redraw = in_a_window(playbot(count))
         rows.append([f"{count:,}", f"{first:.2f} s", f"{whole:.1f} s", f"{redraw * 1000:.1f} ms"])
-    table(
-        ["Splats", "First picture", "Whole import", "Octant's CPU time in a redraw at rest"], rows
-    )
+    header = ["Splats", "First picture", "Object ready, with the preview drawn meanwhile"]
+    table([*header, "Octant's CPU time in a redraw at rest"], rows)
     endings = ["spz", "sog", "glb"] if splat_transform() else ["spz", "sog"]
     times = [f"{in_a_window(converted(ending)):.2f} s" for ending in endings]
     table(["6,100,000 splats", *map(str.upper, endings)], [["First picture", *times]])
