@@ -57,9 +57,14 @@ def test_every_statistic_is_in_the_reference():
     ]
 
 
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text().lower(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings}
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    for name, anchor in re.findall(r"\]\(([\w./-]+)(?:#([\w-]+))?\)", page.read_text()):
+    for name, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text()):
         assert (page.parent / name).exists()
         if anchor:
-            assert f"# {anchor.replace('-', ' ')}\n" in (page.parent / name).read_text().lower()
+            assert anchor in anchors(page.parent / name if name else page)
