@@ -8,6 +8,7 @@ import numpy as np
 from ...core import boxes as box
 from ...core.arrays import Floats
 from ..base import bulk, stamps
+from .evaluation import geometry_of
 
 GEOMETRY_TYPES = {
     *("MESH", "CURVE", "SURFACE", "FONT", "META"),
@@ -105,7 +106,7 @@ class Measurer:
     def without_instances(self, source: bpy.types.ID | bpy.types.GeometrySet | None) -> Floats:
         """The box that geometry nodes know an instance by, which may be only its origin."""
         if isinstance(source, bpy.types.Object) and source.type in GEOMETRY_TYPES:
-            source = source.original.evaluated_get(self._depsgraph).evaluated_geometry()
+            source = geometry_of(source.original.evaluated_get(self._depsgraph))
         own = (
             self._of_own_geometry(source) if isinstance(source, bpy.types.GeometrySet) else Extent()
         )
@@ -124,15 +125,19 @@ class Measurer:
         )
         if not obj.is_evaluated or boundless:
             return Extent(UNKNOWN, materials=slot_materials(obj))
-        if obj.type in {"CURVE", "SURFACE", "FONT"}:  # their bound_box leaves out the bevel
-            result = self._of_geometry(obj.evaluated_geometry(), depth)
+        is_curve = obj.type in {"CURVE", "SURFACE", "FONT"}  # whose bound_box leaves out the bevel
+        is_read = is_curve or may_instance(obj)
+        if is_read and not (geometry := geometry_of(obj)):  # keys hide it
+            return Extent(UNKNOWN, materials=slot_materials(obj))
+        if is_curve:
+            result = self._of_geometry(geometry, depth)
             result.materials |= slot_materials(obj)
             return result
         own = np.array(own_box(obj))
         result = Extent(own if own.any() else None, triangles(obj, self._for_render))
         result.materials = slot_materials(obj)
-        if may_instance(obj):
-            self._add_instances(result, obj.evaluated_geometry(), depth)
+        if is_read:
+            self._add_instances(result, geometry, depth)
         return result
 
     def _of_collection(self, collection: bpy.types.Collection, depth: int) -> Extent:

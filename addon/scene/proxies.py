@@ -16,6 +16,7 @@ from ...core.tracing.models import Model, Piece, Placement, Trait
 from ...core.tracing.shapes import Shape
 from ..base import animation, bulk, stamps, visibility
 from . import bounds, cages, lights, links
+from .evaluation import geometry_of
 from .finishes import Finishes
 from .keyed_poses import KeyedPoses
 from .prediction import Predictor
@@ -131,13 +132,13 @@ class Proxies:
             return _MISSING  # no ray lands on it, so the rules say what shades it
         if kind == "GREASEPENCIL" or stamps.is_splats(obj):
             return _BOUNDLESS
-        if not evaluated.is_evaluated:
+        if not (evaluated.is_evaluated and (geometry := geometry_of(evaluated))):
             return _MISSING
         traits = Trait.DEFORMS if obj.session_uid in self.blurred else Trait(0)
         unsure = obj.session_uid in self._unlike_render
         if unsure or kind == "META" or (obj not in self.scatters and stamps.culls_itself(obj)):
             traits |= Trait.BOUNDLESS
-        model = self._geometry(evaluated.evaluated_geometry(), evaluated, depth, whole=True)
+        model = self._geometry(geometry, evaluated, depth, whole=True)
         model.units.traits |= np.uint8(traits)
         if unsure:
             model.copies = replace(model.copies, steady=np.zeros(len(model.copies), bool))

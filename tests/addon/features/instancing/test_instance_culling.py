@@ -1,6 +1,7 @@
 import bpy
 import numpy as np
 import pytest
+import scatters
 import scenes
 from mathutils import Euler, Matrix
 
@@ -202,3 +203,18 @@ def test_a_set_that_is_placed_elsewhere_keeps_its_instances(scene, tmp_path, how
         result = sum(each.matrix_world.translation.y == 20 for each in every)
     """
     assert scenes.in_new_process(code, scenes.save(tmp_path / "shot.blend")) == 3
+
+
+def test_objects_that_keys_hide_do_not_stop_saving_or_rendering(scene, tmp_path):
+    """The depsgraph has such an object, as it has a baked one, but not its geometry."""
+    scenes.set_up_render(scene, size=(8, 8), samples=1)
+    scenes.camera()
+    scatters.scatter([scenes.AHEAD, scenes.BEHIND])
+    tree, geometry, output = scenes.geometry_nodes(shaped := scenes.cube("Shaped", (3, 20, 0)))
+    tree.links.new(geometry, output)
+    for obj in (shaped, scenes.add("Text", bpy.data.curves.new("Text", "FONT"), scenes.AHEAD)):
+        scenes.animate(obj, "hide_viewport", {1: True, 5: False})
+    scene.frame_set(1)
+    scenes.save(tmp_path / "shot.blend")
+    assert scenes.AHEAD in scatters.rendered_places()
+    bpy.ops.octant.prepare(frame_end=6)
