@@ -1,6 +1,7 @@
 """Reading what a data-block's animation touches, and keying visibility."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 import bpy
 import numpy as np
@@ -12,6 +13,7 @@ ACTION_STAMP = "octant_bake_action"
 DETAIL_VARIABLE = (
     "octant_detail"  # marks a driver of prepared detail, whose first key is the user's
 )
+_COPIED_ALONG = "data", "shape_keys", "node_tree"
 
 
 def action_curves(user: bpy.types.AnimData | bpy.types.NlaStrip) -> Iterator[bpy.types.FCurve]:
@@ -33,11 +35,32 @@ def curves(block: bpy.types.ID) -> Iterator[bpy.types.FCurve]:
     if data := getattr(block, "animation_data", None):
         yield from action_curves(data)
         yield from (each for each in data.drivers if DETAIL_VARIABLE not in each.driver.variables)
-        strips = [strip for track in data.nla_tracks if not track.mute for strip in track.strips]
-        while strips:
-            if not (strip := strips.pop()).mute:
-                strips += strip.strips
-                yield from action_curves(strip)
+        for strip in _playing_strips(data):
+            yield from action_curves(strip)
+
+
+def _playing_strips(data: bpy.types.AnimData) -> Iterator[bpy.types.NlaStrip]:
+    strips = [strip for track in data.nla_tracks if not track.mute for strip in track.strips]
+    while strips:
+        if not (strip := strips.pop()).mute:
+            strips += strip.strips
+            yield strip
+
+
+def replay(written: Iterable[bpy.types.ID]) -> None:
+    """Give a rendered frame its keyed values again, for data-blocks written after its evaluation.
+
+    Blender copies those anew from the originals, which have the values of the viewport's frame.
+    """
+    waiting, actions = list(written), set()
+    while waiting:
+        with suppress(ReferenceError):  # a script has deleted it
+            block = waiting.pop()
+            waiting += filter(None, (getattr(block, part, None) for part in _COPIED_ALONG))
+            if data := getattr(block, "animation_data", None):
+                actions |= {data.action, *(strip.action for strip in _playing_strips(data))}
+    for action in actions - {None}:
+        action.update_tag(refresh={"TIME"})
 
 
 def detail_drivers(block: bpy.types.ID) -> list[bpy.types.FCurve]:

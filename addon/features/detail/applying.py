@@ -122,10 +122,13 @@ def _write_stand_in(modifier: bpy.types.NodesModifier, stand_in: StandIn, purpos
         values.drive(modifier.id_data, nodes.LEVEL.path(modifier), stand_in.steps, MOST_LEVELS)
 
 
+def shader_groups() -> list[bpy.types.NodeTree]:
+    return [each for each in bpy.data.node_groups if each.type == "SHADER"]
+
+
 def image_nodes() -> Iterator[bpy.types.ShaderNodeTexImage]:
-    groups = (each for each in bpy.data.node_groups if each.type == "SHADER")
     owners = (*bpy.data.materials, *bpy.data.worlds, *bpy.data.lights)
-    for tree in filter(None, (*(each.node_tree for each in owners), *groups)):
+    for tree in filter(None, (*(each.node_tree for each in owners), *shader_groups())):
         yield from (node for node in tree.nodes if getattr(node, "image", None))
 
 

@@ -59,6 +59,11 @@ class Planner:
     def changing(self) -> list[bpy.types.Object]:
         return [self._objects[uid] for uid in self._subjects.changing if uid in self._objects]
 
+    @property
+    def dialled(self) -> list[bpy.types.Object]:
+        """The objects whose settings it may have tried out."""
+        return [self._objects[uid] for uid in self._dials]
+
     def forget(self, objects: Collection[bpy.types.Object]) -> None:
         uids = [obj.session_uid for obj in objects]
         self._met = np.setdiff1d(self._met, uids)

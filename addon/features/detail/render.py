@@ -10,6 +10,7 @@ import bpy
 from ....core.detail.sizes import Sizes
 from ....core.errors import log
 from ....core.progress import Job, T
+from ...base import animation
 from ...base.session import Hold, State
 from . import applying
 from .plan import Plan, Purpose
@@ -64,6 +65,22 @@ def lifted() -> Iterator[None]:
 
 
 def follow_sizes(sizes: Sizes | None, depsgraph: bpy.types.Depsgraph) -> Job[None]:
+    run, data = _Run.get(), bpy.data
+    before = run.plan
+    try:
+        yield from _follow_sizes(sizes, depsgraph)
+    finally:
+        written = [
+            *before.blocks(),
+            *run.plan.blocks(),
+            *(run.planner.dialled if run.planner else ()),
+        ]
+        if before.images != run.plan.images:
+            written += [*data.materials, *data.worlds, *data.lights, *applying.shader_groups()]
+        animation.replay(written)
+
+
+def _follow_sizes(sizes: Sizes | None, depsgraph: bpy.types.Depsgraph) -> Job[None]:
     run, results, scene = _Run.get(), Results.get(), depsgraph.scene
     if not sizes or FULL_DETAIL:
         run.follow(Plan())

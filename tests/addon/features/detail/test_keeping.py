@@ -249,3 +249,30 @@ def test_the_target_of_a_selected_objects_modifier_is_whole(studio):
     decal.modifiers.new("Wrap", "SHRINKWRAP").target = target
     bpy.context.view_layer.update()
     assert detailed.in_viewport()["Target"] == len(target.data.polygons)
+
+
+@pytest.mark.parametrize("keyed", ["location", "hide_render"])
+def test_what_changes_its_detail_keeps_its_animation(studio, tmp_path, keyed):
+    """Blender gives a data-block that is written during a frame the viewport's keyed values."""
+    studio.frame_end, studio.octant.cull_render = 4, True
+    scan = detailed.scan("Scan", (0, 20, 0))
+    scans.wear(scan, image := scans.picture(tmp_path / "scan.jpg", 512))
+    image.pack()
+    roughness = scan.active_material.node_tree.nodes["Principled BSDF"].inputs["Roughness"]
+    scenes.animate(roughness, "default_value", {1: 0, 4: 1})
+    others = detailed.subdivided("Ball", (3, 20, 0)), detailed.cable("Cable", (0, 20, 3))
+    for obj in (scan, *others):
+        flight = {1: obj.location[:], 4: (obj.location.x * 2, 119, obj.location.z * 3)}
+        scenes.animate(obj, keyed, flight if keyed == "location" else {1: True, 3: False})
+    studio.frame_set(1)
+
+    def look(depsgraph):
+        shown = (each.object for each in depsgraph.object_instances)
+        worn = scan.active_material.evaluated_get(depsgraph).node_tree
+        places = {obj.name: obj.matrix_world.translation[:] for obj in shown}
+        return places, worn.path_resolve(roughness.path_from_id()).default_value
+
+    with octant.unculled():
+        full = rendered(look, animation=True)
+    assert rendered(look, animation=True) == full and full[0] != full[-1]
+    assert {"meshes", "subdivisions", "curves", "images"} <= set(octant.stats(studio).reduced)
