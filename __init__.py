@@ -5,7 +5,7 @@ Importing this, or `octant.core`, does not need bpy.
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from .core.errors import OctantError
 from .core.octree import Octree, query_box, query_ray, query_sphere
@@ -23,6 +23,7 @@ __all__ = [
     "query_sphere",
     "register",
     "scene_tree",
+    "shot_report",
     "stats",
     "unculled",
     "unregister",
@@ -56,6 +57,13 @@ def stats(scene: "bpy.types.Scene") -> Stats:
     from .addon.app.statistics import scene_stats
 
     return scene_stats(scene)
+
+
+def shot_report(scene: "bpy.types.Scene") -> dict[str, Any] | None:
+    """What Optimize Shot last found in a scene, as its JSON report has it."""
+    from .addon.app.optimizing import shots
+
+    return report.as_data() if (report := shots.last_report(scene)) else None
 
 
 def scene_tree(scene: "bpy.types.Scene") -> tuple[Octree, "list[bpy.types.Object]"]:

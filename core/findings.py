@@ -68,6 +68,19 @@ class Findings:
             figures["Width"] = f"{pixels:,.0f} px" if pixels >= 1 else "< 1 px"
         return text, figures
 
+    def totals(self) -> dict[int, tuple[float, float]]:
+        """Each object's share of the light and its greatest width in pixels, by session uid."""
+        members = np.flatnonzero(self.uids != self.owners)
+        rows = np.concatenate([np.arange(len(self.owners)), members])
+        uids, which = np.unique(np.append(self.owners, self.uids[members]), return_inverse=True)
+        shares, pixels = (
+            np.bincount(which, self.found.shares[rows].sum(axis=1)),
+            np.zeros(len(uids)),
+        )
+        np.maximum.at(pixels, which, self.found.pixels[rows])
+        figures = zip(shares.tolist(), pixels.tolist(), strict=True)
+        return dict(zip(uids.tolist(), figures, strict=True))
+
     def lines(self, with_culled: bool) -> Lines:
         """A box for each unit, in the colour of its route, and as strong as its share."""
         shares, culled = self.found.shares.sum(axis=1), is_culled(self.reasons)

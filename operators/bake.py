@@ -7,7 +7,7 @@ from bpy.props import BoolProperty, IntProperty, StringProperty
 
 from ..addon.app import farm, measure, verify
 from ..addon.base.selection import select_only
-from ..addon.features.culling import bake, bake_record
+from ..addon.features.culling import bake, bake_record, results
 from ..addon.features.detail import farm as prepared_detail
 from ..addon.features.detail import viewport
 from ..addon.features.splats.sequences import farm as prepared_sequences
@@ -131,10 +131,12 @@ class OCTANT_OT_show_difference(Operator):
     bl_options = {"INTERNAL"}
 
     @classmethod
-    def poll(cls, _context: bpy.types.Context) -> bool:
-        return verify.IMAGE in bpy.data.images and not bpy.app.background
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return results.of(context.scene).sheet is not None and not bpy.app.background
 
     def run(self, context: bpy.types.Context) -> None:
+        if (sheet := results.of(context.scene).sheet) is not None:
+            verify.as_image(verify.IMAGE, sheet).pack()
         bpy.ops.wm.window_new()
         area = context.window_manager.windows[-1].screen.areas[0]
         area.ui_type = "IMAGE_EDITOR"

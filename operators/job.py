@@ -41,6 +41,7 @@ class JobOperator(Operator):
     """Runs a long job: from the interface with progress and Esc, from a script blocking."""
 
     blocks_input = True  # for jobs that an edit would upset
+    stage = ""  # what the job is doing now, if it has several things to do
 
     def job(self, context: bpy.types.Context) -> Job[None]:
         raise NotImplementedError
@@ -89,8 +90,8 @@ class JobOperator(Operator):
 
         def draw_progress(header: bpy.types.Header, _context: bpy.types.Context) -> None:
             row = header.layout.row()
-            row.ui_units_x = 14
-            row.progress(factor=done, text=f"{self.bl_label}: {done:.0%}")
+            row.ui_units_x = 18 if self.stage else 14
+            row.progress(factor=done, text=f"{self.stage or self.bl_label}: {done:.0%}")
             header.layout.label(text="Cancel", icon="EVENT_ESC")
 
         context.workspace.status_text_set(draw_progress)

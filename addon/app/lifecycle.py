@@ -11,6 +11,7 @@ from ..base.handlers import Handlers, run_timer
 from ..base.nodes import modifier_groups
 from . import exports, overlay, rendering
 from .features import FEATURES
+from .optimizing import shots
 
 
 class _App(Feature):
@@ -21,6 +22,8 @@ class _App(Feature):
         if change in {Change.LOAD, Change.UNDO}:
             exports.watch()
             overlay.watch()
+        if change is Change.UNDO:
+            shots.follow_undo()
 
 
 @dataclass

@@ -2,8 +2,9 @@
 
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass
+from io import StringIO
 from pathlib import Path
 
 import bpy
@@ -42,7 +43,8 @@ def of(scene: bpy.types.Scene) -> Iterator[SceneCopy]:
 
 def save(path: Path) -> None:
     try:
-        bpy.ops.wm.save_as_mainfile(filepath=str(path), copy=True, compress=False)
+        with redirect_stdout(StringIO()):  # Blender would name a file that the user never sees
+            bpy.ops.wm.save_as_mainfile(filepath=str(path), copy=True, compress=False)
     except RuntimeError:
         raise OctantError(
             f"A copy of the file could not be saved in {path.parents[1]}; make room there."

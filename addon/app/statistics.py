@@ -6,9 +6,7 @@ import numpy as np
 from ...core.octree import Octree
 from ...core.stats import Stats
 from ..base import feature
-from ..features.culling import bake_guard, results
-from ..features.culling.render_layer import RenderScene
-from ..geometry import hidden_cells
+from ..features.culling import explaining, results
 from ..scene import view_layers
 from ..scene.inventory import Inventory, limits_of
 
@@ -24,10 +22,8 @@ def foresee_render(scene: bpy.types.Scene) -> None:
     """Fill in `Stats.render` as a culled render of this frame would, without rendering."""
     # A render leaves the figures of its last view layer.
     layer = [view_layers.active_in(scene), *(each for each in scene.view_layers if each.use)][-1]
-    with feature.suspended(), bake_guard.lifted([scene]):
-        read = RenderScene(scene, rendering=False)
-        with hidden_cells.showing_all(read.scatters):
-            needs = read.needs(view_layers.evaluated(layer))
+    with feature.suspended():
+        needs = explaining.foresee(layer)
     stats = Stats.of_objects(needs.reasons, needs.triangles)
     results.of(scene).render = results.RenderPass(stats, needs.uids, needs.reasons)
 

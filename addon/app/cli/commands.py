@@ -27,7 +27,7 @@ from ...features.tiles.importing import import_tileset
 from ...scene import cameras
 from .. import farm, verify
 from ..statistics import foresee_render, scene_stats
-from . import console, scene_setup
+from . import console, figures, scene_setup
 
 
 def run_cull(options: argparse.Namespace) -> None:
@@ -57,8 +57,7 @@ def run_verify(options: argparse.Namespace) -> int:
         print(f"frame {frame:<12}{psnr:.1f} dB")
     if options.output:
         bpy.data.images[verify.IMAGE].save(filepath=str(options.output.resolve()))
-    print(f"{'worst_block':18}{verdict.difference.block:.1%}")
-    print(f"{'brightness':18}{verdict.difference.brightness:+z.2%}")
+    figures.show_difference(verdict.difference)
     print(verdict.sentence())
     return 0 if verdict.passed else 1
 
@@ -195,18 +194,5 @@ def _deliver(scene: bpy.types.Scene, blend: Path | None, picture: Path | None) -
     if picture:
         scene_setup.render(scene, picture)
         print(f"Rendered {picture}")
-    _print_stats(stats := scene_stats(scene))
+    figures.show(stats := scene_stats(scene))
     return stats
-
-
-def _print_stats(stats: Stats, indent: str = "") -> None:
-    for name, value in vars(stats).items():
-        if isinstance(value, Stats):
-            print(name)
-            _print_stats(value, "  ")
-        elif isinstance(value, dict) and value:
-            print(f"{indent}{name:18}" + ", ".join(f"{k.lower()} {n:,}" for k, n in value.items()))
-        elif isinstance(value, list):
-            print("".join(f"{indent}{name:18}{line}\n" for line in value), end="")
-        elif value or (name == "objects_culled" and stats.reasons):
-            print(f"{indent}{name:18}{round(value, 1):,}")

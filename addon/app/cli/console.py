@@ -40,6 +40,9 @@ class Progress:
     def __init__(self, title: str) -> None:
         self.title, self._shown, self._due = title, "", time.monotonic() + _FIRST_SECONDS
 
+    def retitle(self, title: str) -> None:
+        self.title = title
+
     def run(self, job: Job[T]) -> T:
         try:
             return finish(job, self._show)

@@ -10,7 +10,8 @@ from ....core.errors import OctantError, as_user_error
 from ....core.splats.axes import UP_ROTATIONS
 from ....core.splats.loading import Quality
 from ....core.splats.tiling.converting import is_tileset
-from . import commands, console, demo, scene_setup
+from ..optimizing.shots import FRAMES, WIDTH
+from . import commands, console, demo, optimizing, scene_setup
 
 _AXES = ["AUTO", *UP_ROTATIONS]
 
@@ -47,6 +48,25 @@ def _parser() -> argparse.ArgumentParser:
     )
     command.add_argument("folder", type=Path, nargs="?", default=Path("octant-demo"))
     command.set_defaults(run=demo.run_demo)
+
+    command = subparsers.add_parser(
+        "optimize", help="switch on what pays in a .blend, verify it, and write a report"
+    )
+    command.add_argument("blend", type=Path)
+    command.add_argument(
+        "-o", "--output", type=Path, help="default: NAME-optimized.blend, if anything changes"
+    )
+    command.add_argument("--html", type=Path, help="default: NAME-report.html, beside the output")
+    command.add_argument("--json", type=Path, help="default: beside the page")
+    command.add_argument("--scene", help="default: the file's active scene")
+    command.add_argument("--frame", type=_frame, help="the one to time; default: the current frame")
+    command.add_argument("--frames", type=_positive, default=FRAMES, help="how many to verify")
+    command.add_argument("--width", type=_positive, default=WIDTH, help="of those, in pixels")
+    command.add_argument(
+        "--take-offers", action="store_true", help="also change the structure where that pays"
+    )
+    command.add_argument("--online", action="store_true", help="allow Blender online access")
+    command.set_defaults(run=optimizing.run_optimize)
 
     command = subparsers.add_parser("cull", help="report what culling saves in a .blend")
     command.add_argument("blend", type=Path)

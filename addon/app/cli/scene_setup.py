@@ -1,6 +1,7 @@
 """Scenes that the command line makes: an empty one, a camera on a capture, a render, a save."""
 
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, redirect_stdout
+from io import StringIO
 from pathlib import Path
 
 import bpy
@@ -98,7 +99,8 @@ def render(scene: bpy.types.Scene, path: Path) -> None:
 
 def save(path: Path) -> None:
     try:
-        bpy.ops.wm.save_as_mainfile(filepath=str(path.resolve()))
+        with redirect_stdout(StringIO()):  # the command says so itself
+            bpy.ops.wm.save_as_mainfile(filepath=str(path.resolve()))
     except RuntimeError as error:
         raise OctantError(
             f"{path} was not saved ({_cause(error)}); choose another place."

@@ -9,6 +9,7 @@ from ...base import bulk
 from ...geometry import hidden_cells
 from ...scene import cameras, method, view_layers
 from . import bake_guard, results, viewport
+from .measured import Needs
 from .render_layer import RenderScene
 
 
@@ -19,20 +20,26 @@ def trace_frame(view_layer: bpy.types.ViewLayer) -> Stats:
     if not method.is_measured(scene):
         cause = method.obstacle(scene) or "Its Method is Rules; choose Measured"
         raise OctantError(f'Scene "{scene.name}" cannot be traced. {cause}.')
-    with viewport.lifted(), bake_guard.lifted([scene]):
-        read = RenderScene(scene, rendering=False)
-        with hidden_cells.showing_all(read.scatters):
-            needs = read.needs(view_layers.evaluated(view_layer))
+    with viewport.lifted():
+        needs = foresee(view_layer)
     results.of(scene).findings = needs.findings
     cameras.redraw_viewports()
     return Stats.of_objects(needs.reasons, needs.triangles)
 
 
+def foresee(view_layer: bpy.types.ViewLayer) -> Needs:
+    """What a culled render of this frame would need. The viewport must be showing everything."""
+    with bake_guard.lifted([view_layer.id_data]):
+        read = RenderScene(view_layer.id_data, rendering=False)
+        with hidden_cells.showing_all(read.scatters):
+            return read.needs(view_layers.evaluated(view_layer))
+
+
 def explain(obj: bpy.types.Object, scene: bpy.types.Scene) -> tuple[str, dict[str, str]]:
     findings = results.of(scene).findings
-    return findings.explain(obj.session_uid, _name_of) if findings else ("", {})
+    return findings.explain(obj.session_uid, name_of) if findings else ("", {})
 
 
-def _name_of(uid: int) -> str:
+def name_of(uid: int) -> str:
     places = np.flatnonzero(bulk.uids(bpy.data.objects) == uid)
     return bpy.data.objects[int(places[0])].name if len(places) else ""

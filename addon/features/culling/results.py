@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import bpy
 
-from ....core.arrays import Ints
+from ....core.arrays import Floats, Ints
 from ....core.findings import Findings
 from ....core.stats import Stats
 from ....core.verdict import Verdict
@@ -24,6 +24,7 @@ class Results:
     render: RenderPass | None = None
     findings: Findings | None = None  # of the last frame that was measured
     verdict: Verdict | None = None
+    sheet: Floats | None = None  # its worst frame: unculled, culled, difference
     playback_ms: tuple[float, float] | None = None  # a frame, with culling off and on
     render_seconds: tuple[float, float] | None = None  # likewise, at one sample
     render_bytes: tuple[int, int] | None = None  # the peak of that render's process

@@ -37,6 +37,12 @@ def put(value: bytes, *key: object) -> None:
         cache.set(repr((_VERSION, *key)), value, retry=True)
 
 
+def count() -> int:
+    """How many things it holds, with Cycles' files."""
+    with _opened() as cache:
+        return len(cache) + sum(1 for _ in (folder() / "cycles").rglob("*"))
+
+
 def clear() -> None:
     with _opened() as cache:
         cache.clear(retry=True)

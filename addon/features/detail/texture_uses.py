@@ -1,6 +1,7 @@
 """How a material lays an image on a mesh, where that is plain enough for a smaller one to do."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -27,6 +28,15 @@ class Use(NamedTuple):
     uv_map: str = ""
     repeats: float = 1.0  # of the image in one unit of those
     may_blur: bool = True
+
+
+def in_file() -> dict[bpy.types.Image, set[tuple[bpy.types.ID, Use]]]:
+    """Each image that shaders read, with its materials, worlds and lights."""
+    found = defaultdict(set)
+    for owner in (*bpy.data.materials, *bpy.data.worlds, *bpy.data.lights):
+        for image, use in uses_in(owner.node_tree) if owner.node_tree else ():
+            found[image].add((owner, use))
+    return found
 
 
 def uses_in(

@@ -1,6 +1,5 @@
 """Choosing each image's size from how large a frame shows the surfaces that have it."""
 
-from collections import defaultdict
 from dataclasses import dataclass
 
 import bpy
@@ -43,7 +42,7 @@ class Textures:
     def __init__(self, subjects: Subjects, purpose: Purpose) -> None:
         self._subjects, self._purpose, scene = subjects, purpose, subjects.scene
         self._copies: dict[bpy.types.Image, Copies | None] = {}
-        self._uses = _uses() if bpy.data.images else {}
+        self._uses = texture_uses.in_file() if bpy.data.images else {}
         files = [each for each in self._uses if each.source in {"FILE", "TILED"}]
         # Cycles' cache reads files, which a farm's packed images are not.
         cached = hasattr(scene.render, "use_texture_cache") and scene.render.engine == "CYCLES"
@@ -130,14 +129,6 @@ class Textures:
                 small := copies.at_least(width, self._purpose)
             ):
                 plan.images[image] = small
-
-
-def _uses() -> dict[bpy.types.Image, set[tuple[bpy.types.ID, Use]]]:
-    found = defaultdict(set)
-    for owner in (*bpy.data.materials, *bpy.data.worlds, *bpy.data.lights):
-        for image, use in texture_uses.uses_in(owner.node_tree) if owner.node_tree else ():
-            found[image].add((owner, use))
-    return found
 
 
 def _wearers_of(

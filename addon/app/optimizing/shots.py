@@ -1,0 +1,240 @@
+"""Optimize Shot from start to end, and taking it back."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from ....core.errors import OctantError
+from ....core.optimizing import steps
+from ....core.optimizing.costs import Cost, duration
+from ....core.optimizing.report import Report, State, Step
+from ....core.optimizing.search import Check, Search, Setup
+from ....core.progress import Job, part
+from ...base import session
+from ...features.culling import bake_record, results
+from ...scene import cameras, method
+from ...scene.influence import Influence
+from .. import scene_copy, second_blender, verify
+from ..scene_copy import SceneCopy
+from . import offers, record, trials
+
+FRAMES, WIDTH = 3, 480
+_ENGINES = {"CYCLES": "Cycles", "BLENDER_EEVEE": "EEVEE", "BLENDER_EEVEE_NEXT": "EEVEE"}
+_TOO_LARGE = second_blender.StoppedError, MemoryError
+_NOTHING_TO_DO = {
+    record.Mark.INSTANCER: "The scene has no duplicates that can be instanced.",
+    record.Mark.SCATTER: "",
+}
+
+
+@dataclass
+class _Reports(session.State):
+    survives_undo = True
+    by_scene: dict[int, Report] = field(default_factory=dict)
+
+
+@dataclass
+class _Pace:
+    """Progress, where it is not known how many trials will follow."""
+
+    say: Callable[[str], None]
+    done: float = 0.0
+    filling_seconds: float = 0.0  # what the first frames with detail spent on its cache
+
+    def call(self, stage: str, share: float, *order: Any) -> Job[Any]:
+        """Run a trial as a share of the work that is left."""
+        self.say(stage)
+        start, self.done = self.done, self.done + share * (1 - self.done)
+        return part(second_blender.call(*order), start, self.done)
+
+
+@dataclass
+class _Trials:
+    copy: SceneCopy
+    frames: list[int]
+    width: int
+    pace: _Pace
+    has_references: bool = False
+
+    def time(self, setup: Setup | None) -> Job[Cost | None]:
+        run = partial(
+            self.pace.call, f"Timing {_named(setup)}", 0.09, trials.timed, self.copy, setup
+        )
+        try:
+            cost, filled_cache = yield from run()
+            if filled_cache:
+                first, (cost, _) = cost, (yield from run())
+                self.pace.filling_seconds += max(first.seconds - cost.seconds, 0)
+        except _TOO_LARGE:
+            return None
+        return cost
+
+    def verify(self, setup: Setup, blames: bool) -> Job[Check]:
+        if not self.has_references:
+            self.has_references, stage = True, "Rendering without Octant"
+            with suppress(*_TOO_LARGE):  # it takes more memory so, and Verify can do without
+                yield from self.pace.call(
+                    stage, 0.35, trials.referenced, self.copy, self.frames, self.width
+                )
+        order = trials.verified, self.copy, setup, self.frames, self.width, blames
+        return (yield from self.pace.call(f"Verifying {_named(setup)}", 0.45, *order))
+
+
+def optimize(
+    scene: bpy.types.Scene, frame_count: int, width: int, say: Callable[[str], None]
+) -> Job[Report]:
+    """Switch on what pays and keeps the picture. Nothing changes before the last step."""
+    _check(scene)
+    render, own, pace = scene.render, record.own_setup(scene), _Pace(say)
+    size = [
+        n * render.resolution_percentage // 100 for n in (render.resolution_x, render.resolution_y)
+    ]
+    with scene_copy.of(scene) as copy:
+        objects, textures = yield from pace.call("Reading the scene", 0.05, trials.surveyed, copy)
+        tried = _Trials(copy, _frames(scene, frame_count), min(width, size[0]), pace)
+        search = Search(tried, own, method.is_measured(scene))
+        chosen = yield from search.run()
+        if not any(search.costs.values()):
+            raise OctantError(
+                f'Scene "{scene.name}" stopped Blender with Octant and without, probably for lack '
+                "of memory; close other programs, or render less of it."
+            )
+        obstacle = method.obstacle(scene) or "The culling method is Rules"
+        listed = steps.of_settings(search, chosen, obstacle)
+        for kind in offers.WORDS:
+            listed += yield from _offer(kind, tried, search, chosen)
+    checks = search.checks
+    report = Report(
+        file=Path(bpy.data.filepath).name,
+        scene=scene.name,
+        frame=scene.frame_current,
+        resolution=(size[0], size[1]),
+        engine=_ENGINES.get(render.engine, render.engine),
+        blender=bpy.app.version_string,
+        outcome=steps.outcome_of(search, chosen),
+        before=search.before,
+        after=search.costs[chosen] if chosen else None,
+        changes=steps.changes(own, chosen) if chosen else [],
+        check=checks.get(chosen) if chosen else next(reversed(checks.values()), None),
+        steps=listed,
+        objects=objects,
+        textures=textures,
+        notes=_notes(scene, chosen, pace),
+    )
+    record.apply(scene, chosen or own)
+    _keep(scene, report)
+    return report
+
+
+def take_offer(scene: bpy.types.Scene, kind: record.Mark) -> Job[None]:
+    _check_editable(scene)
+    if not (yield from offers.take(scene, kind)):
+        raise OctantError(f'Scene "{scene.name}" has nothing for that step; optimize it again.')
+    for step in report.steps if (report := last_report(scene)) else ():
+        if step.name == kind:
+            step.state = State.TAKEN
+
+
+def remove(scene: bpy.types.Scene) -> Job[bool]:
+    """Take back what Optimize Shot and its offers did. Gives whether there was anything."""
+    _check_editable(scene)
+    existed = record.exists(scene)
+    yield from offers.take_back(scene)
+    record.take_back(scene)
+    if _Reports.get().by_scene.pop(scene.session_uid, None):
+        found = results.of(scene)
+        found.verdict = found.sheet = found.render_seconds = found.render_bytes = None
+    return existed
+
+
+def last_report(scene: bpy.types.Scene) -> Report | None:
+    """The last report, unless an undo has taken back what it tells of."""
+    report = _Reports.get().by_scene.get(scene.session_uid)
+    return None if report and report.changes and not record.exists(scene) else report
+
+
+def follow_undo() -> None:
+    """An offer whose taking was undone stands again."""
+    for scene in bpy.data.scenes:
+        for step in report.steps if (report := last_report(scene)) else ():
+            if step.state in {State.OFFERED, State.TAKEN}:
+                is_taken = record.marked(scene, record.Mark(step.name))
+                step.state = State.TAKEN if is_taken else State.OFFERED
+
+
+def _check(scene: bpy.types.Scene) -> None:
+    _check_editable(scene)
+    cameras.require_camera(scene)
+    verify.rendered_layers(scene)
+
+
+def _check_editable(scene: bpy.types.Scene) -> None:
+    if scene.library or scene.override_library:
+        raise OctantError(f'Scene "{scene.name}" is linked; optimize it in its own file.')
+
+
+def _frames(scene: bpy.types.Scene, count: int) -> list[int]:
+    """Frames over the range, with the timed one in the place of the nearest."""
+    now, data = scene.frame_current, bpy.data
+    if not (data.actions or scene.timeline_markers or Influence().changing()):
+        return [now]
+    frames = verify.spread(scene, count)
+    frames.remove(min(frames, key=lambda frame: abs(frame - now)))
+    return sorted([now, *frames])
+
+
+def _offer(
+    kind: record.Mark, tried: _Trials, search: Search, chosen: Setup | None
+) -> Job[list[Step]]:
+    """What a change of structure would save, on top of the settings that the scene will have."""
+    step = partial(Step, kind.value, title := offers.WORDS[kind][0])
+    order = trials.restructured, tried.copy, kind
+    if not (found := (yield from tried.pace.call(f"Trying {title.lower()}", 0.15, *order))):
+        return [step(State.OFF, _NOTHING_TO_DO[kind])] if _NOTHING_TO_DO[kind] else []
+    (copy, taken), setup = found, chosen or search.own
+    base = search.costs.get(setup if setup.cull or setup.reduce else None)
+    tried = replace(tried, copy=copy)
+    if not (cost := (yield from tried.time(setup))):
+        return [step(State.OFF, f"{taken.what}. The frame does not fit in memory with it.")]
+    finding = f"{taken.what}. In a render it then {cost.saving_on(base)}."
+    if taken.helps_viewport:
+        finding += " The viewport has far fewer objects to handle."
+    if not (cost.pays_against(base) or taken.helps_viewport):
+        return [step(State.OFF, finding, cost)]
+    if search.before and not (yield from tried.verify(setup, False)).verdict.passed:
+        return [step(State.OFF, f"{finding} It changes the picture.", cost)]
+    return [step(State.OFFERED, finding, cost)]
+
+
+def _notes(scene: bpy.types.Scene, chosen: Setup | None, pace: _Pace) -> list[str]:
+    notes = []
+    if chosen and chosen.reduce and pace.filling_seconds >= 5:
+        notes.append(
+            f"Filling the detail cache took {duration(pace.filling_seconds)}, once; "
+            "another machine will spend that too, unless the shot is prepared for a farm."
+        )
+    if bake_record.of(scene):
+        notes.append("The scene's bake was left out of the trials; bake or prepare it again.")
+    return notes
+
+
+def _keep(scene: bpy.types.Scene, report: Report) -> None:
+    _Reports.get().by_scene[scene.session_uid], found = report, results.of(scene)
+    found.verdict = found.sheet = found.render_seconds = found.render_bytes = None
+    if report.check:
+        found.verdict, found.sheet = report.check.verdict, report.check.sheet
+    if (before := report.before) and (after := report.after):
+        found.render_seconds = before.seconds, after.seconds
+        found.render_bytes = before.peak_bytes, after.peak_bytes
+
+
+def _named(setup: Setup | None) -> str:
+    if not setup:
+        return "the frame without Octant"
+    used = ["culling"] * setup.cull + ["reduced detail"] * setup.reduce
+    return " and ".join(used) or "the changed scene"

@@ -1,0 +1,1 @@
+"""Optimize Shot without Blender: what pays, which setup to try next, and the report."""

@@ -1,0 +1,173 @@
+"""What Optimize Shot found, and the words for it. The sidebar, terminal and page share them."""
+
+from dataclasses import asdict, dataclass, field
+from enum import StrEnum, auto
+from typing import Any
+
+from .costs import Cost, duration, size
+from .search import Check
+
+VERSION = 1  # of the JSON
+TOO_LARGE = "Does not fit"
+
+
+class Outcome(StrEnum):
+    OPTIMIZED = auto()
+    UNVERIFIED = auto()  # the frame renders only with Octant
+    NOTHING_PAYS = auto()
+    PICTURE_DIFFERS = auto()
+
+
+class State(StrEnum):
+    ON = auto()
+    OFF = auto()
+    OFFERED = auto()
+    TAKEN = auto()
+
+
+@dataclass
+class Step:
+    name: str
+    title: str
+    state: State
+    finding: str  # one or two sentences
+    cost: Cost | None = None  # of the frame with this step
+
+
+@dataclass(frozen=True)
+class HeavyObject:
+    name: str
+    library: str | None
+    triangles: int  # as rendered, instances included
+    culled: bool
+    role: str  # such as "Mirrored in Window"
+    share: float | None = None  # of the picture's light, by all routes
+    pixels: float | None = None  # its width where it shows largest
+
+    def gives(self) -> str:
+        if self.culled or not self.share:
+            return self.role
+        share = f"{self.share:.1%}" if self.share >= 0.001 else "under 0.1%"
+        wide = f", {_width(self.pixels)}" if self.pixels else ""
+        return f"{self.role}: {share} of the light{wide}"
+
+
+@dataclass(frozen=True)
+class HeavyTexture:
+    name: str
+    width: int
+    height: int
+    memory_bytes: int
+    objects: int  # that wear it
+    objects_needed: int
+    lights_scene: bool  # the world or a lamp has it
+    pixels: float | None = None  # the width of the largest of those objects
+
+    def gives(self) -> str:
+        if self.lights_scene:
+            return "Lights the scene"
+        if not self.objects_needed:
+            return "Only on objects that the picture does not need"
+        many = self.objects_needed > 1
+        on = f"On {self.objects_needed:,} needed object{'s' * many}"
+        return f"{on}, {'the largest ' * many}{_width(self.pixels)}" if self.pixels else on
+
+
+@dataclass
+class Report:
+    file: str
+    scene: str
+    frame: int
+    resolution: tuple[int, int]
+    engine: str
+    blender: str
+    outcome: Outcome
+    before: Cost | None  # None if the frame does not fit in memory
+    after: Cost | None  # None if nothing was chosen
+    changes: list[str]  # such as "render culling"
+    check: Check | None  # of what was chosen, or else of what was turned down
+    steps: list[Step]
+    objects: list[HeavyObject]
+    textures: list[HeavyTexture]
+    notes: list[str] = field(default_factory=list)
+
+    def headline(self) -> str:
+        if not self.after:
+            pays = self.outcome is Outcome.PICTURE_DIFFERS
+            return "What pays would change the picture" if pays else "Nothing pays in this shot"
+        if not self.before:
+            return "The frame now fits in memory"
+        gains = []
+        if self.after.is_faster_than(self.before):
+            gains.append(f"{self.before.seconds / self.after.seconds:.1f}x faster to prepare")
+        if self.after.is_smaller_than(self.before):
+            gains.append(f"{1 - self.after.peak_bytes / self.before.peak_bytes:.0%} less memory")
+        return ", with ".join(gains)
+
+    def action(self) -> str:
+        if self.changes:
+            return f"Switched on {listed(self.changes)}"
+        return "The scene's own settings are already the best" if self.after else "Nothing changed"
+
+    def picture(self) -> str:
+        if not self.check:
+            unverified = self.outcome is Outcome.UNVERIFIED
+            return "The picture is not verified, as it does not render without Octant" * unverified
+        verdict = self.check.verdict
+        if not verdict.passed:
+            return verdict.fault() + f". {verdict.cause()}" * bool(verdict.blamed)
+        frames = f"frame{'s' * (len(verdict.decibels) > 1)} {listed([*map(str, verdict.decibels)])}"
+        return (
+            f"The picture is the same in {frames}: {min(verdict.decibels.values()):.0f} dB or more"
+        )
+
+    def summary(self) -> str:
+        offers = [step.title for step in self.steps if step.state is State.OFFERED]
+        offered = (
+            f"Offered, as it changes the scene's structure: {listed(offers)}" if offers else ""
+        )
+        parts = self.headline(), self.action(), self.picture(), offered
+        return " ".join(f"{each}." for each in parts if each)
+
+    def figures(self) -> list[tuple[str, ...]]:
+        """The rows of a small table, with the figure before and, if there is one, after."""
+        costs = [self.before, *filter(None, [self.after])]
+        return [
+            ("Time", *(duration(each.seconds) if each else TOO_LARGE for each in costs)),
+            ("Memory", *(size(each.peak_bytes) if each else TOO_LARGE for each in costs)),
+        ]
+
+    def basis(self) -> str:
+        return (
+            f"Frame {self.frame} at {self.resolution[0]} by {self.resolution[1]} pixels and one "
+            "sample, which is the cost of preparing it. More samples add about the same time "
+            "with Octant and without."
+        )
+
+    def as_data(self) -> dict[str, Any]:
+        """Plain values for JSON."""
+        data = {"version": VERSION, "summary": self.summary(), **asdict(self)}
+        data["verification"] = None
+        del data["check"]
+        if self.check:
+            verdict = self.check.verdict
+            data["verification"] = {
+                "passed": verdict.passed,
+                "psnr_by_frame": {str(frame): psnr for frame, psnr in verdict.decibels.items()},
+                "worst_frame": verdict.frame,
+                "worst_block": verdict.difference.block,
+                "brightness": verdict.difference.brightness,
+                "blamed": verdict.blamed,
+            }
+        for name in ("objects", "textures"):
+            for row, heavy in zip(data[name], getattr(self, name), strict=True):
+                row["gives"] = heavy.gives()
+        return data
+
+
+def listed(words: list[str]) -> str:
+    return " and ".join(filter(None, (", ".join(words[:-1]), words[-1])))
+
+
+def _width(pixels: float) -> str:
+    return f"{pixels:,.0f} px wide" if pixels >= 1 else "under a pixel wide"
