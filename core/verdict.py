@@ -18,6 +18,10 @@ class Verdict:
     def passed(self) -> bool:
         return self.difference.severity <= 1
 
+    @property
+    def lowest_psnr(self) -> float:
+        return min(self.decibels.values())
+
     def fault(self) -> str:
         found = self.difference
         if not found.block_fails:

@@ -32,6 +32,7 @@ class Step:
     state: State
     finding: str  # one or two sentences
     cost: Cost | None = None  # of the frame with this step
+    psnr: float | None = None  # the lowest, of an offer that was verified
 
 
 @dataclass(frozen=True)
@@ -117,9 +118,7 @@ class Report:
         if not verdict.passed:
             return verdict.fault() + f". {verdict.cause()}" * bool(verdict.blamed)
         frames = f"frame{'s' * (len(verdict.decibels) > 1)} {listed([*map(str, verdict.decibels)])}"
-        return (
-            f"The picture is the same in {frames}: {min(verdict.decibels.values()):.0f} dB or more"
-        )
+        return f"The picture is the same in {frames}: {verdict.lowest_psnr:.0f} dB or more"
 
     def summary(self) -> str:
         offers = [step.title for step in self.steps if step.state is State.OFFERED]

@@ -206,9 +206,11 @@ def _offer(
         finding += " The viewport has far fewer objects to handle."
     if not (cost.pays_against(base) or taken.helps_viewport):
         return [step(State.OFF, finding, cost)]
-    if search.before and not (yield from tried.verify(setup, False)).verdict.passed:
-        return [step(State.OFF, f"{finding} It changes the picture.", cost)]
-    return [step(State.OFFERED, finding, cost)]
+    if not search.before:
+        return [step(State.OFFERED, finding, cost)]
+    if (verdict := (yield from tried.verify(setup, False)).verdict).passed:
+        return [step(State.OFFERED, finding, cost, verdict.lowest_psnr)]
+    return [step(State.OFF, f"{finding} It changes the picture.", cost, verdict.lowest_psnr)]
 
 
 def _notes(scene: bpy.types.Scene, chosen: Setup | None, pace: _Pace) -> list[str]:

@@ -34,7 +34,7 @@ class Results:
         stats.playback_ms = self.playback_ms
         stats.render_seconds, stats.render_bytes = self.render_seconds, self.render_bytes
         if verdict := self.verdict:
-            stats.verified, stats.verified_db = verdict.passed, min(verdict.decibels.values())
+            stats.verified, stats.verified_db = verdict.passed, verdict.lowest_psnr
             stats.verified_block = verdict.difference.block
             stats.verified_brightness = verdict.difference.brightness
             stats.blamed = list(verdict.blamed)
