@@ -129,10 +129,10 @@ def _saved(scene: bpy.types.Scene, name: str) -> Floats:
     """Python can read a render only from files. A stereo render is two."""
     with tempfile.TemporaryDirectory() as folder:
         save_render(scene, Path(folder, name), exact=True)
-        return np.stack([_pixels(path) for path in sorted(Path(folder).iterdir())])
+        return np.stack([pixels_of(path) for path in sorted(Path(folder).iterdir())])
 
 
-def _pixels(path: Path) -> Floats:
+def pixels_of(path: Path) -> Floats:
     image = bpy.data.images.load(str(path))
     try:
         pixels = np.empty((image.size[1], image.size[0], 4), np.float32)

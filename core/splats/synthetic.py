@@ -1,4 +1,4 @@
-"""A capture made from a formula, for the demo and for timing a GPU."""
+"""A capture made from a formula, for timing a GPU."""
 
 from pathlib import Path
 

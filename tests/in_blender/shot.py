@@ -6,8 +6,8 @@ from pathlib import Path
 import bpy
 
 sys.path.insert(0, str(Path(__file__).parent))
+import city
 from bl_ext.user_default import octant
-from bl_ext.user_default.octant.addon.app.cli import demo
 from driver import (
     FOLDER,
     drive,
@@ -27,7 +27,7 @@ def untouched():
 
 
 def steps():
-    scene = demo.build()
+    scene = city.build()
     bpy.context.preferences.view.render_display_type = "NONE"
     scene.render.resolution_percentage, scene.render.filepath = 8, str(FOLDER / "frame")
     scene.render.use_motion_blur, scene.cycles.use_denoising = True, False

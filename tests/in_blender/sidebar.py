@@ -7,8 +7,8 @@ import bpy
 from mathutils import Euler
 
 sys.path.insert(0, str(Path(__file__).parent))
+import city
 from bl_ext.user_default import octant
-from bl_ext.user_default.octant.addon.app.cli import demo
 from driver import (
     FOLDER,
     changed,
@@ -24,7 +24,7 @@ from driver import (
 
 
 def steps():
-    scene = demo.build()
+    scene = city.build()
     settings = scene.octant
     yield
     space = viewport().spaces.active

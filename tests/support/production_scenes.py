@@ -9,7 +9,7 @@ vista   a high camera that sees nearly everything, most of it small, all of it s
 
 Each is 48 frames of Cycles at 320x180, 16 samples, without denoising. Geometry dominates the cost:
 props are unique meshes under Subdivision and Displace. `scale` multiplies how many there are.
-Needs only bpy (4.5 or later) and NumPy, and reads no files.
+It reads no files, and Octant need not be registered.
 """
 
 from __future__ import annotations
@@ -24,16 +24,16 @@ import bpy
 import numpy as np
 from bpy.types import Collection, Material, NodeTree, Object
 from mathutils import Matrix, Vector, noise
-from set_building import (
+from set_building import Set, terrain
+
+from octant.addon.app.demo.set_building import (
     FRAMES,
-    Set,
     Shape,
     Vec3,
     lump,
     material,
     node,
     packed_image,
-    terrain,
 )
 
 # Office

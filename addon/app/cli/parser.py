@@ -10,8 +10,9 @@ from ....core.errors import OctantError, as_user_error
 from ....core.splats.axes import UP_ROTATIONS
 from ....core.splats.loading import Quality
 from ....core.splats.tiling.converting import is_tileset
+from ..demo import command as demo
 from ..optimizing.shots import FRAMES, WIDTH
-from . import commands, console, demo, optimizing, scene_setup
+from . import commands, console, optimizing, scene_setup
 
 _AXES = ["AUTO", *UP_ROTATIONS]
 
@@ -44,10 +45,17 @@ def _parser() -> argparse.ArgumentParser:
     subparsers = parser.add_subparsers(required=True, metavar="command")
 
     command = subparsers.add_parser(
-        "demo", help="generate a city and splats, cull, render and save"
+        "demo", help="render a heavy shot without and with Octant, and a splat shot"
     )
     command.add_argument("folder", type=Path, nargs="?", default=Path("octant-demo"))
-    command.set_defaults(run=demo.run_demo)
+    command.add_argument(
+        "--capture", type=Path, metavar="FILE", help="your own splats, for the splat shot"
+    )
+    command.add_argument("--width", type=demo.width, help="of each picture; default: 640 pixels")
+    command.add_argument(
+        "--quick", action="store_true", help="only check that it works, on small scenes"
+    )
+    command.set_defaults(run=demo.run)
 
     command = subparsers.add_parser(
         "optimize", help="switch on what pays in a .blend, verify it, and write a report"

@@ -4,18 +4,11 @@ import pytest
 import scenes
 import shots
 
-from octant.addon.app.cli import demo, parser
-
-
-def test_demo(scene, tmp_path, monkeypatch):
-    monkeypatch.setattr(demo.scene_setup, "PICTURE_SIZE", (96, 54))
-    assert parser.main(["demo", str(tmp_path)]) == 0
-    assert scenes.read_picture(tmp_path / "demo.png").std() > 0.05
-    assert scenes.in_new_process("result = len(scenes.hidden())", tmp_path / "demo.blend") == 0
+from octant.addon.app.cli import parser, scene_setup
 
 
 def test_import_then_cull(scene, tmp_path, monkeypatch):
-    monkeypatch.setattr(demo.scene_setup, "PICTURE_SIZE", (96, 54))
+    monkeypatch.setattr(scene_setup, "PICTURE_SIZE", (96, 54))
     scan = captures.write_ply(tmp_path / "scan.ply", captures.columns(200))
     blend, picture = tmp_path / "scan.blend", tmp_path / "scan.png"
     assert parser.main(["import", str(scan), "-o", str(blend), "--render", str(picture)]) == 0
@@ -45,7 +38,6 @@ def test_cull_foresees_what_a_render_culls(scene, tmp_path, capfd):
         (["cull", "text.blend"], "text.blend is not a .blend"),
         (["import", "text.blend"], "text.blend does not begin"),
         (["import", "scan.ply", "-o", "absent/scan.blend"], "scan.blend cannot be written"),
-        (["demo", "text.blend"], "text.blend cannot be made"),
     ],
 )
 def test_errors_are_one_line(scene, tmp_path, monkeypatch, capfd, arguments, cause):

@@ -1,40 +1,23 @@
-"""A generated city with a splat sculpture in its square."""
+"""A city of 2,376 towers with a splat sculpture in its square, for tests in a window."""
 
-import argparse
 import math
 
 import bpy
 import numpy as np
+from bl_ext.user_default.octant.addon.app.cli import scene_setup
+from bl_ext.user_default.octant.addon.base import feature
+from bl_ext.user_default.octant.addon.features.splats.importing import add_object
+from bl_ext.user_default.octant.core.boxes import CORNER_SIDES
+from bl_ext.user_default.octant.core.progress import finish
+from bl_ext.user_default.octant.core.splats.loading import Quality, load
+from bl_ext.user_default.octant.core.splats.synthetic import knot
 from mathutils import Vector
-
-from ....core.boxes import CORNER_SIDES
-from ....core.errors import OctantError
-from ....core.progress import finish
-from ....core.splats.loading import Quality, load
-from ....core.splats.synthetic import knot
-from ...base import feature
-from ...features.splats.importing import add_object
-from . import scene_setup
 
 _BLOCKS = 24  # on each side of the square
 _BLOCK_SIZE = 14.0
 _SQUARE = 2
 _FACES = [(0, 2, 3, 1), (4, 5, 7, 6), (0, 1, 5, 4), (2, 6, 7, 3), (0, 4, 6, 2), (1, 3, 7, 5)]
 _WALLS = [(0.62, 0.55, 0.46), (0.5, 0.24, 0.17), (0.3, 0.38, 0.46), (0.7, 0.68, 0.64)]
-
-
-def run_demo(options: argparse.Namespace) -> None:
-    try:
-        options.folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise OctantError(
-            f"{options.folder} cannot be made ({error.strerror}); name another folder."
-        ) from None
-    scene = build()
-    scene.octant.cull_viewport = scene.octant.cull_render = True
-    scene_setup.save(options.folder / "demo.blend")
-    scene_setup.render(scene, options.folder / "demo.png")
-    print(f"Wrote demo.blend and demo.png to {options.folder}")
 
 
 def build() -> bpy.types.Scene:

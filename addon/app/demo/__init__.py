@@ -1,0 +1,1 @@
+"""`octant demo`: generated shots that show what Octant gains."""
