@@ -25,7 +25,9 @@ def main(arguments: list[str]) -> int:
     try:
         if any("\0" in each for each in arguments):
             raise OctantError("An argument holds a NUL character; type it again.")
-        makes_folder = options.run is commands.run_convert and is_tileset(options.output)
+        makes_folder = options.run is commands.run_convert and (
+            is_tileset(options.output) or options.output.is_dir()
+        )
         for name in () if makes_folder else ("output", "render"):
             scene_setup.check_writable(getattr(options, name, None))
         with nullcontext() if options.verbose else console.without_blenders_log():

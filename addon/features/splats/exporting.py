@@ -51,6 +51,7 @@ def convert(
     source: Path, path: Path, up_axis: str = "AUTO", most: int = 0, restore_place: bool = True
 ) -> Job[tuple[int, list[str]]]:
     """Convert one splat file to another. Returns the count written, and notes for the user."""
+    tiling.check_output(path)
     if tiling.is_tileset(path):
         capture = importing.open_file(source, whole=False)
         return (yield from tiling.convert(capture, path, up_axis, most, restore_place))

@@ -52,6 +52,8 @@ def open_capture(path: Path, whole: bool = True) -> Capture:
 
 def _open(path: Path) -> Capture:
     if path.is_dir():
+        if (path / "tileset.json").is_file() and not any(path.glob("*meta.json")):
+            raise _is_a_tileset(path)
         return sog.open_folder(path, Folder.at(path, path))
     with path.open("rb") as file:
         start = file.read(256)
@@ -81,10 +83,19 @@ def _open(path: Path) -> Capture:
         document = folder.json(path.name)
         if "means" in document or "lodLevels" in document:
             return sog.open_document(path, folder, path.name)
+        if "root" in document:
+            raise _is_a_tileset(path)
         return gltf.open_document(path, document)
     raise OctantError(
         f"{path.name} does not begin with what a splat file does; pick a PLY, .splat, .ksplat, "
         "SPZ, SOG or glTF, or copy it again."
+    )
+
+
+def _is_a_tileset(path: Path) -> OctantError:
+    return OctantError(
+        f"{path.name} is a 3D Tiles tileset, not a splat file; stream it with File > Import > "
+        "3D Tiles or `octant tiles`, or use the capture that it was made from."
     )
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ...errors import OctantError
 from ...progress import Job, part
 from .. import origins, precision
 from ..axes import upright
@@ -20,6 +21,20 @@ NAME = "tileset.json"
 
 def is_tileset(path: Path) -> bool:
     return path.suffix.lower() == ".json"
+
+
+def check_output(path: Path) -> None:
+    """Refuse a name that asks for a folder of splats in a way that Octant does not write."""
+    if path.is_dir() or not path.suffix:
+        raise OctantError(
+            f"{path} is a folder or has no extension; give {path / NAME} for 3D Tiles, "
+            f"or a file such as {path / 'scan.spz'}."
+        )
+    if path.name.lower() in {"meta.json", "lod-meta.json"}:
+        raise OctantError(
+            f"{path.name} names a SOG of several files, which Octant only reads; give "
+            f"{path.with_name(NAME)} for tiles that stream, or a name that ends in .sog."
+        )
 
 
 def beside(source: Path) -> Path:

@@ -37,11 +37,18 @@ def test_cull_foresees_what_a_render_culls(scene, tmp_path, capfd):
         (["cull", "absent.blend"], "absent.blend does not exist"),
         (["cull", "text.blend"], "text.blend is not a .blend"),
         (["import", "text.blend"], "text.blend does not begin"),
+        (["convert", "scan.ply", "tiles/"], "tileset.json for 3D Tiles"),
+        (["convert", "scan.ply", "absent/"], "tileset.json for 3D Tiles"),
+        (["convert", "scan.ply", "lod-meta.json"], "give tileset.json for tiles that stream"),
+        (["convert", "tiles/tileset.json", "scan.spz"], "tileset.json is a 3D Tiles tileset"),
+        (["convert", "tiles", "other/tileset.json"], "tiles is a 3D Tiles tileset"),
         (["import", "scan.ply", "-o", "absent/scan.blend"], "scan.blend cannot be written"),
     ],
 )
 def test_errors_are_one_line(scene, tmp_path, monkeypatch, capfd, arguments, cause):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "text.blend").write_text("Some notes that are no scene at all")
+    (tmp_path / "tiles").mkdir()
+    (tmp_path / "tiles/tileset.json").write_text('{"asset": {"version": "1.1"}, "root": {}}')
     assert parser.main(arguments) == 1
     assert cause in capfd.readouterr().err.splitlines()[-1]
