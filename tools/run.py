@@ -34,4 +34,5 @@ if __name__ == "__main__":
     command, *rest = sys.argv[1:] or ["--help"]
     modules = {"test": ["-m", "pytest"], "build": [ROOT / "tools/build_extension.py"]}
     arguments = [*modules.get(command, ["-m", "octant", command]), *rest]
+    os.environ["OCTANT_PROGRAM"] = f"python {sys.argv[0]}"  # for commands that the demo suggests
     sys.exit(subprocess.call([environment(), *arguments], cwd=ROOT if command == "test" else None))

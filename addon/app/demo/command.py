@@ -1,8 +1,8 @@
 """`octant demo`: building the two shots, rendering them, and saying what came of it."""
 
 import argparse
+import importlib
 import os
-import shlex
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout, suppress
@@ -21,6 +21,7 @@ from . import frames, sheet, splat_shot, town
 
 _WIDTH, _QUICK_WIDTH, _WIDTHS = 640, 160, range(32, 3841)
 _TOWN_SAMPLES, _SPLAT_SAMPLES = 6, 8
+_UNDENOISED_SAMPLES = 16
 _QUICK_DENSITY = 0.04
 _FILES = {
     "demo.png": "the town without and with Octant, and the figures",
@@ -47,9 +48,11 @@ def run(options: argparse.Namespace) -> None:
     _say(f"\nWrote to {options.folder}:")
     for name, purpose in _FILES.items():
         _say(f"  {name:14}{purpose}")
-    _say("Next, try your own work:  octant optimize SHOT.blend")
+    usual = "blender -c octant" if bpy.app.binary_path else "octant"
+    program = os.environ.get("OCTANT_PROGRAM", usual)
+    _say(f"Next, try your own work:\n  {program} optimize SHOT.blend")
     if not options.capture:
-        _say(f"{'':26}octant demo {shlex.quote(str(options.folder))} --capture SCAN.ply")
+        _say(f"  {program} demo --capture SCAN.ply")
 
 
 def _build_splat_shot(blend: Path, pixels: int, path: Path | None, quick: bool) -> None:
@@ -71,7 +74,8 @@ def _compare_town(work: Path, pixels: int, quick: bool) -> None:
     scene = _new_scene(pixels, _TOWN_SAMPLES)
     is_whole = town.build(scene, 0 if quick else room.free_bytes())
     _save(blend := work / "demo.blend")
-    count, size = len(scene.objects), f"{scene.render.resolution_x} x {scene.render.resolution_y}"
+    count, setting = len(scene.objects), _setting_of(scene)
+    is_denoised = scene.cycles.use_denoising
     _say(f"Built a {'heavy' if is_whole else 'small'} shot: a canal town of {count:,} objects.")
     if not (is_whole or quick):
         _say("  Note: Too little memory is free for the whole town, so there is less to gain.")
@@ -84,10 +88,6 @@ def _compare_town(work: Path, pixels: int, quick: bool) -> None:
     before = _render(blend, work / "without.png", False)
     pictures = [small_renders.pixels_of(each.picture)[..., :3] for each in (before, after)]
     likeness = f"{psnr(*pictures):.1f} dB PSNR"
-    setting = (
-        f"Cycles {bpy.app.version_string}, {size}, {_TOWN_SAMPLES} samples, denoised, "
-        f"{os.cpu_count()} processor threads"
-    )
     note = f"The pictures agree to {likeness}.   One whole frame each: {setting}."
     sheet.write(work / "demo.png", (before, after), pictures, note)
 
@@ -96,6 +96,8 @@ def _compare_town(work: Path, pixels: int, quick: bool) -> None:
     _say(f"  {'Time':13}{before.time:>14}{after.time:>14}   {time}")
     _say(f"  {'Peak memory':13}{before.memory:>14}{after.memory:>14}   {memory}\n")
     _say(f"  The pictures agree to {likeness}; above 40 dB they are hard to tell apart.")
+    if not is_denoised:
+        _say("  This Blender has no denoiser, so their noise counts as a difference too.")
     _say(f"  Octant left out {after.objects_culled:,} objects, and gave others less detail.")
     _say(f"  {setting}.")
     if quick:
@@ -104,11 +106,23 @@ def _compare_town(work: Path, pixels: int, quick: bool) -> None:
         _say("  The time is saved in preparing the frame, so more samples add to both alike.")
 
 
+def _setting_of(scene: bpy.types.Scene) -> str:
+    render, cycles = scene.render, scene.cycles
+    return (
+        f"Cycles {bpy.app.version_string}, {render.resolution_x} x {render.resolution_y}, "
+        f"{cycles.samples} samples, {'denoised' if cycles.use_denoising else 'no denoiser'}, "
+        f"{render.threads} processor threads"
+    )
+
+
 def _new_scene(pixels: int, samples: int) -> bpy.types.Scene:
     scene = scene_setup.empty_scene()
     scene.render.resolution_x, scene.render.resolution_y = pixels, round(pixels * 9 / 16)
     cycles = scene.cycles
-    cycles.samples, cycles.max_bounces, cycles.diffuse_bounces = samples, 4, 2
+    # Some Linux distributions build Blender with no denoiser.
+    cycles.use_denoising = importlib.import_module("_cycles").with_openimagedenoise
+    cycles.samples = samples if cycles.use_denoising else _UNDENOISED_SAMPLES
+    cycles.max_bounces, cycles.diffuse_bounces = 4, 2
     cycles.denoising_prefilter, cycles.denoising_quality = "FAST", "BALANCED"
     return scene
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ....core import process_memory
+from ....core.optimizing import costs
 from ...base.render_result import save_render
 from .. import small_renders
 from ..cli import scene_setup
@@ -20,11 +21,11 @@ class Frame:
 
     @property
     def time(self) -> str:
-        return f"{self.seconds:.1f} s"
+        return costs.duration(self.seconds)
 
     @property
     def memory(self) -> str:
-        return f"{self.peak_bytes / 1e6:,.0f} MB"
+        return costs.size(self.peak_bytes)
 
 
 def render(blend: Path, picture: Path, with_octant: bool) -> Frame:
@@ -44,7 +45,7 @@ def gains(before: Frame, after: Frame) -> tuple[str, str]:
 
     def words(ratio: float, better: str, worse: str) -> str:
         times = f"{max(ratio, 1 / ratio):.1f}"
-        return "the same" if times == "1.0" else f"{times} times {better if ratio > 1 else worse}"
+        return "the same" if times == "1.0" else f"{times}x {better if ratio > 1 else worse}"
 
     return (
         words(before.seconds / after.seconds, "faster", "slower"),

@@ -77,7 +77,7 @@ def test_with_little_memory_the_town_is_smaller():
 
 def test_a_loss_is_not_called_a_gain(tmp_path):
     plain, slow = frames.Frame(tmp_path, 2, 100, 0), frames.Frame(tmp_path, 3, 99, 0)
-    assert frames.gains(plain, slow) == ("1.5 times slower", "the same")
+    assert frames.gains(plain, slow) == ("1.5x slower", "the same")
 
 
 @pytest.mark.parametrize(
