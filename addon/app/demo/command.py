@@ -3,6 +3,7 @@
 import argparse
 import importlib
 import os
+import signal
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout, suppress
@@ -38,6 +39,8 @@ def width(given: str) -> int:
 
 
 def run(options: argparse.Namespace) -> None:
+    if bpy.app.binary_path:  # the program takes Ctrl-C only to stop a render of its own
+        signal.signal(signal.SIGINT, signal.default_int_handler)
     pixels = options.width or (_QUICK_WIDTH if options.quick else _WIDTH)
     with _all_at_once(options.folder) as work:
         # First, so that a capture that cannot be read is refused at once.
@@ -153,7 +156,7 @@ def _render(blend: Path, picture: Path, with_octant: bool) -> frames.Frame:
 @contextmanager
 def _all_at_once(folder: Path) -> Iterator[Path]:
     """A place to work in. Its files reach the folder only when all are done."""
-    is_new = not os.path.lexists(folder)
+    made = [each for each in (folder, *folder.parents) if not os.path.lexists(each)]
     try:
         folder.mkdir(parents=True, exist_ok=True)
         work = tempfile.TemporaryDirectory(prefix=".octant-", dir=folder.resolve())
@@ -171,9 +174,9 @@ def _all_at_once(folder: Path) -> Iterator[Path]:
                     path.replace(path.with_suffix(".blend1"))
                 Path(name, path.name).replace(path)
     finally:
-        if is_new:
-            with suppress(OSError):  # it is not empty if all went well
-                folder.rmdir()
+        with suppress(OSError):  # they are not empty if all went well
+            for empty in made:
+                empty.rmdir()
 
 
 def _say(line: str) -> None:
