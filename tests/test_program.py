@@ -10,6 +10,7 @@ import everything
 import known_shapes as shapes
 import pytest
 import scans
+import shots
 from everything import differences
 from format_files import write_sog
 from scenes import ROOT, child_environment, read_picture, save
@@ -108,6 +109,14 @@ def test_renders_and_long_jobs_in_a_window(run_script):
 
 def test_verify_and_measure_in_a_window(run_script):
     assert "ALL STEPS PASSED" in run_script("checks.py")
+
+
+def test_optimize_shot_in_a_window(run_script, scene, tmp_path):
+    shots.street(scene)
+    scene.objects["Distant"].modifiers[0].render_levels = 9
+    scene.render.resolution_x = 86
+    save(tmp_path / "heavy.blend")
+    assert "ALL STEPS PASSED" in run_script("optimizing.py")
 
 
 def test_a_render_while_the_main_thread_is_busy_loads_or_quits(run_script):

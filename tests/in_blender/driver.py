@@ -63,9 +63,9 @@ def idle():
     return not (bpy.app.is_job_running("RENDER") or ours)
 
 
-def start(operator, **options):
+def start(operator, *undo, **options):
     with in_viewport():
-        assert operator("INVOKE_DEFAULT", **options) == {"RUNNING_MODAL"}
+        assert operator("INVOKE_DEFAULT", *undo, **options) == {"RUNNING_MODAL"}
 
 
 def xdotool(command):
