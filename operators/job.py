@@ -42,6 +42,7 @@ class JobOperator(Operator):
 
     blocks_input = True  # for jobs that an edit would upset
     stage = ""  # what the job is doing now, if it has several things to do
+    _status = ""
 
     def job(self, context: bpy.types.Context) -> Job[None]:
         raise NotImplementedError
@@ -87,11 +88,14 @@ class JobOperator(Operator):
         finally:
             if not running:
                 self.cancel(context)
+        if (text := f"{self.stage or self.bl_label}: {done:.0%}") == self._status:
+            return {"RUNNING_MODAL"}  # a redraw would only slow the job
+        self._status = text
 
         def draw_progress(header: bpy.types.Header, _context: bpy.types.Context) -> None:
             row = header.layout.row()
             row.ui_units_x = 18 if self.stage else 14
-            row.progress(factor=done, text=f"{self.stage or self.bl_label}: {done:.0%}")
+            row.progress(factor=done, text=text)
             header.layout.label(text="Cancel", icon="EVENT_ESC")
 
         context.workspace.status_text_set(draw_progress)

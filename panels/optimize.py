@@ -25,7 +25,7 @@ class OCTANT_PT_optimize(SidebarPanel):
         elif is_optimized:
             notice(layout, "This shot is optimized", icon="CHECKMARK", boxed=False)
         else:
-            _aside(layout, "Finds what makes this shot render faster, and checks the picture")
+            _text(layout, "Finds what makes this shot render faster, and checks the picture")
         if is_optimized:
             layout.operator("octant.remove_optimizations", icon="LOOP_BACK")
 
@@ -47,9 +47,9 @@ def _result(layout: bpy.types.UILayout, report: Report) -> None:
         width = bpy.context.region.width / bpy.context.preferences.system.ui_scale
         column.template_icon(thumbnail.icon_of(check), scale=min((width - 60) / 20, 16))
         places = ("above", "below") if thumbnail.is_stacked(check) else ("left", "right")
-        _aside(column, "Before {}, after {}".format(*places))
+        _text(column, "Before {}, after {}".format(*places))
     for text in filter(None, (report.picture(), report.action(), *report.notes)):
-        _aside(layout, text, is_faint=False)
+        _text(layout, text)
     for step in report.steps:
         if step.state is State.OFFERED:
             _offer(_step(layout, step), step)
@@ -62,7 +62,7 @@ def _result(layout: bpy.types.UILayout, report: Report) -> None:
 
 def _step(layout: bpy.types.UILayout, step: Step) -> bpy.types.UILayout:
     box = notice(layout, step.title, icon=_STATE_ICONS.get(step.state, "CHECKMARK"))
-    _aside(box, step.finding, is_faint=False)
+    _text(box, step.finding)
     return box
 
 
@@ -71,9 +71,9 @@ def _offer(layout: bpy.types.UILayout, step: Step) -> None:
     layout.operator("octant.take_offer").step = step.name.upper()
 
 
-def _aside(layout: bpy.types.UILayout, text: str, is_faint: bool = True) -> None:
+def _text(layout: bpy.types.UILayout, text: str) -> None:
     column = layout.column(align=True)
-    column.active, column.scale_y = not is_faint, 0.8
+    column.scale_y = 0.8
     for line in wrapped(text, indented=False):
         column.label(text=line, translate=False)
 
@@ -98,7 +98,7 @@ class OCTANT_PT_optimize_steps(ReportPanel):
     def draw_report(self, report: Report) -> None:
         for step in report.steps:
             _step(self.layout, step)
-        _aside(self.layout, report.basis())
+        _text(self.layout, report.basis())
 
 
 class OCTANT_PT_heaviest_objects(ReportPanel):
@@ -114,7 +114,7 @@ class OCTANT_PT_heaviest_objects(ReportPanel):
                 "octant.select_heavy", text="", icon="RESTRICT_SELECT_OFF", emboss=False
             )
             select.row = number
-            _aside(column, f"{heavy.triangles:,} triangles. {heavy.gives()}")
+            _text(column, f"{heavy.triangles:,} triangles. {heavy.gives()}")
 
 
 class OCTANT_PT_heaviest_textures(ReportPanel):
@@ -125,7 +125,7 @@ class OCTANT_PT_heaviest_textures(ReportPanel):
         for heavy in report.textures:
             column = self.layout.column(align=True)
             stat_rows(column, {heavy.name: size(heavy.memory_bytes)}, share=0.7)
-            _aside(column, f"{heavy.width} by {heavy.height} px. {heavy.gives()}")
+            _text(column, f"{heavy.width} by {heavy.height} px. {heavy.gives()}")
 
 
 ORDER = -1

@@ -12,11 +12,6 @@ class Cost:
     seconds: float
     peak_bytes: int
 
-    @property
-    def weight(self) -> float:
-        """Orders costs, counting half the time as much as half the memory."""
-        return self.seconds * self.peak_bytes
-
     def best(self, other: "Cost") -> "Cost":
         return Cost(min(self.seconds, other.seconds), min(self.peak_bytes, other.peak_bytes))
 

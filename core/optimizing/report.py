@@ -117,8 +117,9 @@ class Report:
         verdict = self.check.verdict
         if not verdict.passed:
             return verdict.fault() + f". {verdict.cause()}" * bool(verdict.blamed)
-        frames = f"frame{'s' * (len(verdict.decibels) > 1)} {listed([*map(str, verdict.decibels)])}"
-        return f"The picture is the same in {frames}: {verdict.lowest_psnr:.0f} dB or more"
+        count = len(verdict.decibels)
+        frames = f"{count} frames" if count > 1 else "one frame"
+        return f"The picture is the same: verified on {frames}, at {verdict.lowest_psnr:.0f} dB"
 
     def summary(self) -> str:
         offers = [step.title for step in self.steps if step.state is State.OFFERED]

@@ -116,11 +116,12 @@ class Search:
         return list(filter(self._pays, listed))
 
     def _best(self, pool: list[Setup]) -> Setup:
-        """Two steps must pay against one alone, as each is a risk to the picture."""
-        costs = {each: cost for each in pool if (cost := self.costs[each])}
-        ranked = sorted(pool, key=lambda each: costs[each].weight)
-        single = next((each for each in ranked if each.cull != each.reduce), ranked[0])
-        return ranked[0] if costs[ranked[0]].pays_against(costs[single]) else single
+        """A setup must pay against a safer one: culling is safest, and both steps least so."""
+        best, *riskier = sorted(pool, key=lambda each: (each.reduce, each.cull))
+        for each in riskier:
+            if (cost := self.costs[each]) and cost.pays_against(self.costs[best]):
+                best = each
+        return best
 
     def _passes(self, setup: Setup) -> Job[bool]:
         if setup not in self.checks:
