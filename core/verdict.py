@@ -44,7 +44,7 @@ class Verdict:
         if self.blamed and self.blamed[0].startswith(DETAIL):
             return (
                 f"Reduced detail changes the picture. {self.fault()}. {self.cause()}; "
-                "lower the detail's Error or set Never Reduce, and prepare again if it is prepared"
+                "lower Pixel Error or set Never Reduce, and prepare again if it is prepared"
             )
         remedy = "set Never Cull on that" if self.blamed else "cull less"
         return (

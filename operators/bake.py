@@ -17,10 +17,10 @@ from .job import FrameRange, JobOperator
 
 
 class OCTANT_OT_bake(FrameRange, JobOperator):
-    """Write each frame's visibility as keyframes, which play and render fast without Octant"""
+    """Write what each frame culls as keyframes, which play and render fast without Octant"""
 
     bl_idname = "octant.bake"
-    bl_label = "Bake"
+    bl_label = "Bake Culling"
     bl_options = {"UNDO"}
 
     def job(self, context: bpy.types.Context) -> Job[None]:
@@ -35,7 +35,7 @@ class OCTANT_OT_bake(FrameRange, JobOperator):
 
 
 class OCTANT_OT_clear_bake(Operator):
-    """Remove the baked visibility, prepared detail and stored splat frames, as it was before"""
+    """Remove the baked visibility, prepared detail and stored splat frames from this scene"""
 
     bl_idname = "octant.clear_bake"
     bl_label = "Clear Bake"
@@ -57,7 +57,7 @@ class OCTANT_OT_select_unbaked(Operator):
     if TYPE_CHECKING:
         reason: str
     else:
-        reason: StringProperty(name="Reason")
+        reason: StringProperty(name="Reason", description="Why the objects were not baked")
 
     def run(self, context: bpy.types.Context) -> None:
         record = bake_record.of(context.scene)
@@ -66,8 +66,8 @@ class OCTANT_OT_select_unbaked(Operator):
 
 
 class OCTANT_OT_prepare(FrameRange, JobOperator):
-    """Bake culling, freeze tiles and pack files, so that the saved file renders without Octant. \
-It grows, and must be prepared again when the shot changes"""
+    """Bake culling and detail, freeze tiles and pack files, so that the saved file renders \
+without Octant. It grows, and must be prepared again when the shot changes"""
 
     bl_idname = "octant.prepare"
     bl_label = "Prepare for Farm"
@@ -78,8 +78,8 @@ It grows, and must be prepared again when the shot changes"""
         pack: bool
     else:
         older_blender: BoolProperty(
-            name="Farm Is Older Than 5.3",
-            description="Render splats as instanced quads, which every version has. "
+            name="Farm's Blender Is Older Than 5.3",
+            description="Render splats as flat cards, which every version has. "
             "They are slower than Blender's own splats",
         )
         pack: BoolProperty(
@@ -106,17 +106,30 @@ It grows, and must be prepared again when the shot changes"""
 
 
 class OCTANT_OT_verify(JobOperator):
-    """Render a few small frames with and without culling, and name what the culled ones lack"""
+    """Render a few small frames with and without culling and reduced detail, and name \
+whatever changes the picture"""
 
     bl_idname = "octant.verify"
-    bl_label = "Verify"
+    bl_label = "Verify Picture"
 
     if TYPE_CHECKING:
         frames: int
         width: int
     else:
-        frames: IntProperty(name="Frames", description="Spread over the range", default=5, min=1)
-        width: IntProperty(name="Width", subtype="PIXEL", default=320, min=16, max=8192)
+        frames: IntProperty(
+            name="Frames",
+            description="How many frames to compare, spread over the range",
+            default=5,
+            min=1,
+        )
+        width: IntProperty(
+            name="Width",
+            description="How wide to render. Wider finds smaller differences, and takes longer",
+            subtype="PIXEL",
+            default=320,
+            min=16,
+            max=8192,
+        )
 
     def job(self, context: bpy.types.Context) -> Job[None]:
         verdict = yield from verify.verify(context.scene, self.frames, self.width)
@@ -147,13 +160,18 @@ class OCTANT_OT_measure(JobOperator):
     """Time this scene with culling off and on, to see whether it helps"""
 
     bl_idname = "octant.measure"
-    bl_label = "Measure"
+    bl_label = "Measure Speed"
 
     if TYPE_CHECKING:
         frames: int
         render: bool
     else:
-        frames: IntProperty(name="Frames", description="From the current one", default=40, min=1)
+        frames: IntProperty(
+            name="Frames",
+            description="How many frames to play, from the current one",
+            default=40,
+            min=1,
+        )
         render: BoolProperty(
             name="Render",
             description="Also compare the time and memory of the current frame at one sample",

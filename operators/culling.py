@@ -14,7 +14,7 @@ class OCTANT_OT_build_tree(Operator):
     """Read every object's bounds afresh and sort them into the octree, hiding nothing"""
 
     bl_idname = "octant.build_tree"
-    bl_label = "Build Tree"
+    bl_label = "Build Octree"
 
     def run(self, context: bpy.types.Context) -> None:
         inventory = viewport.build_tree(context.view_layer).inventory
@@ -22,7 +22,7 @@ class OCTANT_OT_build_tree(Operator):
 
 
 class OCTANT_OT_cull(Operator):
-    """Hide what is out of view at this frame, once"""
+    """Hide in the viewport what is out of view now, until you press Restore"""
 
     bl_idname = "octant.cull"
     bl_label = "Cull Once"
@@ -70,7 +70,9 @@ class OCTANT_OT_select_by_reason(Operator):
         render: bool
     else:
         reason: EnumProperty(
-            name="Reason", items=[(r.name, text, "") for r, text in LABELS.items()]
+            name="Reason",
+            description="Why the objects were kept or culled",
+            items=[(r.name, text, f"The objects counted as: {text}") for r, text in LABELS.items()],
         )
         render: BoolProperty(
             name="Render",

@@ -55,7 +55,8 @@ class OCTANT_OT_find_duplicates(DuplicatesOperator):
 
 
 class OCTANT_OT_instance_duplicates(DuplicatesOperator):
-    """Replace each group of copies with one culled instancer. Release gives the objects back"""
+    """Replace each group of copies with one object that instances them, which is lighter. \
+Release Instances gives the objects back"""
 
     bl_idname = "octant.instance_duplicates"
     bl_label = "Instance Duplicates"
@@ -123,14 +124,14 @@ class OCTANT_OT_cull_instances(Operator):
 
 
 class OCTANT_OT_select_duplicates(Operator):
-    """Select these objects"""
+    """Select the objects that this line counts"""
 
     bl_idname = "octant.select_duplicates"
     bl_label = "Select Duplicates"
     bl_options = {"UNDO", "INTERNAL"}
 
     if not TYPE_CHECKING:
-        line: IntProperty(min=0)
+        line: IntProperty(min=0, options={"HIDDEN"})
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:

@@ -23,10 +23,12 @@ def cancel_all() -> None:
 class FrameRange:
     if not TYPE_CHECKING:
         frame_start: IntProperty(
-            name="Start", description="By default the scene's", options={"SKIP_SAVE"}
+            name="Start",
+            description="The first frame, by default the scene's",
+            options={"SKIP_SAVE"},
         )
         frame_end: IntProperty(
-            name="End", description="By default the scene's", options={"SKIP_SAVE"}
+            name="End", description="The last frame, by default the scene's", options={"SKIP_SAVE"}
         )
 
     def frames(self: Any, scene: bpy.types.Scene) -> range:

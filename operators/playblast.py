@@ -16,7 +16,7 @@ class OCTANT_OT_playblast(JobOperator):
     bl_label = "Playblast with Splats"
     bl_description = (
         "Write the scene's frames through its camera at its output settings, with the splats "
-        "drawn as in the sorted viewport"
+        "drawn as the viewport draws them"
     )
 
     if not TYPE_CHECKING:

@@ -27,4 +27,9 @@ class OnSplats:
 
 class Selects(OnSplats):
     if not TYPE_CHECKING:
-        mode: EnumProperty(name="Mode", items=MODES, options={"SKIP_SAVE"})
+        mode: EnumProperty(
+            name="Mode",
+            description="What happens to the present selection",
+            items=MODES,
+            options={"SKIP_SAVE"},
+        )

@@ -82,7 +82,12 @@ class OCTANT_OT_add_mesh_crop(OnCrops, Operator):
     if TYPE_CHECKING:
         mesh: str
     else:
-        mesh: StringProperty(name="Mesh", search=_closed_objects, options={"SKIP_SAVE"})
+        mesh: StringProperty(
+            name="Mesh",
+            description="The closed object whose inside is kept",
+            search=_closed_objects,
+            options={"SKIP_SAVE"},
+        )
 
     def invoke(self, context: bpy.types.Context, _event: bpy.types.Event) -> set[str]:
         others = (obj for obj in context.selected_objects if not cropping.capture_for(obj))
@@ -102,7 +107,9 @@ class OCTANT_OT_set_crop_shape(OnOneCrop, Operator):
     bl_label = "Set Crop Shape"
 
     if not TYPE_CHECKING:
-        shape: EnumProperty(name="Shape", items=KINDS)
+        shape: EnumProperty(
+            name="Shape", description="What the crop takes from its object", items=KINDS
+        )
 
     def run(self: Any, context: bpy.types.Context) -> None:
         cropping.set_kind(self.modifier(context), controls.CROPS[self.index], self.shape)

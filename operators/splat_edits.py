@@ -50,7 +50,9 @@ class OCTANT_OT_reveal_splats(SplatEdit):
     bl_label = "Reveal Splats"
 
     if not TYPE_CHECKING:
-        select: BoolProperty(name="Select", description="Select them too", default=True)
+        select: BoolProperty(
+            name="Select", description="Select the splats that come back", default=True
+        )
 
     def job(self, context: bpy.types.Context) -> Job[None]:
         count = yield from changing.reveal(context.object, self.select)
@@ -95,6 +97,7 @@ class OCTANT_OT_recolour_splats(SplatEdit):
     if not TYPE_CHECKING:
         method: EnumProperty(
             name="Method",
+            description="How the colour goes onto the splats",
             items=[
                 ("COLOUR", "Colour", "Give them this hue, and keep their light and shade"),
                 ("MULTIPLY", "Multiply", "Multiply their colours by this one"),
@@ -102,9 +105,21 @@ class OCTANT_OT_recolour_splats(SplatEdit):
             ],
         )
         colour: FloatVectorProperty(
-            name="Colour", subtype="COLOR_GAMMA", min=0, max=1, default=(0.8, 0.2, 0.2)
+            name="Colour",
+            description="The colour to tint or paint with",
+            subtype="COLOR_GAMMA",
+            min=0,
+            max=1,
+            default=(0.8, 0.2, 0.2),
         )
-        strength: FloatProperty(name="Strength", subtype="FACTOR", default=1, min=0, max=1)
+        strength: FloatProperty(
+            name="Strength",
+            description="From no change at 0 to the full effect at 1",
+            subtype="FACTOR",
+            default=1,
+            min=0,
+            max=1,
+        )
 
     def invoke(self, context: bpy.types.Context, _event: bpy.types.Event) -> set[str]:
         return context.window_manager.invoke_props_dialog(self, confirm_text="Recolour")

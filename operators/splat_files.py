@@ -7,12 +7,13 @@ import bpy
 from bpy.props import BoolProperty, CollectionProperty, EnumProperty, IntProperty, StringProperty
 from bpy_extras.io_utils import poll_file_object_drop
 
-from ..addon.features.splats import exporting, file_frame, importing
+from ..addon.base.layouts import limit
+from ..addon.features.splats import cropping, exporting, file_frame, importing
+from ..addon.features.splats.settings import UP_AXES
 from ..addon.geometry.splats import storage
 from ..core.errors import OctantError
 from ..core.progress import Job
 from ..core.reading import printable, reading
-from ..core.splats.axes import UP_ROTATIONS
 from ..core.splats.formats.opening import EXTENSIONS
 from ..core.splats.formats.refusals import TooLarge
 from ..core.splats.formats.saving import WRITERS
@@ -21,7 +22,6 @@ from ..core.splats.model import Loss
 from .job import JobOperator
 from .splat_sequences import import_if_folder
 
-_AXES = [(axis, axis.replace("NEGATIVE_", "-"), "") for axis in UP_ROTATIONS]
 TRANSIENT = {"HIDDEN", "SKIP_SAVE", "SKIP_PRESET"}
 
 
@@ -52,7 +52,7 @@ class SourceOptions:
         up_axis: EnumProperty(
             name="Up Axis",
             description="The axis of the file that points up. The sidebar can change it later",
-            items=[("AUTO", "From the File", "What the file says, or else its format"), *_AXES],
+            items=[("AUTO", "From the File", "What the file says, or else its format"), *UP_AXES],
         )
 
 
@@ -154,23 +154,24 @@ class OCTANT_OT_export_splats(FileOperator):
         filter_glob: StringProperty(default="*.ply;*.spz;*.splat;*.sog", options={"HIDDEN"})
         file_format: EnumProperty(
             name="Format",
-            description="The file name's extension. A script's own extension decides by itself",
+            description="The kind of file to write. It follows the extension of the file name",
             items=[(key, each.label, each.description) for key, each in WRITERS.items()],
             default="PLY",
         )
         up_axis: EnumProperty(
             name="Up Axis",
             description="The axis of the file that points up. Most viewers expect -Y in a PLY",
-            items=[("AUTO", "Automatic", "As imported for PLY; Y for SPZ; else -Y"), *_AXES],
+            items=[("AUTO", "Automatic", "As imported for PLY; Y for SPZ; else -Y"), *UP_AXES],
         )
         count: IntProperty(
-            name="At Most",
-            description="Merge splats until there are no more than this. 0 writes every original",
+            name="Max Splats",
+            description="Make a smaller file by merging splats until there are no more than this. "
+            "0 writes them all",
             min=0,
             options={"SKIP_SAVE"},
         )
         restore_place: BoolProperty(
-            name="Original Place",
+            name="Original Coordinates",
             description="Put a far-off capture, which import brought to the world's origin, back "
             "at the coordinates of its file. Turn it off for viewers on the web",
             default=True,
@@ -198,7 +199,9 @@ class OCTANT_OT_export_splats(FileOperator):
         return before != (self.filepath, self.file_format)
 
     def draw(self, _context: bpy.types.Context) -> None:
-        _draw_options(self, "file_format", "up_axis", "count", "restore_place")
+        _draw_options(self, "file_format", "up_axis")
+        limit(self.layout, self.properties, "count")
+        self.layout.prop(self, "restore_place")
 
     def job(self, context: bpy.types.Context) -> Job[None]:
         if not bpy.path.basename(self.filepath):
@@ -228,9 +231,11 @@ class OCTANT_OT_line_up_splats(JobOperator):
 
 
 def _selected_splats(context: bpy.types.Context) -> list[bpy.types.Object]:
-    """The selected splat objects, the active one first."""
+    """The selected splat objects, the active one first, or else the one whose crop is selected."""
     objects = context.view_layer.objects
-    return sorted(filter(storage.info, objects.selected), key=lambda obj: obj != objects.active)
+    found = sorted(filter(storage.info, objects.selected), key=lambda obj: obj != objects.active)
+    cropped = objects.active in objects.selected[:] and cropping.capture_for(objects.active)
+    return found or ([cropped] if cropped else [])
 
 
 def _draw_options(operator: bpy.types.Operator, *names: str) -> None:

@@ -20,7 +20,9 @@ from .job import JobOperator
 _NAVIGATION = ("MIDDLEMOUSE", "WHEEL", "TRACKPAD", "MOUSE", "NDOF", "NUMPAD", "HOME", "TIMER")
 
 
-def _point(name: str, description: str = "In world space", *options: str) -> Any:
+def _point(
+    name: str, description: str = "A point on the capture, in world space", *options: str
+) -> Any:
     return FloatVectorProperty(
         name=name, description=description, subtype="TRANSLATION", options={"SKIP_SAVE", *options}
     )
@@ -160,7 +162,11 @@ class OCTANT_OT_level_splats_by_points(_ByClicks):
         point_1: _point("Point 1")
         point_2: _point("Point 2")
         point_3: _point("Point 3")
-        above: _point("Above", "A point over the ground. By default most splats are", "HIDDEN")
+        above: _point(
+            "Above",
+            "A point over the ground. By default, the side with the most splats is up",
+            "HIDDEN",
+        )
         flip: BoolProperty(name="Flip", description="Turn the other side up", options={"SKIP_SAVE"})
 
     def clicked(self, context: bpy.types.Context, region: bpy.types.Region) -> set[str]:

@@ -14,7 +14,7 @@ _COLOURS = [
     (
         "AUTO",
         "Automatic",
-        "Exact if the view transform would dull the capture and no file needs light",
+        "Exact if the view transform would dull the capture, unless the output is EXR or HDR",
     ),
     (
         "EXACT",
@@ -33,7 +33,12 @@ class OCTANT_OT_match_viewport(Operator):
     bl_options = {"UNDO"}
 
     if not TYPE_CHECKING:
-        colours: EnumProperty(name="Colours", items=_COLOURS, options={"SKIP_SAVE"})
+        colours: EnumProperty(
+            name="Colours",
+            description="How a capture keeps its colours under the view transform",
+            items=_COLOURS,
+            options={"SKIP_SAVE"},
+        )
 
     def run(self, context: bpy.types.Context) -> None:
         exact = None if self.colours == "AUTO" else self.colours == "EXACT"

@@ -6,6 +6,7 @@ import bpy
 import numpy as np
 from bpy.props import EnumProperty, FloatProperty, FloatVectorProperty, IntProperty, StringProperty
 
+from ..addon.base.layouts import limit
 from ..addon.features.splats import statistics
 from ..addon.features.splats.editing import selecting
 from ..addon.features.splats.editing.target import Target
@@ -30,7 +31,13 @@ class OCTANT_OT_select_all_splats(OnSplats, Operator):
     if not TYPE_CHECKING:
         action: EnumProperty(
             name="Action",
-            items=[(key, key.title(), "") for key in ("TOGGLE", "SELECT", "DESELECT", "INVERT")],
+            description="What happens to the selection",
+            items=[
+                ("TOGGLE", "Toggle", "Select all splats if none is selected, and otherwise none"),
+                ("SELECT", "Select", "Select all the splats that are shown"),
+                ("DESELECT", "Deselect", "Deselect all splats"),
+                ("INVERT", "Invert", "Select the other splats instead"),
+            ],
             options={"SKIP_SAVE"},
         )
 
@@ -104,7 +111,12 @@ class OCTANT_OT_select_splats_by_colour(SelectionJob):
 
     if not TYPE_CHECKING:
         colour: FloatVectorProperty(
-            name="Colour", subtype="COLOR_GAMMA", min=0, max=1, default=(1, 1, 1)
+            name="Colour",
+            description="The colour to look for",
+            subtype="COLOR_GAMMA",
+            min=0,
+            max=1,
+            default=(1, 1, 1),
         )
         tolerance: FloatProperty(
             name="Tolerance", description="How far any channel may differ", default=0.15, **_SHARE
@@ -124,16 +136,32 @@ class OCTANT_OT_select_splats_by_size(SelectionJob):
         least: float
     else:
         least: FloatProperty(
-            name="At Least", subtype="DISTANCE", min=0, precision=4, step=0.1, options={"SKIP_SAVE"}
+            name="Min Radius",
+            description="Select only splats that are at least this large",
+            subtype="DISTANCE",
+            min=0,
+            precision=4,
+            step=0.1,
+            options={"SKIP_SAVE"},
         )
         most: FloatProperty(
-            name="At Most", description="0 is no limit", subtype="DISTANCE", min=0, precision=4
+            name="Max Radius",
+            description="Select only splats that are no larger than this. 0 is no limit",
+            subtype="DISTANCE",
+            min=0,
+            precision=4,
         )
 
     def invoke(self, context: bpy.types.Context, _event: bpy.types.Event) -> set[str]:
         if not self.properties.is_property_set("least"):
             self.least = statistics.large_size(context.object)
         return self.execute(context)
+
+    def draw(self, _context: bpy.types.Context) -> None:
+        self.layout.use_property_split, self.layout.use_property_decorate = True, False
+        self.layout.prop(self, "mode")
+        self.layout.prop(self, "least")
+        limit(self.layout, self.properties, "most")
 
     def choose(self, target: Target, context: bpy.types.Context) -> Job[Mask]:
         return selecting.by_size(target, self.least, self.most)
@@ -146,8 +174,17 @@ class OCTANT_OT_select_splats_by_opacity(SelectionJob):
     bl_label = "Select by Opacity"
 
     if not TYPE_CHECKING:
-        least: FloatProperty(name="At Least", **_SHARE)
-        most: FloatProperty(name="At Most", default=0.1, **_SHARE)
+        least: FloatProperty(
+            name="Min Opacity",
+            description="Select only splats that are at least this opaque",
+            **_SHARE,
+        )
+        most: FloatProperty(
+            name="Max Opacity",
+            description="Select only splats that are no more opaque than this",
+            default=0.1,
+            **_SHARE,
+        )
 
     def choose(self, target: Target, context: bpy.types.Context) -> Job[Mask]:
         return selecting.by_opacity(target, self.least, self.most)

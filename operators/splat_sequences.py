@@ -7,16 +7,15 @@ import bpy
 from bpy.props import BoolProperty, EnumProperty, StringProperty
 
 from ..addon.features.splats.sequences import farm, importing
+from ..addon.features.splats.settings import UP_AXES
 from ..core.errors import OctantError
 from ..core.progress import Job
-from ..core.splats.axes import UP_ROTATIONS
 from ..core.splats.formats.opening import EXTENSIONS
 from ..core.splats.loading import Quality
 from ..core.splats.sequences import numbering
 from .base import Operator
 from .job import JobOperator
 
-_AXES = [(axis, axis.replace("NEGATIVE_", "-"), "") for axis in UP_ROTATIONS]
 _MOST_WARNINGS = 8
 
 
@@ -66,14 +65,17 @@ Pick their folder, or any one of them"""
         up_axis: EnumProperty(
             name="Up Axis",
             description="The axis of the files that points up. The sidebar can change it later",
-            items=[("AUTO", "From the File", "What the first file says, or its format"), *_AXES],
+            items=[("AUTO", "From the File", "What the first file says, or its format"), *UP_AXES],
         )
         lod: BoolProperty(
             name="Levels of Detail",
             description="Also merge splats for what is far away. Each frame then takes several "
             "times as long to read",
         )
-        loop: BoolProperty(name="Loop", description="Repeat the sequence")
+        loop: BoolProperty(
+            name="Loop",
+            description="Repeat the sequence, instead of holding its first and last files",
+        )
 
     def invoke(self, context: bpy.types.Context, _event: bpy.types.Event) -> set[str]:
         # Or the browser fills in the .blend's name, and a folder cannot be picked.

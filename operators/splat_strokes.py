@@ -37,6 +37,7 @@ class Stroke(Selects, Operator):
     if not TYPE_CHECKING:
         depth: EnumProperty(
             name="Depth",
+            description="How deep into the capture the selection goes",
             items=[
                 ("THROUGH", "Through", "Also select what is behind other splats", "XRAY", 0),
                 ("SURFACE", "Surface", "Select only the visible surface", "SHADING_SOLID", 1),
@@ -151,7 +152,13 @@ class OCTANT_OT_select_splats_brush(Stroke):
     if not TYPE_CHECKING:
         path: CollectionProperty(type=bpy.types.OperatorMousePath, options=_TRANSIENT)
         radius: IntProperty(
-            name="Radius", subtype="PIXEL", default=30, min=1, max=2000, soft_max=300
+            name="Radius",
+            description="The size of the brush",
+            subtype="PIXEL",
+            default=30,
+            min=1,
+            max=2000,
+            soft_max=300,
         )
 
     def covered(self, size: strokes.Size) -> Mask:
@@ -170,8 +177,19 @@ class OCTANT_OT_select_splats_sphere(Stroke):
     bl_options = {"REGISTER", "UNDO"}
 
     if not TYPE_CHECKING:
-        location: FloatVectorProperty(name="Location", subtype="TRANSLATION", options={"SKIP_SAVE"})
-        radius: FloatProperty(name="Radius", subtype="DISTANCE", default=0.25, min=0)
+        location: FloatVectorProperty(
+            name="Location",
+            description="The centre of the sphere",
+            subtype="TRANSLATION",
+            options={"SKIP_SAVE"},
+        )
+        radius: FloatProperty(
+            name="Radius",
+            description="The size of the sphere",
+            subtype="DISTANCE",
+            default=0.25,
+            min=0,
+        )
 
     def invoke(self: Any, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
         if context.region_data:

@@ -65,7 +65,11 @@ TOOLS = [
     _tool("box", "Select splats in a rectangle", "ops.sculpt.border_mask", "CLICK_DRAG"),
     _tool("lasso", "Select splats inside a line", "ops.sculpt.lasso_mask", "CLICK_DRAG"),
     _tool(
-        "brush", "Paint over splats", "ops.generic.select_paint", "PRESS", draw_cursor=_draw_brush
+        "brush",
+        "Select splats by painting over them",
+        "ops.generic.select_paint",
+        "PRESS",
+        draw_cursor=_draw_brush,
     ),
     _tool("sphere", "Select splats about a point", "ops.mesh.primitive_sphere_add_gizmo", "PRESS"),
 ]

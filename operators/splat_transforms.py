@@ -116,7 +116,12 @@ class OCTANT_OT_translate_splats(SplatTransform):
     bl_label = "Move Splats"
 
     if not TYPE_CHECKING:
-        value: FloatVectorProperty(name="Move", subtype="TRANSLATION", options=_TRANSIENT)
+        value: FloatVectorProperty(
+            name="Move",
+            description="How far to move the splats",
+            subtype="TRANSLATION",
+            options=_TRANSIENT,
+        )
 
     def motion(self: Any) -> tuple[Floats, Floats]:
         return np.eye(3), np.array(self.value)
@@ -153,8 +158,19 @@ class OCTANT_OT_rotate_splats(SplatTransform):
     bl_label = "Rotate Splats"
 
     if not TYPE_CHECKING:
-        value: FloatProperty(name="Angle", subtype="ANGLE", options=_TRANSIENT)
-        axis: FloatVectorProperty(name="Axis", subtype="XYZ", default=(0, 0, 1), options=_TRANSIENT)
+        value: FloatProperty(
+            name="Angle",
+            description="How far to turn the splats",
+            subtype="ANGLE",
+            options=_TRANSIENT,
+        )
+        axis: FloatVectorProperty(
+            name="Axis",
+            description="The direction to turn about",
+            subtype="XYZ",
+            default=(0, 0, 1),
+            options=_TRANSIENT,
+        )
 
     def motion(self: Any) -> tuple[Floats, Floats]:
         axis = Vector(self.axis) if any(self.axis) else "Z"
@@ -179,7 +195,11 @@ class OCTANT_OT_resize_splats(SplatTransform):
 
     if not TYPE_CHECKING:
         value: FloatVectorProperty(
-            name="Scale", subtype="XYZ", default=(1, 1, 1), options=_TRANSIENT
+            name="Scale",
+            description="How much to scale the splats along each axis",
+            subtype="XYZ",
+            default=(1, 1, 1),
+            options=_TRANSIENT,
         )
 
     def motion(self: Any) -> tuple[Floats, Floats]:

@@ -23,7 +23,11 @@ class OCTANT_OT_fix_look(Operator):
     bl_options = {"UNDO", "INTERNAL"}
 
     if not TYPE_CHECKING:
-        problem: EnumProperty(items=[(p.key, p.remedy, p.text) for p in scene_checks.PROBLEMS])
+        problem: EnumProperty(
+            name="Problem",
+            description="The setting to change",
+            items=[(p.key, p.remedy, p.text) for p in scene_checks.PROBLEMS],
+        )
 
     def run(self, context: bpy.types.Context) -> None:
         next(p for p in scene_checks.PROBLEMS if p.key == self.problem).fix(context.scene)
@@ -49,7 +53,8 @@ class OCTANT_OT_splats_from_native(PackingOptions, JobOperator):
 
 
 class OCTANT_OT_splats_to_native(JobOperator):
-    """Turn the selected splats into Blender's own, applying crop and look and losing levels"""
+    """Turn the selected captures into Blender's own splats. Their crops and look become \
+final, and their levels of detail are lost"""
 
     bl_idname = "octant.splats_to_native"
     bl_label = "Convert to Blender Splats"

@@ -41,8 +41,8 @@ class OCTANT_OT_import_tileset(JobOperator):
     if not TYPE_CHECKING:
         source: StringProperty(
             name="Address",
-            description="Of a tileset.json or a lod-meta.json. Its query and password go to the "
-            "preferences",
+            description="The web address or path of a tileset.json or a lod-meta.json. A query or "
+            "password in it goes to the preferences",
             options={"SKIP_SAVE"},
         )
         service: EnumProperty(
@@ -64,18 +64,23 @@ class OCTANT_OT_import_tileset(JobOperator):
         token: StringProperty(**_TOKEN)
         place: StringProperty(
             name="Place",
-            description="The latitude and longitude, in degrees, that all of the scene's tilesets "
-            "have at their root. A set that covers the whole Earth needs it",
+            description="The place on Earth to put at each tileset's root object, as latitude and "
+            "longitude in degrees. A set that covers the whole Earth needs it",
             options={"SKIP_SAVE"},
         )
         height: FloatProperty(
-            name="Height",
-            description="Of the ground at that place, in metres above the WGS 84 ellipsoid",
+            name="Height (m)",
+            description="The ground's height at that place, in metres above the WGS 84 ellipsoid",
             options={"SKIP_SAVE"},
         )
         filepath: StringProperty(subtype="FILE_PATH", options=_TRANSIENT)
         filter_glob: StringProperty(default="*.json;*.json.gz", options={"HIDDEN"})
         from_address: BoolProperty(options=_TRANSIENT)
+
+    @classmethod
+    def description(cls, _context: bpy.types.Context, options: bpy.types.OperatorProperties) -> str:
+        online = "Stream 3D Tiles from a web address, from Google or from Cesium ion"
+        return online if options.from_address else ""
 
     def invoke(self, context: bpy.types.Context, _event: bpy.types.Event) -> set[str]:
         if self.source or self.filepath or not (self.from_address or self.service == "ADDRESS"):
@@ -273,7 +278,7 @@ class OCTANT_OT_activate_tileset(Operator):
     bl_options = {"INTERNAL", "UNDO"}
 
     if not TYPE_CHECKING:
-        name: StringProperty()
+        name: StringProperty(options={"HIDDEN"})
 
     def run(self, context: bpy.types.Context) -> None:
         select_only([context.scene.objects[self.name]])
@@ -299,7 +304,7 @@ class OCTANT_OT_remove_key(Operator):
     bl_options = {"INTERNAL"}
 
     if not TYPE_CHECKING:
-        index: IntProperty()
+        index: IntProperty(options={"HIDDEN"})
 
     def run(self, context: bpy.types.Context) -> None:
         preferences.current().host_keys.remove(self.index)

@@ -1,4 +1,7 @@
-"""The sidebar's Octant tab. Panels only draw."""
+"""The sidebar's Octant tab. Panels only draw.
+
+Each module's `ORDER` places its panels: below 4 are those of the active object, which come first.
+"""
 
 from importlib import import_module
 from pkgutil import iter_modules

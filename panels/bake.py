@@ -16,13 +16,13 @@ class OCTANT_PT_bake(SidebarPanel):
 
     def draw_header_preset(self, context: bpy.types.Context) -> None:
         if bake_watch.last_known_change(context.scene) or _unprepared(context.scene):
-            self.layout.label(icon="ERROR")
+            self.layout.label(text="Stale ", icon="ERROR")
 
     def draw(self, context: bpy.types.Context) -> None:
         layout, record = self.layout, bake_record.of(context.scene)
         layout.operator("octant.prepare", icon="NETWORK_DRIVE")
         row = layout.row(align=True)
-        row.operator("octant.bake", text="Bake" if record else "Bake Culling")
+        row.operator("octant.bake", text="Bake Again" if record else "Bake Culling")
         if record:
             row.operator("octant.clear_bake", text="Clear")
             rows: dict[str, int | str] = {"Frames": f"{record.start} to {record.end}"}
@@ -61,6 +61,6 @@ def _stale_bake_in_header(header: bpy.types.Header, context: bpy.types.Context) 
         header.layout.label(text="Octant's bake is stale, and was not used", icon="ERROR")
 
 
-ORDER = 2
+ORDER = 8
 CLASSES = [OCTANT_PT_bake]
 HEADER_ENTRIES = [(bpy.types.IMAGE_HT_header, _stale_bake_in_header)]

@@ -1,8 +1,9 @@
 """What every Octant panel shares."""
 
-import textwrap
-
+import blf
 import bpy
+
+_MARGINS, _ICON = 72, 26  # pixels of a box in a sub-panel that hold no text, at a scale of 1
 
 
 class SidebarPanel(bpy.types.Panel):
@@ -35,7 +36,28 @@ def notice(
     return column
 
 
+def needs_lock(layout: bpy.types.UILayout, scene: bpy.types.Scene, done: str) -> None:
+    """Offer Lock Interface, without which a render in a window is left as it is."""
+    lines = wrapped(f"Renders in a window are {done} only with this on")
+    box = notice(layout, *lines, icon="ERROR")
+    box.use_property_split = False
+    box.prop(scene.render, "use_lock_interface")
+
+
 def wrapped(text: str, indented: bool = True) -> list[str]:
     """Lines that fit the sidebar at its present width. A label does not wrap by itself."""
-    width = bpy.context.region.width / bpy.context.preferences.system.ui_scale
-    return textwrap.wrap(text, max(int((width - (105 if indented else 65)) / 6.2), 12))
+    preferences = bpy.context.preferences
+    scale = preferences.system.ui_scale
+    room = bpy.context.region.width - (_MARGINS + _ICON * indented) * scale
+    blf.size(0, preferences.ui_styles[0].widget.points * scale)
+    lines: list[str] = []
+    for word in text.split():
+        if lines and blf.dimensions(0, longer := f"{lines[-1]} {word}")[0] <= room:
+            lines[-1] = longer
+            continue
+        lines.append("")
+        for letter in word:  # a path or an address can be longer than a line
+            if lines[-1] and blf.dimensions(0, lines[-1] + letter)[0] > room:
+                lines.append("")
+            lines[-1] += letter
+    return lines

@@ -4,16 +4,16 @@ import bpy
 
 from ..addon.features.culling import results
 from ..core.verdict import Verdict
-from .base import SidebarPanel, notice, stat_rows, wrapped
+from .base import notice, stat_rows, wrapped
+from .switches import SwitchesSubpanel
 
 
-class OCTANT_PT_check(SidebarPanel):
+class OCTANT_PT_check(SwitchesSubpanel):
     bl_label = "Check"
-    bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: bpy.types.Context) -> None:
         layout, found = self.layout, results.of(context.scene)
-        layout.operator("octant.verify", text="Verify Picture")
+        layout.operator("octant.verify")
         if found.verdict:
             _verdict(layout, found.verdict)
         row = layout.row(align=True)
@@ -31,7 +31,7 @@ def _verdict(layout: bpy.types.UILayout, verdict: Verdict) -> None:
         box = notice(layout, "The picture differs", *lines, icon="ERROR")
     difference = verdict.difference
     rows: dict[str, int | str] = {
-        "Worst block": f"{difference.block:.1%}",
+        "Worst spot": f"{difference.block:.1%}",
         "Brightness": f"{difference.brightness:+z.2%}",
         "PSNR": f"{min(verdict.decibels.values()):.1f} dB",
     }
@@ -58,5 +58,5 @@ def _measured(layout: bpy.types.UILayout, found: results.Results) -> None:
             cell.label(text=figure)
 
 
-ORDER = 1.5
+ORDER = 6.3
 CLASSES = [OCTANT_PT_check]

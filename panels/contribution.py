@@ -19,8 +19,9 @@ _LEGEND = {
 
 
 class OCTANT_PT_contribution(SidebarPanel):
-    bl_label = "Contribution"
-    bl_parent_id = "OCTANT_PT_culling"
+    bl_label = "Why It Is Kept"
+    bl_parent_id = "OCTANT_PT_statistics"
+    bl_options = {"DEFAULT_CLOSED"}
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
@@ -34,8 +35,13 @@ class OCTANT_PT_contribution(SidebarPanel):
         stat_rows(layout, {"Traced at frame": str(findings.frame)})
         if obj := context.object:
             text, figures = explaining.explain(obj, context.scene)
-            box = notice(layout, obj.name, *wrapped(text or "Not rendered"), icon="OBJECT_DATA")
-            stat_rows(box, dict(figures), share=0.65)
+            lines = *wrapped(obj.name), *wrapped(text or "Not rendered")
+            box = notice(layout, *lines, icon="OBJECT_DATA")
+            if width := figures.pop("Width", ""):
+                stat_rows(box, {"Width in the picture": width}, share=0.65)
+            if figures:
+                box.label(text="Share of the picture's light:")
+                stat_rows(box, dict(figures), share=0.65)
         column = layout.column(heading="Overlay", align=True)
         column.prop(settings, "overlay_contribution")
         if settings.overlay_contribution:
@@ -45,5 +51,5 @@ class OCTANT_PT_contribution(SidebarPanel):
                 grid.label(text=text, icon=icon)
 
 
-ORDER = 1.5
+ORDER = 5.1
 CLASSES = [OCTANT_PT_contribution]

@@ -1,64 +1,40 @@
-"""The sidebar's panels for duplicates, and for the active object's instances."""
+"""The sidebar's panel for the active scatter or instancer."""
 
 import bpy
 
 from ..addon.base import stamps
-from ..addon.features.instancing import cull_nodes, report, rules, statistics
-from ..addon.features.instancing.report import Line
+from ..addon.features.instancing import cull_nodes, rules, statistics
 from ..addon.geometry import hidden_cells
 from ..addon.geometry.splats import storage
-from .base import SidebarPanel, notice, stat_rows, wrapped
+from .base import needs_lock, notice, stat_rows, wrapped
+from .first import FirstPanel
 
-_MOST_GROUPS = 8
+
+def has_nodes(obj: bpy.types.Object | None) -> bool:
+    return bool(obj and not storage.info(obj) and any(m.type == "NODES" for m in obj.modifiers))
 
 
-class OCTANT_PT_instances(SidebarPanel):
+def makes_instances(context: bpy.types.Context) -> bool:
+    """Whether the active object scatters. Most nodes do not, such as Smooth by Angle."""
+    obj, depsgraph = context.object, context.view_layer.depsgraph
+    if not has_nodes(obj):
+        return False
+    if stamps.is_instancer(obj) or cull_nodes.CULLER.on(obj):
+        return True
+    if all(stamps.is_own_modifier(each) for each in obj.modifiers if each.type == "NODES"):
+        return False
+    try:
+        return bool(obj.evaluated_get(depsgraph).evaluated_geometry().instance_references())
+    except TypeError:  # it is disabled, or not evaluated yet
+        return False
+
+
+class OCTANT_PT_scatter(FirstPanel):
     bl_label = "Instances"
-    bl_options = {"DEFAULT_CLOSED"}
-
-    def draw(self, context: bpy.types.Context) -> None:
-        layout, settings = self.split_layout(), context.scene.octant
-        layout.prop(settings, "duplicates_in")
-        whole_scene = settings.duplicates_in == "SCENE"
-        column = layout.column(align=True)
-        column.operator("octant.find_duplicates", icon="VIEWZOOM").whole_scene = whole_scene
-        row = column.row(align=True)
-        for text, link_only in (("Instance", False), ("Link Meshes", True)):
-            button = row.operator("octant.instance_duplicates", text=text)
-            button.whole_scene, button.link_only = whole_scene, link_only
-        if not (found := report.last(context.scene)):
-            return
-        if found.groups:
-            rows: dict[str, int | str] = {"Objects saved": found.objects - len(found.groups)}
-            rows["Meshes saved"] = found.meshes_saved
-            rows["Memory saved"] = f"{found.megabytes_saved:,.1f} MB"
-            stat_rows(layout, rows)
-            more = len(found.groups) - _MOST_GROUPS
-            title = f"Groups ({more:,} more)" if more > 0 else "Groups"
-            _lines(layout, title, found.groups[:_MOST_GROUPS], 0)
-        if found.staying:
-            _lines(layout, "Staying as objects", found.staying, len(found.groups))
-
-
-def _lines(layout: bpy.types.UILayout, title: str, lines: list[Line], first: int) -> None:
-    column = layout.box().column(align=True)
-    column.label(text=title)
-    for number, line in enumerate(lines, first):
-        row = column.row()
-        stat_rows(row, {line.label: len(line.uids)}, share=0.68)
-        row.operator(
-            "octant.select_duplicates", text="", icon="RESTRICT_SELECT_OFF", emboss=False
-        ).line = number
-
-
-class OCTANT_PT_instancer(SidebarPanel):
-    bl_label = "Active Object"
-    bl_parent_id = "OCTANT_PT_instances"
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
-        obj = context.object
-        return bool(obj and not storage.info(obj) and any(m.type == "NODES" for m in obj.modifiers))
+        return makes_instances(context)
 
     def draw(self, context: bpy.types.Context) -> None:
         layout, obj = self.split_layout(), context.object
@@ -79,12 +55,10 @@ class OCTANT_PT_instancer(SidebarPanel):
 
 def _in_renders(layout: bpy.types.UILayout, obj: bpy.types.Object, scene: bpy.types.Scene) -> None:
     if rules.is_measurable(obj, scene) and not scene.render.use_lock_interface:
-        box = notice(layout, "Renders in a window are", "measured only with this on", icon="ERROR")
-        box.use_property_split = False
-        box.prop(scene.render, "use_lock_interface")
+        needs_lock(layout, scene, "measured")
     if reason := rules.why_renders_keep_all(obj, scene):
-        notice(layout, "The rules keep them all:", reason)
+        notice(layout, "The rules keep them all:", *wrapped(reason))
 
 
 ORDER = 3
-CLASSES = [OCTANT_PT_instances, OCTANT_PT_instancer]
+CLASSES = [OCTANT_PT_scatter]

@@ -128,7 +128,7 @@ class OCTANT_PT_heaviest_textures(ReportPanel):
             _text(column, f"{heavy.width} by {heavy.height} px. {heavy.gives()}")
 
 
-ORDER = -1
+ORDER = 4
 CLASSES = [
     OCTANT_PT_optimize,
     OCTANT_PT_optimize_steps,

@@ -14,7 +14,6 @@ _IN_EDIT_MODE = "These act on the selected vertices. The tools in Object Mode sh
 
 class OCTANT_PT_splat_edit(SplatSubpanel):
     bl_label = "Edit"
-    bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: bpy.types.Context) -> None:
         layout, obj = self.layout, capture_of(context)
@@ -24,10 +23,14 @@ class OCTANT_PT_splat_edit(SplatSubpanel):
         if obj != context.object:
             notice(layout, *wrapped("Select the capture to edit its splats."))
             return
+        layout.label(text="Select")
         if context.mode == "OBJECT":
             _draw_tools(layout, context)
             if not obj.octant.drawn_sorted:
-                notice(layout, *wrapped("The selection shows only in the Sorted display."))
+                notice(
+                    layout,
+                    *wrapped("The selection is seen only while the capture is shown as Splats."),
+                )
         else:
             notice(layout, *wrapped(_IN_EDIT_MODE))
         row = layout.row(align=True)
@@ -37,7 +40,7 @@ class OCTANT_PT_splat_edit(SplatSubpanel):
             layout,
             {"Floaters": "select_floaters", "Unseen": "select_unseen_splats"},
             {"Linked": "select_linked_splats", "In Mesh": "select_splats_inside"},
-            {by.title(): f"select_splats_by_{by}" for by in ("colour", "size", "opacity")},
+            {f"By {by.title()}": f"select_splats_by_{by}" for by in ("colour", "size", "opacity")},
         )
         info = storage.required_info(obj)
         rows = {
@@ -75,14 +78,14 @@ def _buttons(layout: bpy.types.UILayout, *rows: dict[str, str]) -> None:
 
 class OCTANT_PT_splat_crop(SplatSubpanel):
     bl_label = "Crop"
-    bl_options = {"DEFAULT_CLOSED"}
+    bl_options: set[str] = set()
 
     def draw(self, context: bpy.types.Context) -> None:
         layout, modifier = self.layout, storage.modifier_of(capture_of(context))
         row = layout.row(align=True)
-        row.operator("octant.add_crop", text="Box").sphere = False
-        row.operator("octant.add_crop", text="Sphere").sphere = True
-        row.operator("octant.add_mesh_crop", text="Mesh")
+        row.operator("octant.add_crop", text="Box", icon="ADD").sphere = False
+        row.operator("octant.add_crop", text="Sphere", icon="ADD").sphere = True
+        row.operator("octant.add_mesh_crop", text="Mesh", icon="ADD")
         for slot in (crops := modifiers.crops(modifier)):
             column, index = layout.column(align=True), controls.CROPS.index(slot)
             row, kind = column.row(align=True), cropping.kind_of(modifier, slot)
@@ -94,8 +97,7 @@ class OCTANT_PT_splat_crop(SplatSubpanel):
             row.prop(*slot.inverted.slot(modifier), text="Invert", toggle=True)
         if crops:
             layout.operator("octant.apply_crop", icon="CHECKMARK")
-        self.inputs({controls.MIN_OPACITY: "Min Opacity", controls.MAX_SIZE: "Max Size"})
 
 
-ORDER = 4.1
-CLASSES = [OCTANT_PT_splat_edit, OCTANT_PT_splat_crop]
+ORDER = 1.3
+CLASSES = [OCTANT_PT_splat_crop, OCTANT_PT_splat_edit]

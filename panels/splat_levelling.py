@@ -7,7 +7,6 @@ from .splats import SplatSubpanel
 
 class OCTANT_PT_splat_level(SplatSubpanel):
     bl_label = "Level and Scale"
-    bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, _context: bpy.types.Context) -> None:
         column = self.layout.column(align=True)
@@ -16,5 +15,5 @@ class OCTANT_PT_splat_level(SplatSubpanel):
         self.layout.operator("octant.scale_splats_by_points", icon="DRIVER_DISTANCE")
 
 
-ORDER = 4.05
+ORDER = 1.4
 CLASSES = [OCTANT_PT_splat_level]

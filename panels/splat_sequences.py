@@ -2,6 +2,7 @@
 
 import bpy
 
+from ..addon.base.layouts import limit
 from ..addon.features.splats.sequences import (
     fetching,
     following,
@@ -15,7 +16,7 @@ from .base import SidebarPanel, notice, stat_rows, wrapped
 
 class OCTANT_PT_splat_sequence(SidebarPanel):
     bl_label = "Sequence"
-    bl_parent_id = "OCTANT_PT_splats"
+    bl_parent_id = "OCTANT_PT_capture"
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
@@ -33,13 +34,11 @@ class OCTANT_PT_splat_sequence(SidebarPanel):
         self.layout.use_property_split = True
         rows = {"Files": f"{span.first} to {span.last}"}
         if not record.is_edited(obj):
-            rows["Shown"] = str(record.held_by(obj.data)[0])
-        if feed := fetching.known_feed(obj):
-            rows["In memory"] = f"{feed.reader.bytes / 2**20:,.0f} MB"
+            rows["File shown"] = str(record.held_by(obj.data)[0])
         stat_rows(layout, dict(rows), share=0.45)
         if fault := showing.fault_of(obj):
             notice(layout, *wrapped(fault), icon="ERROR")
-        if feed and feed.gaps:
+        if (feed := fetching.known_feed(obj)) and feed.gaps:
             notice(layout, *wrapped(f"Missing: {feed.gaps}"))
         if feed and (damaged := sorted(feed.damaged)):
             more = f" and {len(damaged) - 4:,} more" if damaged[4:] else ""
@@ -48,7 +47,6 @@ class OCTANT_PT_splat_sequence(SidebarPanel):
         for name in ("offset", "speed"):
             column.prop(settings, name)
         layout.prop(settings, "loop")
-        layout.prop(settings, "memory_budget")
         row = layout.row(align=True)
         row.operator("octant.reload_sequence", text="Reload")
         row.operator("octant.make_still")
@@ -60,6 +58,17 @@ class OCTANT_PT_splat_sequence(SidebarPanel):
                 notice(layout, *wrapped(f"{cause}: prepare again"), icon="ERROR")
 
 
+class OCTANT_PT_sequence_cache(SidebarPanel):
+    bl_label = "Cache"
+    bl_parent_id = "OCTANT_PT_splat_sequence"
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw(self, context: bpy.types.Context) -> None:
+        limit(self.layout, context.object.octant.sequence, "memory_budget", zero="Off")
+        if feed := fetching.known_feed(context.object):
+            stat_rows(self.layout, {"In use": f"{feed.reader.bytes / 2**20:,.0f} MB"})
+
+
 def _faults_in_header(header: bpy.types.Header, context: bpy.types.Context) -> None:
     image = context.space_data.image
     if image and image.type == "RENDER_RESULT" and (faults := following.render_faults()):
@@ -67,6 +76,6 @@ def _faults_in_header(header: bpy.types.Header, context: bpy.types.Context) -> N
         header.layout.label(text=faults[0].partition("; ")[0] + more, icon="ERROR")
 
 
-ORDER = 5
-CLASSES = [OCTANT_PT_splat_sequence]
+ORDER = 1.2
+CLASSES = [OCTANT_PT_splat_sequence, OCTANT_PT_sequence_cache]
 HEADER_ENTRIES = [(bpy.types.IMAGE_HT_header, _faults_in_header)]

@@ -6,7 +6,7 @@ from ..addon.features.splats import file_frame
 from .base import notice, wrapped
 from .splats import SplatSubpanel, capture_of
 
-ORDER = 4.01
+ORDER = 1.1
 
 
 class OCTANT_PT_splat_site(SplatSubpanel):

@@ -4,29 +4,28 @@ from contextlib import suppress
 
 import bpy
 
-from ..addon.base import bulk, stamps
+from ..addon.base import stamps
 from ..addon.features.tiles import freezing, registry, roots
 from ..addon.features.tiles.stream import Stream
 from ..addon.geometry import streamed_splats
 from ..core.tiles import services
 from ..core.tiles.tile import TileState
 from .base import SidebarPanel, notice, stat_rows, wrapped
+from .first import FirstPanel
 from .splats import draw_display, draw_match
 
 _MOST_FAULTS = 3
 
 
-class OCTANT_PT_tiles(SidebarPanel):
+class OCTANT_PT_tileset(FirstPanel):
     bl_label = "3D Tiles"
 
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return stamps.is_tileset(context.object)
+
     def draw(self, context: bpy.types.Context) -> None:
-        layout = self.split_layout()
-        row = layout.row(align=True)
-        row.operator("octant.import_tileset", text="File", icon="FILEBROWSER")
-        row.operator("octant.import_tileset", text="Online", icon="URL").from_address = True
-        if not stamps.is_tileset(root := context.object):
-            _list(layout, context.view_layer)
-            return
+        layout, root = self.split_layout(), context.object
         layout.prop(root.octant.tiles, "source", text="")
         if stamps.FROZEN_TILESET in root:
             _frozen(layout, root, context.scene)
@@ -52,16 +51,7 @@ class OCTANT_PT_tiles(SidebarPanel):
             if services.of(roots.source_of(root)):
                 row.operator("octant.set_service_key")
         if tileset.stream:
-            _credits(layout, tileset.stream.credits)
-
-
-def _list(layout: bpy.types.UILayout, view_layer: bpy.types.ViewLayer) -> None:
-    for tileset in registry.existing():
-        if bulk.contains(view_layer.objects, tileset.root):
-            name = tileset.root.name
-            icon = "ERROR" if tileset.faults else "WORLD"
-            layout.operator("octant.activate_tileset", text=name, icon=icon).name = name
-            _credits(layout, tileset.stream.credits if tileset.stream else [])
+            draw_credits(layout, tileset.stream.credits)
 
 
 def _streaming(layout: bpy.types.UILayout, stream: Stream, budget: int) -> None:
@@ -73,32 +63,31 @@ def _streaming(layout: bpy.types.UILayout, stream: Stream, budget: int) -> None:
     column = layout.column(align=True)
     column.progress(factor=stream.progress, text=f"{pending:,} to load" if pending else "Loaded")
     column.progress(factor=megabytes / budget, text=f"{megabytes:,.0f} of {budget:,} MB")
-    counts = scheduler.counts()
-    stat_rows(layout, {state.title(): counts[state] for state in TileState if counts[state]})
     if scheduler.plan.coarsening > 1:
-        notice(layout, "Over the budget:", f"{min(scheduler.plan.coarsening, 999):.1f}x coarser")
+        times = min(scheduler.plan.coarsening, 999)
+        notice(layout, *wrapped(f"{times:.1f}x coarser, to fit in Detail > Memory"))
 
 
 def _splats(layout: bpy.types.UILayout, context: bpy.types.Context, stream: Stream) -> None:
     with suppress(ReferenceError):  # the user has deleted it, and the next tick brings it back
         if (capture := stream.store.capture) and (shown := streamed_splats.mosaic_of(capture)):
             stat_rows(layout, {"Splats": shown.count})
-            draw_display(layout, context, capture)
             draw_match(layout, context.scene, capture)
+            draw_display(layout, context, capture)
 
 
 def _frozen(layout: bpy.types.UILayout, root: bpy.types.Object, scene: bpy.types.Scene) -> None:
     record, row = root[stamps.FROZEN_TILESET], layout.row(align=True)
-    row.operator("octant.freeze_tiles")
+    row.operator("octant.freeze_tiles", text="Freeze Again")
     row.operator("octant.unfreeze_tiles")
     frames = f"{record['start']} to {record['end']}"
     stat_rows(layout, {"Frames": frames, "Objects": record["objects"]})
     if change := freezing.outdated_by(root, scene):
         notice(layout, *wrapped(f"{change}: freeze again"), icon="ERROR")
-    _credits(layout, record["credits"].splitlines())
+    draw_credits(layout, record["credits"].splitlines())
 
 
-def _credits(layout: bpy.types.UILayout, credits: list[str]) -> None:
+def draw_credits(layout: bpy.types.UILayout, credits: list[str]) -> None:
     if credits:
         column = layout.column(align=True)
         column.active = False
@@ -107,24 +96,23 @@ def _credits(layout: bpy.types.UILayout, credits: list[str]) -> None:
 
 
 class TilesSubpanel(SidebarPanel):
-    bl_parent_id = "OCTANT_PT_tiles"
+    bl_parent_id = "OCTANT_PT_tileset"
     bl_options = {"DEFAULT_CLOSED"}
 
 
 class OCTANT_PT_tile_detail(TilesSubpanel):
     bl_label = "Detail"
 
-    @classmethod
-    def poll(cls, context: bpy.types.Context) -> bool:
-        return stamps.is_tileset(context.object)
-
     def draw(self, context: bpy.types.Context) -> None:
         layout, settings = self.split_layout(), context.object.octant.tiles
         column = layout.column(align=True)
-        column.prop(settings, "refine_error", text="Refine")
-        column.prop(settings, "collapse_error", text="Collapse")
-        layout.prop(settings, "memory_budget", text="Budget MB")
+        column.prop(settings, "refine_error")
+        column.prop(settings, "collapse_error")
+        layout.prop(settings, "memory_budget")
         layout.prop(settings, "follow")
+        if (tileset := registry.of(context.object)) and tileset.stream:
+            counts = tileset.stream.scheduler.counts()
+            stat_rows(layout, {f"Tiles {s.lower()}": counts[s] for s in TileState if counts[s]})
 
 
 class OCTANT_PT_tile_origin(TilesSubpanel):
@@ -137,7 +125,7 @@ class OCTANT_PT_tile_origin(TilesSubpanel):
 
     def draw(self, context: bpy.types.Context) -> None:
         layout, settings = self.split_layout(), context.scene.octant
-        layout.label(text="Latitude, longitude")
+        layout.label(text="Latitude, Longitude")
         layout.prop(settings, "origin", text="")
         layout.prop(settings, "origin_height")
         layout.operator("octant.origin_to_cursor")
@@ -146,18 +134,14 @@ class OCTANT_PT_tile_origin(TilesSubpanel):
 class OCTANT_PT_tile_renders(TilesSubpanel):
     bl_label = "Renders"
 
-    @classmethod
-    def poll(cls, context: bpy.types.Context) -> bool:
-        return stamps.is_tileset(context.object)
-
     def draw(self, context: bpy.types.Context) -> None:
         layout, settings = self.layout, context.scene.octant
-        layout.label(text="Missing tiles")
+        layout.label(text="Missing Tiles")
         layout.row().prop(settings, "missing_tiles", expand=True)
         if services.of(roots.source_of(context.object)):
             layout.label(text="Attribution")
             layout.prop(settings, "tile_attribution", text="")
 
 
-ORDER = 5
-CLASSES = [OCTANT_PT_tiles, OCTANT_PT_tile_detail, OCTANT_PT_tile_origin, OCTANT_PT_tile_renders]
+ORDER = 2
+CLASSES = [OCTANT_PT_tileset, OCTANT_PT_tile_detail, OCTANT_PT_tile_origin, OCTANT_PT_tile_renders]

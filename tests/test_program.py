@@ -10,6 +10,8 @@ import everything
 import known_shapes as shapes
 import pytest
 import scans
+import scatters
+import scenes
 import shots
 from everything import differences
 from format_files import write_sog
@@ -18,6 +20,7 @@ from tile_server import Server
 
 pytestmark = pytest.mark.program
 PROGRAM = os.environ.get("BLENDER") or shutil.which("blender")
+PHOTOGRAPHS = os.environ.get("OCTANT_PHOTOGRAPHS")
 # Runs its arguments, and meanwhile hands xdotool each line that is added to the file $0.
 WITH_INPUT = 'touch "$0"; tail -f --pid=$$ "$0" | xargs -r -L1 xdotool & "$@"'
 
@@ -28,10 +31,10 @@ def blender(request, tmp_path_factory):
         pytest.skip("no Blender program: set BLENDER, or put blender on PATH")
     archive, home = request.getfixturevalue("archive"), tmp_path_factory.mktemp("home")
 
-    def run(*arguments, screen_folder=None, succeeds=True):
+    def run(*arguments, screen_folder=None, succeeds=True, height=1000, seconds=400):
         if screen_folder and not (shutil.which("xvfb-run") and shutil.which("xdotool")):
             pytest.skip("windowed tests need xvfb-run and xdotool")
-        screen = ["xvfb-run", "-a", "-s", f"-screen 0 1600x1000x24 -fbdir {screen_folder}"]
+        screen = ["xvfb-run", "-a", "-s", f"-screen 0 1600x{height}x24 -fbdir {screen_folder}"]
         screen += ["bash", "-c", WITH_INPUT, f"{screen_folder}/input"]
         done = subprocess.run(
             [*(screen if screen_folder else []), PROGRAM, *map(str, arguments)],
@@ -40,7 +43,7 @@ def blender(request, tmp_path_factory):
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
-            timeout=400,
+            timeout=seconds,
         )
         assert (done.returncode == 0) == succeeds and "Traceback" not in done.stdout, done.stdout
         return done.stdout
@@ -57,8 +60,8 @@ def blender(request, tmp_path_factory):
 def run_script(blender, tmp_path):
     captures.write_ply(tmp_path / "dropped.ply", captures.columns(2000))
 
-    def run(name, window=True, size=(1600, 1000)):
-        mode = ["-p", 0, 1000 - size[1], *size] if window else ["-b"]
+    def run(name, window=True, size=(1600, 1000), seconds=400):
+        mode = ["-p", 0, 0, *size] if window else ["-b"]
         script = ROOT / "tests/in_blender" / name
         return blender(
             *mode,
@@ -69,6 +72,8 @@ def run_script(blender, tmp_path):
             "--",
             tmp_path,
             screen_folder=window and tmp_path,
+            height=size[1],
+            seconds=seconds,
         )
 
     return run
@@ -100,7 +105,18 @@ def test_a_flight_over_tiles(run_script, tmp_path):
 
 
 def test_sidebar_and_overlay(run_script):
-    assert "ALL STEPS PASSED" in run_script("sidebar.py")
+    assert "ALL STEPS PASSED" in run_script("sidebar.py", size=(1600, 900))
+
+
+@pytest.mark.skipif(not PHOTOGRAPHS, reason="set OCTANT_PHOTOGRAPHS to a folder for the pictures")
+def test_photograph_every_state(run_script, scene, tmp_path):
+    everything.build(tmp_path, props=300, trees=100, splats=500)
+    everything.add_edits(tmp_path)
+    everything.add_splat_tiles(tmp_path)
+    scatters.scatter([(x, 0, 20) for x in range(0, 300, 5)], "Pebbles", scenes.cube("Pebble"))
+    save(tmp_path / "shot.blend")
+    assert "ALL STEPS PASSED" in run_script("gallery.py", size=(1600, 900), seconds=1500)
+    shutil.copytree(tmp_path / "gallery", PHOTOGRAPHS, dirs_exist_ok=True)
 
 
 def test_renders_and_long_jobs_in_a_window(run_script):

@@ -16,70 +16,95 @@ from ...core.wireframe import Lines
 from ..base import feature
 from ..base.handlers import DrawHandler
 from ..base.session import State
-from ..features.culling import results
+from ..features.culling import cullers, results, viewport
 from ..scene import cameras
 
 _MOST_LABELS = 400
 _OVERLAY: dict[str, Any] = {"update": lambda _settings, _context: watch(), "options": set()}
 
 
+def _switched(settings: Any, context: bpy.types.Context) -> None:
+    """Without culling there is no octree, so one is kept for as long as a window shows it."""
+    scene = settings.id_data
+    can_build = scene == context.scene and not bpy.app.is_job_running("RENDER")
+    if can_build and not (bpy.app.background or settings.cull_viewport):
+        known = list(filter(None, map(cullers.of, scene.view_layers)))
+        if settings.show_overlay and not cullers.of(context.view_layer):
+            viewport.build_tree(context.view_layer)
+        elif not (settings.show_overlay or any(each.stats.objects_culled for each in known)):
+            viewport.restore(scene)
+    watch()
+
+
 class OverlaySettings:
     if not TYPE_CHECKING:
         show_overlay: BoolProperty(
-            name="Overlay",
-            description="Draw the octree's nodes and the tiles' volumes in the viewport",
-            **_OVERLAY,
+            name="Octree Overlay",
+            description="Draw in the viewport the boxes by which Octant sorts objects, "
+            "instances, splats and tiles",
+            update=_switched,
+            options=set(),
         )
         overlay_colour: EnumProperty(
-            name="Colour",
-            description="What the colour of a node shows",
+            name="Colour By",
+            description="What the colour of a box shows",
             items=[
                 (
                     "STATE",
-                    "State",
-                    "Green: in view, shown. Yellow: crossing, due. Red: out, failed",
+                    "Visibility",
+                    "Green is in view, yellow on its edge and red outside. For tiles, green is "
+                    "loaded, yellow awaited and red failed",
                 ),
-                ("DEPTH", "Depth", "One colour for each level of the tree"),
+                ("DEPTH", "Level", "One colour for each level of the tree"),
                 (
                     "ERROR",
-                    "Error",
-                    "Tiles from green to yellow by their error, and red above the limit",
+                    "Tile Error",
+                    "Tiles go from green to yellow as they near their Pixel Error, and red past it",
                 ),
             ],
             **_OVERLAY,
         )
         overlay_min_depth: IntProperty(
-            name="Depth From", description="The first level drawn", min=0, max=DEEPEST, **_OVERLAY
+            name="First Level",
+            description="The coarsest level of the octree that is drawn",
+            min=0,
+            max=DEEPEST,
+            **_OVERLAY,
         )
         overlay_max_depth: IntProperty(
-            name="To",
-            description="The last level drawn. Deep levels are many lines",
+            name="Last Level",
+            description="The finest level of the octree that is drawn. Fine levels are many lines",
             default=6,
             min=0,
             max=DEEPEST,
             **_OVERLAY,
         )
         overlay_counts: BoolProperty(
-            name="Counts", description="Write how many objects each end node holds", **_OVERLAY
+            name="Object Counts",
+            description="Write in each of the smallest boxes how many objects it holds",
+            **_OVERLAY,
         )
         overlay_splats: BoolProperty(
-            name="Splat Nodes",
+            name="Merged Splats",
             description="Draw the largest merged splats that the camera chose, coloured by level. "
             "It slows playback with large captures",
             default=True,
             **_OVERLAY,
         )
         overlay_contribution: BoolProperty(
-            name="Routes",
+            name="Colour by Reason",
             description="Draw a box around each object of the traced frame, in the colour of the "
-            "route by which it reaches the picture, and stronger the more that it gives",
+            "reason that it is kept, and stronger the more that it gives the picture",
             **_OVERLAY,
         )
         overlay_culled: BoolProperty(
-            name="Culled", description="Draw the boxes of culled objects too", **_OVERLAY
+            name="Culled Objects", description="Draw the boxes of culled objects too", **_OVERLAY
         )
         overlay_frustum: BoolProperty(
-            name="Frustum", description="Draw what the camera sees", default=True, **_OVERLAY
+            name="Camera View",
+            description="Outline the space that the camera sees",
+            default=True,
+            **_OVERLAY,
         )
 
 

@@ -18,6 +18,7 @@ def _mixed(owner: str, *bases: type, **members: object) -> type:
 
 
 def _draw_preferences(self: bpy.types.AddonPreferences, context: bpy.types.Context) -> None:
+    self.layout.use_property_split, self.layout.use_property_decorate = True, False
     for part in _parts("Preferences"):
         part.draw(self, context)
 

@@ -13,6 +13,7 @@ import numpy as np
 FOLDER = Path(sys.argv[sys.argv.index("--") + 1])
 _generations = itertools.count()
 _draws = [0]
+_shipped = {}
 
 
 def drive(steps):
@@ -87,22 +88,34 @@ def open_sidebar():
     yield
 
 
-def open_panels(*names):
-    """Open only these. Blender remembers a panel's state by its name, so each gets a new one."""
+def open_panels(*names, scale=0.85):
+    """Open only these and those around them; with no names, those that a new user finds open.
+
+    Blender remembers a panel's state by its name, so each gets a new one.
+    """
     from bl_ext.user_default.octant.panels import CLASSES
 
+    if not _shipped:
+        for panel in CLASSES:
+            options, parent = getattr(panel, "bl_options", ()), getattr(panel, "bl_parent_id", "")
+            _shipped[panel.__name__] = set(options), parent
+    wanted = {f"OCTANT_PT_{name}" for name in names}
+    assert wanted <= _shipped.keys(), wanted - _shipped.keys()
     for panel in reversed(CLASSES):
         bpy.utils.unregister_class(panel)
+        if panel.__name__ in wanted:
+            wanted.add(_shipped[panel.__name__][1])
     suffix = f"_{next(_generations)}"
     for panel in CLASSES:
-        panel.bl_idname = panel.__name__ + suffix
-        panel.bl_options = (
-            set() if panel.__name__.removeprefix("OCTANT_PT_") in names else {"DEFAULT_CLOSED"}
-        )
-        if parent := getattr(panel, "bl_parent_id", ""):
-            panel.bl_parent_id = parent.rstrip("_0123456789") + suffix
+        options, parent = _shipped[panel.__name__]
+        closed = {"DEFAULT_CLOSED"}
+        if names:
+            options = options - closed if panel.__name__ in wanted else options | closed
+        panel.bl_idname, panel.bl_options = panel.__name__ + suffix, options
+        if parent:
+            panel.bl_parent_id = parent + suffix
         bpy.utils.register_class(panel)
-    bpy.context.preferences.view.ui_scale = 0.85
+    bpy.context.preferences.view.ui_scale = scale
 
 
 def redrawn():
@@ -125,6 +138,12 @@ def photograph(name, kind="WINDOW"):
     if _is_refining():
         yield from until(lambda: not _is_refining())
         yield from redrawn()
+    pixels, part = (yield from save_screen(name)), region(kind)
+    right = region("UI").x if kind == "WINDOW" else part.x + part.width
+    return pixels[part.y : part.y + part.height, part.x : right, :3]
+
+
+def save_screen(name):
     # Blender's own screenshot is black under Xvfb, so read Xvfb's frame buffer, an XWD file.
     dump = b""
     for _ in range(10):
@@ -138,9 +157,7 @@ def photograph(name, kind="WINDOW"):
     image.pixels.foreach_set(pixels.ravel())
     image.save(filepath=str(FOLDER / f"{name}.png"))
     bpy.data.images.remove(image)
-    part = region(kind)
-    right = region("UI").x if kind == "WINDOW" else part.x + part.width
-    return pixels[part.y : part.y + part.height, part.x : right, :3]
+    return pixels
 
 
 def changed(a, b):

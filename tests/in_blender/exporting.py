@@ -48,7 +48,7 @@ def steps():
         scene.collection.objects.link(far)
     far.asset_mark()
     yield from open_sidebar()
-    open_panels("culling", "bake")
+    open_panels("switches", "bake")
 
     scene.octant.cull_viewport = True
     yield from export_through_the_dialog("live.obj")

@@ -66,9 +66,9 @@ def steps():
     stats = octant.stats(scene)
     assert stats.verified_db > 30 and min(stats.playback_ms) > 0
     scene.camera.data.lens, scene.render.use_lock_interface = 20, False
-    open_panels("check", "bake", "last_render", "culling", "statistics")
+    open_panels("check", "bake", "last_render", "culling")
     yield from photograph("checked")
-    open_panels("statistics", "reasons", "keep", "limits", "tree", "culling")
+    open_panels("reasons", "tree", "exceptions")
     yield from photograph("reasons")
     with in_viewport():
         bpy.ops.octant.show_difference()

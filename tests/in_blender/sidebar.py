@@ -8,7 +8,9 @@ from mathutils import Euler
 
 sys.path.insert(0, str(Path(__file__).parent))
 import city
+from arrangement import first_screen
 from bl_ext.user_default import octant
+from bl_ext.user_default.octant.addon.features.culling import cullers
 from driver import (
     FOLDER,
     changed,
@@ -18,6 +20,7 @@ from driver import (
     open_sidebar,
     photograph,
     press,
+    redrawn,
     until,
     viewport,
 )
@@ -32,10 +35,17 @@ def steps():
     view.view_location, view.view_distance = (0, 0, 0), 1100
     view.view_rotation = Euler((0.9, 0, 0.7)).to_quaternion()
     yield from open_sidebar()
-    idle = yield from photograph("idle", "UI")
-    settings.cull_viewport = True
-    assert changed(idle, (yield from photograph("culled", "UI"))) > 1000
+    bpy.context.view_layer.objects.active = bpy.data.objects["Tower 0-0"]
+    bpy.data.objects["Tower 0-0"].modifiers.new("Scatters Nothing", "NODES")
+    assert (yield from first_screen("import")) == ["optimize", "switches", "import"]
+    bpy.data.objects["Tower 0-0"].modifiers.clear()
+    settings.show_overlay = True
+    assert cullers.of(bpy.context.view_layer)  # one click shows an octree, with no culling
+    settings.show_overlay = False
+    assert not cullers.of(bpy.context.view_layer)
 
+    open_panels("reasons", "culling")
+    settings.cull_viewport = True
     plain = yield from photograph("culled")
     settings.show_overlay = True
     by_state = yield from photograph("overlay-state")
@@ -49,8 +59,7 @@ def steps():
     assert changed(without, (yield from photograph("overlays-off"))) == 0
     space.overlay.show_overlays = True
 
-    open_panels("culling", "contribution")
-    bpy.context.view_layer.objects.active = bpy.data.objects["Tower 0-0"]
+    open_panels("contribution")
     with in_viewport():
         bpy.ops.octant.trace_frame()
     plain = yield from photograph("traced")
@@ -74,23 +83,28 @@ def steps():
 
     with in_viewport():
         bpy.ops.octant.import_splats("INVOKE_DEFAULT", filepath=str(FOLDER / "dropped.ply"))
-    yield from photograph("dropped")
+    yield from redrawn()
     press("Return")
     yield from until(lambda: "dropped" in bpy.data.objects)
     view.view_distance, view.view_location = 8, (0, 0, 0)
     scene.camera.data.type, scene.view_settings.view_transform = "PANO", "AgX"
     bpy.data.objects["dropped"].octant.output = "NATIVE"
-    yield from photograph("notices")
+    with in_viewport():
+        bpy.ops.octant.add_crop("INVOKE_DEFAULT")
+    assert (yield from first_screen("statistics")) == ["capture", "optimize"]
+    bpy.ops.octant.remove_crop()
 
     scene.camera.data.type, settings.cull_viewport = "PERSP", False
     view.view_distance, settings.show_overlay, settings.overlay_max_depth = 1100, True, 4
     bpy.data.objects["Tower 0-0"].hide_set(True)
-    open_panels("instances", "instancer", "statistics")
+    open_panels("duplicates", "scatter", "statistics")
     bpy.ops.octant.find_duplicates(whole_scene=True)
     objects = yield from photograph("duplicates")
     bpy.ops.octant.instance_duplicates(whole_scene=True)
     assert changed(objects, (yield from photograph("instanced"))) > 20_000
     assert octant.stats(scene).instances_culled > 500
+    settings.show_overlay = False
+    assert (yield from first_screen("statistics")) == ["scatter", "optimize"]
 
 
 drive(steps())

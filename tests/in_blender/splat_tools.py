@@ -84,7 +84,7 @@ def steps():
         bpy.ops.octant.import_splats("EXEC_DEFAULT", True, filepath=str(FOLDER / "capture.ply"))
     view = viewport().spaces.active.region_3d
     view.view_rotation, view.view_distance = Euler((1.3, 0, 0.4)).to_quaternion(), 6
-    open_panels("splats", "splat_edit")
+    open_panels("splat_edit")
     yield from open_sidebar()
     yield from until(lambda: capture().octant.drawn_sorted)
     plain = yield from photograph("plain")
@@ -130,7 +130,7 @@ def steps():
     yield from until(lambda: idle() and storage.info(capture()).revision != revision)
 
     yield from other_keymap()
-    open_panels("splats", "splat_crop", "splat_look")
+    open_panels("splat_crop", "splat_look")
     with in_viewport():
         bpy.ops.octant.add_crop("INVOKE_DEFAULT", True)
     assert bpy.context.view_layer.objects.active.parent == capture()

@@ -207,7 +207,7 @@ def steps():
     view.view_location = (0, 0, 0.2)
     space.overlay.show_cursor = space.overlay.show_floor = False
     yield from open_sidebar()
-    open_panels("splats", "splat_detail", "splat_crop", "splat_look")
+    open_panels("splat_detail", "splat_crop", "splat_look")
     bpy.ops.ed.undo_push(message="Start")
     bpy.ops.octant.import_splats(
         "EXEC_DEFAULT", True, filepath=str(FOLDER / "wall.ply"), up_axis="Z"

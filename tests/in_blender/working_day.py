@@ -6,6 +6,7 @@ from pathlib import Path
 import bpy
 
 sys.path.insert(0, str(Path(__file__).parent))
+from arrangement import first_screen
 from bl_ext.user_default import octant
 from driver import (
     FOLDER,
@@ -54,13 +55,12 @@ def steps():
     space.shading.color_type, space.region_3d.view_perspective = "TEXTURE", "CAMERA"
     bpy.context.view_layer.objects.active = bpy.data.objects["city"]
     yield from until(lambda: stats().tile_faults)
-    open_panels("tiles")
-    yield from photograph("failed")
+    assert (yield from first_screen("statistics")) == ["tileset", "optimize"]
     (FOLDER / "aside").rename(FOLDER / "city/1-0-0.glb")
     bpy.ops.octant.retry_tiles()
     yield from loaded()
     assert not stats().tile_faults
-    open_panels("tiles", "tile_detail", "tile_origin")
+    open_panels("tile_detail", "tile_origin")
     first = yield from photograph("streaming")
 
     with in_viewport():
@@ -83,7 +83,7 @@ def steps():
     yield from loaded()
     plain, settings = (yield from photograph("all")), bpy.context.scene.octant
     settings.cull_viewport, settings.show_overlay, settings.overlay_splats = False, True, False
-    open_panels("tiles", "overlay")
+    open_panels("tileset", "overlay")
     for settings.overlay_colour in ("STATE", "ERROR"):
         assert changed(plain, (yield from photograph(f"by-{settings.overlay_colour}"))) > 3000
     settings.show_overlay, settings.cull_viewport = False, True
@@ -93,7 +93,7 @@ def steps():
     yield from photograph("dialog")
     press("Return")
     yield from until(lambda: "octant_bake_v3" in bpy.context.scene and idle())
-    open_panels("tiles", "bake")
+    open_panels("tileset", "bake")
     yield from photograph("prepared")
     with in_viewport():
         bpy.ops.preferences.addon_disable(module=octant.__name__)

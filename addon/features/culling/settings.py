@@ -53,22 +53,24 @@ _OPT_OUT: dict[str, Any] = {
 class SceneSettings:
     if not TYPE_CHECKING:
         cull_viewport: BoolProperty(
-            name="Viewport",
-            description="Hide objects that are out of view, on every frame change and camera move",
+            name="Cull in Viewport",
+            description="Play back faster by hiding the objects that are out of view. They come "
+            "back as the view reaches them, and are saved as shown",
             update=_switched,
             options=set(),
         )
         cull_render: BoolProperty(
-            name="Render",
-            description="Leave out of final renders what each frame does not need. "
-            "It locks the interface while rendering",
+            name="Cull in Renders",
+            description="Render faster and in less memory, by leaving out the objects that give "
+            "a frame nothing. It locks the interface while rendering",
             update=_render_switched,
             options=set(),
         )
         cull_covered: BoolProperty(
-            name="Occlusion",
-            description="Also hide in the viewport what solid objects cover. It rests in X-ray, "
-            "wireframe, local view and lit viewports, and while it would cost more than it saves",
+            name="Hide Covered",
+            description="Also cull in the viewport what lies behind solid objects (occlusion "
+            "culling). It pauses in X-ray, wireframe, local view and lit viewports, and while it "
+            "would cost more than it saves",
             **_RULE,
         )
         method: EnumProperty(
@@ -100,7 +102,7 @@ class SceneSettings:
             **_RULE,
         )
         margin: FloatProperty(
-            name="Margin",
+            name="Frame Margin",
             description="Extra view on every side, as a share of the frame. More is safer "
             "against flicker at the edge, and culls less",
             default=0.05,
@@ -110,7 +112,7 @@ class SceneSettings:
             **_RULE,
         )
         keep_shadows: BoolProperty(
-            name="Shadows",
+            name="Shadow Casters",
             description="In renders and rendered viewports, keep objects that can cast a shadow "
             "into view. Turning it off culls more, and loses those shadows",
             default=True,
@@ -118,7 +120,7 @@ class SceneSettings:
             options=set(),
         )
         keep_distance: FloatProperty(
-            name="Within",
+            name="Keep Nearby",
             description="In renders and rendered viewports, keep objects this close to the view "
             "for bounce light, and those that a mirror in view shows. 0 keeps neither",
             default=5,
@@ -127,7 +129,7 @@ class SceneSettings:
             **_RULE,
         )
         max_distance: FloatProperty(
-            name="Beyond",
+            name="Max Distance",
             description="Also cull objects farther from the camera than this, which changes the "
             "picture. 0 is no limit",
             min=0,
@@ -135,7 +137,7 @@ class SceneSettings:
             **_RULE,
         )
         min_pixels: FloatProperty(
-            name="Below",
+            name="Min Size",
             description="Also cull objects smaller on screen than this, which changes the "
             "picture. 0 is no limit",
             min=0,
@@ -144,9 +146,9 @@ class SceneSettings:
             **_RULE,
         )
         node_capacity: IntProperty(
-            name="Capacity",
-            description="The objects that a node holds before it splits. Fewer means more nodes "
-            "to visit and fewer objects to test",
+            name="Node Capacity",
+            description="How many objects an octree node holds before it splits. Fewer means more "
+            "nodes to visit and fewer objects to test",
             default=Limits.capacity,
             min=1,
             soft_max=256,
@@ -154,15 +156,15 @@ class SceneSettings:
         )
         max_depth: IntProperty(
             name="Max Depth",
-            description="The most levels below the root. More separates dense clusters",
+            description="How many times the octree may split. More separates dense clusters",
             default=Limits.max_depth,
             min=0,
             max=DEEPEST,
             **_TREE,
         )
         min_node_size: FloatProperty(
-            name="Min Size",
-            description="Nodes are never smaller than this, however many objects they hold",
+            name="Min Node Size",
+            description="Octree nodes are never smaller than this, however many objects they hold",
             default=Limits.min_size,
             min=0,
             subtype="DISTANCE",
@@ -172,13 +174,16 @@ class SceneSettings:
 
 class ObjectSettings:
     if not TYPE_CHECKING:
-        never_cull: BoolProperty(description="Keep this object wherever it is", **_OPT_OUT)
+        never_cull: BoolProperty(
+            description="Never hide this object, even when it is out of view", **_OPT_OUT
+        )
 
 
 class CollectionSettings:
     if not TYPE_CHECKING:
         never_cull: BoolProperty(
-            description="Keep the objects in this collection wherever they are", **_OPT_OUT
+            description="Never hide this collection's objects, even when they are out of view",
+            **_OPT_OUT,
         )
 
 

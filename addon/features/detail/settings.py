@@ -34,16 +34,16 @@ _OPT_OUT: dict[str, Any] = {
 class SceneSettings:
     if not TYPE_CHECKING:
         reduce_detail: BoolProperty(
-            name="Reduce in Renders",
+            name="Reduce Detail",
             description="In final renders and Prepare, give meshes, scatters and textures only the "
             "detail that the picture can show. It locks the interface while rendering",
             update=_switched,
             options=set(),
         )
         detail_error: FloatProperty(
-            name="Error",
-            description="How far anything may be from its full detail, in the picture, in a "
-            "mirror or in a shadow. More is faster and coarser",
+            name="Pixel Error",
+            description="How far a reduced shape may be from the full one in a render, whether "
+            "seen directly, in a mirror or as a shadow. More is faster and coarser",
             default=0.4,
             min=0.01,
             soft_max=4,
@@ -51,15 +51,16 @@ class SceneSettings:
             options=set(),
         )
         limit_triangles: BoolProperty(
-            name="Limit Viewport",
+            name="Limit Triangles",
             description="Draw dense meshes and scatters as simplified stand-ins, to fit a number "
             "of triangles. What is selected keeps its full detail",
             update=_restart,
             options=set(),
         )
         triangle_budget: IntProperty(
-            name="Triangles",
-            description="The most that the viewport should draw",
+            name="Max Triangles",
+            description="How many triangles the viewport aims to stay under. Fewer is faster and "
+            "coarser",
             default=2_000_000,
             min=1000,
             soft_max=50_000_000,
@@ -83,20 +84,20 @@ class CollectionSettings:
 class Preferences:
     if not TYPE_CHECKING:
         detail_folder: StringProperty(
-            name="Detail Cache",
+            name="Detail Cache Folder",
             description="Where stand-ins and smaller images are kept, if not in Octant's folder",
             subtype="DIR_PATH",
         )
         detail_gigabytes: IntProperty(
-            name="Limit (GB)",
-            description="Beyond this, what was built longest ago is removed",
+            name="Detail Cache (GB)",
+            description="The disk space for stand-ins and smaller images. Beyond it, what was "
+            "built longest ago is removed",
             default=20,
             min=1,
         )
 
     def draw(self: Any, _context: bpy.types.Context) -> None:
-        self.layout.use_property_split = True
-        self.layout.prop(self, "detail_folder")
+        self.layout.prop(self, "detail_folder", placeholder="Octant's own folder")
         row = self.layout.row()
         row.prop(self, "detail_gigabytes")
         row.operator("octant.clear_detail_cache", text="", icon="TRASH")

@@ -23,8 +23,8 @@ class SceneSettings:
             name="Look In",
             description="Where to look for duplicates",
             items=[
-                ("SCENE", "Scene", "Every object"),
-                ("SELECTION", "Selection", "Selected objects"),
+                ("SCENE", "Scene", "Look through every object of the scene"),
+                ("SELECTION", "Selection", "Look only through the selected objects"),
             ],
             options=set(),
         )

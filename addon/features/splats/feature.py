@@ -101,7 +101,7 @@ def _use_quads(plan: FarmPlan) -> None:
         if obj.is_editable:
             obj.octant.output = "INSTANCES"
         elif obj.octant.output == "NATIVE":
-            note = f'"{obj.name}" is linked; set its Output to Instances in its own file.'
+            note = f'"{obj.name}" is linked; set Made Of to Flat Cards in its own file.'
             plan.notes.append(note)
         if scene_checks.TOO_FEW_BOUNCES.applies(plan.scene, obj):
             scene_checks.TOO_FEW_BOUNCES.fix(plan.scene)

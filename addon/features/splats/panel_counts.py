@@ -23,7 +23,7 @@ class _PanelCounts(State):
 def latest(obj: bpy.types.Object) -> dict[str, int | str]:
     run_timer(_refresh_panel_counts, delay=_PANEL_SECONDS)
     return _PanelCounts.get().by_object.get(
-        obj.session_uid, dict.fromkeys(("Shown", "In view", "Drawn"), "")
+        obj.session_uid, dict.fromkeys(("After crops", "In camera", "Drawn"), "")
     )
 
 
@@ -44,8 +44,8 @@ def _refresh_panel_counts() -> None:
         if obj and depsgraph:
             depsgraph.update()
             counts.by_object[obj.session_uid] = {
-                "Shown": in_view(obj, None),
-                "In view": in_view(obj, camera_view(depsgraph)),
+                "After crops": in_view(obj, None),
+                "In camera": in_view(obj, camera_view(depsgraph)),
                 "Drawn": drawn(obj, depsgraph),
             }
     if counts.by_object != before:

@@ -19,7 +19,7 @@ from .sorted.params import AUTOMATIC_BUDGET
 from .sorted.status import Status
 
 _DISPLAYS = [
-    ("SORTED", "Sorted", "Blend as a splat viewer does: fast, and true to the capture", 2),
+    ("SORTED", "Splats", "Draw them as a splat viewer does: fast, and true to the capture", 2),
     (
         "GEOMETRY",
         "Geometry",
@@ -28,6 +28,9 @@ _DISPLAYS = [
     ),
     ("POINTS", "Points", "Plain coloured points: light, and only a preview", 1),
 ]
+_MADE_OF = "What Blender is given in renders that are not matched, and for Show As: Geometry"
+_AXIS_LABELS = {axis: axis.replace("NEGATIVE_", "-") for axis in UP_ROTATIONS}
+UP_AXES = [(axis, text, f"The file's {text} axis points up") for axis, text in _AXIS_LABELS.items()]
 
 
 def _on_modifier(control: Input, kind: type) -> dict[str, Any]:
@@ -110,21 +113,21 @@ class ObjectSettings:
     if not TYPE_CHECKING:
         pixel_error: FloatProperty(name="Pixel Error", min=0, **_pixel_error())
         viewport_budget: IntProperty(
-            name="Viewport Budget", min=0, **_on_modifier(controls.VIEWPORT_BUDGET, int)
+            name="Max Splats in Viewport", min=0, **_on_modifier(controls.VIEWPORT_BUDGET, int)
         )
         automatic_budget: BoolProperty(
-            name="Automatic Budget",
-            description="In the sorted viewport, draw as many splats as the frame rate allows "
-            "while the view moves, and all of them when it rests. Setting a budget turns this off",
+            name="Automatic Max Splats",
+            description="Draw as many splats as the frame rate allows while the view moves, and "
+            "all of them when it rests. Turn it off to set a fixed number",
             get=lambda self: self.viewport_budget == AUTOMATIC_BUDGET,
             set=_set_automatic,
             options=set(),
         )
         render_budget: IntProperty(
-            name="Render Budget", min=0, **_on_modifier(controls.RENDER_BUDGET, int)
+            name="Max Splats in Renders", min=0, **_on_modifier(controls.RENDER_BUDGET, int)
         )
         display: EnumProperty(
-            name="Display",
+            name="Show As",
             items=_DISPLAYS,
             description="How the viewport shows these splats. Renders are unchanged",
             get=_display,
@@ -134,7 +137,7 @@ class ObjectSettings:
         up_axis: EnumProperty(
             name="Up Axis",
             description="The axis of the capture that points up. Changing it turns the object",
-            items=[(axis, axis.replace("NEGATIVE_", "-"), "") for axis in UP_ROTATIONS],
+            items=UP_AXES,
             get=lambda self: list(UP_ROTATIONS).index(orientation.up_axis(self.id_data)),
             set=lambda self, i: orientation.set_up_axis(self.id_data, list(UP_ROTATIONS)[i]),
             options=set(),
@@ -148,12 +151,12 @@ class ObjectSettings:
             options={"HIDDEN"},
         )
         output: EnumProperty(
-            name="Output",
+            name="Made Of",
             items=[
-                ("NATIVE", "Native", "Blender's own splats: faster, and only in 5.3 or later", 1),
-                ("INSTANCES", "Instances", "A quad for each splat: works in every version", 0),
+                ("NATIVE", "Native Splats", "Blender's own splats: faster, and only from 5.3", 1),
+                ("INSTANCES", "Flat Cards", "A card for each splat: works in every version", 0),
             ],
-            **_on_modifier(controls.NATIVE, int),
+            **_on_modifier(controls.NATIVE, int) | {"description": _MADE_OF},
         )
         receive_shadows: BoolProperty(
             name="Receive Shadows", **_of_light(controls.RECEIVE_SHADOWS, bool)
@@ -176,7 +179,6 @@ class Preferences:
         )
 
     def draw(self: Any, _context: bpy.types.Context) -> None:
-        self.layout.use_property_split = True
         self.layout.prop(self, "splat_frame_rate")
 
 

@@ -5,12 +5,18 @@ from typing import TYPE_CHECKING, Any
 import bpy
 from bpy.props import CollectionProperty, IntProperty, StringProperty
 
+from ...base.layouts import limit
+
+_EXAMPLES = {"host": "tiles.example.com", "query": "key=123", "header": "Authorization: Bearer 123"}
+
 
 class HostKey(bpy.types.PropertyGroup):
     """What one host is sent. A key with a name serves only the tilesets that hold that name."""
 
     if not TYPE_CHECKING:
-        host: StringProperty(name="Host", description="Such as tiles.example.com")
+        host: StringProperty(
+            name="Host", description="The server that gets this key, such as tiles.example.com"
+        )
         query: StringProperty(
             name="Query",
             description="Added to every address on this host, such as key=123",
@@ -35,12 +41,11 @@ class TilePreferences:
         )
 
     def draw(self: Any, _context: bpy.types.Context) -> None:
-        self.layout.use_property_split = True
-        self.layout.prop(self, "cache_megabytes")
+        limit(self.layout, self, "cache_megabytes", zero="Off")
         for index, key in enumerate(self.host_keys):
             row = self.layout.box().row()
             column = row.column(align=True)
-            for name in ("host", "query", "header"):
-                column.prop(key, name)
+            for name, example in _EXAMPLES.items():
+                column.prop(key, name, placeholder=example)
             row.operator("octant.remove_key", text="", icon="X", emboss=False).index = index
         self.layout.operator("octant.add_key", icon="ADD")

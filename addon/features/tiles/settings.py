@@ -19,7 +19,7 @@ class TilesetSettings(bpy.types.PropertyGroup):
             options=set(),
         )
         refine_error: FloatProperty(
-            name="Refine Above",
+            name="Pixel Error",
             description="Load finer tiles where a tile is wrong by more than this on screen. "
             "Lower is sharper, and takes more time and memory",
             default=Rules.refine,
@@ -28,7 +28,7 @@ class TilesetSettings(bpy.types.PropertyGroup):
             options=set(),
         )
         collapse_error: FloatProperty(
-            name="Collapse Below",
+            name="Coarsen Below",
             description="In the viewport, go back to a coarser tile once it is wrong by less than "
             "this. Lower flickers less, and keeps more in memory",
             default=Rules.collapse,
@@ -37,8 +37,9 @@ class TilesetSettings(bpy.types.PropertyGroup):
             options=set(),
         )
         memory_budget: IntProperty(
-            name="Budget (MB)",
-            description="The memory for meshes, splats and textures. Less makes views coarser",
+            name="Memory (MB)",
+            description="The most that this tileset's meshes, splats and textures may take. A view "
+            "that needs more gets coarser tiles",
             default=1024,
             min=1,
             options=set(),
@@ -47,9 +48,9 @@ class TilesetSettings(bpy.types.PropertyGroup):
             name="Follow",
             description="The views that the viewport loads tiles for. More views load more",
             items=[
-                ("BOTH", "Both", "The active camera and every 3D viewport"),
-                ("CAMERA", "Camera", "Only the active camera"),
-                ("VIEWPORT", "Viewport", "Only the 3D viewports"),
+                ("BOTH", "Both", "Load for the active camera and every 3D viewport"),
+                ("CAMERA", "Camera", "Load only for the active camera"),
+                ("VIEWPORT", "Viewport", "Load only for the 3D viewports"),
             ],
             options=set(),
         )
@@ -70,15 +71,15 @@ class SceneSettings:
     if not TYPE_CHECKING:
         origin: StringProperty(
             name="Origin",
-            description="The latitude and longitude, in degrees, that all tilesets have at their "
-            "root. Tiles are most precise near it",
+            description="The place on Earth that lies at each tileset's root object, as latitude "
+            "and longitude in degrees. Tiles are most precise near it",
             get=lambda self: origin.as_text(self.id_data),
             set=lambda self, text: origin.set_text(self.id_data, text),
             options=set(),
         )
         origin_height: FloatProperty(
-            name="Height",
-            description="Of the origin, in metres above the WGS 84 ellipsoid",
+            name="Height (m)",
+            description="The origin's height, in metres above the WGS 84 ellipsoid as GPS gives it",
             get=lambda self: origin.height(self.id_data),
             set=lambda self, value: origin.set_height(self.id_data, value),
             options=set(),

@@ -50,7 +50,7 @@ class SequenceSettings(bpy.types.PropertyGroup):
         )
         speed: FloatProperty(
             name="Speed",
-            description="The files that pass in one frame. Below zero it plays from the last one",
+            description="How many files pass in one frame. Below zero it plays from the last one",
             default=1,
             min=-MOST_FRAMES,
             max=MOST_FRAMES,
@@ -67,7 +67,7 @@ class SequenceSettings(bpy.types.PropertyGroup):
             **_PLAIN,
         )
         memory_budget: IntProperty(
-            name="Budget (MB)",
+            name="Memory (MB)",
             description="The memory for frames that are read ahead or were just shown. "
             "More plays more smoothly; 0 reads each frame when it is due",
             default=1024,

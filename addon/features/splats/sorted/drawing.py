@@ -91,9 +91,9 @@ def can_be_read(obj: bpy.types.Object) -> bool:
 
 def _explained(error: Exception) -> str:
     if not isinstance(error, ShaderError | MemoryError):
-        return str(as_user_error(error, "Sorted display"))
+        return str(as_user_error(error, "Drawing splats"))
     cause = error if isinstance(error, ShaderError) else "memory ran out"
-    sentence = f"Sorted display stopped, as {cause}; choose Sorted to try again."
+    sentence = f"Drawing splats stopped, as {cause}; choose Show As: Splats to try again."
     log.warning(sentence)
     return sentence
 

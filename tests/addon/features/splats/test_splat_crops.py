@@ -93,6 +93,17 @@ def test_a_new_crop_holds_the_whole_subject_and_stands_upright(add, look, tmp_pa
     assert bpy.context.object == obj and not obj.children
 
 
+def test_a_selected_crop_exports_its_capture(add, tmp_path):
+    obj = add(200)
+    ops.add_crop()
+    crop_of(obj).scale *= 0.5
+    ops.export_splats(filepath=str(tmp_path / "capture.ply"))
+    select(crop_of(obj))
+    ops.export_splats(filepath=str(tmp_path / "crop.ply"))
+    assert 0 < len(captures.read(tmp_path / "crop.ply")) < 200
+    assert (tmp_path / "crop.ply").read_bytes() == (tmp_path / "capture.ply").read_bytes()
+
+
 def test_an_empty_crops_as_it_is_drawn_until_it_is_deleted(add, look):
     obj = add()
     every = look(render=False)[1].position
