@@ -69,15 +69,15 @@ class Findings:
         return text, figures
 
     def totals(self) -> dict[int, tuple[float, float]]:
-        """Each object's share of the light and its greatest width in pixels, by session uid."""
+        """By session uid: its share of the light by the route that keeps it, and its width."""
         members = np.flatnonzero(self.uids != self.owners)
         rows = np.concatenate([np.arange(len(self.owners)), members])
         uids, which = np.unique(np.append(self.owners, self.uids[members]), return_inverse=True)
-        shares, pixels = (
-            np.bincount(which, self.found.shares[rows].sum(axis=1)),
-            np.zeros(len(uids)),
-        )
+        reasons, pixels = np.full(len(uids), len(Reason)), np.zeros(len(uids))
+        np.minimum.at(reasons, which, self.reasons[rows])
         np.maximum.at(pixels, which, self.found.pixels[rows])
+        routes = np.argmax(reasons[:, None] == BY_ROUTE, axis=1)  # or else the first, as seen
+        shares = np.bincount(which, self.found.shares[rows, routes[which]]).clip(max=1)
         figures = zip(shares.tolist(), pixels.tolist(), strict=True)
         return dict(zip(uids.tolist(), figures, strict=True))
 

@@ -42,8 +42,8 @@ class HeavyObject:
     triangles: int  # as rendered, instances included
     culled: bool
     role: str  # such as "Mirrored in Window"
-    share: float | None = None  # of the picture's light, by all routes
-    pixels: float | None = None  # its width where it shows largest
+    share: float | None = None  # of the picture's light, by that route
+    pixels: float | None = None  # its width where it shows largest, up to the frame's
 
     def gives(self) -> str:
         if self.culled or not self.share:

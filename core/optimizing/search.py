@@ -75,6 +75,12 @@ class Search:
             pool = yield from self._after_failure(setup, pool)
         return None
 
+    def time_again(self, setup: Setup | None) -> Job[Cost | None]:
+        """The better of two runs counts."""
+        if (again := (yield from self.trials.time(setup))) and (first := self.costs[setup]):
+            self.costs[setup] = first.best(again)
+        return self.costs[setup]
+
     def _after_failure(self, setup: Setup, pool: list[Setup]) -> Job[list[Setup]]:
         """What is left to try. Detail is suspected first, as culling is seldom at fault."""
         culling = replace(setup, reduce=False, error=self.own.error)
@@ -99,8 +105,7 @@ class Search:
             if before and (cost := self.costs[each]) and cost.may_differ_by_chance_from(before)
         ]
         for each in (*close, None) if close else ():
-            if (again := (yield from self.trials.time(each))) and (first := self.costs[each]):
-                self.costs[each] = first.best(again)
+            yield from self.time_again(each)
 
     def _keeps_own(self, setup: Setup) -> bool:
         return setup.cull >= self.own.cull and setup.reduce >= (self.own.reduce and self.can_reduce)

@@ -23,7 +23,7 @@ from .. import scene_copy, second_blender, verify
 from ..scene_copy import SceneCopy
 from . import offers, record, trials
 
-FRAMES, WIDTH = 3, 480
+FRAMES, WIDTH = 3, 320
 _ENGINES = {"CYCLES": "Cycles", "BLENDER_EEVEE": "EEVEE", "BLENDER_EEVEE_NEXT": "EEVEE"}
 _TOO_LARGE = second_blender.StoppedError, MemoryError
 _NOTHING_TO_DO = {
@@ -60,10 +60,11 @@ class _Trials:
     width: int
     pace: _Pace
     has_references: bool = False
+    offer: str = ""  # what was changed in the copy
 
     def time(self, setup: Setup | None) -> Job[Cost | None]:
         run = partial(
-            self.pace.call, f"Timing {_named(setup)}", 0.09, trials.timed, self.copy, setup
+            self.pace.call, f"Timing {self.offer or _named(setup)}", 0.09, trials.timed, self.copy, setup
         )
         try:
             cost, filled_cache = yield from run()
@@ -82,7 +83,7 @@ class _Trials:
                     stage, 0.35, trials.referenced, self.copy, self.frames, self.width
                 )
         order = trials.verified, self.copy, setup, self.frames, self.width, blames
-        return (yield from self.pace.call(f"Verifying {_named(setup)}", 0.45, *order))
+        return (yield from self.pace.call(f"Verifying {self.offer or _named(setup)}", 0.45, *order))
 
 
 def optimize(
@@ -197,10 +198,12 @@ def _offer(
     if not (found := (yield from tried.pace.call(f"Trying {title.lower()}", 0.15, *order))):
         return [step(State.OFF, _NOTHING_TO_DO[kind])] if _NOTHING_TO_DO[kind] else []
     (copy, taken), setup = found, chosen or search.own
-    base = search.costs.get(setup if setup.cull or setup.reduce else None)
-    tried = replace(tried, copy=copy)
+    key, tried = setup if setup.cull or setup.reduce else None, replace(tried, copy=copy, offer=title.lower())
     if not (cost := (yield from tried.time(setup))):
         return [step(State.OFF, f"{taken.what}. The frame does not fit in memory with it.")]
+    if (base := search.costs.get(key)) and cost.may_differ_by_chance_from(base):
+        base = yield from search.time_again(key)
+        cost = cost.best((yield from tried.time(setup)) or cost)
     finding = f"{taken.what}. In a render it then {cost.saving_on(base)}."
     if taken.helps_viewport:
         finding += " The viewport has far fewer objects to handle."
@@ -239,4 +242,4 @@ def _named(setup: Setup | None) -> str:
     if not setup:
         return "the frame without Octant"
     used = ["culling"] * setup.cull + ["reduced detail"] * setup.reduce
-    return " and ".join(used) or "the changed scene"
+    return " and ".join(used)

@@ -48,6 +48,7 @@ def survey(scene: bpy.types.Scene) -> Job[tuple[list[HeavyObject], list[HeavyTex
 def _rendered(scene: bpy.types.Scene) -> dict[bpy.types.Object, _Rendered]:
     """Each object that would be rendered, in the view layer that needs it most."""
     found: dict[bpy.types.Object, _Rendered] = {}
+    widest = scene.render.resolution_x * scene.render.resolution_percentage // 100
     for layer in rendered_layers(scene):
         with feature.suspended():
             needs = explaining.foresee(layer)
@@ -56,6 +57,7 @@ def _rendered(scene: bpy.types.Scene) -> dict[bpy.types.Object, _Rendered]:
         for obj, reason, triangles in zip(*rows, strict=True):
             if reason > Reason.USER_HIDDEN and (obj not in found or reason < found[obj].reason):
                 share, pixels = totals.get(obj.session_uid, (None, None))
+                pixels = pixels and min(pixels, widest)
                 found[obj] = _Rendered(Reason(reason), triangles, needs.findings, share, pixels)
     return found
 
