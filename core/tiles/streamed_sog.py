@@ -24,7 +24,7 @@ STRETCHES = "sogStretches"  # in a content's JSON: files, each with [first, coun
 
 _MOST_LEVELS, _DEEPEST = 32, 64  # together they stay within a tileset's depth
 _FEW = 32_768  # splats of one level that an ancestor takes from its leaves
-_SPACING_PIXELS = 0.5  # between a level's splats, at which the default Refine leaves that level
+_SPACING_PIXELS = 0.5  # between a level's splats, at which the default error leaves that level
 _HEADER = {"lodLevels!": whole, "version": whole, "comments": [text], **sog.STREAMED}
 _NODE = {
     "bound!": {"min!": numbers(3), "max!": numbers(3)},

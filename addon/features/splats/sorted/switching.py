@@ -72,7 +72,7 @@ def held() -> Iterator[None]:
 
 
 def switch_all(solid: bool) -> list[bpy.types.Object]:
-    """Switch to sorted all that can be, whatever its Display, and return those objects."""
+    """Switch to sorted all that can be, however it is shown, and return those objects."""
     for obj in registry.objects():
         _switch(obj, not _own_reason(obj), solid)
     return [obj for obj in registry.objects() if obj.octant.drawn_sorted]
