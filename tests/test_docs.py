@@ -1,6 +1,8 @@
 """The manual's examples run, and its references name all that a script can use."""
 
+import ast
 import dataclasses
+import itertools
 import re
 import shlex
 
@@ -10,10 +12,17 @@ import cities
 import pytest
 import scenes
 
+from octant import panels
 from octant.addon.app.cli import parser, scene_setup
 from octant.core.stats import Stats
 
 PAGES = [scenes.ROOT / "README.md", *sorted((scenes.ROOT / "docs").glob("*.md"))]
+COMPUTED_LABELS = {"Brush", "Lasso", "By Colour", "By Size", "By Opacity"}
+BLENDERS_LABELS = {"File", "Import", "Export", "View", "Geometry Nodes Instances"}
+FLAMENCOS_LABELS = {
+    *("Flamenco", "Job Name", "Refresh from Manager", "Job Type", "Simple Blender Render"),
+    *("Frames", "Render Output Root", "Chunk Size", "Submit to Flamenco"),
+}
 
 
 def examples(language):
@@ -68,3 +77,45 @@ def test_links_lead_somewhere(page):
         assert (page.parent / name).exists()
         if anchor:
             assert anchor in anchors(page.parent / name if name else page)
+
+
+@pytest.fixture(scope="module")
+def labels():
+    """Every string of the interface's source, also without a menu's brackets or a hiding dot."""
+    files = (
+        path
+        for folder in ("addon", "operators", "panels")
+        for path in (scenes.ROOT / folder).rglob("*.py")
+    )
+    nodes = (node for path in files for node in ast.walk(ast.parse(path.read_text())))
+    found = {str(node.value) for node in nodes if isinstance(node, ast.Constant)}
+    found |= {each.partition(" (")[0].lstrip(".") for each in found}
+    return found | COMPUTED_LABELS | BLENDERS_LABELS | FLAMENCOS_LABELS
+
+
+def bold_paths(page):
+    """Such as **Splats > Crop > Box**. A bold sentence or lower-case phrase is emphasis."""
+    bold = re.findall(r"\*\*(.+?)\*\*", " ".join(page.read_text().split()))
+    return [each.split(" > ") for each in bold if re.fullmatch(r"[A-Z].*[^.:]|3D .*", each)]
+
+
+def test_bold_labels_are_in_the_interface(labels):
+    named = {(page.name, label) for page in PAGES for path in bold_paths(page) for label in path}
+    assert len(named) > 100
+    assert not ", ".join(f"{label} in {page}" for page, label in named if label not in labels)
+
+
+def test_bold_paths_nest_as_the_panels_do():
+    titles = {each.__name__: each.bl_label for each in panels.CLASSES}
+    nested = {
+        (titles[each.bl_parent_id], each.bl_label)
+        for each in panels.CLASSES
+        if hasattr(each, "bl_parent_id")
+    }
+    subpanels = {inner for _, inner in nested}
+    steps = {
+        step for page in PAGES for path in bold_paths(page) for step in itertools.pairwise(path)
+    }
+    between_panels = {step for step in steps if step[0] in titles.values() and step[1] in subpanels}
+    assert between_panels
+    assert not between_panels - nested
