@@ -1,31 +1,28 @@
 """Optimize Shot from start to end, and taking it back."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import bpy
 
 from ....core.errors import OctantError
 from ....core.optimizing import steps
-from ....core.optimizing.costs import Cost, duration
+from ....core.optimizing.costs import duration
 from ....core.optimizing.report import Report, State, Step
-from ....core.optimizing.search import Check, Search, Setup
-from ....core.progress import Job, part
+from ....core.optimizing.search import Search, Setup
+from ....core.progress import Job
 from ...base import session
 from ...features.culling import bake_record, results
 from ...scene import cameras, method
 from ...scene.influence import Influence
-from .. import scene_copy, second_blender, verify
-from ..scene_copy import SceneCopy
+from .. import scene_copy, verify
 from . import offers, record, trials
+from .running import Pace, Runner
 
 FRAMES, WIDTH = 3, 320
 _ENGINES = {"CYCLES": "Cycles", "BLENDER_EEVEE": "EEVEE", "BLENDER_EEVEE_NEXT": "EEVEE"}
-_TOO_LARGE = second_blender.StoppedError, MemoryError
 _NOTHING_TO_DO = {
     record.Mark.INSTANCER: "The scene has no duplicates that can be instanced.",
     record.Mark.SCATTER: "",
@@ -38,66 +35,18 @@ class _Reports(session.State):
     by_scene: dict[int, Report] = field(default_factory=dict)
 
 
-@dataclass
-class _Pace:
-    """Progress, where it is not known how many trials will follow."""
-
-    say: Callable[[str], None]
-    done: float = 0.0
-    filling_seconds: float = 0.0  # what the first frames with detail spent on its cache
-
-    def call(self, stage: str, share: float, *order: Any) -> Job[Any]:
-        """Run a trial as a share of the work that is left."""
-        self.say(stage)
-        start, self.done = self.done, self.done + share * (1 - self.done)
-        return part(second_blender.call(*order), start, self.done)
-
-
-@dataclass
-class _Trials:
-    copy: SceneCopy
-    frames: list[int]
-    width: int
-    pace: _Pace
-    has_references: bool = False
-    offer: str = ""  # what was changed in the copy
-
-    def time(self, setup: Setup | None) -> Job[Cost | None]:
-        run = partial(
-            self.pace.call, f"Timing {self.offer or _named(setup)}", 0.09, trials.timed, self.copy, setup
-        )
-        try:
-            cost, filled_cache = yield from run()
-            if filled_cache:
-                first, (cost, _) = cost, (yield from run())
-                self.pace.filling_seconds += max(first.seconds - cost.seconds, 0)
-        except _TOO_LARGE:
-            return None
-        return cost
-
-    def verify(self, setup: Setup, blames: bool) -> Job[Check]:
-        if not self.has_references:
-            self.has_references, stage = True, "Rendering without Octant"
-            with suppress(*_TOO_LARGE):  # it takes more memory so, and Verify can do without
-                yield from self.pace.call(
-                    stage, 0.35, trials.referenced, self.copy, self.frames, self.width
-                )
-        order = trials.verified, self.copy, setup, self.frames, self.width, blames
-        return (yield from self.pace.call(f"Verifying {self.offer or _named(setup)}", 0.45, *order))
-
-
 def optimize(
     scene: bpy.types.Scene, frame_count: int, width: int, say: Callable[[str], None]
 ) -> Job[Report]:
     """Switch on what pays and keeps the picture. Nothing changes before the last step."""
     _check(scene)
-    render, own, pace = scene.render, record.own_setup(scene), _Pace(say)
+    render, own, pace = scene.render, record.own_setup(scene), Pace(say)
     size = [
         n * render.resolution_percentage // 100 for n in (render.resolution_x, render.resolution_y)
     ]
     with scene_copy.of(scene) as copy:
         objects, textures = yield from pace.call("Reading the scene", 0.05, trials.surveyed, copy)
-        tried = _Trials(copy, _frames(scene, frame_count), min(width, size[0]), pace)
+        tried = Runner(copy, _frames(scene, frame_count), min(width, size[0]), pace)
         search = Search(tried, own, method.is_measured(scene))
         chosen = yield from search.run()
         if not any(search.costs.values()):
@@ -190,7 +139,7 @@ def _frames(scene: bpy.types.Scene, count: int) -> list[int]:
 
 
 def _offer(
-    kind: record.Mark, tried: _Trials, search: Search, chosen: Setup | None
+    kind: record.Mark, tried: Runner, search: Search, chosen: Setup | None
 ) -> Job[list[Step]]:
     """What a change of structure would save, on top of the settings that the scene will have."""
     step = partial(Step, kind.value, title := offers.WORDS[kind][0])
@@ -198,7 +147,10 @@ def _offer(
     if not (found := (yield from tried.pace.call(f"Trying {title.lower()}", 0.15, *order))):
         return [step(State.OFF, _NOTHING_TO_DO[kind])] if _NOTHING_TO_DO[kind] else []
     (copy, taken), setup = found, chosen or search.own
-    key, tried = setup if setup.cull or setup.reduce else None, replace(tried, copy=copy, offer=title.lower())
+    key, tried = (
+        setup if setup.cull or setup.reduce else None,
+        replace(tried, copy=copy, offer=title.lower()),
+    )
     if not (cost := (yield from tried.time(setup))):
         return [step(State.OFF, f"{taken.what}. The frame does not fit in memory with it.")]
     if (base := search.costs.get(key)) and cost.may_differ_by_chance_from(base):
@@ -216,7 +168,7 @@ def _offer(
     return [step(State.OFF, f"{finding} It changes the picture.", cost, verdict.lowest_psnr)]
 
 
-def _notes(scene: bpy.types.Scene, chosen: Setup | None, pace: _Pace) -> list[str]:
+def _notes(scene: bpy.types.Scene, chosen: Setup | None, pace: Pace) -> list[str]:
     notes = []
     if chosen and chosen.reduce and pace.filling_seconds >= 5:
         notes.append(
@@ -236,10 +188,3 @@ def _keep(scene: bpy.types.Scene, report: Report) -> None:
     if (before := report.before) and (after := report.after):
         found.render_seconds = before.seconds, after.seconds
         found.render_bytes = before.peak_bytes, after.peak_bytes
-
-
-def _named(setup: Setup | None) -> str:
-    if not setup:
-        return "the frame without Octant"
-    used = ["culling"] * setup.cull + ["reduced detail"] * setup.reduce
-    return " and ".join(used)

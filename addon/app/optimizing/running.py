@@ -1,0 +1,76 @@
+"""Starting each trial in a second Blender, and telling how far they all are."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from ....core.optimizing.costs import Cost
+from ....core.optimizing.search import Check, Setup
+from ....core.progress import Job, part
+from .. import second_blender
+from ..scene_copy import SceneCopy
+from . import trials
+
+_TOO_LARGE = second_blender.StoppedError, MemoryError
+
+
+@dataclass
+class Pace:
+    """Progress, where it is not known how many trials will follow."""
+
+    say: Callable[[str], None]
+    done: float = 0.0
+    filling_seconds: float = 0.0  # what the first frames with detail spent on its cache
+
+    def call(self, stage: str, share: float, *order: Any) -> Job[Any]:
+        """Run a trial as a share of the work that is left."""
+        self.say(stage)
+        start, self.done = self.done, self.done + share * (1 - self.done)
+        return part(second_blender.call(*order), start, self.done)
+
+
+@dataclass
+class Runner:
+    copy: SceneCopy
+    frames: list[int]
+    width: int
+    pace: Pace
+    has_references: bool = False
+    offer: str = ""  # what was changed in the copy
+
+    def time(self, setup: Setup | None) -> Job[Cost | None]:
+        run = partial(
+            self.pace.call,
+            f"Timing {self.offer or _named(setup)}",
+            0.09,
+            trials.timed,
+            self.copy,
+            setup,
+        )
+        try:
+            cost, filled_cache = yield from run()
+            if filled_cache:
+                first, (cost, _) = cost, (yield from run())
+                self.pace.filling_seconds += max(first.seconds - cost.seconds, 0)
+        except _TOO_LARGE:
+            return None
+        return cost
+
+    def verify(self, setup: Setup, blames: bool) -> Job[Check]:
+        if not self.has_references:
+            self.has_references, stage = True, "Rendering without Octant"
+            with suppress(*_TOO_LARGE):  # it takes more memory so, and Verify can do without
+                yield from self.pace.call(
+                    stage, 0.35, trials.referenced, self.copy, self.frames, self.width
+                )
+        order = trials.verified, self.copy, setup, self.frames, self.width, blames
+        return (yield from self.pace.call(f"Verifying {self.offer or _named(setup)}", 0.45, *order))
+
+
+def _named(setup: Setup | None) -> str:
+    if not setup:
+        return "the frame without Octant"
+    used = ["culling"] * setup.cull + ["reduced detail"] * setup.reduce
+    return " and ".join(used)
