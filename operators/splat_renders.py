@@ -14,7 +14,8 @@ _COLOURS = [
     (
         "AUTO",
         "Automatic",
-        "Exact if the view transform would dull the capture, unless the output is EXR or HDR",
+        "Exact if the view transform would dull the capture, unless the scene writes EXR or HDR "
+        "or has a File Output node",
     ),
     (
         "EXACT",

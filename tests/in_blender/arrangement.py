@@ -26,8 +26,9 @@ def first_screen(last):
     with bpy.context.temp_override(window=window(), area=viewport(), region=sidebar):
         bpy.ops.view2d.scroll_down(page=True)
     beyond = -sidebar.view2d.region_to_view(0, sidebar.height)[1]
-    assert beyond < 2, f"{beyond:.0f} pixels of {_drawn} are below the window"
+    opened = list(dict.fromkeys(_drawn))
+    assert beyond < 2, f"{beyond:.0f} pixels of {opened} are below the window"
     for panel in top:
         panel.remove(_note)
         panel.bl_category = "Octant"
-    return list(dict.fromkeys(_drawn))
+    return opened

@@ -80,7 +80,8 @@ def _of_light(control: Input, kind: type) -> dict[str, Any]:
                 matching.match(scene)
         matching.sync()
 
-    return plain | {"set": write}
+    tooltip = f"{control.description}. Turning it on also does Match Viewport"
+    return plain | {"set": write, "description": tooltip}
 
 
 def _set_exact(settings: bpy.types.PropertyGroup, exact: bool) -> None:
