@@ -104,6 +104,13 @@ def material(name: str, colour: Vec3, roughness: float = 0.7, **inputs: object) 
     return made
 
 
+def paint(name: str, colour: Vec3, roughness: float = 0.7, **inputs: object) -> Material:
+    """A material that has its colour in the Solid viewport too."""
+    made = material(name, colour, roughness, **inputs)
+    made.diffuse_color = (*colour, 1)
+    return made
+
+
 def packed_image(name: str, rgba: Floats) -> Image:
     image = bpy.data.images.new(name, rgba.shape[1], rgba.shape[0], alpha=True)
     image.pixels.foreach_set(rgba.astype(np.float32).ravel())

@@ -18,7 +18,7 @@ from ...features.splats.matching import scenes as matching
 from ...geometry.splats import controls, storage
 from ..cli import scene_setup
 from . import blocking, woodland
-from .set_building import Set, Shape, material, shader_tree
+from .set_building import Set, Shape, paint, shader_tree
 
 
 def in_woodland(scene: bpy.types.Scene, density: float) -> Job[tuple[bpy.types.Object, list[str]]]:
@@ -60,10 +60,10 @@ def _stage(
     scene.name = "Splat Shot"
     stage = Set(seed=0)
     paints = [
-        material("Red Enamel", (0.6, 0.02, 0.015), 0.3, Coat_Weight=1),
-        material("White Enamel", (0.8, 0.8, 0.8), 0.3, Coat_Weight=1),
-        material("Chrome", (0.9, 0.9, 0.9), 0.08, Metallic=1),
-        material("Porthole", (0.02, 0.12, 0.25), 0.03, Metallic=0.6),
+        paint("Red Enamel", (0.6, 0.02, 0.015), 0.3, Coat_Weight=1),
+        paint("White Enamel", (0.8, 0.8, 0.8), 0.3, Coat_Weight=1),
+        paint("Chrome", (0.9, 0.9, 0.9), 0.08, Metallic=1),
+        paint("Porthole", (0.02, 0.12, 0.25), 0.03, Metallic=0.6),
     ]
     rocket = stage.mesh("Rocket", _rocket(), paints, scene.collection, foot, -0.25, levels=2)
     rocket.scale = (height,) * 3
@@ -75,6 +75,8 @@ def _stage(
     modifier = storage.modifier_of(capture)
     controls.SHADOW_STRENGTH.update(modifier, 0.95)
     controls.BOUNCE_BUDGET.update(modifier, 20_000)
+    if bpy.app.version >= (5, 0):  # as an import in a window does
+        capture.octant.display = "SORTED"
     capture.octant.receive_shadows = True
     bpy.context.view_layer.update()
     matching.match(scene)

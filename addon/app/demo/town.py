@@ -96,10 +96,10 @@ class _Town(Set):
         at: Vec3 = (0, rng.uniform(0, 0.05), rng.uniform(0, 0.03))
         put("Quay", stretch, [finishes.stone], at, levels=3, displace=0.03, simple=True)
         if rng.random() < 0.7:
-            at = (rng.uniform(-0.5, 0.5), -rng.uniform(1.2, 1.6), 0)
+            at = (rng.uniform(-0.1, 0.1), -rng.uniform(1.2, 1.6), 0)
             slots = [finishes.paints[number % 4 - 1], finishes.trim, finishes.wood]
             turn = rng.choice((-1, 1)) * math.pi / 2 + rng.uniform(-0.1, 0.1)
-            put("Boat", props.boat(rng), slots, at, turn, levels=4)
+            put("Boat", props.boat(house.width, rng), slots, at, turn, levels=4)
             post = Shape().lathe([(0.1, -0.3), (0.09, 1.6), (0.09, 1.9), (0.01, 1.95)])
             put("Mooring Post", post, [finishes.wood], (half - 0.3, -0.25, 0), levels=2)
         at = (rng.uniform(-half, half), _PAVEMENT - 0.5, 1)

@@ -10,7 +10,7 @@ from bpy.types import Image, Material, NodeSocket, NodeTree
 from ....core.arrays import Floats
 from ....core.pictures import to_srgb
 from .noise import tiling_noise
-from .set_building import Vec3, material, node, packed_image, shader_tree
+from .set_building import Vec3, node, packed_image, paint, shader_tree
 
 _TEXELS = 512
 _PLASTERS = {
@@ -39,18 +39,18 @@ class Finishes:
         stains = _grey("Stains", 0.8 + 0.09 * tiling_noise(rng, _TEXELS, 1.15))
         blocks = _grey("Masonry", _masonry(rng))
         self.plasters = [_worn(f"{n} Plaster", c, stains, 7) for n, c in _PLASTERS.items()]
-        self.paints = [material(f"{n} Paint", c, 0.35) for n, c in _PAINTS.items()]
+        self.paints = [paint(f"{n} Paint", c, 0.35) for n, c in _PAINTS.items()]
         self.trim = _worn("White Paint", (0.92, 0.89, 0.82), stains, 3)
         self.stone = _worn("Stone", (0.62, 0.52, 0.4), blocks, 4)
         self.brick = _worn("Brick", (0.62, 0.27, 0.15), blocks, 3)
         self.tiles = _worn("Roof Tiles", (0.5, 0.16, 0.07), blocks, 2.5)
         self.wood = _worn("Wood", (0.33, 0.16, 0.06), stains, 1)
         self.copper = _worn("Copper", (0.16, 0.42, 0.35), stains, 4)
-        self.glass = material("Window", (0.1, 0.13, 0.16), 0.05, Metallic=0.8)
-        self.iron = material("Iron", (0.015, 0.017, 0.02), 0.4)
-        self.leaves = material("Leaves", (0.16, 0.27, 0.03), 0.55)
-        self.hedge = material("Hedge", (0.06, 0.15, 0.025))
-        self.blossom = material("Blossom", (0.8, 0.04, 0.12))
+        self.glass = paint("Window", (0.1, 0.13, 0.16), 0.05, Metallic=0.8)
+        self.iron = paint("Iron", (0.015, 0.017, 0.02), 0.4)
+        self.leaves = paint("Leaves", (0.16, 0.27, 0.03), 0.55)
+        self.hedge = paint("Hedge", (0.06, 0.15, 0.025))
+        self.blossom = paint("Blossom", (0.8, 0.04, 0.12))
         self.water = _water()
 
 
@@ -89,7 +89,7 @@ def _grey(name: str, light: Floats) -> Image:
 
 def _worn(name: str, colour: Vec3, pattern: Image, metres: float) -> Material:
     """A colour under a pattern that repeats every so many metres, and darker near the water."""
-    made = material(name, colour, 0.85, Specular_IOR_Level=0.1)
+    made = paint(name, colour, 0.85, Specular_IOR_Level=0.1)
     tree = made.node_tree
     own = node(tree, "ShaderNodeTexCoord").outputs["Object"]
     place = _out(tree, "VectorMath", {0: own, "Scale": 1 / metres}, operation="SCALE")
@@ -98,12 +98,11 @@ def _worn(name: str, colour: Vec3, pattern: Image, metres: float) -> Material:
     dry = _ramp(tree, height, [(0.15, (0.03, 0.04, 0.015)), (0.7, colour)])
     worn = _out(tree, "VectorMath", {0: shade, 1: dry}, operation="MULTIPLY")
     tree.links.new(worn, tree.nodes["Principled BSDF"].inputs["Base Color"])
-    made.diffuse_color = (*colour, 1)
     return made
 
 
 def _water() -> Material:
-    made = material("Water", (0.2, 0.3, 0.29), 0.03, Metallic=1)
+    made = paint("Water", (0.2, 0.3, 0.29), 0.03, Metallic=1)
     tree = made.node_tree
     place = _out(tree, "Mapping", {0: _out(tree, "NewGeometry"), "Scale": (0.8, 1.6, 1)})
     ripples = node(tree, "ShaderNodeTexNoise", {0: place, "Scale": 1.3, "Detail": 1}).outputs[1]

@@ -127,9 +127,9 @@ def tree(rng: random.Random) -> Shape:
     return shape
 
 
-def boat(rng: random.Random) -> Shape:
+def boat(berth: float, rng: random.Random) -> Shape:
     """The cage of an open boat along Y. Slots: paint, trim, wood."""
-    half, beam = rng.uniform(2.3, 3.1), rng.uniform(0.85, 1.05)
+    half, beam = min(rng.uniform(2.3, 3.1), berth / 2 - 0.1), rng.uniform(0.85, 1.05)
     section = [(0, -0.2), (0.75, -0.15), (0.97, 0.3), (1, 0.42), (1.06, 0.44), (1.06, 0.56)]
     section += [(0.86, 0.56), (0.86, 0.45), (0.7, 0.1), (0, 0.08)]
     stations = [(-1, 0.02), (-0.99, 0.7), (-0.6, 0.95), (0, 1), (0.55, 0.8), (0.9, 0.3), (1, 0.02)]
