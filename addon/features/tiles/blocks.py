@@ -55,7 +55,11 @@ def remove(blocks: Iterable[bpy.types.ID]) -> None:
         bpy.data.batch_remove(blocks)
         visibility.resync_all()
         if has_nodes:
-            modifier_groups.remove_unused([INSTANCER, SPLATS, POINTS])
+            remove_unused_nodes()
+
+
+def remove_unused_nodes() -> None:
+    modifier_groups.remove_unused([INSTANCER, SPLATS, POINTS])
 
 
 def hand_over_borrowed(blocks: list[bpy.types.ID]) -> None:

@@ -47,6 +47,8 @@ class Tiles(Feature):
     def saving(self) -> Context:
         if registry.tilesets():
             streaming.sync()
+        for tileset in registry.tilesets():
+            tileset.note_settings()
         return super().saving()
 
     def unculled(self) -> Context:

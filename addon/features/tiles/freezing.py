@@ -18,7 +18,7 @@ from ...base.feature import Change
 from ...base.membership import every_collection
 from ...scene import cameras
 from ...scene.camera_fingerprint import fingerprint
-from . import blocks, roots, streaming
+from . import blocks, capture_settings, registry, roots, streaming
 from .splat_tiles import SplatTiles
 from .stream import Opening, Source, Stream
 
@@ -89,6 +89,8 @@ class Freezer:
     def apply(self) -> int:
         """Put the gathered tiles in the file, and return the number of objects."""
         root, frames = self.root, self._frames
+        if streamed := registry.of(root):
+            streamed.note_settings()
         _remove_frozen(root)
         collection = bpy.data.collections.new(f"{root.name} Frozen")
         collection[stamps.FROZEN_TILE] = True
@@ -178,6 +180,7 @@ def _remove_frozen(root: bpy.types.Object) -> None:
     """Delete a root's frozen tiles, with the data that nothing else uses."""
     if not root.is_editable or root.pop(stamps.FROZEN_TILESET, None) is None:
         return
+    capture_settings.rescue_frozen(root)
     going = {obj for obj in root.children_recursive if stamps.FROZEN_TILE in obj}
     kinds = {"OBJECT", "MESH", "MATERIAL", "NODETREE", "IMAGE", "ACTION"}
     users = bpy.data.user_map(key_types=kinds)

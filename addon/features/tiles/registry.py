@@ -77,11 +77,16 @@ class Tileset:
         )
 
     def restart(self, source: Source, fresh: bool = False) -> None:
+        self.note_settings()
         leftovers = list(self.stream.store.blocks.values()) if self.stream else []
         opening = Opening(source, fresh)  # first, or the worker would end with the last tileset
         self.close()
         self.opening = opening
         blocks.remove(leftovers)
+
+    def note_settings(self) -> None:
+        if self.stream:
+            self.stream.store.note_settings()
 
     def retry(self) -> None:
         if self.stream:
@@ -142,7 +147,7 @@ def refresh() -> None:
     every = list(filter(stamps.is_tileset, bpy.data.objects))
     live = {root.session_uid: root for root in every if stamps.is_streaming(root)}
     _Registry.get().frozen = [root for root in every if root.session_uid not in live]
-    for uid in _Registry.get().tilesets.keys() - live.keys():
+    for uid in (gone := _Registry.get().tilesets.keys() - live.keys()):
         _Registry.get().tilesets.pop(uid).close()
     for tileset in filter(_exists, tilesets()):
         with suppress(ReferenceError):  # its collection has been deleted
@@ -159,6 +164,8 @@ def refresh() -> None:
             stream.scheduler.lose(stream.store.reconcile(present, stream.scheduler.shown))
             stream.store.follow_root()
     blocks.remove(present[uid] for uid in strays)
+    if gone:  # a saved file has their node groups, though it has no tiles
+        blocks.remove_unused_nodes()
     note_own_edits()
 
 

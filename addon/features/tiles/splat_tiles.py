@@ -16,6 +16,7 @@ from ....core.tiles.tile import Document, Tile
 from ....core.tiles.volumes import Sphere
 from ...base import stamps
 from ...geometry import frozen_splats, streamed_splats
+from . import capture_settings
 from .tile_objects import TileObjects
 
 
@@ -32,6 +33,11 @@ class SplatTiles(TileObjects):
     @property
     def capture(self) -> bpy.types.Object | None:
         return next(iter(self.objects_of([self._whole])), None) if self._feed else None
+
+    def note_settings(self) -> None:
+        """Have the root keep what was set on the capture, which is not saved."""
+        for capture in self.objects_of([self._whole]):
+            capture_settings.note(capture, self.root)
 
     def commit(self, tile: Tile, decoded: Decoded) -> None:
         own = [(part, _splats_in_place(part)) for part in decoded.parts]
@@ -75,6 +81,7 @@ class SplatTiles(TileObjects):
         if stamps.TILE in bpy.data.objects.get(name, ()):  # the streamed one, which is about to go
             obj.rename(name, mode="ALWAYS")
         obj.parent = self.root
+        capture_settings.give(obj, self.root)
         return obj
 
     def _has_only_splats(self, tile: Tile) -> bool:
@@ -91,7 +98,9 @@ class SplatTiles(TileObjects):
         if not self.objects_of([self._whole]):
             sample = Part(streamed_splats.sample_of(shown), np.eye(4)[None])
             super().commit(self._whole, Decoded([sample]))
-            self.objects_of([self._whole])[0].name = f"{self.root.name} Splats"
+            (capture,) = self.objects_of([self._whole])
+            capture.name = f"{self.root.name} Splats"
+            capture_settings.give(capture, self.root)
         self._feed = streamed_splats.show(self.objects_of([self._whole])[0], shown)
         if not was_shown:
             super().show([self._whole], [])

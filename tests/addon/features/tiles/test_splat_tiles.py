@@ -18,6 +18,7 @@ from octant.addon.features.splats.sorted import pooling, status, switching, text
 from octant.addon.features.splats.sorted.renderer import Renderer
 from octant.addon.features.splats.sorted.self_test import checked_device
 from octant.addon.features.tiles import streaming
+from octant.addon.geometry.splats import controls
 from octant.addon.scene import cameras
 
 SIZE = 64, 48
@@ -149,6 +150,44 @@ def test_frozen_frames_render_the_same_without_octant(scene, shot, source, tmp_p
     bpy.context.view_layer.objects.active = root
     bpy.ops.octant.unfreeze_tiles()
     assert [len(bpy.data.objects), len(bpy.data.meshes), len(bpy.data.collections)] == [2, 0, 0]
+
+
+def test_settings_outlast_saving_and_freezing(scene, shot, source, tmp_path):
+    def capture():
+        bpy.ops.octant.update_tiles()
+        (found,) = registry.objects()
+        return found
+
+    def is_as_before():
+        return scenes.psnr(scenes.render(tmp_path), expected) > 45
+
+    scene.frame_end, name = 1, stream(source).name
+    scene.render.resolution_percentage = 50
+    scenes.save(tmp_path / "shot.blend")
+    assert set(bpy.data.objects[name].keys()) <= {"octant_tileset", "octant"}
+    matched_shots.sun(), matched_shots.box((0, 0, 1))
+    capture().octant.receive_shadows, modifier = True, capture().modifiers[0]
+    controls.TINT.set(modifier, (1, 0.5, 0.5, 1))
+    controls.EXPOSURE.set(modifier, 0.5)
+    capture().keyframe_insert(controls.EXPOSURE.path(modifier), frame=1)
+    controls.EXPOSURE.set(modifier, 0.0)
+    expected = scenes.render(tmp_path)
+    bpy.ops.wm.open_mainfile(filepath=str(scenes.save(tmp_path / "shot.blend")))
+    assert is_as_before() and capture().octant.receive_shadows
+    bpy.ops.octant.prepare()
+    assert is_as_before()
+
+    bpy.context.view_layer.objects.active = capture()
+    bpy.ops.octant.add_crop()
+    capture().children[-1].scale.x /= 2
+    uncropped, expected = expected, scenes.render(tmp_path)
+    assert scenes.psnr(uncropped, expected) < 30
+    bpy.context.view_layer.objects.active = bpy.data.objects[name]
+    bpy.ops.octant.freeze_tiles()
+    bpy.ops.octant.unfreeze_tiles()
+    assert is_as_before()
+    bpy.ops.octant.update_tiles()
+    assert len(bpy.data.collections) == 1  # that of the streamed tiles
 
 
 def test_a_playblast_follows_streamed_and_frozen_tiles(scene, shot, source, garden, tmp_path):

@@ -5,6 +5,7 @@ import cities
 import numpy as np
 import pytest
 import scenes
+import tile_files
 import tile_scenes
 from tile_scenes import data_names, drawn_points, run_timer, shown, stream
 
@@ -195,3 +196,14 @@ def test_tiles_that_share_a_texture_keep_one_image(scene, tmp_path):
     fly(2, 4, 6, 3)
     assert len({image_of(bpy.data.objects[name]) for name in shown()}) == 2
     assert contents() == afresh(root)
+
+
+def test_points_leave_nothing_in_a_file_that_was_saved_with_them(scene, tmp_path):
+    tile_scenes.look((0, -30, 10), (0, 0, 0))
+    before, points = data_names(), tile_files.points(POSITION=tile_files.PLACES.astype("<f4"))
+    name = stream(cities.single(tmp_path / "points", points, "tile.pnts")).name
+    assert len(drawn_points()) == len(tile_files.PLACES)
+    bpy.ops.wm.open_mainfile(filepath=str(scenes.save(tmp_path / "shot.blend")))
+    bpy.data.objects.remove(bpy.data.objects[name])
+    bpy.ops.octant.update_tiles()
+    assert data_names() == before
