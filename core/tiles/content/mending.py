@@ -17,9 +17,16 @@ def drop_dangling(document: Any) -> None:
             owner.pop(key, None)
 
     drop(document, "scene", "scenes")
-    for node in _objects(document.get("nodes")):
-        if node.get("mesh") == -1:
-            del node["mesh"]
+    nodes = list(_objects(document.get("nodes")))
+    # A tile that would be left with nothing is better named as damaged than shown as a hole.
+    shows_some = any(_names_one(document, "meshes", node.get("mesh")) for node in nodes)
+    for node in nodes:
+        if shows_some or node.get("mesh") == -1:
+            drop(node, "mesh", "meshes")
+    for owners, key in ((nodes, "children"), (_objects(document.get("scenes")), "nodes")):
+        for owner in (each for each in owners if isinstance(each.get(key), list)):
+            sound = [each for each in owner[key] if _names_one(document, "nodes", each)]
+            owner[key] = sound if sound or key == "children" else owner[key]
     for mesh in _objects(document.get("meshes")):
         for primitive in _objects(mesh.setdefault("primitives", [])):
             primitive.setdefault("attributes", {})

@@ -88,9 +88,17 @@ def colour_texture(document):
     return document["materials"][0]["pbrMetallicRoughness"]["baseColorTexture"]
 
 
+def add_node(document, **node):
+    document["scenes"][0]["nodes"].append(len(document["nodes"]))
+    document["nodes"].append(node)
+
+
 CARELESS = {
     "no asset": (lambda d: d.pop("asset"), True),
     "scene": (lambda d: d.update(scene=4), True),
+    "node's mesh": (lambda d: add_node(d, mesh=7), True),
+    "node's child": (lambda d: add_node(d, children=[70]), True),
+    "scene's node": (lambda d: d["scenes"][0]["nodes"].append(70), True),
     "sampler": (lambda d: d["textures"][0].update(sampler=-1), True),
     "empty meshes": (lambda d: d["meshes"].extend([{}, {"primitives": [{}]}]), True),
     "stride": (lambda d: d["bufferViews"][0].update(byteStride=0), True),
@@ -111,6 +119,11 @@ def test_a_careless_gltf_keeps_its_triangles(tmp_path, name):
     change, keeps_texture = CARELESS[name]
     (part,) = decoded(tmp_path, edited(PLAIN, change))
     assert len(part.geometry.triangles) == 96 and bool(part.pictures) == keeps_texture
+
+
+def test_a_tile_whose_only_mesh_is_absent_is_named(tmp_path):
+    with pytest.raises(OctantError, match="is damaged"):
+        decoded(tmp_path, edited(TILE, lambda d: d["nodes"][0].update(mesh=7)))
 
 
 def test_json_padded_with_zeros_and_names_in_a_local_encoding(tmp_path):
