@@ -12,6 +12,7 @@ import bpy
 import captures
 import cities
 import detailed
+import matched_shots
 import numpy as np
 import reference_render
 import scans
@@ -100,6 +101,34 @@ def add_yard():
     random = tree.nodes.new("ShaderNodeObjectInfo").outputs["Random"]
     tree.links.new(random, tree.nodes["Principled BSDF"].inputs["Base Color"])
     scenes.add("Yard", instance_type="COLLECTION", instance_collection=yard)
+
+
+def add_linked_set(folder):
+    """A collection instance with a member that no frame needs, and an override."""
+    town, tower = (scenes.collection(name, linked=False) for name in ("Town", "Tower"))
+    for name, spot, home in (("Hall", (50, 0, 45), town), ("Barn", (0, -9000, 0), town)):
+        scenes.cube(name, spot, collection=home, scale=(8, 8, 8))
+    scenes.cube("Spire", collection=tower, scale=(3, 3, 12))
+    bpy.data.libraries.write(library := str(folder / "set.blend"), {town, tower})
+    bpy.data.batch_remove([town, tower, *town.objects, *tower.objects])
+    with bpy.data.libraries.load(library, link=True, relative=True) as (_, wanted):
+        wanted.collections = ["Town", "Tower"]
+    scenes.add("Town", instance_type="COLLECTION", instance_collection=wanted.collections[0])
+    scenes.overridden(wanted.collections[1]).objects[0].location = 0, -50, 66
+
+
+def add_garden(folder):
+    """A levelled, cleaned and cropped capture, on which the spire throws its shadow."""
+    ops = bpy.ops.octant
+    ops.import_splats(filepath=str(matched_shots.garden(folder / "Garden.ply", 20, 200)))
+    garden = bpy.context.object
+    ops.level_splats()
+    ops.select_splats_sphere(location=(2, -2, 0), radius=1)
+    ops.delete_splats()
+    ops.add_crop(sphere=True)
+    garden.location, garden.scale = (0, -45, 52), (8, 8, 8)
+    ops.match_viewport()
+    garden.octant.receive_shadows = True
 
 
 def add_detail(folder):

@@ -58,6 +58,15 @@ def collection(name, linked=True):
     return made
 
 
+def overridden(linked):
+    """An editable override of a linked collection, in the scene."""
+    scene = bpy.context.scene
+    scene.collection.children.link(linked)
+    made = linked.override_hierarchy_create(scene, bpy.context.view_layer, do_fully_editable=True)
+    scene.collection.children.unlink(linked)
+    return made
+
+
 def camera(name="Camera", location=(0, 0, 0), turn=0.0):
     """Looking along +Y, turned left by `turn` degrees."""
     obj = add(name, bpy.data.cameras.new(name), location)

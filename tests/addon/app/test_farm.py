@@ -1,6 +1,7 @@
 """The shot with everything in it, from the artist's desk to machines without Octant."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -16,7 +17,7 @@ import octant
 from octant.addon.app import farm
 from octant.addon.app.cli import parser
 
-PIECES = [(5, 6), (1, 2), (3, 4)]
+PIECES = [(4, 5), (3, 3)]  # on both sides of the cut
 SMALL = {"props": 300, "trees": 100, "splats": 500, "levels": 3}
 OTHER_PYTHONS = os.environ.get("OCTANT_OTHER_PYTHONS", "").split()
 NO_OTHERS = pytest.mark.skip("set OCTANT_OTHER_PYTHONS to interpreters with other versions of bpy")
@@ -54,8 +55,10 @@ def prepared(desk, *options):
 
 
 @pytest.mark.parametrize("desk", [{}], ids=["whole"], indirect=True)
-def test_pieces_out_of_order_match_the_live_render(desk, tmp_path):
+def test_pieces_out_of_order_match_the_live_render(desk, tmp_path, capfd):
     scene = bpy.context.scene
+    for add in (everything.add_linked_set, everything.add_detail, everything.add_garden):
+        add(desk)
     bpy.ops.ed.undo_push(message="Start")
     for frame in (5, 2, 6):
         scene.frame_set(frame)
@@ -67,11 +70,14 @@ def test_pieces_out_of_order_match_the_live_render(desk, tmp_path):
     bpy.ops.wm.revert_mainfile()
     stats = octant.stats(bpy.context.scene)
     assert stats.objects_culled > 1000 and stats.instances_culled > 100 and stats.splats_drawn
-    render_live(tmp_path)
-    blend = prepared(desk)
+    render_live(tmp_path, 3, 5)
+    blend, printed = prepared(desk), "".join(capfd.readouterr())
+    assert "Traceback" not in printed
+    for kind in ("objects", "tiles", "subdivisions", "meshes", "scatters", "images"):
+        assert re.search(rf"[1-9][\d,]* {kind}", printed), kind
     for piece in PIECES:
         on_the_farm(blend, tmp_path, *piece)
-    assert min(differences(tmp_path)) > 40
+    assert min(differences(tmp_path, (3, 4, 5))) > 40
 
 
 @pytest.mark.program
