@@ -70,7 +70,7 @@ class JobOperator(Operator):
         return {"FINISHED"}
 
     def modal(self, context: bpy.types.Context, event: Any) -> set[str]:
-        if event.type == "ESC":
+        if event.type == "ESC" and event.value == "PRESS" and not event.is_repeat:
             self.cancel(context)
             self.report({"INFO"}, f"{self.bl_label} was cancelled")
             return {"CANCELLED"}

@@ -332,6 +332,15 @@ def steps():
     yield from until(lambda: sketches.arriving()[0]._placed)
     assert changed(before, (yield from photograph("importing"))) > 5000
     assert "large" not in bpy.data.meshes
+    with in_viewport():
+        bpy.ops.octant.import_splats("INVOKE_DEFAULT", filepath=str(FOLDER / "large.splat"))
+    yield
+    press("Return")
+    yield from until(lambda: len(window().modal_operators) == 2)
+    press("Escape")
+    yield from until(lambda: len(window().modal_operators) < 2)
+    yield 0.5  # for the key's release
+    assert len(window().modal_operators) == 1
     press("Escape")
     yield from until(lambda: not window().modal_operators, seconds=5)
     assert "large" not in bpy.data.meshes and not sketches.arriving()
