@@ -2,7 +2,6 @@
 
 import argparse
 import platform
-import signal
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -119,6 +118,7 @@ def run_import(options: argparse.Namespace) -> None:
     for note in notes:
         print(f"Note: {note}")
     scene_setup.frame_splats(scene, obj)
+    scene_setup.show_as_in_a_window(obj)
     scene.cycles.use_denoising = False  # what is all emission has no noise
     if options.render:
         matching.match(scene)
@@ -129,12 +129,7 @@ def run_convert(options: argparse.Namespace) -> None:
     job = exporting.convert(
         options.file, options.output, options.up_axis, options.count, not options.recentre
     )
-    # A farm stops a task with SIGTERM, which would leave gigabytes of unfinished work behind.
-    usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        count, notes = console.run(job, "Converting")
-    finally:
-        signal.signal(signal.SIGTERM, usual or signal.SIG_DFL)
+    count, notes = console.run(job, "Converting")
     for note in notes:
         print(f"Note: {note}")
     print(f"Wrote {count:,} splats to {options.output}")

@@ -2,10 +2,12 @@
 
 import ctypes
 import os
+import signal
 import sys
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout
+from functools import partial
 from pathlib import Path
 from typing import TextIO
 
@@ -45,12 +47,15 @@ class Progress:
 
     def run(self, job: Job[T]) -> T:
         try:
-            return finish(job, self._show)
+            with _noting_signals() as received:
+                return finish(job, partial(self._show, received))
         finally:
             if sys.stderr.isatty():
                 self._overwrite("")
 
-    def _show(self, done: float) -> None:
+    def _show(self, signals: list[int], done: float) -> None:
+        if signals:
+            raise KeyboardInterrupt
         if (line := f"{self.title}: {done:.0%}") == self._shown:
             return
         if sys.stderr.isatty():
@@ -66,6 +71,24 @@ class Progress:
 
 def run(job: Job[T], title: str) -> T:
     return Progress(title).run(job)
+
+
+@contextmanager
+def _noting_signals() -> Iterator[list[int]]:
+    """Let a job stop between its steps and tidy up. A second signal ends the process at once.
+
+    The Blender program would swallow Ctrl-C, and a farm's SIGTERM would leave gigabytes behind.
+    """
+    received: list[int] = []
+
+    def note(number: int, _frame: object) -> None:
+        received.append(number)
+        signal.signal(number, signal.SIG_DFL)
+
+    with ExitStack() as undo:
+        for number in (signal.SIGINT, signal.SIGTERM):
+            undo.callback(signal.signal, number, signal.signal(number, note) or signal.SIG_DFL)
+        yield received
 
 
 def _writes_to(stream: TextIO, number: int) -> bool:

@@ -32,6 +32,8 @@ def main(arguments: list[str]) -> int:
             scene_setup.check_writable(getattr(options, name, None))
         with nullcontext() if options.verbose else console.without_blenders_log():
             return options.run(options) or 0
+    except BrokenPipeError:  # as when `head` has read enough
+        return 1
     except Exception as error:
         if isinstance(error, OSError) and error.filename and error.strerror:
             error = OctantError(f"{error.filename} cannot be used ({error.strerror}); check it.")

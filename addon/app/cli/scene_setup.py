@@ -59,6 +59,12 @@ def frame_splats(scene: bpy.types.Scene, obj: bpy.types.Object) -> None:
     frame_sphere(scene, obj.matrix_basis @ Vector(middle), radius)
 
 
+def show_as_in_a_window(capture: bpy.types.Object) -> None:
+    """An import with no window shows geometry, but a command's file will be opened in one."""
+    if bpy.app.version >= (5, 0):
+        capture.octant.display = "SORTED"
+
+
 def frame_sphere(scene: bpy.types.Scene, centre: Vector | Floats, radius: float) -> None:
     target = Vector(centre)
     camera = add_camera(scene, target + Vector((1.4, -2.1, 1.0)) * radius, target)

@@ -75,8 +75,7 @@ def _stage(
     modifier = storage.modifier_of(capture)
     controls.SHADOW_STRENGTH.update(modifier, 0.95)
     controls.BOUNCE_BUDGET.update(modifier, 20_000)
-    if bpy.app.version >= (5, 0):  # as an import in a window does
-        capture.octant.display = "SORTED"
+    scene_setup.show_as_in_a_window(capture)
     capture.octant.receive_shadows = True
     bpy.context.view_layer.update()
     matching.match(scene)

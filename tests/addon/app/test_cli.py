@@ -1,10 +1,14 @@
+import os
+import signal
+import sys
+
 import bpy
 import captures
 import pytest
 import scenes
 import shots
 
-from octant.addon.app.cli import parser, scene_setup
+from octant.addon.app.cli import console, parser, scene_setup
 
 
 def test_import_then_cull(scene, tmp_path, monkeypatch):
@@ -52,3 +56,34 @@ def test_errors_are_one_line(scene, tmp_path, monkeypatch, capfd, arguments, cau
     (tmp_path / "tiles/tileset.json").write_text('{"asset": {"version": "1.1"}, "root": {}}')
     assert parser.main(arguments) == 1
     assert cause in capfd.readouterr().err.splitlines()[-1]
+
+
+def test_a_terminal_gets_words_and_units(scene, tmp_path, capfd, monkeypatch):
+    scan = captures.write_ply(tmp_path / "scan.ply", captures.columns(2000))
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    assert parser.main(["import", str(scan)]) == 0
+    printed = capfd.readouterr().out
+    assert "Splats stored     2,000" in printed and " MB" in printed and "_" not in printed
+
+
+def test_blenders_log_is_behind_verbose(capfd):
+    with console.without_blenders_log():
+        os.write(1, b"From C")
+        print("From Octant")
+    os.write(1, b"Afterwards")
+    assert capfd.readouterr().out == "From Octant\nAfterwards"
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_stops_a_job_between_its_steps(number):
+    done, before = [], signal.getsignal(number)
+
+    def job():
+        signal.raise_signal(number)
+        done.append("this step")
+        yield 0.5
+        done.append("the next")
+
+    with pytest.raises(KeyboardInterrupt):
+        console.run(job(), "Working")
+    assert done == ["this step"] and signal.getsignal(number) == before
