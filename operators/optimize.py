@@ -68,8 +68,7 @@ Your own settings stay"""
     bl_options = {"UNDO"}
 
     def job(self, context: bpy.types.Context) -> Job[None]:
-        existed = yield from shots.remove(context.scene)
-        self.report({"INFO"}, "Optimizations removed" if existed else "Nothing was optimized")
+        self.warn_of((yield from shots.remove(context.scene)))
         cameras.redraw_viewports()
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import bpy
 
 from ...core.progress import Job, in_turn
-from ..base import feature, stamps
+from ..base import disk_caches, feature, stamps
 from ..base.feature import FarmPlan
 from ..base.temporary import overridden
 
@@ -37,6 +37,11 @@ def prepare(
         others = f" and {len(left) - 1:,} more files" if len(left) > 1 else ""
         plan.notes.append(
             f"The .blend does not hold {Path(left[0]).name}{others}; send that along."
+        )
+    if bpy.data.filepath and (caches := disk_caches.beside(bpy.data.filepath)).is_dir():
+        plan.notes.append(
+            f"The .blend does not hold the simulations in {caches.name}; send that folder along, "
+            "named after the farm's file."
         )
     done = ", ".join(sorted([*plan.done, f"packed {max(outside - len(left), 0):,} files"]))
     return Prepared(

@@ -10,6 +10,7 @@ from pathlib import Path
 import bpy
 
 from ...core.errors import OctantError
+from ..base import disk_caches
 from ..features.tiles import roots
 
 
@@ -49,3 +50,4 @@ def save(path: Path) -> None:
         raise OctantError(
             f"A copy of the file could not be saved in {path.parents[1]}; make room there."
         ) from None
+    disk_caches.copy(bpy.data.filepath, path)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 
 import bpy
 
-from ..base import animation, stamps
+from ..base import animation, handlers, stamps
 
 _GEOMETRY_SOURCES = {
     *("OBJECT", "COLLECTION", "MESH", "KEY", "CURVE", "CURVES", "POINTCLOUD", "VOLUME", "META"),
@@ -30,6 +30,19 @@ class Influence:
     def changing(self, measured: Collection[bpy.types.Object] = ()) -> list[int]:
         """The culling modifier of a `measured` scatter does not follow the camera."""
         return self._spread(lambda block: _is_timed(block, block in measured) or _simulates(block))
+
+    def has_any_change(self) -> bool:
+        """Whether anything in the file may differ between frames, shaders included."""
+        data = bpy.data
+        owners = (*data.materials, *data.worlds, *data.lights, *data.scenes)
+        trees = filter(None, (getattr(each, "node_tree", None) for each in owners))
+        blocks = (*self._users, *owners, *trees)
+        scripted = handlers.has_foreign("frame_change_pre", "frame_change_post")
+        return (
+            scripted
+            or any(_is_timed(each, False) or _simulates(each) for each in blocks)
+            or bool(self.with_keyed_visibility())
+        )
 
     def with_keyed_visibility(self) -> list[int]:
         return self._spread(lambda b: b.id_type == "OBJECT" and animation.keys_visibility(b))

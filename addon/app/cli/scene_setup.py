@@ -10,6 +10,7 @@ from mathutils import Vector
 
 from ....core.arrays import Floats
 from ....core.errors import OctantError
+from ...base import disk_caches
 from ...base.render_result import save_render
 from ...base.temporary import overridden
 from ...features.splats import scene_checks, statistics
@@ -104,6 +105,7 @@ def render(scene: bpy.types.Scene, path: Path) -> None:
 
 
 def save(path: Path) -> None:
+    disk_caches.copy(bpy.data.filepath, path.resolve())
     try:
         with redirect_stdout(StringIO()):  # the command says so itself
             bpy.ops.wm.save_as_mainfile(filepath=str(path.resolve()))

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import bpy
 
+from ....core.errors import OctantError
 from ....core.optimizing.costs import size
 from ....core.progress import Job, part
 from ...base import feature, stamps
@@ -41,9 +42,18 @@ def take(scene: bpy.types.Scene, kind: Mark) -> Job[Taken | None]:
     return Taken(f"Adds a culling modifier to {_some(len(scatters), 'scatter')}")
 
 
-def take_back(scene: bpy.types.Scene) -> Job[None]:
-    marked = record.marked(scene, Mark.INSTANCER)
-    if instancers := list(filter(stamps.is_instancer, marked)):
+def take_back(scene: bpy.types.Scene) -> Job[list[str]]:
+    """Gives a sentence for each instancer that cannot be released, and so stays."""
+    instancers, faults = [], []
+    for obj in filter(stamps.is_instancer, record.marked(scene, Mark.INSTANCER)):
+        if bpy.context.mode != "OBJECT":
+            bpy.ops.object.mode_set(mode="OBJECT")
+        try:
+            releasing.check(obj)
+            instancers.append(obj)
+        except OctantError as error:
+            faults.append(str(error))
+    if instancers:
         yield from releasing.release(instancers)
     record.unmark(record.marked(scene, Mark.INSTANCER), Mark.INSTANCER)  # those that stayed
     if scatters := record.marked(scene, Mark.SCATTER):
@@ -53,6 +63,7 @@ def take_back(scene: bpy.types.Scene) -> Job[None]:
         modifier_groups.remove_unused([CULLER])
         rules.stop_culling()
         feature.announce()
+    return faults
 
 
 def _instance(scene: bpy.types.Scene) -> Job[Taken | None]:

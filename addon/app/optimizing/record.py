@@ -50,11 +50,13 @@ def take_back(scene: bpy.types.Scene) -> None:
     """Undo `apply`. A setting that the user has changed since stays as they made it."""
     for name, before in _to_take_back(scene).items():
         _restore(scene.octant, name, before)
-    for obj in (spared := marked(scene, Mark.SPARED)):
+    others = [each for each in bpy.data.scenes if each != scene and exists(each)]
+    spared = set(marked(scene, Mark.SPARED)).difference(*(each.objects for each in others))
+    for obj in spared:
         _restore(obj.octant, "never_cull", None)
     unmark(spared, Mark.SPARED)
     scene.pop(STAMP, None)
-    if any(marked(scene, kind) for kind in Mark):
+    if any(marked(scene, kind) for kind in (Mark.SCATTER, Mark.INSTANCER)):
         scene[STAMP] = "{}"
 
 

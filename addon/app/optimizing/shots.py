@@ -90,16 +90,15 @@ def take_offer(scene: bpy.types.Scene, kind: record.Mark) -> Job[None]:
             step.state = State.TAKEN
 
 
-def remove(scene: bpy.types.Scene) -> Job[bool]:
-    """Take back what Optimize Shot and its offers did. Gives whether there was anything."""
+def remove(scene: bpy.types.Scene) -> Job[list[str]]:
+    """Take back what Optimize Shot and its offers did. Gives a sentence for what could not be."""
     _check_editable(scene)
-    existed = record.exists(scene)
-    yield from offers.take_back(scene)
+    faults = yield from offers.take_back(scene)
     record.take_back(scene)
     if _Reports.get().by_scene.pop(scene.session_uid, None):
         found = results.of(scene)
         found.verdict = found.sheet = found.render_seconds = found.render_bytes = None
-    return existed
+    return faults
 
 
 def last_report(scene: bpy.types.Scene) -> Report | None:
@@ -130,8 +129,8 @@ def _check_editable(scene: bpy.types.Scene) -> None:
 
 def _frames(scene: bpy.types.Scene, count: int) -> list[int]:
     """Frames over the range, with the timed one in the place of the nearest."""
-    now, data = scene.frame_current, bpy.data
-    if not (data.actions or scene.timeline_markers or Influence().changing()):
+    now = scene.frame_current
+    if not (scene.timeline_markers or Influence().has_any_change()):
         return [now]
     frames = verify.spread(scene, count)
     frames.remove(min(frames, key=lambda frame: abs(frame - now)))

@@ -45,7 +45,7 @@ class _Group:
 def release(instancers: list[bpy.types.Object]) -> Job[list[bpy.types.Object]]:
     """Turn instancers back into objects, each where its instance now is, unless it was deleted."""
     for instancer in instancers:
-        _check(instancer)
+        check(instancer)
     with feature.suspended():
         bpy.context.view_layer.update()
         homes = membership.collections_by_object()
@@ -61,7 +61,8 @@ def release(instancers: list[bpy.types.Object]) -> Job[list[bpy.types.Object]]:
     return objects
 
 
-def _check(instancer: bpy.types.Object) -> None:
+def check(instancer: bpy.types.Object) -> None:
+    """Raise the sentence that says why it cannot be released, if so."""
     name, mesh = instancer.name, instancer.data
     if any(each.library or each.override_library for each in (instancer, mesh)):
         raise OctantError(f'"{name}" is linked from another file; release it there.')

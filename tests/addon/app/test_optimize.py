@@ -136,6 +136,57 @@ def test_the_users_own_settings_stay(scene):
     assert record.own_setup(scene) == Setup(True, False, 1) and scene.render.use_lock_interface
 
 
+def test_a_damaged_instancer_or_edit_mode_does_not_stop_the_rest(scene):
+    for scale in (1, 2):
+        mesh = scenes.cube_mesh()
+        mesh.vertices[0].co.x = -3 * scale
+        for number in range(3):
+            scenes.add(f"Kind{scale} {number}", mesh, (number, 0, 0))
+    record.apply(scene, Setup(True, False, 0.4))
+    bpy.ops.octant.take_offer(step="INSTANCING")
+    bpy.data.objects["Kind Instances"].modifiers.clear()
+    bpy.ops.object.mode_set(mode="EDIT")
+    bpy.ops.octant.remove_optimizations()
+    assert len(scene.objects) == 4 and not (scene.octant.cull_render or record.exists(scene))
+
+
+def test_an_object_stays_spared_while_another_scene_needs_it(scene):
+    obj = scenes.cube("Tower")
+    record.apply(scene, Setup(True, False, 0.4, ("Tower",)))
+    for each, stays in ((scene.copy(), True), (scene, False)):
+        record.take_back(each)
+        assert obj.octant.never_cull == stays and not record.exists(each)
+
+
+def test_a_driven_shader_is_verified_over_the_range(scene):
+    tree = scenes.material(scenes.cube("Mirror")).node_tree
+    assert optimizing._frames(scene, 3) == [1]
+    tree.nodes["Principled BSDF"].inputs["Metallic"].driver_add("default_value")
+    scene.frame_set(100)
+    assert optimizing._frames(scene, 3) == [1, 100, 250]
+
+
+def test_copies_keep_a_baked_simulation(scene, tmp_path):
+    scenes.camera()
+    cache = scenes.cube("Cloth").modifiers.new("Cloth", "CLOTH").point_cache
+    bpy.ops.wm.save_as_mainfile(filepath=str(blend := tmp_path / "shot.blend"))
+    cache.frame_end, cache.use_disk_cache = 15, True
+    bpy.ops.ptcache.bake_all()
+    bpy.ops.wm.save_mainfile()
+
+    def height_in(path):
+        bpy.ops.wm.open_mainfile(filepath=str(path))
+        bpy.context.scene.frame_set(15)
+        fallen = bpy.data.objects["Cloth"].evaluated_get(bpy.context.view_layer.depsgraph)
+        return fallen.data.vertices[0].co.z
+
+    with scene_copy.of(scene) as copy:
+        assert parser.main(["cull", str(blend), "-o", str(tmp_path / "other.blend")]) == 0
+        assert (
+            height_in(copy.path) == height_in(tmp_path / "other.blend") == height_in(blend) < -1.2
+        )
+
+
 def test_cancelling_leaves_nothing_behind(scene, tmp_path, monkeypatch):
     (folder := tmp_path / "temporary").mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(folder))
