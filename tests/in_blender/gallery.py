@@ -71,7 +71,7 @@ def hovered(name, from_right, from_top, command="sleep 0.1"):
         xdotool(f"mousemove {x - 3} {y} sleep 0.3 mousemove {x} {y} {command}")
         yield 3
         yield from save_screen(f"gallery/{name}-{theme}")
-        xdotool("mousemove 300 700 sleep 0.3 mousemove 310 700")
+        xdotool("key Escape sleep 0.3 mousemove 300 700")
         yield 1.5
 
 
