@@ -98,7 +98,8 @@ class JobOperator(Operator):
             row = header.layout.row()
             row.ui_units_x = 18 if self.stage else 14
             row.progress(factor=done, text=text)
-            header.layout.label(text="Cancel", icon="EVENT_ESC")
+            header.layout.label(icon="EVENT_ESC")
+            header.layout.label(text="Cancel")
 
         context.workspace.status_text_set(draw_progress)
         return {"RUNNING_MODAL"}

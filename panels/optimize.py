@@ -3,19 +3,25 @@
 import bpy
 
 from ..addon.app.optimizing import record, shots, thumbnail
+from ..addon.app.optimizing.running import Running
 from ..core.optimizing.costs import size
 from ..core.optimizing.report import Outcome, Report, State, Step
 from .base import SidebarPanel, notice, stat_rows, wrapped
+from .first import FirstPanel
 
 _OUTCOME_ICONS = {Outcome.OPTIMIZED: "CHECKMARK", Outcome.NOTHING_PAYS: "INFO"}
 _STATE_ICONS = {State.OFF: "REMOVE", State.OFFERED: "QUESTION"}
 
 
-class OCTANT_PT_optimize(SidebarPanel):
+class OCTANT_PT_optimize(FirstPanel):
     bl_label = "Optimize Shot"
 
     def draw(self, context: bpy.types.Context) -> None:
         layout, scene = self.layout, context.scene
+        if (running := Running.get()).stage:
+            layout.progress(factor=running.percent / 100, text=f"{running.percent}%")
+            _text(layout, f"{running.stage}. Esc cancels.")
+            return
         report, is_optimized = shots.last_report(scene), record.exists(scene)
         row = layout.row()
         row.scale_y = 1 if report or is_optimized else 1.5

@@ -61,7 +61,8 @@ def _streaming(layout: bpy.types.UILayout, stream: Stream, budget: int) -> None:
         row.operator("octant.freeze_tiles")
     pending, megabytes = scheduler.pending, scheduler.memory.bytes / 2**20
     column = layout.column(align=True)
-    column.progress(factor=stream.progress, text=f"{pending:,} to load" if pending else "Loaded")
+    ended = f"{len(scheduler.failed):,} failed" if scheduler.failed else "Loaded"
+    column.progress(factor=stream.progress, text=f"{pending:,} to load" if pending else ended)
     column.progress(factor=megabytes / budget, text=f"{megabytes:,.0f} of {budget:,} MB")
     if scheduler.plan.coarsening > 1:
         times = min(scheduler.plan.coarsening, 999)

@@ -1,7 +1,7 @@
 """Starting each trial in a second Blender, and telling how far they all are."""
 
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -9,11 +9,30 @@ from typing import Any
 from ....core.optimizing.costs import Cost
 from ....core.optimizing.search import Check, Setup
 from ....core.progress import Job, part
+from ...base.session import State
+from ...scene import cameras
 from .. import second_blender
 from ..scene_copy import SceneCopy
 from . import trials
 
 _TOO_LARGE = second_blender.StoppedError, MemoryError
+
+
+@dataclass
+class Running(State):
+    """The trial that is under way, for the sidebar."""
+
+    stage: str = ""
+    percent: int = 0
+
+    def show(self, stage: str, percent: int) -> None:
+        if (stage, percent) != (self.stage, self.percent):
+            self.stage, self.percent = stage, percent
+            # Redrawing the scene too would slow the trial that is being timed.
+            for area in cameras.viewports():
+                for region in area.regions:
+                    if region.type == "UI":
+                        region.tag_redraw()
 
 
 @dataclass
@@ -28,7 +47,15 @@ class Pace:
         """Run a trial as a share of the work that is left."""
         self.say(stage)
         start, self.done = self.done, self.done + share * (1 - self.done)
-        return part(second_blender.call(*order), start, self.done)
+        with closing(part(second_blender.call(*order), start, self.done)) as job:
+            try:
+                while True:
+                    Running.get().show(stage, round(100 * (done := next(job))))
+                    yield done
+            except StopIteration as end:
+                return end.value
+            finally:
+                Running.get().show("", 0)
 
 
 @dataclass

@@ -35,7 +35,8 @@ class Report:
         return sum(line.bytes_saved for line in self.groups) / 1e6
 
     def sentence(self, verb: str) -> str:
-        merged = f"{self.objects:,} objects {verb} {len(self.groups):,} instancers"
+        merged = f"{self.objects:,} objects {verb} {len(self.groups):,} instancer"
+        merged += "s" * (len(self.groups) > 1)
         saved = f"saving {self.meshes_saved:,} meshes and about {self.megabytes_saved:,.1f} MB"
         stay = ", ".join(f"{line.label.lower()} {len(line.uids):,}" for line in self.staying)
         found = f"{merged}, {saved}" if self.groups else "No duplicates can be instanced"

@@ -221,7 +221,7 @@ def open_folder(path: Path, folder: Folder) -> Capture:
             if (folder.root / f"{start}{name}").is_file():
                 return open_document(path, folder, f"{start}{name}")
     raise OctantError(
-        f"{path.name} has no meta.json, as a SOG does; pick the splat file inside it."
+        f"{path.name} is no splat file, and has no meta.json; pick the splat file inside it."
     )
 
 
