@@ -41,16 +41,24 @@ def rows_of(name):
     before, minutes = report["before"], f"{took / 60:.1f} min"
     if report["after"]:
         psnr = min(report["verification"]["psnr_by_frame"].values())
+        spot = report["verification"]["worst_block"]
         changes = ", ".join(report["changes"])
-        yield name, changes, *compared(before, report["after"]), f"{psnr:.1f} dB", minutes
+        yield (
+            name,
+            changes,
+            *compared(before, report["after"]),
+            f"{psnr:.1f} dB",
+            f"{spot:.1%}",
+            minutes,
+        )
     else:
-        yield name, "nothing", *compared(before, before), "", minutes
+        yield name, "nothing", *compared(before, before), "", "", minutes
     for step in report["steps"]:
         if step["state"] == "offered":
             offer = f"offered: {step['title'].lower()}"
-            yield "", offer, *compared(before, step["cost"]), f"{step['psnr']:.1f} dB", ""
+            yield "", offer, *compared(before, step["cost"]), f"{step['psnr']:.1f} dB", "", ""
 
 
 if __name__ == "__main__":
     rows = [row for name in production_scenes.SCENES for row in rows_of(name)]
-    table(["Shot", "Switched on", "Time", "Peak memory", "PSNR", "Trials"], rows)
+    table(["Shot", "Switched on", "Time", "Peak memory", "PSNR", "Worst spot", "Trials"], rows)

@@ -146,7 +146,11 @@ class OCTANT_OT_save_report(Operator, ExportHelper):
 
     def run(self, context: bpy.types.Context) -> None:
         path = Path(bpy.path.ensure_ext(bpy.path.abspath(self.filepath), ".html"))
-        page.write(_report_of(context.scene), path, path.with_suffix(".json"))
+        if path.name == ".html":
+            raise OctantError("The report has no name; give it one.")
+        if (beside := path.with_suffix(".json")).exists() and not path.exists():
+            raise OctantError(f"{beside.name} would be overwritten; give the report another name.")
+        page.write(_report_of(context.scene), path, beside)
         self.report({"INFO"}, f"Wrote {path.name} and {path.stem}.json")
 
 

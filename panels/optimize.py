@@ -40,7 +40,7 @@ def _result(layout: bpy.types.UILayout, report: Report) -> None:
     icon = _OUTCOME_ICONS.get(report.outcome, "ERROR")
     box = notice(layout, *wrapped(report.headline()), icon=icon)
     box.separator()
-    header = [("", "Before", "After")] if report.after else []
+    header = [report.columns()] if report.after else []
     for name, *figures in (*header, *report.figures()):
         split = box.split(align=True)
         split.label(text=name)
@@ -120,7 +120,7 @@ class OCTANT_PT_heaviest_objects(ReportPanel):
                 "octant.select_heavy", text="", icon="RESTRICT_SELECT_OFF", emboss=False
             )
             select.row = number
-            _text(column, f"{heavy.triangles:,} triangles. {heavy.gives()}")
+            _text(column, f"{heavy.weight()}. {heavy.gives()}")
 
 
 class OCTANT_PT_heaviest_textures(ReportPanel):

@@ -15,5 +15,5 @@ class OCTANT_PT_splat_level(SplatSubpanel):
         self.layout.operator("octant.scale_splats_by_points", icon="DRIVER_DISTANCE")
 
 
-ORDER = 1.4
+ORDER = 1.25
 CLASSES = [OCTANT_PT_splat_level]

@@ -73,12 +73,16 @@ def draw_display(
             notice(layout, *wrapped("Viewport Render Image needs them shown as Geometry"))
 
 
+def offer_match(layout: bpy.types.UILayout) -> None:
+    box = notice(layout, "Renders will look different")
+    row = box.row()
+    row.scale_y = 1.3
+    row.operator("octant.match_viewport", icon="RENDER_STILL")
+
+
 def draw_match(layout: bpy.types.UILayout, scene: bpy.types.Scene, obj: bpy.types.Object) -> None:
     if not record.is_matched(scene):
-        box = notice(layout, "Renders will look different")
-        row = box.row()
-        row.scale_y = 1.3
-        row.operator("octant.match_viewport", icon="RENDER_STILL")
+        offer_match(layout)
         return
     row = layout.box().row()
     row.label(text="Renders are matched", icon="CHECKMARK")

@@ -19,7 +19,7 @@ from octant.addon.features.culling import bake_record
 from octant.addon.features.detail import applying
 from octant.addon.features.detail.plan import Purpose
 from octant.addon.geometry import capture_proxies
-from octant.addon.geometry.splats import storage
+from octant.addon.geometry.splats import controls, storage
 from octant.core.splats.synthetic import knot
 
 DATA = Path(__file__).parent / "data"
@@ -30,7 +30,7 @@ def test_every_released_name_remains(scene, tmp_path):
     assert len(released) > 300 and set(released) - set(public_names.collect(tmp_path)) == set()
 
 
-@pytest.mark.parametrize("version", [1, 2, 3, 4, 5, 6, 7])
+@pytest.mark.parametrize("version", [1, 2, 3, 4, 5, 6, 7, 8])
 def test_a_file_of_each_format_opens_whole(scene, tmp_path, version):
     bpy.ops.wm.open_mainfile(filepath=str(DATA / f"format-{version}.blend"))
     preferences.current().detail_folder = str(tmp_path / "cache")
@@ -38,7 +38,7 @@ def test_a_file_of_each_format_opens_whole(scene, tmp_path, version):
     assert scene.octant.cull_render and scene.octant.origin.startswith("48.8")
     assert objects["Exact"].octant.pixel_error == 2.5 and objects["city"].octant.pixel_error == 6
     assert (
-        octant.stats(scene).splats_stored == {6: 185, 7: 235}.get(version, 140)
+        octant.stats(scene).splats_stored == {6: 185, 7: 235, 8: 235}.get(version, 140)
         and scenes.render(tmp_path).std() > 0.1
     )
 
@@ -67,11 +67,19 @@ def test_a_file_of_each_format_opens_whole(scene, tmp_path, version):
             scene.frame_set(frame)
             assert drawn_count(objects["Bush Splats"]) == count
 
+    if version >= 8:
+        assert controls.SATURATION.get(storage.modifier_of(objects["Bush Splats"])) == 0.5
+        assert objects["Bush"]["octant_capture_v8"]["Saturation"] == 0.5
+
     assert objects["city"].children and any(obj.hide_render for obj in objects)
     assert bake_record.outdated_by(scene) is None
     assert bake_record.of(scene).instancers == (2 if version >= 3 else 0)
     assert len(applying.in_file(Purpose.FARM).counts()) == (5 if version >= 4 else 0)
     bpy.ops.octant.clear_bake()
+    if version >= 8:
+        assert objects["Statue"].octant.never_cull and scene.octant.detail_error < 0.35
+        bpy.ops.octant.remove_optimizations()
+        assert not objects["Statue"].octant.never_cull and scene.octant.detail_error > 0.35
     if version >= 4:
         assert objects["Ball"].modifiers[0].render_levels == 4 and not objects["Scan"].modifiers
         assert objects["Scan"].active_material.node_tree.nodes[-1].image.name == "scan.jpg"

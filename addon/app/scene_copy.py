@@ -1,5 +1,6 @@
 """A temporary copy of the open file, which a second Blender may open and change at will."""
 
+import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
@@ -26,20 +27,24 @@ class SceneCopy:
             filepath=str(self.path), load_ui=False, use_scripts=self.runs_scripts
         )
         scene = bpy.data.scenes[self.scene_name]
-        # Saving the copy elsewhere has mended all relative paths but these.
-        for root in roots.in_scene(scene):
-            if not root.library and (source := roots.source_of(root)).startswith("//"):
-                roots.set_source(root, bpy.path.abspath(source, start=self.home))
+        roots.make_absolute(self.home)
         return scene
 
 
 @contextmanager
 def of(scene: bpy.types.Scene) -> Iterator[SceneCopy]:
-    trusted = bpy.context.preferences.filepaths.use_scripts_auto_execute
     with tempfile.TemporaryDirectory(prefix="octant-", ignore_cleanup_errors=True) as folder:
         save(path := Path(folder, "copy.blend"))
         home = str(Path(bpy.data.filepath).parent)
-        yield SceneCopy(path, scene.name, home, trusted and not bpy.app.autoexec_fail)
+        yield SceneCopy(path, scene.name, home, _may_run_scripts())
+
+
+def _may_run_scripts() -> bool:
+    if hasattr(bpy.app, "autoexec"):  # which also knows of a file that was trusted by hand
+        return bpy.app.autoexec
+    asked = not {"-y", "--enable-autoexec"}.isdisjoint(sys.argv)
+    allowed = asked or bpy.context.preferences.filepaths.use_scripts_auto_execute
+    return allowed and not bpy.app.autoexec_fail
 
 
 def save(path: Path) -> None:

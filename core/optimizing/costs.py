@@ -37,7 +37,9 @@ class Cost:
     def saving_on(self, other: "Cost | None") -> str:
         """Such as "saves 12.0 s and 1.4 GB" or "costs 0.8 s more"."""
         if other is None:
-            return f"renders, in {duration(self.seconds)} and {size(self.peak_bytes)}"
+            return (
+                f"gets the frame rendered, in {duration(self.seconds)} and {size(self.peak_bytes)}"
+            )
         amounts = (
             duration(abs(self.seconds - other.seconds)),
             size(abs(self.peak_bytes - other.peak_bytes)),
@@ -52,7 +54,7 @@ class Cost:
 
 def duration(seconds: float) -> str:
     if seconds < 100:
-        return f"{seconds:.1f} s"
+        return f"{seconds:.{1 if seconds >= 1 else 2}f} s"
     return "{} min {} s".format(*divmod(round(seconds), 60))
 
 

@@ -40,7 +40,7 @@ def as_html(report: Report) -> str:
     where = f'{report.file or "Unsaved file"}, scene "{report.scene}"'
     figures = [_figure(*each) for each in _pictures(report)]
     steps = [(each.title, each.state.capitalize(), each.finding) for each in report.steps]
-    objects = [(each.name, f"{each.triangles:,}", each.gives()) for each in report.objects]
+    objects = [(each.name, each.weight(), each.gives()) for each in report.objects]
     textures = [
         (each.name, f"{each.width} by {each.height}", size(each.memory_bytes), each.gives())
         for each in report.textures
@@ -54,15 +54,13 @@ def as_html(report: Report) -> str:
         _tag("p", f"Optimize Shot: {where}. Blender {report.blender}, {report.engine}.", "aside"),
         _tag("h1", report.headline()),
         _tag("p", " ".join(f"{each}." for each in (report.action(), report.picture()) if each)),
-        _table(
-            "", ("", "Without Octant", "With Octant")[: 2 + bool(report.after)], report.figures()
-        ),
+        _table("", report.columns(), report.figures()),
         _tag("p", report.basis(), "aside"),
         *(_tag("p", note) for note in report.notes),
         f'<div class="pictures">{"".join(figures[:2])}</div>',
         *(f"<details><summary>The difference</summary>{each}</details>" for each in figures[2:]),
         _table("What each step saves", ("Step", "State", "Finding"), steps),
-        _table("Heaviest objects", ("Object", "Triangles", "What it gives the picture"), objects),
+        _table("Heaviest objects", ("Object", "Size", "What it gives the picture"), objects),
         _table(
             "Heaviest textures",
             ("Image", "Pixels", "Memory", "What it gives the picture"),

@@ -4,11 +4,16 @@ from dataclasses import asdict, dataclass, field
 from enum import StrEnum, auto
 from typing import Any
 
+from ..pictures import IDENTICAL_DB
 from .costs import Cost, duration, size
 from .search import Check
 
 VERSION = 1  # of the JSON
-TOO_LARGE = "Does not fit"
+TOO_LARGE = "Failed"
+_UNVERIFIED = (
+    "The picture is not verified: the plain frame stopped Blender twice, "
+    "probably for lack of memory"
+)
 
 
 class Outcome(StrEnum):
@@ -44,13 +49,17 @@ class HeavyObject:
     role: str  # such as "Mirrored in Window"
     share: float | None = None  # of the picture's light, by that route
     pixels: float | None = None  # its width where it shows largest, up to the frame's
+    splats: int = 0
+
+    def weight(self) -> str:
+        return f"{self.splats:,} splats" if self.splats else f"{self.triangles:,} triangles"
 
     def gives(self) -> str:
         if self.culled or not self.share:
             return self.role
         share = f"{self.share:.1%}" if self.share >= 0.001 else "under 0.1%"
         wide = f", {_width(self.pixels)}" if self.pixels else ""
-        return f"{self.role}: {share} of the light{wide}"
+        return f"{self.role}: {share} of the picture's light{wide}"
 
 
 @dataclass(frozen=True)
@@ -91,35 +100,44 @@ class Report:
     objects: list[HeavyObject]
     textures: list[HeavyTexture]
     notes: list[str] = field(default_factory=list)
+    dropped: list[str] = field(default_factory=list)  # what an earlier run had switched on
 
     def headline(self) -> str:
         if not self.after:
             pays = self.outcome is Outcome.PICTURE_DIFFERS
-            return "What pays would change the picture" if pays else "Nothing pays in this shot"
+            return (
+                "The speed-ups would change the picture"
+                if pays
+                else "Nothing pays: no speed-up was found"
+            )
         if not self.before:
-            return "The frame now fits in memory"
+            return "The frame now renders"
         gains = []
         if self.after.is_faster_than(self.before):
-            gains.append(f"{self.before.seconds / self.after.seconds:.1f}x faster to prepare")
+            gains.append(f"{self.before.seconds / self.after.seconds:.1f}x faster to start a frame")
         if self.after.is_smaller_than(self.before):
             gains.append(f"{1 - self.after.peak_bytes / self.before.peak_bytes:.0%} less memory")
         return ", with ".join(gains)
 
     def action(self) -> str:
-        if self.changes:
-            return f"Switched on {listed(self.changes)}"
+        lists = {"Switched on": self.changes, "Took back": self.dropped}
+        if said := [f"{verb} {listed(words)}" for verb, words in lists.items() if words]:
+            return ". ".join(said)
         return "The scene's own settings are already the best" if self.after else "Nothing changed"
 
     def picture(self) -> str:
         if not self.check:
             unverified = self.outcome is Outcome.UNVERIFIED
-            return "The picture is not verified, as it does not render without Octant" * unverified
+            return _UNVERIFIED * unverified
         verdict = self.check.verdict
         if not verdict.passed:
             return verdict.fault() + f". {verdict.cause()}" * bool(verdict.blamed)
-        count = len(verdict.decibels)
-        frames = f"{count} frames" if count > 1 else "one frame"
-        return f"The picture is the same: verified on {frames}, at {verdict.lowest_psnr:.0f} dB"
+        count, psnr = len(verdict.decibels), verdict.lowest_psnr
+        frames = f"in {count} frames" if count > 1 else "in one frame"
+        if psnr >= IDENTICAL_DB:
+            return f"The picture is the same: identical {frames}"
+        worst = f"the worst spot is {verdict.difference.block:.1%} off"
+        return f"The picture is the same: {frames}, {worst} ({psnr:.0f} dB, noise included)"
 
     def summary(self) -> str:
         offers = [step.title for step in self.steps if step.state is State.OFFERED]
@@ -128,6 +146,9 @@ class Report:
         )
         parts = self.headline(), self.action(), self.picture(), offered
         return " ".join(f"{each}." for each in parts if each)
+
+    def columns(self) -> tuple[str, ...]:
+        return ("", "Before", "After") if self.after else ("", "Now")
 
     def figures(self) -> list[tuple[str, ...]]:
         """The rows of a small table, with the figure before and, if there is one, after."""
@@ -140,8 +161,8 @@ class Report:
     def basis(self) -> str:
         return (
             f"Frame {self.frame} at {self.resolution[0]} by {self.resolution[1]} pixels and one "
-            "sample, which is the cost of preparing it. More samples add about the same time "
-            "with Octant and without."
+            "sample, which is the cost of starting it. More samples add about the same time "
+            "to both. Before is with render culling and reduced detail off."
         )
 
     def as_data(self) -> dict[str, Any]:

@@ -32,7 +32,7 @@ class Check:
 
 class Trials(Protocol):
     def time(self, setup: Setup | None) -> Job[Cost | None]:
-        """What the frame costs, or None if it does not fit. No setup is no Octant."""
+        """What the frame costs, or None if it stops Blender. No setup has both steps off."""
 
     def verify(self, setup: Setup, blames: bool) -> Job[Check]: ...
 
@@ -63,7 +63,7 @@ class Search:
 
     def run(self) -> Job[Setup | None]:
         """Gives the setup to use, or None if none both pays and keeps the picture."""
-        # The frame without Octant comes last, so that it gains most from the system's caches.
+        # The plain frame comes last, so that it gains most from the system's caches.
         for each in (*self.plain, None):
             self.costs[each] = yield from self.trials.time(each)
         yield from self._time_close_calls_again()

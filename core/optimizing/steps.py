@@ -23,9 +23,16 @@ def changes(own: Setup, chosen: Setup) -> list[str]:
     return found
 
 
-def of_settings(search: Search, chosen: Setup | None, cannot_reduce: str) -> list[Step]:
-    """Culling and reduced detail, each alone against the frame without Octant."""
-    used, steps = chosen or search.own, []
+def dropped(was: Setup, now: Setup) -> list[str]:
+    lost = {"render culling": was.cull > now.cull, "reduced detail": was.reduce > now.reduce}
+    return [words for words, is_lost in lost.items() if is_lost]
+
+
+def of_settings(
+    search: Search, chosen: Setup | None, used: Setup, cannot_reduce: str
+) -> list[Step]:
+    """Culling and reduced detail, each alone against the plain frame."""
+    steps = []
     for name, title, alone, is_on in (
         ("culling", "Culling", Setup(True, False, search.own.error), used.cull),
         ("detail", "Reduced detail", Setup(False, True, search.own.error), used.reduce),
@@ -60,11 +67,11 @@ def _remark(search: Search, alone: Setup, chosen: Setup | None) -> str:
         return f" {advice} consider switching it off." * bool(advice)
     if fails:
         return " It changes the picture, so it stays off."
-    return " It adds nothing to the other step." if pays and chosen else ""
+    return " On top of the other step it saves too little." if pays and chosen else ""
 
 
 def _saving(cost: Cost | None, before: Cost | None) -> str:
-    return cost.saving_on(before) if cost else "does not make the frame fit in memory"
+    return cost.saving_on(before) if cost else "does not get the frame rendered"
 
 
 def _quoted(name: str) -> str:

@@ -129,7 +129,7 @@ def report_of(search, chosen, name="Name"):
         *(search.before, chosen and search.costs[chosen]),
         steps.changes(search.own, chosen) if chosen else [],
         search.checks.get(chosen),
-        steps.of_settings(search, chosen, "The method is Rules"),
+        steps.of_settings(search, chosen, chosen or search.own, "The method is Rules"),
         [HeavyObject(name, name, 12, False, f"Mirrored in {name}", 0.5, 3.0)],
         [HeavyTexture(name, 4, 4, 64, 1, 1, False, 3.0)],
     )

@@ -23,16 +23,18 @@ import tile_scenes
 from PIL import Image
 
 import octant
+from octant.addon.app.optimizing import record
 from octant.addon.base import preferences, stamps
 from octant.addon.base.feature import announce
 from octant.addon.features.splats.importing import add_object
-from octant.addon.geometry.splats import controls
+from octant.addon.geometry.splats import controls, storage
+from octant.core.optimizing.search import Setup
 from octant.core.progress import finish
 from octant.core.splats.loading import Quality, load
 from octant.core.splats.synthetic import knot
 
 FRAMES, CUT = 6, 4
-SAMPLE = Path(__file__).parents[1] / "data/format-7.blend"
+SAMPLE = Path(__file__).parents[1] / "data/format-8.blend"
 
 
 def build(folder, props=2000, trees=500, splats=2000, levels=4):
@@ -176,6 +178,8 @@ def add_splat_tiles(folder):
     path = captures.write_ply(folder / "bush.ply", captures.columns(40))
     splat_tilesets.write(folder / "Bush", reference_render.read_ply(path), levels=1, error=10)
     tile_scenes.stream("//Bush/tileset.json").location = 35, -150, 82
+    bpy.ops.octant.update_tiles()
+    controls.SATURATION.set(storage.modifier_of(bpy.data.objects["Bush Splats"]), 0.5)
 
 
 def write_sample(folder):
@@ -189,6 +193,7 @@ def write_sample(folder):
     add_edits(folder)
     add_splat_tiles(folder)
     add_match()
+    record.apply(bpy.context.scene, Setup(True, True, 0.3, ("Statue",)))
     for _ in range(2):  # more can be hidden once the tiles are frozen
         bpy.ops.octant.prepare()
     for area in (area for screen in bpy.data.screens for area in screen.areas):

@@ -86,7 +86,7 @@ def _noting_signals() -> Iterator[list[int]]:
         signal.signal(number, signal.SIG_DFL)
 
     with ExitStack() as undo:
-        for number in (signal.SIGINT, signal.SIGTERM):
+        for number in {signal.SIGINT, signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)}:
             undo.callback(signal.signal, number, signal.signal(number, note) or signal.SIG_DFL)
         yield received
 

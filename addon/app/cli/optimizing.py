@@ -10,7 +10,8 @@ import bpy
 from ....core.errors import OctantError
 from ....core.optimizing import page
 from ....core.optimizing.costs import size
-from ....core.optimizing.report import Report, State
+from ....core.optimizing.report import Outcome, Report, State
+from ...base.temporary import overridden
 from ..optimizing import shots
 from ..optimizing.record import Mark
 from . import console, scene_setup
@@ -18,13 +19,17 @@ from . import console, scene_setup
 _MOST_ROWS = 5  # of the heaviest things; the report has more
 
 
-def run_optimize(options: argparse.Namespace) -> None:
-    scene = _scene(options)
-    output, html, json = _paths(options)
+def run_optimize(options: argparse.Namespace) -> int:
+    opened = scene_setup.open_file(options.blend, options.enable_autoexec)
+    scene, (output, html, json) = _scene(options, opened), _paths(options)
+    window, frame = bpy.context.window_manager.windows[0], scene.frame_current
+    window.scene = scene
     if options.frame is not None:
         scene.frame_set(options.frame)
     progress = console.Progress("Optimizing")
-    with scene_setup.online(options.online):
+    # The trials follow this preference where Blender cannot say what it trusts.
+    trust = {"use_scripts_auto_execute": True} if options.enable_autoexec else {}
+    with scene_setup.online(options.online), overridden(bpy.context.preferences.filepaths, **trust):
         job = shots.optimize(scene, options.frames, options.width, progress.retitle)
         report = progress.run(job)
     offered = [step for step in report.steps if step.state is State.OFFERED]
@@ -35,17 +40,19 @@ def run_optimize(options: argparse.Namespace) -> None:
         print("To take what is offered too, run this again with --take-offers.")
     page.write(report, html, json)
     print(f"Wrote {html} and {json}")
-    if report.changes or taken or options.output:
+    if report.changes or report.dropped or taken or options.output:
+        if options.frame is not None:
+            scene.frame_set(frame)
+        window.scene = opened  # a farm renders the scene that the file opens on
         scene_setup.save(output)
         print(f"Saved {output}")
+    return 1 if report.outcome is Outcome.UNVERIFIED else 0
 
 
-def _scene(options: argparse.Namespace) -> bpy.types.Scene:
-    scene = scene_setup.open_file(options.blend)
+def _scene(options: argparse.Namespace, scene: bpy.types.Scene) -> bpy.types.Scene:
     if options.scene and not (scene := bpy.data.scenes.get(options.scene)):
         names = ", ".join(f'"{each.name}"' for each in bpy.data.scenes)
         raise OctantError(f'{options.blend} has no scene "{options.scene}"; choose from {names}.')
-    bpy.context.window_manager.windows[0].scene = scene
     return scene
 
 
@@ -65,14 +72,12 @@ def _paths(options: argparse.Namespace) -> tuple[Path, Path, Path]:
 
 def _lines(report: Report) -> Iterator[str]:
     yield report.summary()
-    header = ("", "Without Octant", "With Octant")[: 2 + bool(report.after)]
+    header = report.columns()
     yield from _table("", [header, *report.figures()])
     yield f"  {report.basis()}"
     steps = [(each.title, each.state.value, each.finding) for each in report.steps]
     yield from _table("What each step saves", steps)
-    objects = [
-        (each.name, f"{each.triangles:,} triangles", each.gives()) for each in report.objects
-    ]
+    objects = [(each.name, each.weight(), each.gives()) for each in report.objects]
     yield from _table("Heaviest objects", objects[:_MOST_ROWS])
     textures = [(each.name, size(each.memory_bytes), each.gives()) for each in report.textures]
     yield from _table("Heaviest textures", textures[:_MOST_ROWS])

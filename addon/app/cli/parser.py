@@ -77,6 +77,9 @@ def _parser() -> argparse.ArgumentParser:
     command.add_argument(
         "--take-offers", action="store_true", help="also change the structure where that pays"
     )
+    command.add_argument(
+        "-y", "--enable-autoexec", action="store_true", help="run the file's scripts and drivers"
+    )
     command.add_argument("--online", action="store_true", help="allow Blender online access")
     command.set_defaults(run=optimizing.run_optimize)
 

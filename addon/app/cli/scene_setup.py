@@ -14,7 +14,7 @@ from ...base import disk_caches
 from ...base.render_result import save_render
 from ...base.temporary import overridden
 from ...features.splats import scene_checks, statistics
-from ...features.tiles import renders
+from ...features.tiles import renders, roots
 
 PICTURE_SIZE = (960, 540)
 
@@ -30,11 +30,12 @@ def empty_scene() -> bpy.types.Scene:
     return scene
 
 
-def open_file(path: Path) -> bpy.types.Scene:
+def open_file(path: Path, trusted: bool = False) -> bpy.types.Scene:
     if not path.is_file():
         raise OctantError(f"{path} does not exist; check its path.")
+    trust = {"use_scripts": True} if trusted else {}  # or else Blender decides
     try:
-        bpy.ops.wm.open_mainfile(filepath=str(path.resolve()), load_ui=False)
+        bpy.ops.wm.open_mainfile(filepath=str(path.resolve()), load_ui=False, **trust)
     except RuntimeError:
         raise OctantError(
             f"{path.name} is not a .blend that Blender {bpy.app.version_string} can open; "
@@ -106,6 +107,8 @@ def render(scene: bpy.types.Scene, path: Path) -> None:
 
 def save(path: Path) -> None:
     disk_caches.copy(bpy.data.filepath, path.resolve())
+    if bpy.data.filepath and (home := Path(bpy.data.filepath).parent) != path.resolve().parent:
+        roots.make_absolute(str(home))
     try:
         with redirect_stdout(StringIO()):  # the command says so itself
             bpy.ops.wm.save_as_mainfile(filepath=str(path.resolve()))

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import bpy
 
 from ....core.errors import OctantError
-from ....core.optimizing.costs import size
 from ....core.progress import Job, part
 from ...base import feature, stamps
 from ...base.nodes import modifier_groups
@@ -24,7 +23,7 @@ _MANY_OBJECTS = 1000  # from which the viewport gains, whatever a render does
 
 @dataclass(frozen=True)
 class Taken:
-    what: str  # such as "Turns 900 objects into 3 instancers"
+    what: str  # such as "This replaces 900 copies with 3 objects"
     helps_viewport: bool = False
 
 
@@ -39,7 +38,7 @@ def take(scene: bpy.types.Scene, kind: Mark) -> Job[Taken | None]:
     record.mark(scene, scatters, kind)
     rules.start_culling(scene)
     feature.announce()
-    return Taken(f"Adds a culling modifier to {_some(len(scatters), 'scatter')}")
+    return Taken(f"This adds a culling modifier to {_some(len(scatters), 'scatter')}")
 
 
 def take_back(scene: bpy.types.Scene) -> Job[list[str]]:
@@ -72,9 +71,7 @@ def _instance(scene: bpy.types.Scene) -> Job[Taken | None]:
         return None
     instancers = yield from part(merging.instance(duplicates.groups), 0.5, 1)
     record.mark(scene, instancers, Mark.INSTANCER)
-    what = f"Turns {found.objects:,} objects into {_some(len(instancers), 'instancer')}"
-    if found.meshes_saved:
-        what += f", with {size(sum(each.bytes_saved for each in found.groups))} less of meshes"
+    what = f"This replaces {found.objects:,} copies with {_some(len(instancers), 'object')}"
     return Taken(what, found.objects - len(instancers) >= _MANY_OBJECTS)
 
 

@@ -22,9 +22,14 @@ def exists(scene: bpy.types.Scene) -> bool:
     return STAMP in scene
 
 
+def present_setup(scene: bpy.types.Scene) -> Setup:
+    settings = scene.octant
+    return Setup(settings.cull_render, settings.reduce_detail, settings.detail_error)
+
+
 def own_setup(scene: bpy.types.Scene) -> Setup:
     """The settings as the user made them."""
-    values = {name: getattr(scene.octant, name) for name in _settings(Setup(False, False, 0))}
+    values = _settings(present_setup(scene))
     for name, before in _to_take_back(scene).items():
         values[name] = scene.octant.bl_rna.properties[name].default if before is None else before
     return Setup(*values.values())

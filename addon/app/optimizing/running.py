@@ -76,14 +76,14 @@ class Runner:
             self.copy,
             setup,
         )
-        try:
-            cost, filled_cache = yield from run()
-            if filled_cache:
-                first, (cost, _) = cost, (yield from run())
-                self.pace.filling_seconds += max(first.seconds - cost.seconds, 0)
-        except _TOO_LARGE:
-            return None
-        return cost
+        for _ in range(2):  # one crash proves nothing
+            with suppress(*_TOO_LARGE):
+                cost, filled_cache = yield from run()
+                if filled_cache:
+                    first, (cost, _) = cost, (yield from run())
+                    self.pace.filling_seconds += max(first.seconds - cost.seconds, 0)
+                return cost
+        return None
 
     def verify(self, setup: Setup, blames: bool) -> Job[Check]:
         if not self.has_references:
@@ -98,6 +98,6 @@ class Runner:
 
 def _named(setup: Setup | None) -> str:
     if not setup:
-        return "the frame without Octant"
+        return "the frame as it is"
     used = ["culling"] * setup.cull + ["reduced detail"] * setup.reduce
     return " and ".join(used)

@@ -10,7 +10,7 @@ import bpy
 from ....core.errors import OctantError
 from ....core.optimizing import steps
 from ....core.optimizing.costs import duration
-from ....core.optimizing.report import Report, State, Step
+from ....core.optimizing.report import Outcome, Report, State, Step
 from ....core.optimizing.search import Search, Setup
 from ....core.progress import Job
 from ...base import session
@@ -45,7 +45,7 @@ def optimize(
         n * render.resolution_percentage // 100 for n in (render.resolution_x, render.resolution_y)
     ]
     with scene_copy.of(scene) as copy:
-        objects, textures = yield from pace.call("Reading the scene", 0.05, trials.surveyed, copy)
+        surveyed = yield from pace.call("Reading the scene", 0.05, trials.surveyed, copy)
         tried = Runner(copy, _frames(scene, frame_count), min(width, size[0]), pace)
         search = Search(tried, own, method.is_measured(scene))
         chosen = yield from search.run()
@@ -55,7 +55,10 @@ def optimize(
                 "of memory; close other programs, or render less of it."
             )
         obstacle = method.obstacle(scene) or "The culling method is Rules"
-        listed = steps.of_settings(search, chosen, obstacle)
+        # An earlier run's settings stay where they only fail to pay, as in a light frame.
+        was, outcome = record.present_setup(scene), steps.outcome_of(search, chosen)
+        used = was if outcome is Outcome.NOTHING_PAYS else chosen or own
+        listed = steps.of_settings(search, chosen, used, obstacle)
         for kind in offers.WORDS:
             listed += yield from _offer(kind, tried, search, chosen)
     checks = search.checks
@@ -66,17 +69,19 @@ def optimize(
         resolution=(size[0], size[1]),
         engine=_ENGINES.get(render.engine, render.engine),
         blender=bpy.app.version_string,
-        outcome=steps.outcome_of(search, chosen),
+        outcome=outcome,
         before=search.before,
         after=search.costs[chosen] if chosen else None,
         changes=steps.changes(own, chosen) if chosen else [],
         check=checks.get(chosen) if chosen else next(reversed(checks.values()), None),
         steps=listed,
-        objects=objects,
-        textures=textures,
-        notes=_notes(scene, chosen, pace),
+        objects=surveyed.objects,
+        textures=surveyed.textures,
+        notes=surveyed.warnings + _notes(scene, chosen, pace),
+        dropped=steps.dropped(was, used),
     )
-    record.apply(scene, chosen or own)
+    if outcome is not Outcome.NOTHING_PAYS:
+        record.apply(scene, used)
     _keep(scene, report)
     return report
 
@@ -151,7 +156,7 @@ def _offer(
         replace(tried, copy=copy, offer=title.lower()),
     )
     if not (cost := (yield from tried.time(setup))):
-        return [step(State.OFF, f"{taken.what}. The frame does not fit in memory with it.")]
+        return [step(State.OFF, f"{taken.what}. The frame does not render with it.")]
     if (base := search.costs.get(key)) and cost.may_differ_by_chance_from(base):
         base = yield from search.time_again(key)
         cost = cost.best((yield from tried.time(setup)) or cost)
@@ -174,6 +179,8 @@ def _notes(scene: bpy.types.Scene, chosen: Setup | None, pace: Pace) -> list[str
             f"Filling the detail cache took {duration(pace.filling_seconds)}, once; "
             "another machine will spend that too, unless the shot is prepared for a farm."
         )
+    if painted := [each.name for each in bpy.data.images if each.is_dirty and each.users]:
+        notes.append(f"The trials ran without the unsaved changes to {painted[0]}.")
     if bake_record.of(scene):
         notes.append("The scene's bake was left out of the trials; bake or prepare it again.")
     return notes

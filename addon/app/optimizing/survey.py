@@ -12,6 +12,7 @@ from ....core.reasons import LABELS, Reason, is_culled
 from ...base import feature, stamps
 from ...features.culling import explaining
 from ...features.detail import texture_uses
+from ...geometry.splats import storage
 from ..verify import rendered_layers
 
 MOST_LISTED = 10
@@ -31,18 +32,54 @@ class _Rendered:
         return bool(is_culled(np.array(self.reason)))
 
 
-def survey(scene: bpy.types.Scene) -> Job[tuple[list[HeavyObject], list[HeavyTexture]]]:
+@dataclass(frozen=True)
+class Survey:
+    objects: list[HeavyObject]
+    textures: list[HeavyTexture]
+    warnings: list[str]  # of what makes the trials unlike the real shot
+
+
+def survey(scene: bpy.types.Scene) -> Job[Survey]:
     rendered = _rendered(scene)
-    heaviest = sorted(rendered, key=lambda obj: (-rendered[obj].triangles, obj.name))
+    # The members of a needed collection instance have its triangles already.
+    weighed = (obj for obj, seen in rendered.items() if seen.is_culled or not _is_instance(obj))
+    heaviest = sorted(
+        weighed, key=lambda obj: (-(2 * _splats_of(obj) or rendered[obj].triangles), obj.name)
+    )
     objects = [_described(obj, rendered[obj]) for obj in heaviest[:MOST_LISTED]]
     textures, users, uses = [], bpy.data.user_map(), texture_uses.in_file()
     for number, (image, owners) in enumerate(uses.items()):
         yield number / len(uses)
         wearers, lights = _wearers({owner for owner, _ in owners}, users, rendered, scene)
-        if (wearers or lights) and (texture := _weighed(image, wearers, lights)).memory_bytes:
-            textures.append(texture)
+        if wearers or lights:
+            textures.append(_weighed(image, wearers, lights))
     textures.sort(key=lambda each: (-each.memory_bytes, each.name))
-    return [each for each in objects if each.triangles], textures[:MOST_LISTED]
+    return Survey(
+        [each for each in objects if each.triangles or each.splats],
+        [each for each in textures[:MOST_LISTED] if each.memory_bytes],
+        _warnings([each.name for each in textures if not each.memory_bytes]),
+    )
+
+
+def _splats_of(obj: bpy.types.Object) -> int:
+    info = storage.info(obj) if storage.modifier_of(obj) else None
+    return info.count - info.deleted if info else 0
+
+
+def _is_instance(obj: bpy.types.Object) -> bool:
+    return obj.type == "EMPTY" and obj.instance_type == "COLLECTION"
+
+
+def _warnings(unread_images: list[str]) -> list[str]:
+    found = []
+    if missing := [each.name for each in bpy.data.libraries if each.is_missing] + unread_images:
+        others = f" and {len(missing) - 1:,} more files" if len(missing) > 1 else ""
+        found.append(f"The trials ran without {missing[0]}{others}, which could not be read.")
+    if bpy.app.autoexec_fail:
+        found.append(
+            "The trials ran without the file's scripts and drivers; allow them, and optimize again."
+        )
+    return found
 
 
 def _rendered(scene: bpy.types.Scene) -> dict[bpy.types.Object, _Rendered]:
@@ -63,14 +100,16 @@ def _rendered(scene: bpy.types.Scene) -> dict[bpy.types.Object, _Rendered]:
 
 
 def _described(obj: bpy.types.Object, seen: _Rendered) -> HeavyObject:
-    role = LABELS[seen.reason]
+    role, splats = LABELS[seen.reason], _splats_of(obj)
     if seen.is_culled:
-        role = f"Nothing: {role.lower()}"
+        role = f"Not needed: {role.lower()}"
+    elif splats:
+        role = "A capture, which chooses its own detail"
     elif seen.findings:
         role = seen.findings.explain(obj.session_uid, explaining.name_of)[0] or role
     library = obj.library and obj.library.name
     return HeavyObject(
-        obj.name, library, seen.triangles, seen.is_culled, role, seen.share, seen.pixels
+        obj.name, library, seen.triangles, seen.is_culled, role, seen.share, seen.pixels, splats
     )
 
 

@@ -13,7 +13,6 @@ import numpy as np
 from ....core.arrays import Floats
 from ....core.errors import OctantError
 from ....core.optimizing.costs import Cost
-from ....core.optimizing.report import HeavyObject, HeavyTexture
 from ....core.optimizing.search import Check, Setup
 from ....core.progress import Job
 from ...features.culling import bake, bake_record
@@ -26,7 +25,7 @@ from . import offers, record, survey
 _LACK_OF_MEMORY = re.compile(r"did not render \(.*out of [\w ]*memory", re.IGNORECASE)
 
 
-def surveyed(copy: SceneCopy) -> Job[tuple[list[HeavyObject], list[HeavyTexture]]]:
+def surveyed(copy: SceneCopy) -> Job[survey.Survey]:
     with _opened(copy) as scene:
         return (yield from survey.survey(scene))
 
@@ -35,7 +34,7 @@ def timed(copy: SceneCopy, setup: Setup | None) -> tuple[Cost, bool]:
     """The cost, and whether it includes filling the detail cache, which happens only once."""
     with _opened(copy, setup) as scene:
         entries = cache.count() if scene.octant.reduce_detail else None
-        cost = Cost(*render_cost.of_frame(scene, with_octant=bool(setup)))
+        cost = Cost(*render_cost.of_frame(scene, with_octant=True))
         return cost, entries is not None and cache.count() != entries
 
 

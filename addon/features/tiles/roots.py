@@ -59,5 +59,12 @@ def set_source(root: bpy.types.Object, source: str) -> None:
         root[TILESET].update({"source": bare, "key": key or root[TILESET]["key"]})
 
 
+def make_absolute(home: str) -> None:
+    """For a file that leaves the folder `home`. Saving mends all relative paths but these."""
+    for root in filter(is_tileset, bpy.data.objects):
+        if not root.library and (source := source_of(root)).startswith("//"):
+            set_source(root, bpy.path.abspath(source, start=home))
+
+
 def address_of(source: str, library: bpy.types.Library | None = None) -> str:
     return addresses.of_source(bpy.path.abspath(source, library=library))

@@ -4,9 +4,11 @@ import sys
 
 import bpy
 import captures
+import cities
 import pytest
 import scenes
 import shots
+import tile_scenes
 
 from octant.addon.app.cli import console, parser, scene_setup
 
@@ -87,3 +89,15 @@ def test_a_signal_stops_a_job_between_its_steps(number):
     with pytest.raises(KeyboardInterrupt):
         console.run(job(), "Working")
     assert done == ["this step"] and signal.getsignal(number) == before
+
+
+def test_a_tileset_is_found_from_an_output_in_another_folder(scene, tmp_path):
+    source = cities.city(tmp_path / "city", 1)
+    scenes.camera()
+    bpy.ops.wm.save_as_mainfile(filepath=str(blend := tmp_path / "shot.blend"))
+    tile_scenes.stream("//city/tileset.json")
+    bpy.ops.wm.save_mainfile()
+    (output := tmp_path / "out/a.blend").parent.mkdir()
+    assert parser.main(["cull", str(blend), "-o", str(output)]) == 0
+    bpy.ops.wm.open_mainfile(filepath=str(output))
+    assert source.samefile(bpy.path.abspath(bpy.data.objects["city"].octant.tiles.source))

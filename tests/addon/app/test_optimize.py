@@ -86,13 +86,16 @@ def test_where_nothing_pays_it_says_so_and_offers_are_not_taken(scene, tmp_path)
     mesh = scenes.cube_mesh()
     for number in range(1001):
         scenes.add(f"Crate {number}", mesh, (number, -900, 0))
+    scans.wear(bpy.data.objects["Prop"], scans.picture(tmp_path / "lost.png", 8))
+    (tmp_path / "lost.png").unlink()
+    record.apply(scene, earlier := Setup(False, True, 0.5))
     count = len(bpy.data.objects)
     bpy.ops.octant.optimize()
     found = octant.shot_report(scene)
     assert found["summary"].startswith("Nothing pays") and found["after"] is None
-    assert [step["state"] for step in found["steps"]] == ["off", "off", "offered"]
-    assert not scene.octant.cull_render and len(bpy.data.objects) == count
-    assert not record.exists(scene)
+    assert [step["state"] for step in found["steps"]] == ["off", "on", "offered"]
+    assert record.present_setup(scene) == earlier and len(bpy.data.objects) == count
+    assert found["notes"] == ["The trials ran without lost.png, which could not be read."]
     bpy.ops.octant.save_report(filepath=str(tmp_path / "report"))
     assert "Nothing pays" in (tmp_path / "report.html").read_text()
 
