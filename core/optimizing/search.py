@@ -73,6 +73,8 @@ class Search:
             if not self.before or (yield from self._passes(setup)):  # or nothing can be compared
                 return setup
             pool = yield from self._after_failure(setup, pool)
+        if self.before and (self.own.cull or self.own.reduce) and not self.checks:
+            yield from self._passes(self.own)  # the user should hear if theirs spoil the picture
         return None
 
     def time_again(self, setup: Setup | None) -> Job[Cost | None]:

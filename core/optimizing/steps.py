@@ -8,7 +8,8 @@ from .search import Search, Setup
 def outcome_of(search: Search, chosen: Setup | None) -> Outcome:
     if chosen:
         return Outcome.OPTIMIZED if search.before else Outcome.UNVERIFIED
-    return Outcome.PICTURE_DIFFERS if search.checks else Outcome.NOTHING_PAYS
+    differs = not all(each.verdict.passed for each in search.checks.values())
+    return Outcome.PICTURE_DIFFERS if differs else Outcome.NOTHING_PAYS
 
 
 def changes(own: Setup, chosen: Setup) -> list[str]:

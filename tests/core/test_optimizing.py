@@ -101,6 +101,13 @@ def test_a_choice_pays_looks_right_and_keeps_the_users_settings(shot, own, can_r
     assert json.loads(json.dumps(report.as_data()))["summary"] == report.summary()
 
 
+def test_the_users_own_culling_is_verified_though_it_does_not_pay():
+    search, chosen = searched(Shot((9, 9, 9, 9), needs=("Tower",)), Setup(True, False, 0.4))
+    report = report_of(search, chosen)
+    assert report.outcome is Outcome.PICTURE_DIFFERS
+    assert "changes the picture, so consider switching it off" in report.steps[0].finding
+
+
 def test_a_lucky_run_is_timed_again():
     class Unsteady(Shot):
         slow_once = True

@@ -43,7 +43,8 @@ def apply(scene: bpy.types.Scene, setup: Setup) -> None:
             was_set = settings.is_property_set(name)
             setattr(settings, name, value)
             written[name] = [before if was_set else None, getattr(settings, name)]
-    spared = [bpy.data.objects[name, None] for name in setup.spared]
+    # One that is gone has become part of an instancer, which is then never culled.
+    spared = [obj for name in setup.spared if (obj := bpy.data.objects.get((name, None)))]
     for obj in spared:
         obj.octant.never_cull = True
     if written or spared:

@@ -147,10 +147,10 @@ def _offer(
 ) -> Job[list[Step]]:
     """What a change of structure would save, on top of the settings that the scene will have."""
     step = partial(Step, kind.value, title := offers.WORDS[kind][0])
-    order = trials.restructured, tried.copy, kind
+    order = trials.restructured, tried.copy, (setup := chosen or search.own), kind
     if not (found := (yield from tried.pace.call(f"Trying {title.lower()}", 0.15, *order))):
         return [step(State.OFF, _NOTHING_TO_DO[kind])] if _NOTHING_TO_DO[kind] else []
-    (copy, taken), setup = found, chosen or search.own
+    copy, taken = found
     key, tried = (
         setup if setup.cull or setup.reduce else None,
         replace(tried, copy=copy, offer=title.lower()),

@@ -56,9 +56,11 @@ def verified(
     return Check(found.verdict, found.sheet, pictures, lacking)
 
 
-def restructured(copy: SceneCopy, kind: record.Mark) -> Job[tuple[SceneCopy, offers.Taken] | None]:
+def restructured(
+    copy: SceneCopy, setup: Setup, kind: record.Mark
+) -> Job[tuple[SceneCopy, offers.Taken] | None]:
     """Another copy, in which an offer is taken."""
-    with _opened(copy) as scene:
+    with _opened(copy, setup) as scene:
         if not (taken := (yield from offers.take(scene, kind))):
             return None
         scene_copy.save(path := copy.path.with_name("restructured.blend"))

@@ -121,10 +121,11 @@ def test_all_is_taken_back_from_an_awkward_file(scene, tmp_path):
     bpy.ops.wm.open_mainfile(filepath=str(scenes.save(tmp_path / "a.blend")))
     scene, before = bpy.context.scene, snapshots.of_file()
     for error in (0.2, 0.1):
-        record.apply(scene, Setup(True, True, error, ("Prop0",)))
+        record.apply(scene, Setup(True, True, error, ("Prop0", "Crate1", "Crate2")))
     for step in ("INSTANCING", "SCATTERS"):
         bpy.ops.octant.take_offer(step=step)
-    assert CULLER.on(bpy.data.objects["Scatter"]) and "Crate0" not in bpy.data.objects
+    assert CULLER.on(bpy.data.objects["Scatter"]) and "Crate1" not in bpy.data.objects
+    record.apply(scene, Setup(True, True, 0.1, ("Prop0", "Crate1", "Crate2")))
     assert record.own_setup(scene) == Setup(False, False, pytest.approx(0.4))
     bpy.ops.wm.open_mainfile(filepath=str(scenes.save(tmp_path / "b.blend")))
     bpy.ops.octant.remove_optimizations()
