@@ -68,7 +68,8 @@ Your own settings stay"""
     bl_options = {"UNDO"}
 
     def job(self, context: bpy.types.Context) -> Job[None]:
-        self.warn_of((yield from shots.remove(context.scene)))
+        for sentence in (yield from shots.remove(context.scene)):
+            self.report({"WARNING"}, sentence)
         cameras.redraw_viewports()
 
 

@@ -46,7 +46,9 @@ class _OnCapture:
         return True
 
     def report_turn(self: Any, obj: bpy.types.Object, angle: float) -> None:
-        self.report({"INFO"}, f'"{obj.name}" was turned by {math.degrees(angle):.1f}°')
+        degrees = round(math.degrees(angle), 1)
+        done = f"was turned by {degrees}°" if degrees else "was level already"
+        self.report({"INFO"}, f'"{obj.name}" {done}, and its ground is at Z = 0')
 
 
 class OCTANT_OT_level_splats(_OnCapture, JobOperator):

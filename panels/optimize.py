@@ -59,6 +59,8 @@ def _result(layout: bpy.types.UILayout, report: Report) -> None:
     for step in report.steps:
         if step.state is State.OFFERED:
             _offer(_step(layout, step), step)
+        elif step.state is State.TAKEN:
+            notice(layout, *wrapped(f"Taken: {step.title.lower()}"), icon="CHECKMARK", boxed=False)
     row = layout.row(align=True)
     row.operator("octant.open_report", icon="URL")
     if report.check:
@@ -115,7 +117,7 @@ class OCTANT_PT_heaviest_objects(ReportPanel):
         for number, heavy in enumerate(report.objects):
             column = self.layout.column(align=True)
             row = column.row()
-            row.label(text=heavy.name, translate=False)
+            row.label(text=heavy.title(), translate=False)
             select = row.operator(
                 "octant.select_heavy", text="", icon="RESTRICT_SELECT_OFF", emboss=False
             )

@@ -1,5 +1,8 @@
 """Linking and selecting what an operator made."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import bpy
 
 
@@ -15,6 +18,17 @@ def select_only(objects: list[bpy.types.Object]) -> None:
     for obj in objects:
         obj.select_set(True)
     view_layer.objects.active = objects[-1] if objects else None
+
+
+@contextmanager
+def kept() -> Iterator[None]:
+    """Afterwards, select again what was selected and is still there."""
+    objects = bpy.context.view_layer.objects
+    chosen = {obj.session_uid for obj in objects.selected}
+    active = objects.active and objects.active.session_uid
+    yield
+    select_only([obj for obj in objects if obj.session_uid in chosen])
+    objects.active = next((obj for obj in objects if obj.session_uid == active), None)
 
 
 def link_to_active_collection(obj: bpy.types.Object) -> None:

@@ -40,7 +40,7 @@ def as_html(report: Report) -> str:
     where = f'{report.file or "Unsaved file"}, scene "{report.scene}"'
     figures = [_figure(*each) for each in _pictures(report)]
     steps = [(each.title, each.state.capitalize(), each.finding) for each in report.steps]
-    objects = [(each.name, each.weight(), each.gives()) for each in report.objects]
+    objects = [(each.title(), each.weight(), each.gives()) for each in report.objects]
     textures = [
         (each.name, f"{each.width} by {each.height}", size(each.memory_bytes), each.gives())
         for each in report.textures

@@ -50,11 +50,21 @@ class HeavyObject:
     share: float | None = None  # of the picture's light, by that route
     pixels: float | None = None  # its width where it shows largest, up to the frame's
     splats: int = 0
+    copies: tuple[str, ...] = ()  # others with its name and size, which give no more than it
+    copies_culled: int = 0
+
+    def title(self) -> str:
+        return f"{self.name} and {len(self.copies):,} like it" if self.copies else self.name
 
     def weight(self) -> str:
-        return f"{self.splats:,} splats" if self.splats else f"{self.triangles:,} triangles"
+        one = f"{self.splats:,} splats" if self.splats else f"{self.triangles:,} triangles"
+        return f"{one} each" if self.copies else one
 
     def gives(self) -> str:
+        unneeded = self.copies_culled and not self.culled
+        return self._gives() + (f". Not needed: {self.copies_culled:,}" if unneeded else "")
+
+    def _gives(self) -> str:
         if self.culled or not self.share:
             return self.role
         share = f"{self.share:.1%}" if self.share >= 0.001 else "under 0.1%"
@@ -102,7 +112,15 @@ class Report:
     notes: list[str] = field(default_factory=list)
     dropped: list[str] = field(default_factory=list)  # what an earlier run had switched on
 
+    @property
+    def is_picture_in_doubt(self) -> bool:
+        """Whether the scene is left with settings that failed their check, or had none."""
+        is_on = any(step.state is State.ON for step in self.steps)
+        return is_on and self.outcome in {Outcome.UNVERIFIED, Outcome.PICTURE_DIFFERS}
+
     def headline(self) -> str:
+        if not self.after and self.is_picture_in_doubt:
+            return "The scene's own settings change the picture"
         if not self.after:
             pays = self.outcome is Outcome.PICTURE_DIFFERS
             return (
@@ -148,7 +166,7 @@ class Report:
         return " ".join(f"{each}." for each in parts if each)
 
     def columns(self) -> tuple[str, ...]:
-        return ("", "Before", "After") if self.after else ("", "Now")
+        return ("", "Before", "After") if self.after else ("", "Plain frame")
 
     def figures(self) -> list[tuple[str, ...]]:
         """The rows of a small table, with the figure before and, if there is one, after."""
@@ -161,8 +179,8 @@ class Report:
     def basis(self) -> str:
         return (
             f"Frame {self.frame} at {self.resolution[0]} by {self.resolution[1]} pixels and one "
-            "sample, which is the cost of starting it. More samples add about the same time "
-            "to both. Before is with render culling and reduced detail off."
+            "sample, which is the cost of starting it. More samples take as long as ever. "
+            f"{self.columns()[1]} has render culling and reduced detail off."
         )
 
     def as_data(self) -> dict[str, Any]:
@@ -191,4 +209,4 @@ def listed(words: list[str]) -> str:
 
 
 def _width(pixels: float) -> str:
-    return f"{pixels:,.0f} px wide" if pixels >= 1 else "under a pixel wide"
+    return f"up to {pixels:,.0f} px wide" if pixels >= 1 else "under a pixel wide"

@@ -104,7 +104,9 @@ class Search:
         close = [
             each
             for each in self.plain
-            if before and (cost := self.costs[each]) and cost.may_differ_by_chance_from(before)
+            if before and (cost := self.costs[each])
+            # An early trial that seems slower may have been compiling kernels.
+            if cost.may_differ_by_chance_from(before) or before.is_faster_than(cost)
         ]
         for each in (*close, None) if close else ():
             yield from self.time_again(each)

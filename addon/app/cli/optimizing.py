@@ -10,7 +10,7 @@ import bpy
 from ....core.errors import OctantError
 from ....core.optimizing import page
 from ....core.optimizing.costs import size
-from ....core.optimizing.report import Outcome, Report, State
+from ....core.optimizing.report import Report, State
 from ...base.temporary import overridden
 from ..optimizing import shots
 from ..optimizing.record import Mark
@@ -46,7 +46,9 @@ def run_optimize(options: argparse.Namespace) -> int:
         window.scene = opened  # a farm renders the scene that the file opens on
         scene_setup.save(output)
         print(f"Saved {output}")
-    return 1 if report.outcome is Outcome.UNVERIFIED else 0
+    elif output.exists():
+        print(f"{output} is from an earlier run, and was left as it is")
+    return 1 if report.is_picture_in_doubt else 0
 
 
 def _scene(options: argparse.Namespace, scene: bpy.types.Scene) -> bpy.types.Scene:
@@ -77,7 +79,7 @@ def _lines(report: Report) -> Iterator[str]:
     yield f"  {report.basis()}"
     steps = [(each.title, each.state.value, each.finding) for each in report.steps]
     yield from _table("What each step saves", steps)
-    objects = [(each.name, each.weight(), each.gives()) for each in report.objects]
+    objects = [(each.title(), each.weight(), each.gives()) for each in report.objects]
     yield from _table("Heaviest objects", objects[:_MOST_ROWS])
     textures = [(each.name, size(each.memory_bytes), each.gives()) for each in report.textures]
     yield from _table("Heaviest textures", textures[:_MOST_ROWS])

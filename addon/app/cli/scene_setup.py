@@ -1,5 +1,6 @@
 """Scenes that the command line makes: an empty one, a camera on a capture, a render, a save."""
 
+import os
 from contextlib import AbstractContextManager, nullcontext, redirect_stdout
 from io import StringIO
 from pathlib import Path
@@ -93,6 +94,8 @@ def check_writable(path: Path | None) -> None:
     """Refuse a path that cannot be written, before the long work and not after it."""
     if path and (path.is_dir() or not path.resolve().parent.is_dir()):
         raise OctantError(f"{path} cannot be written; name a file in a folder that exists.")
+    if path and not os.access(path if path.exists() else path.resolve().parent, os.W_OK):
+        raise OctantError(f"{path} cannot be written, as it is read-only; choose another place.")
 
 
 def render(scene: bpy.types.Scene, path: Path) -> None:

@@ -6,7 +6,7 @@ import bpy
 
 from ....core.errors import OctantError
 from ....core.progress import Job, part
-from ...base import feature, stamps
+from ...base import feature, selection, stamps
 from ...base.nodes import modifier_groups
 from ...features.instancing import finding, merging, releasing, report, rules
 from ...features.instancing.cull_nodes import CULLER
@@ -53,7 +53,8 @@ def take_back(scene: bpy.types.Scene) -> Job[list[str]]:
         except OctantError as error:
             faults.append(str(error))
     if instancers:
-        yield from releasing.release(instancers)
+        with selection.kept():
+            yield from releasing.release(instancers)
     record.unmark(record.marked(scene, Mark.INSTANCER), Mark.INSTANCER)  # those that stayed
     if scatters := record.marked(scene, Mark.SCATTER):
         for modifier in filter(None, map(CULLER.on, scatters)):
@@ -69,7 +70,8 @@ def _instance(scene: bpy.types.Scene) -> Job[Taken | None]:
     duplicates = yield from part(finding.find(list(scene.objects)), 0, 0.5)
     if not (found := report.of(duplicates)).groups:
         return None
-    instancers = yield from part(merging.instance(duplicates.groups), 0.5, 1)
+    with selection.kept():
+        instancers = yield from part(merging.instance(duplicates.groups), 0.5, 1)
     record.mark(scene, instancers, Mark.INSTANCER)
     what = f"This replaces {found.objects:,} copies with {_some(len(instancers), 'object')}"
     return Taken(what, found.objects - len(instancers) >= _MANY_OBJECTS)

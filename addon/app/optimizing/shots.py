@@ -10,7 +10,7 @@ import bpy
 from ....core.errors import OctantError
 from ....core.optimizing import steps
 from ....core.optimizing.costs import duration
-from ....core.optimizing.report import Outcome, Report, State, Step
+from ....core.optimizing.report import HeavyObject, Outcome, Report, State, Step
 from ....core.optimizing.search import Search, Setup
 from ....core.progress import Job
 from ...base import session
@@ -47,6 +47,8 @@ def optimize(
     with scene_copy.of(scene) as copy:
         surveyed = yield from pace.call("Reading the scene", 0.05, trials.surveyed, copy)
         tried = Runner(copy, _frames(scene, frame_count), min(width, size[0]), pace)
+        if render.engine != "CYCLES":  # or one trial would pay for compiling all the shaders
+            yield from tried.time(None)
         search = Search(tried, own, method.is_measured(scene))
         chosen = yield from search.run()
         if not any(search.costs.values()):
@@ -75,7 +77,7 @@ def optimize(
         changes=steps.changes(own, chosen) if chosen else [],
         check=checks.get(chosen) if chosen else next(reversed(checks.values()), None),
         steps=listed,
-        objects=surveyed.objects,
+        objects=[_spared(each, used) for each in surveyed.objects],
         textures=surveyed.textures,
         notes=surveyed.warnings + _notes(scene, chosen, pace),
         dropped=steps.dropped(was, used),
@@ -100,6 +102,8 @@ def remove(scene: bpy.types.Scene) -> Job[list[str]]:
     _check_editable(scene)
     faults = yield from offers.take_back(scene)
     record.take_back(scene)
+    if bake_record.of(scene):
+        faults.append("The scene is still baked; Clear, under Bake and Farm, removes that.")
     if _Reports.get().by_scene.pop(scene.session_uid, None):
         found = results.of(scene)
         found.verdict = found.sheet = found.render_seconds = found.render_bytes = None
@@ -170,6 +174,11 @@ def _offer(
     if (verdict := (yield from tried.verify(setup, False)).verdict).passed:
         return [step(State.OFFERED, finding, cost, verdict.lowest_psnr)]
     return [step(State.OFF, f"{finding} It changes the picture.", cost, verdict.lowest_psnr)]
+
+
+def _spared(heavy: HeavyObject, used: Setup) -> HeavyObject:
+    is_spared = heavy.name in used.spared and not heavy.library
+    return replace(heavy, culled=False, role="Missed when culled") if is_spared else heavy
 
 
 def _notes(scene: bpy.types.Scene, chosen: Setup | None, pace: Pace) -> list[str]:

@@ -1,5 +1,7 @@
 """A frame's heaviest objects and textures, and what each gives the picture."""
 
+import re
+from collections import defaultdict
 from dataclasses import dataclass
 
 import bpy
@@ -41,12 +43,7 @@ class Survey:
 
 def survey(scene: bpy.types.Scene) -> Job[Survey]:
     rendered = _rendered(scene)
-    # The members of a needed collection instance have its triangles already.
-    weighed = (obj for obj, seen in rendered.items() if seen.is_culled or not _is_instance(obj))
-    heaviest = sorted(
-        weighed, key=lambda obj: (-(2 * _splats_of(obj) or rendered[obj].triangles), obj.name)
-    )
-    objects = [_described(obj, rendered[obj]) for obj in heaviest[:MOST_LISTED]]
+    objects = [_described(group, rendered) for group in _heaviest(rendered)[:MOST_LISTED]]
     textures, users, uses = [], bpy.data.user_map(), texture_uses.in_file()
     for number, (image, owners) in enumerate(uses.items()):
         yield number / len(uses)
@@ -59,6 +56,19 @@ def survey(scene: bpy.types.Scene) -> Job[Survey]:
         [each for each in textures[:MOST_LISTED] if each.memory_bytes],
         _warnings([each.name for each in textures if not each.memory_bytes]),
     )
+
+
+def _heaviest(rendered: dict[bpy.types.Object, _Rendered]) -> list[list[bpy.types.Object]]:
+    """Groups of copies such as Boat and Boat.001, each led by the one that gives most."""
+    groups = defaultdict(list)
+    for obj in sorted(
+        rendered, key=lambda obj: (rendered[obj].is_culled, -(rendered[obj].share or 0), obj.name)
+    ):
+        # The members of a needed collection instance have its triangles already.
+        if rendered[obj].is_culled or not _is_instance(obj):
+            weight = 2 * _splats_of(obj) or rendered[obj].triangles
+            groups[weight, re.sub(r"[\d\W_]+", "", obj.name)].append(obj)
+    return [groups[key] for key in sorted(groups, key=lambda key: -key[0] * len(groups[key]))]
 
 
 def _splats_of(obj: bpy.types.Object) -> int:
@@ -99,7 +109,10 @@ def _rendered(scene: bpy.types.Scene) -> dict[bpy.types.Object, _Rendered]:
     return found
 
 
-def _described(obj: bpy.types.Object, seen: _Rendered) -> HeavyObject:
+def _described(
+    group: list[bpy.types.Object], rendered: dict[bpy.types.Object, _Rendered]
+) -> HeavyObject:
+    (obj, *copies), seen = group, rendered[group[0]]
     role, splats = LABELS[seen.reason], _splats_of(obj)
     if seen.is_culled:
         role = f"Not needed: {role.lower()}"
@@ -109,7 +122,16 @@ def _described(obj: bpy.types.Object, seen: _Rendered) -> HeavyObject:
         role = seen.findings.explain(obj.session_uid, explaining.name_of)[0] or role
     library = obj.library and obj.library.name
     return HeavyObject(
-        obj.name, library, seen.triangles, seen.is_culled, role, seen.share, seen.pixels, splats
+        obj.name,
+        library,
+        seen.triangles,
+        seen.is_culled,
+        role,
+        seen.share,
+        seen.pixels,
+        splats,
+        tuple(each.name for each in copies),
+        sum(rendered[each].is_culled for each in copies),
     )
 
 

@@ -95,6 +95,7 @@ def test_where_nothing_pays_it_says_so_and_offers_are_not_taken(scene, tmp_path)
     assert found["summary"].startswith("Nothing pays") and found["after"] is None
     assert [step["state"] for step in found["steps"]] == ["off", "on", "offered"]
     assert record.present_setup(scene) == earlier and len(bpy.data.objects) == count
+    assert len(found["objects"][0]["copies"]) == found["objects"][0]["copies_culled"] == 1000
     assert found["notes"] == ["The trials ran without lost.png, which could not be read."]
     bpy.ops.octant.save_report(filepath=str(tmp_path / "report"))
     assert "Nothing pays" in (tmp_path / "report.html").read_text()
@@ -149,6 +150,8 @@ def test_a_damaged_instancer_or_edit_mode_does_not_stop_the_rest(scene):
     record.apply(scene, Setup(True, False, 0.4))
     bpy.ops.octant.take_offer(step="INSTANCING")
     bpy.data.objects["Kind Instances"].modifiers.clear()
+    assert not bpy.context.selected_objects
+    bpy.context.view_layer.objects.active = bpy.data.objects["Kind Instances.001"]
     bpy.ops.object.mode_set(mode="EDIT")
     bpy.ops.octant.remove_optimizations()
     assert len(scene.objects) == 4 and not (scene.octant.cull_render or record.exists(scene))
