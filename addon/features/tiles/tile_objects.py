@@ -34,7 +34,7 @@ class TileObjects:
         self.was_left_alone = False  # for long enough that the user may have used its tiles
         self.is_rendered_live = False  # by an engine such as Cycles, in a viewport
         self._lingering: deque[tuple[float, object]] = deque()  # since when, and their holder
-        self._last_render = object()
+        self._rendered: list[object] = []  # holders of images
         self.is_behind = False  # showing has failed, and `reconcile` must make up for it
         self._holdings = Holdings()
         self._pool = pool.Pool(self._holdings)
@@ -91,9 +91,12 @@ class TileObjects:
             feature.announce()
 
     def note_render(self, kept: Sequence[Tile]) -> None:
-        """Note which tiles' images a renderer keeps until its next frame."""
-        before, self._last_render = self._last_render, self._hold_images(kept)
-        self._holdings.release([before])
+        """Note which tiles' images a renderer keeps after this frame."""
+        before, self._rendered = self._rendered, [self._hold_images(kept)]
+        if kept and bpy.app.version < (5, 0):  # an unused shader stays, and with it its images
+            self._rendered += before
+        else:
+            self._holdings.release(before)
 
     def remove_spares(self) -> None:
         self._pool.trim(0)
