@@ -37,7 +37,7 @@ def steps():
     yield from open_sidebar()
     bpy.context.view_layer.objects.active = bpy.data.objects["Tower 0-0"]
     bpy.data.objects["Tower 0-0"].modifiers.new("Scatters Nothing", "NODES")
-    assert (yield from first_screen("import")) == ["optimize", "switches", "import"]
+    assert (yield from first_screen("import")) == ["optimize", "unmatched", "switches", "import"]
     bpy.data.objects["Tower 0-0"].modifiers.clear()
     settings.show_overlay = True
     assert cullers.of(bpy.context.view_layer)  # one click shows an octree, with no culling

@@ -199,7 +199,9 @@ def _keep(scene: bpy.types.Scene, report: Report) -> None:
     _Reports.get().by_scene[scene.session_uid], found = report, results.of(scene)
     found.verdict = found.sheet = found.render_seconds = found.render_bytes = None
     if report.check:
-        found.verdict, found.sheet = report.check.verdict, report.check.sheet
+        found.sheet = report.check.sheet
+        if report.after or report.is_picture_in_doubt:  # or it is of what was turned down
+            found.verdict = report.check.verdict
     if (before := report.before) and (after := report.after):
         found.render_seconds = before.seconds, after.seconds
         found.render_bytes = before.peak_bytes, after.peak_bytes

@@ -1,5 +1,6 @@
 """Fetching from servers on loopback."""
 
+import gc
 import gzip
 import threading
 import time
@@ -124,6 +125,9 @@ def test_workers_stop_in_the_middle_of_a_wait(server):
         while not server.times("0-0-0.glb"):
             time.sleep(0.01)
         workers = [t for t in set(threading.enumerate()) - before if "Pool" in t.name and t.ident]
+    deadline = time.monotonic() + 20
     for worker in workers:
-        worker.join(10)
+        while worker.is_alive() and time.monotonic() < deadline:
+            gc.collect()  # an idle decoder ends when its pool is freed
+            worker.join(0.1)
     assert workers and not any(worker.is_alive() for worker in workers)
