@@ -1,5 +1,7 @@
 """What every Octant panel shares."""
 
+from collections.abc import Iterable, Sequence
+
 import blf
 import bpy
 
@@ -25,6 +27,17 @@ def stat_rows(layout: bpy.types.UILayout, rows: dict[str, int | str], share: flo
         right = split.row()
         right.alignment = "RIGHT"
         right.label(text=value if isinstance(value, str) else f"{value:,}")
+
+
+def figure_table(layout: bpy.types.UILayout, rows: Iterable[Sequence[str]]) -> None:
+    """Each row is a name and its figures, in equal columns."""
+    for name, *figures in rows:
+        split = layout.split(align=True)
+        split.label(text=name)
+        for figure in figures:
+            cell = split.row()
+            cell.alignment = "RIGHT"
+            cell.label(text=figure)
 
 
 def notice(

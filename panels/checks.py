@@ -4,7 +4,7 @@ import bpy
 
 from ..addon.features.culling import results
 from ..core.verdict import Verdict
-from .base import notice, stat_rows, wrapped
+from .base import figure_table, notice, stat_rows, wrapped
 from .switches import SwitchesSubpanel
 
 
@@ -48,14 +48,7 @@ def _measured(layout: bpy.types.UILayout, found: results.Results) -> None:
     ):
         if pair:
             rows.append((name, form.format(pair[0] / unit), form.format(pair[1] / unit)))
-    table = layout.column(align=True)
-    for name, *figures in rows:
-        split = table.split(align=True)
-        split.label(text=name)
-        for figure in figures:
-            cell = split.row()
-            cell.alignment = "RIGHT"
-            cell.label(text=figure)
+    figure_table(layout.column(align=True), rows)
 
 
 ORDER = 6.3

@@ -6,7 +6,7 @@ from ..addon.app.optimizing import record, shots, thumbnail
 from ..addon.app.optimizing.running import Running
 from ..core.optimizing.costs import size
 from ..core.optimizing.report import Outcome, Report, State, Step
-from .base import SidebarPanel, notice, stat_rows, wrapped
+from .base import SidebarPanel, figure_table, notice, stat_rows, wrapped
 from .first import FirstPanel
 
 _OUTCOME_ICONS = {Outcome.OPTIMIZED: "CHECKMARK", Outcome.NOTHING_PAYS: "INFO"}
@@ -41,13 +41,7 @@ def _result(layout: bpy.types.UILayout, report: Report) -> None:
     box = notice(layout, *wrapped(report.headline()), icon=icon)
     box.separator()
     header = [report.columns()] if report.after else []
-    for name, *figures in (*header, *report.figures()):
-        split = box.split(align=True)
-        split.label(text=name)
-        for figure in figures:
-            cell = split.row()
-            cell.alignment = "RIGHT"
-            cell.label(text=figure)
+    figure_table(box, (*header, *report.figures()))
     if check := report.check:
         column = layout.column(align=True)
         width = bpy.context.region.width / bpy.context.preferences.system.ui_scale

@@ -6,7 +6,7 @@ import os
 import signal
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import bpy
@@ -136,8 +136,7 @@ def _save(blend: Path) -> None:
         if area.type == "VIEW_3D":
             view = area.spaces.active.region_3d
             view.view_perspective, view.view_camera_zoom = "CAMERA", 20
-    with redirect_stdout(None):  # Blender reports it through Python
-        scene_setup.save(blend)
+    scene_setup.save(blend)
 
 
 def _render(blend: Path, picture: Path, with_octant: bool) -> frames.Frame:

@@ -8,6 +8,7 @@ import imbuf
 import numpy as np
 
 from ....core.arrays import Floats
+from ..verify import as_image
 from .frames import Frame, gains
 
 _FONT = 0  # Blender's own
@@ -43,7 +44,8 @@ def write(path: Path, frames: tuple[Frame, Frame], pictures: list[Floats], note:
             sheet[at(y - 2) : at(y + 15), at(start) : at(end)] = _BARS[side]
             words.append((name, left + _MARGIN, y, 18, _GREY))
             words.append((figure + remarks[side][row], end + 12, y, 18, _WHITE))
-    _save(sheet, path)
+    (image := as_image(path.name, sheet)).save(filepath=str(path))
+    bpy.data.images.remove(image)
 
     picture = imbuf.load(str(path))
     with blf.bind_imbuf(_FONT, picture):
@@ -53,11 +55,3 @@ def write(path: Path, frames: tuple[Frame, Frame], pictures: list[Floats], note:
             blf.position(_FONT, at(x), at(y), 0)
             blf.draw_buffer(_FONT, text)
     imbuf.write(picture, filepath=str(path))
-
-
-def _save(pixels: Floats, path: Path) -> None:
-    height, width, _ = pixels.shape
-    image = bpy.data.images.new(path.name, width, height)
-    image.pixels.foreach_set(np.dstack([pixels, np.ones((height, width))]).astype("f4").ravel())
-    image.save(filepath=str(path))
-    bpy.data.images.remove(image)

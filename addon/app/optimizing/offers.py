@@ -10,6 +10,7 @@ from ...base import feature, selection, stamps
 from ...base.nodes import modifier_groups
 from ...features.instancing import finding, merging, releasing, report, rules
 from ...features.instancing.cull_nodes import CULLER
+from ...scene.evaluation import geometry_of
 from . import record
 from .record import Mark
 
@@ -79,8 +80,8 @@ def _instance(scene: bpy.types.Scene) -> Job[Taken | None]:
 
 def _scatters() -> list[bpy.types.Object]:
     def is_scatter(obj: bpy.types.Object) -> bool:
-        geometry = obj.evaluated_get(depsgraph).evaluated_geometry()
-        instances = geometry.instances_pointcloud()
+        geometry = geometry_of(obj.evaluated_get(depsgraph))
+        instances = geometry and geometry.instances_pointcloud()
         return bool(instances and len(instances.points) >= _FEWEST_INSTANCES)
 
     with feature.suspended():
